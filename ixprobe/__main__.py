@@ -1,0 +1,3 @@
+from ixprobe.cli.main import main
+
+main()

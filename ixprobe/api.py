@@ -1,0 +1,94 @@
+"""The verbs as functions. Each imports its machinery when called, so that no command pays for another's."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from ixprobe import limits, opening
+from ixprobe.errors import InputError
+from ixprobe.opening import AnyPath
+
+if TYPE_CHECKING:
+    from ixprobe.questions.find import Found
+    from ixprobe.questions.show import Overview
+    from ixprobe.scanning.registry import InstalledProbe
+
+_T = TypeVar("_T")
+
+
+def _listed(value: _T | Sequence[_T]) -> list[_T]:
+    """One name or path may stand for a list of them."""
+    return list(value) if isinstance(value, Sequence) and not isinstance(value, str) else [value]  # type: ignore[list-item]
+
+
+def scan(
+    paths: AnyPath | Sequence[AnyPath] = (),
+    *,
+    output: AnyPath | None = None,
+    root: AnyPath | None = None,
+    sdk: AnyPath | None = None,
+    python: AnyPath | None = None,
+    packages: str | Sequence[str] = (),
+    static: bool = False,
+    only: str | Sequence[str] = (),
+    skip: str | Sequence[str] = (),
+    jobs: int | None = None,
+    timeout: float = limits.CHILD_SECONDS,
+    progress: Callable[[str, int, int], None] | None = None,
+) -> Overview:
+    """Scan this host, some paths or an unpacked image. The result's `report` is where the report was written."""
+    from ixprobe.questions.show import overview
+    from ixprobe.scanning import context, runner, source, workers
+
+    given: list[AnyPath] = _listed(paths)
+    if given and (root or python):
+        raise InputError(f"paths are only read, so they do not go with {'--root' if root else '--python'}")
+    for name in _listed(packages):
+        if not name.isidentifier():
+            raise InputError(f"--package {name}: give the top-level name that `import` takes, such as flash_attn")
+    options = context.Options(
+        sdk=str(sdk) if sdk else None,
+        python=str(python) if python else None,
+        packages=_listed(packages),
+        static=static,
+        only=_listed(only),
+        skip=_listed(skip),
+        jobs=max(1, jobs or workers.default_jobs()),
+        timeout=timeout,
+        progress=progress or context.no_progress,
+    )
+    scanned = source.of_files(given) if given else source.of_image(root) if root else source.Source("host")
+    return overview(runner.scan_to(Path(output) if output else None, scanned, options))
+
+
+def show(report: AnyPath | None = None) -> Overview:
+    """What a report holds, in brief."""
+    from ixprobe.questions.show import overview
+
+    return overview(opening.open_any(report))
+
+
+def find(
+    patterns: str | Sequence[str] = (),
+    *,
+    report: AnyPath | None = None,
+    regex: bool = False,
+    exact: bool = False,
+    namespace: str | None = None,
+    kind: str | Sequence[str] = (),
+    library: str | None = None,
+) -> Found:
+    """Who has these names."""
+    from ixprobe.questions.find import Query, search
+
+    query = Query(_listed(patterns), regex, exact, namespace, _listed(kind), library)
+    return search(opening.open_any(report), query)
+
+
+def list_probes() -> list[InstalledProbe]:
+    """The installed probes, in the order that they run."""
+    from ixprobe.scanning import registry
+
+    return registry.plan(registry.installed(), (), ())

@@ -1,0 +1,63 @@
+"""The `ixprobe` command."""
+
+import os
+import signal
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+from ixprobe import errors
+from ixprobe.cli import asking, scanning
+from ixprobe.text import printable
+from ixprobe.version import VERSION
+
+app = typer.Typer(
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _command in (scanning.scan, scanning.show, asking.find, scanning.probes):
+    app.command()(_command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"ixprobe {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Scan a closed GPU stack once, then ask what it really offers.
+
+    Exit codes: 0 yes, 1 no, 2 bad usage or input, 3 the answer hangs on something that was not scanned.
+    """
+
+
+def _stop(number: int, _: object) -> NoReturn:
+    sys.exit(128 + number)  # unwinds, so drafts and children are cleaned up
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGPIPE):
+        if number == signal.SIGPIPE or signal.getsignal(number) == signal.SIG_DFL:  # nohup stays in force
+            signal.signal(number, _stop)
+    try:
+        app(prog_name="ixprobe")
+    except (errors.InputError, OSError) as error:
+        subject = f"{error.filename}: " if isinstance(error, OSError) and error.filename else ""
+        print(f"ixprobe: {printable(subject + errors.describe(error))}", file=sys.stderr)
+        sys.exit(errors.BAD_INPUT)
+    finally:
+        try:
+            sys.stdout.flush()
+        except (OSError, SystemExit):  # the pipe is closed or the disk full; Python would complain again on exit
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,117 @@
+"""The commands that make and sum up reports."""
+
+import contextlib
+import dataclasses
+import sys
+from collections.abc import Callable, Iterator
+from typing import Annotated
+
+import typer
+
+from ixprobe import api, errors, limits
+from ixprobe.cli import common
+from ixprobe.cli.common import AllOption, Format, FormatOption, PageFormat, PageFormatOption, PythonOption, ReportOption
+from ixprobe.render import terminal
+
+
+@contextlib.contextmanager
+def _progress_bar() -> Iterator[Callable[[str, int, int], None] | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    # No refresh thread, since workers are forked while the bar is up.
+    quiet = {"redirect_stdout": False, "redirect_stderr": False, "auto_refresh": False, "transient": True}
+    with Progress(*Progress.get_default_columns()[:3], console=Console(stderr=True), **quiet) as bar:  # type: ignore[arg-type]
+        task = bar.add_task("scan")
+
+        def advance(step: str, done: int, total: int) -> None:
+            if done % (total // 200 + 1) == 0:
+                bar.update(task, description=step, completed=done, total=total or 1, refresh=True)
+
+        yield advance
+
+
+def scan(
+    paths: Annotated[
+        list[str] | None, typer.Argument(metavar="[PATH]...", help="Libraries, folders, wheels or `nm -D` dumps.")
+    ] = None,
+    output: Annotated[
+        str | None, typer.Option("-o", "--output", metavar="DIR", help="A folder or x.tar.gz. Default: in ./reports.")
+    ] = None,
+    root: Annotated[str | None, typer.Option(metavar="DIR", help="Scan this unpacked image.")] = None,
+    sdk: Annotated[str | None, typer.Option(metavar="DIR", help="The SDK root to take as active.")] = None,
+    python: PythonOption = None,
+    package: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Read this Python package too.")] = None,
+    static: Annotated[bool, typer.Option("--static", help="Import no Python package.")] = False,
+    only: Annotated[
+        list[str] | None, typer.Option(metavar="PROBE", help="Run this probe and what it requires.")
+    ] = None,
+    skip: Annotated[list[str] | None, typer.Option(metavar="PROBE", help="Leave this probe out.")] = None,
+    jobs: Annotated[int | None, typer.Option("-j", "--jobs", metavar="N", min=1, help="Worker processes.")] = None,
+    timeout: Annotated[
+        float, typer.Option(metavar="SECONDS", min=0.1, max=86400, help="The limit for one import or program.")
+    ] = limits.CHILD_SECONDS,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit 3 if the report has gaps.")] = False,
+    form: FormatOption = Format.text,
+) -> None:
+    """Scan this host, some files or an image into a report.
+
+    Example: ixprobe scan --python /usr/bin/python3 -o corex.tar.gz
+    """
+    from ixprobe.render import show_view
+
+    with _progress_bar() as progress:
+        result = api.scan(
+            paths or (),
+            output=output,
+            root=root,
+            sdk=sdk,
+            python=python,
+            packages=package or (),
+            static=static,
+            only=only or (),
+            skip=skip or (),
+            jobs=jobs,
+            timeout=timeout,
+            progress=progress,
+        )
+    if strict and result.gaps:
+        result = dataclasses.replace(result, exit_code=errors.UNKNOWN)
+    common.answer(result, form, lambda: show_view.scanned(result))
+
+
+def show(
+    named: Annotated[str | None, typer.Argument(metavar="[REPORT]", help="The same as -r.")] = None,
+    report: ReportOption = None,
+    everything: AllOption = False,
+    form: PageFormatOption = PageFormat.text,
+) -> None:
+    """Sum up a report on one screen.
+
+    Example: ixprobe show reports/examples/mini-3.2.3
+    """
+    from ixprobe.render import page, show_view
+
+    result = api.show(common.named_report(named or report))
+    if form == "html":
+        sys.stdout.write(page.render(f"ixprobe: {result.report}", show_view.overview(result, True, trees=True)))
+    else:
+        common.answer(result, form, lambda: show_view.overview(result, everything, form == "markdown"), gaps=False)
+
+
+def probes(form: FormatOption = Format.text) -> None:
+    """List the installed probes.
+
+    Example: ixprobe probes --format json
+    """
+    from ixprobe.render import show_view
+
+    found = api.list_probes()
+    if form == "json":
+        common.print_json({"probes": found, "gaps": []})
+    else:
+        rows = [[each.name, each.package, ", ".join(each.requires), each.error or each.description] for each in found]
+        terminal.write(show_view.probes(rows), sys.stdout)

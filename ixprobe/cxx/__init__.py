@@ -1,0 +1,1 @@
+"""C++ names: demangling, splitting and comparing."""

@@ -1,0 +1,32 @@
+"""One spelling for C++ types that demanglers, string ABIs and people write differently."""
+
+import functools
+import re
+
+_CXX11_MARK = re.compile(r"__cxx11::|\[abi:cxx11\]")
+_STRING = re.compile(r"std::(__cxx11::)?basic_string<char, ?std::char_traits<char>, ?std::allocator<char> ?>")
+_STREAM = re.compile(r"std::basic_(ostream|istream|iostream)<char, ?std::char_traits<char> ?>")
+_ALLOCATOR = re.compile(r"std::vector<((?:[^<>]|<(?:[^<>]|<[^<>]*>)*>)+), std::allocator<\1>>")
+
+
+def tidy(text: str) -> str:
+    """The same for every demangler. The two string ABIs stay apart."""
+    if "std::" in text:
+        text = _STREAM.sub(r"std::\1", _STRING.sub(lambda match: f"std::{match[1] or ''}string", text))
+    return re.sub(r"> (?=>)", ">", text).replace("string >", "string>").replace("stream >", "stream>")
+
+
+@functools.lru_cache(maxsize=1 << 16)
+def canonical(text: str) -> str:
+    """Equal for the two string ABIs."""
+    return _CXX11_MARK.sub("", tidy(text))
+
+
+def short(text: str) -> str:
+    """For reading: without the default allocators that nobody writes."""
+    text = tidy(text)
+    return _ALLOCATOR.sub(r"std::vector<\1>", text) if len(text) < 2000 else text
+
+
+def uses_cxx11_abi(text: str) -> bool:
+    return _CXX11_MARK.search(text) is not None

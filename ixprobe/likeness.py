@@ -1,0 +1,35 @@
+"""How alike two names are, as an engineer would judge it."""
+
+import difflib
+import re
+from collections.abc import Iterable
+
+ALIKE = 0.62
+_WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+")
+_MOST_COMPARED = 200
+
+
+def words(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name)]
+
+
+def likeness(wanted: str, offered: str) -> float:
+    """From 0 to 1. Shared words count, so that a prefix or suffix costs little; letters count, so typos do too."""
+    if wanted == offered:
+        return 1.0
+    ours, theirs = set(words(wanted)), set(words(offered))
+    shared = sum(map(len, ours & theirs))
+    by_words = 0.6 * shared / sum(map(len, ours)) + 0.39 * shared / sum(map(len, theirs)) if shared else 0.0
+    letters = difflib.SequenceMatcher(None, wanted.lower()[:_MOST_COMPARED], offered.lower()[:_MOST_COMPARED])
+    by_letters = letters.ratio() if letters.real_quick_ratio() > 0.75 and letters.quick_ratio() > 0.75 else 0.0
+    return max(by_words, 0.9 * by_letters if by_letters > 0.75 else 0.0)
+
+
+def closest(wanted: str, known: Iterable[str], most: int = 3) -> list[str]:
+    """Dotted or scoped names, judged by their last parts."""
+
+    def last(name: str) -> str:
+        return re.split(r"\.|::", name)[-1]
+
+    scored = [(-likeness(last(wanted), last(name)), len(name), name) for name in set(known)]
+    return [name for score, _, name in sorted(scored)[:most] if -score >= ALIKE]

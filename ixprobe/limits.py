@@ -1,0 +1,19 @@
+"""Input past these sizes is refused. Each is far above what real stacks hold; docs/limits.md lists them."""
+
+MIB = 1 << 20
+
+SYMBOLS_PER_LIBRARY = 1_000_000
+NAME_LENGTH = 65_536
+TABLE_BYTES = 512 * MIB
+TEXT_FILE_BYTES = 256 * MIB
+PYTHON_FILE_BYTES = 16 * MIB
+ARCHIVE_MEMBERS = 200_000
+ARCHIVE_BYTES = 16_384 * MIB
+ARCHIVE_RATIO = 200
+ARCHIVE_RATIO_FROM_BYTES = 64 * MIB
+YAML_BYTES = 64 * MIB
+YAML_DEPTH = 200
+YAML_NODES = 5_000_000
+YAML_ALIASED_NODES = 100_000
+SECONDS_PER_FILE = 120
+CHILD_SECONDS = 60.0  # the default of --timeout

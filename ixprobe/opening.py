@@ -1,0 +1,49 @@
+"""From what the user names to a report: a saved one, or a scan made on the spot."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from ixprobe.errors import InputError
+from ixprobe.report import store
+from ixprobe.report.reader import ReportReader
+
+AnyPath = str | os.PathLike[str]
+
+THIS_HOST = "this host"
+_LOADER_PROBES = ("host", "elf", "sdk", "devices")
+
+
+def locate(report: AnyPath | None) -> Path:
+    path = Path(report) if report else store.default_report()
+    if path is None:
+        raise InputError("no report: run `ixprobe scan` first, or name one with -r or $IXPROBE_REPORT")
+    if not os.path.lexists(path):
+        raise InputError(f"{path}: no such report, file or folder")
+    return path
+
+
+def open_any(report: AnyPath | None) -> ReportReader:
+    path = locate(report)
+    if store.looks_like_report(path):
+        return store.open_report(path)
+    from ixprobe.scanning import context, runner, source
+
+    return runner.scan_temporarily(source.of_files([path]), context.Options(), str(path))
+
+
+def read_files(files: Sequence[AnyPath]) -> ReportReader:
+    """These libraries, with what they find beside them through $ORIGIN."""
+    from ixprobe.scanning import context, runner, source
+
+    given = source.of_files(files)
+    return runner.scan_temporarily(given, context.Options(only=["elf"], loading=given.given), "the given files")
+
+
+def read_host(python: str | None, loading: Sequence[AnyPath] = (), whole: bool = False) -> ReportReader:
+    """This host as the loader sees it, with some files and all that they need; or with its Python side too."""
+    from ixprobe.scanning import context, runner, source
+
+    host = source.Source("host")
+    options = context.Options(python=python, only=() if whole else _LOADER_PROBES, loading=host.admit(loading))
+    return runner.scan_temporarily(host, options, THIS_HOST)

@@ -1,0 +1,50 @@
+"""Paths as a scanned host sees them, which may not be this host."""
+
+import errno
+import os
+import re
+from collections.abc import Callable
+
+_MOST_LINKS = 40
+_SHARED_OBJECT = re.compile(r"\.so(\.\d[\w.+-]*)?$")
+_NOT_LOADABLE = (".debug", ".py", ".txt", ".hmac", ".conf", ".gz", ".sig", ".bak")
+
+
+def resolve(path: str, read_link: Callable[[str], str | None]) -> str:
+    """Follow links as the kernel does, by a function that knows them. `..` never climbs above the root."""
+    pending = path.split("/")[::-1]
+    real = ""
+    links = 0
+    while pending:
+        part = pending.pop()
+        if part == "..":
+            real = real.rpartition("/")[0]
+        elif part and part != ".":
+            target = read_link(f"{real}/{part}")
+            if target is None:
+                real = f"{real}/{part}"
+                continue
+            links += 1
+            if links > _MOST_LINKS:
+                raise OSError(errno.ELOOP, "the link leads in a loop")
+            pending.extend(target.split("/")[::-1])
+            real = "" if target.startswith("/") else real
+    return real or "/"
+
+
+def is_under(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def is_shared_object_name(name: str) -> bool:
+    return _SHARED_OBJECT.search(name) is not None and not name.endswith(_NOT_LOADABLE)
+
+
+def library_stem(path: str) -> str:
+    """The base name without `.so` and its numbers: libcuinfer for /x/libcuinfer.so.7."""
+    return _SHARED_OBJECT.sub("", os.path.basename(path))
+
+
+def module_stem(path: str) -> str:
+    """The name that Python imports a compiled module by: _C for /x/_C.cpython-310-x86_64-linux-gnu.so."""
+    return os.path.basename(path).partition(".")[0]

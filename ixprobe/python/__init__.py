@@ -1,0 +1,1 @@
+"""Python packages: their outlines, and following calls through them."""

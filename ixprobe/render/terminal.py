@@ -1,0 +1,76 @@
+"""Blocks as text: coloured tables on a terminal, and whole plain lines in a pipe."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import TextIO
+
+from ixprobe.render.document import Block, Heading, Line, Table, Tree, tree_lines
+from ixprobe.text import printable
+
+_STYLES = {"plain": "", "good": "green", "bad": "red", "warn": "yellow", "dim": "dim"}
+
+
+def _table_lines(table: Table) -> Iterator[str]:
+    rows = [[printable(cell) for cell in row] for row in table.rows]
+    if table.grouped:
+        return ("\t".join(row).rstrip() for row in rows)
+    rows = [list(table.columns), *rows] if table.columns else rows
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def plain_lines(blocks: Iterable[Block]) -> Iterator[str]:
+    for position, block in enumerate(blocks):
+        if isinstance(block, Heading):
+            yield from [""] * bool(position) + [printable(block.text)]
+        elif isinstance(block, Line):
+            yield "  " * block.indent + printable(block.text)
+        elif isinstance(block, Table):
+            yield from _table_lines(block)
+        else:
+            yield from (lead + printable(node.text) for lead, node in tree_lines(block))
+
+
+def write(blocks: Iterable[Block], stream: TextIO) -> None:
+    if stream.isatty():
+        _write_rich(blocks, stream)
+    else:
+        stream.writelines(f"{line}\n" for line in plain_lines(blocks))
+    stream.flush()
+
+
+def _write_rich(blocks: Iterable[Block], stream: TextIO) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column
+    from rich.table import Table as RichTable
+    from rich.text import Text
+
+    console = Console(file=stream, highlight=False, markup=False, emoji=False)
+
+    def say(text: str, style: str = "", lead: str = "", marks: Iterable[tuple[int, int]] = ()) -> None:
+        line = Text(printable(text), style)
+        for start, end in marks:
+            line.stylize("bold underline", start, end)
+        console.print(Text.assemble((lead, "dim"), line), soft_wrap=True)
+
+    for position, block in enumerate(blocks):
+        if isinstance(block, Heading):
+            say(block.text, f"bold {_STYLES[block.tone]}", "\n" * bool(position))
+        elif isinstance(block, Line):
+            say(block.text, _STYLES[block.tone], "  " * block.indent, block.marks)
+        elif isinstance(block, Tree):
+            for lead, node in tree_lines(block):
+                say(node.text, _STYLES[node.tone], lead)
+        elif block.grouped:
+            for group, rows in itertools.groupby(block.rows, key=lambda row: row[0]):
+                say(group, "bold")
+                for row in rows:
+                    say("  ".join(row[2:]).rstrip(), lead=f"  {row[1]:7} ")
+        elif block.rows:
+            headers = block.columns or [""] * len(block.rows[0])
+            columns = [Column(Text(header), overflow="fold") for header in headers]
+            table = RichTable(*columns, box=box.SIMPLE_HEAD, show_header=bool(block.columns), show_edge=False)
+            for row in block.rows:
+                table.add_row(*(Text(printable(cell)) for cell in row))
+            console.print(table)

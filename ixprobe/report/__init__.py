@@ -1,0 +1,1 @@
+"""The report: its model, its tables, and how it is stored."""

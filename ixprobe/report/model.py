@@ -1,0 +1,292 @@
+"""What the YAML files of a report hold. The JSON Schemas are generated from these classes."""
+
+import os
+from dataclasses import dataclass, field
+from typing import Literal
+
+FORMAT_VERSION = 1
+
+GapKind = Literal["library", "partial", "link", "device-code", "module", "import", "probe", "fact"]
+
+
+@dataclass(frozen=True, order=True)
+class Gap:
+    """Something that was not read, and why."""
+
+    probe: str
+    kind: GapKind
+    subject: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Fact:
+    """A value and where it came from. Without a value, `source` says why it is unknown."""
+
+    value: str | int | None
+    source: str
+
+
+@dataclass(frozen=True)
+class Summary:
+    source: Literal["host", "image", "files"]
+    paths: list[str]
+    live: bool
+    stack: str | None
+    sdk_version: str | None
+    libraries: int
+    exports: int
+    imports: int
+
+
+@dataclass(frozen=True)
+class Index:
+    """report.yaml"""
+
+    version: int
+    summary: Summary
+    probes: dict[str, Literal["ok", "failed", "skipped", "not-applicable"]]
+    gaps: list[Gap]
+    files: dict[str, str]
+    ixprobe: str
+    created: str  # last and required, so that a cut file is noticed
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    path: str
+    executable: str
+    version: str
+    extension_suffixes: list[str]
+    search_path: list[str]
+    source: str
+
+
+@dataclass(frozen=True)
+class Loader:
+    library_path: list[str]
+    preload: list[str]
+    default_folders: list[str]
+    cache: dict[str, list[str]]
+
+
+@dataclass(frozen=True)
+class Host:
+    """host.yaml"""
+
+    os: Fact
+    machine: Fact
+    glibc: Fact
+    libstdcxx: Fact
+    container: Fact
+    environment: dict[str, str]
+    python: Interpreter | None
+    loader: Loader
+
+
+@dataclass(frozen=True)
+class Root:
+    path: str
+    stack: str | None
+    version: Fact
+    active: bool
+    source: str
+
+
+@dataclass(frozen=True)
+class Distribution:
+    name: str
+    version: str
+    source: str
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    """How the stack's profile says to compile device code. `{arch}` stands for a device architecture."""
+
+    device_flags: list[str]
+    include_dirs: list[str]
+    library_dirs: list[str]
+
+
+@dataclass(frozen=True)
+class Sdk:
+    """sdk.yaml"""
+
+    stack: str | None
+    vendor: str | None
+    root: Fact
+    version: Fact
+    roots: list[Root]
+    compiler: Fact
+    compiler_version: Fact
+    cutlass: Fact
+    cxx11_abi: Fact
+    toolchain: Toolchain
+    key_libraries: dict[str, Fact]
+    packages: list[Distribution]
+
+
+@dataclass(frozen=True)
+class DeviceCode:
+    """The containers of one library that hold the same architectures."""
+
+    vendor: str
+    containers: int
+    machine_code: list[str]
+    ptx: list[str]
+
+
+@dataclass(frozen=True)
+class Dump:
+    """What an `nm -D` dump covers."""
+
+    file: str
+    types: str
+    demangled: bool
+
+
+@dataclass(frozen=True)
+class Library:
+    path: str
+    table: str
+    exports: int
+    imports: int
+    role: Literal["stack", "dependency"] = "stack"
+    aliases: list[str] = field(default_factory=list)
+    soname: str | None = None
+    machine: str | None = None
+    build_id: str | None = None
+    needed: list[str] = field(default_factory=list)
+    rpath: list[str] = field(default_factory=list)
+    runpath: list[str] | None = None
+    versions: list[str] = field(default_factory=list)
+    version_needs: dict[str, list[str]] = field(default_factory=dict)
+    pybind11_abi: str | None = None
+    device_code: list[DeviceCode] = field(default_factory=list)
+    kernel_table: str | None = None
+    dump: Dump | None = None
+
+    @property
+    def name(self) -> str:
+        return os.path.basename(self.path)
+
+
+@dataclass(frozen=True)
+class Elf:
+    """elf.yaml"""
+
+    libraries: list[Library]
+    skipped: dict[str, str]
+    not_found: dict[str, list[str]]
+
+
+@dataclass(frozen=True)
+class Device:
+    """Null is unknown. `sources` names where each other value came from."""
+
+    index: int
+    vendor: str
+    name: str | None = None
+    memory_mib: int | None = None
+    pci_address: str | None = None
+    capability: str | None = None
+    architecture: str | None = None
+    warp_size: int | None = None
+    multiprocessors: int | None = None
+    shared_memory_per_block: int | None = None
+    shared_memory_per_multiprocessor: int | None = None
+    sources: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Devices:
+    """devices.yaml. A count of 0 is "no device"; a null count is "could not ask"."""
+
+    count: Fact
+    driver: Fact
+    management_library: Fact
+    cuda: Fact
+    visibility: dict[str, str]
+    devices: list[Device]
+
+
+@dataclass(frozen=True)
+class Copy:
+    path: str
+    version: str | None
+    wins: bool
+    why: str
+
+
+@dataclass(frozen=True)
+class Package:
+    name: str
+    copies: list[Copy]
+    plugin: bool
+    modules: int
+    imported: bool
+
+
+@dataclass(frozen=True)
+class Replacement:
+    name: str
+    by: str
+
+
+@dataclass(frozen=True)
+class Python:
+    """python.yaml"""
+
+    packages: list[Package]
+    replaced: list[Replacement]
+
+
+@dataclass(frozen=True)
+class Ops:
+    """ops.yaml. `libraries` gives the namespaces that each library registers ops in."""
+
+    live: bool
+    count: int
+    libraries: dict[str, list[str]]
+
+
+LeafStatus = Literal["native", "triton", "python", "stub", "missing", "mismatch", "unknown"]
+
+
+@dataclass(frozen=True)
+class End:
+    name: str
+    status: LeafStatus
+    guarded: bool
+    library: str | None
+
+    @property
+    def breaks(self) -> bool:
+        return self.status in ("missing", "mismatch") and not self.guarded
+
+
+@dataclass(frozen=True)
+class Chain:
+    name: str
+    broken: bool
+    ends: list[End]
+    tree: list[str]
+
+
+@dataclass(frozen=True)
+class Dispatch:
+    """dispatch.yaml"""
+
+    chains: list[Chain]
+
+
+SECTIONS: dict[str, type] = {
+    "host": Host,
+    "sdk": Sdk,
+    "elf": Elf,
+    "devices": Devices,
+    "python": Python,
+    "ops": Ops,
+    "dispatch": Dispatch,
+}

@@ -1,0 +1,177 @@
+"""Putting reports in place, whole or not at all, and finding and opening them again."""
+
+import contextlib
+import ctypes
+import fcntl
+import gzip
+import os
+import shutil
+import tarfile
+import tempfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from ixprobe import yamlio
+from ixprobe.archives import Budget
+from ixprobe.errors import InputError, describe
+from ixprobe.report import model
+from ixprobe.report.reader import INDEX_FILE, ReportReader, open_folder, read_index
+from ixprobe.scratch import Scratch, replacing
+
+REPORTS_FOLDER = Path("reports")
+_ARCHIVE_SUFFIXES = (".tar.gz", ".tgz")
+_DRAFT_PREFIX = ".ixprobe-draft-"
+_AT_FDCWD = -100
+_RENAME_EXCHANGE = 2
+
+
+def is_archive(path: Path) -> bool:
+    return path.name.endswith(_ARCHIVE_SUFFIXES)
+
+
+def looks_like_report(path: Path) -> bool:
+    """True for a damaged report too, which must be refused and not scanned as a folder of files."""
+    if is_archive(path) or path.name == INDEX_FILE:
+        return True
+    return os.path.exists(path / INDEX_FILE) or any(
+        os.path.isfile(path / f"{probe}.yaml") and os.path.isdir(path / probe) for probe in model.SECTIONS
+    )
+
+
+def open_report(path: Path) -> ReportReader:
+    if not is_archive(path):
+        folder = path.parent if path.name == INDEX_FILE else path
+        return open_folder(folder, str(folder))
+    scratch = Scratch()
+    _unpack(path, scratch.path)
+    tops = list(scratch.path.iterdir())
+    report = open_folder(tops[0] if len(tops) == 1 and tops[0].is_dir() else scratch.path, str(path))
+    report.scratch = scratch
+    return report
+
+
+def _unpack(path: Path, folder: Path) -> None:
+    try:
+        budget = Budget(str(path))
+        with gzip.open(path) as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
+            for member in archive:
+                target = folder / budget.admit(member.name, member.size)
+                if member.isdir():
+                    continue
+                content = archive.extractfile(member) if member.isfile() else None
+                if content is None:
+                    raise InputError(f"{path}: the member {member.name} is a link or device, which no report holds")
+                target.parent.mkdir(parents=True, exist_ok=True)
+                with target.open("wb") as file:
+                    shutil.copyfileobj(content, file)
+            stream.read(tarfile.RECORDSIZE)  # reaches gzip's own checksum
+    except (OSError, EOFError, tarfile.TarError, zlib.error) as error:
+        raise InputError(f"{path}: not a readable report archive ({describe(error)})") from error
+
+
+def default_report() -> Path | None:
+    """$IXPROBE_REPORT, else the newest scan in ./reports. The examples lie a level deeper, so they never count."""
+    if named := os.environ.get("IXPROBE_REPORT"):
+        return Path(named)
+    scans = [path for path in REPORTS_FOLDER.glob("[!.]*") if is_archive(path) or os.path.isfile(path / INDEX_FILE)]
+    written = {path: (path if is_archive(path) else path / INDEX_FILE).stat().st_mtime_ns for path in scans}
+    return max(scans, key=written.__getitem__, default=None)
+
+
+def refuse_to_replace(target: Path) -> None:
+    """Only an empty folder or an earlier report may be replaced."""
+    if not target.exists() or (target.is_dir() and not is_archive(target) and not any(target.iterdir())):
+        return
+    try:
+        if is_archive(target):
+            earlier = open_report(target)
+            folder, index = earlier.folder, earlier.index
+        else:
+            folder, index = target, read_index(target, str(target))
+    except InputError as error:
+        raise InputError(f"{target} exists and is no ixprobe report that can be read; choose another -o") from error
+    ours = {INDEX_FILE, *index.files}
+    for path in sorted(folder.rglob("*")):
+        if not path.is_dir() and str(name := path.relative_to(folder)) not in ours:
+            raise InputError(f"{target} holds {name}, which is no part of a report; move it or choose another -o")
+
+
+@contextlib.contextmanager
+def draft_in(parent: Path) -> Iterator[Path]:
+    """A hidden folder to build a report in, on the file system where it will stay."""
+    parent.mkdir(parents=True, exist_ok=True)
+    with _locked(parent):
+        for abandoned in parent.glob(f"{_DRAFT_PREFIX}*"):  # a running scan holds a lock on its own
+            with contextlib.suppress(OSError), _locked(abandoned, wait=False):
+                shutil.rmtree(abandoned)
+        holder = Path(tempfile.mkdtemp(prefix=_DRAFT_PREFIX, dir=parent))
+        claim = contextlib.ExitStack()
+        claim.enter_context(_locked(holder))
+    with claim:
+        try:
+            (holder / "report").mkdir()
+            yield holder / "report"
+        finally:
+            shutil.rmtree(holder, ignore_errors=True)
+
+
+@contextlib.contextmanager
+def _locked(folder: Path, wait: bool = True) -> Iterator[None]:
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(handle, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            if not wait:  # otherwise the file system has no locks (NFS), and we go on without
+                raise
+        yield
+    finally:
+        os.close(handle)
+
+
+def write_index(folder: Path, index: model.Index) -> None:
+    (folder / INDEX_FILE).write_text(yamlio.dump(index), encoding="utf-8")
+
+
+def publish(draft: Path, target: Path, replace: bool) -> Path:
+    """Move a finished draft to the target; without `replace`, to a free name like it."""
+    with _locked(target.parent):
+        stem, attempt = target.name, 1
+        while not replace and target.exists():
+            attempt += 1
+            target = target.with_name(f"{stem}-{attempt}")
+        refuse_to_replace(target)
+        if is_archive(target):
+            with replacing(target) as packed:
+                _pack(draft, packed)
+        elif not target.exists():
+            draft.rename(target)
+        elif target.samefile(os.curdir):  # swapping would leave the user's shell in a deleted folder
+            raise InputError(f"{target} is the working directory; give -o a folder in it")
+        else:
+            _exchange(draft, target)
+    return target
+
+
+def _exchange(draft: Path, target: Path) -> None:
+    swap = getattr(ctypes.CDLL(None), "renameat2", None)
+    if swap and swap(_AT_FDCWD, bytes(draft), _AT_FDCWD, bytes(target), _RENAME_EXCHANGE) == 0:
+        return
+    earlier = target.rename(target.with_name(f"{target.name}.earlier-{os.getpid()}"))  # survives a kill, in plain view
+    draft.rename(target)
+    shutil.rmtree(earlier)
+
+
+def _pack(folder: Path, target: Path) -> None:
+    """No owners, times or file name go in, so equal reports give equal archives."""
+    with (
+        target.open("wb") as file,
+        gzip.GzipFile("", "wb", 6, file, mtime=0) as stream,
+        tarfile.open(fileobj=stream, mode="w") as archive,
+    ):
+        for path in sorted(path for path in folder.rglob("*") if path.is_file()):
+            member = tarfile.TarInfo(f"report/{path.relative_to(folder)}")
+            member.size = path.stat().st_size
+            with path.open("rb") as content:
+                archive.addfile(member, content)

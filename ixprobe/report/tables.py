@@ -1,0 +1,92 @@
+"""The bulk of a report: sorted, tab-separated text with one record a line."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from ixprobe.text import printable
+
+FILES_TABLE = "elf/files.tsv"
+OPS_TABLE = "ops/ops.tsv"
+
+
+class Symbol(NamedTuple):
+    mangled: str  # empty in a demangled dump
+    tag: str  # "@@VERSION" for a default version, "@VERSION" for any other, as nm writes it
+    role: str  # export, import
+    type: str  # func, object, ifunc, tls, notype
+    binding: str  # global, weak, unique
+    size: str
+    demangled: str  # empty where it equals `mangled`
+
+    @property
+    def name(self) -> str:
+        return self.demangled or self.mangled
+
+    @property
+    def version(self) -> str | None:
+        return self.tag.lstrip("@") or None
+
+    @property
+    def is_export(self) -> bool:
+        return self.role == "export"
+
+
+class Kernel(NamedTuple):
+    mangled: str
+    architectures: str
+    name: str
+
+
+class PythonName(NamedTuple):
+    name: str
+    kind: str  # module, class, function, attribute, import, native
+    signature: str  # overloads are joined by OVERLOAD_SEPARATOR; for an import, what it names
+    file: str
+    line: str
+
+
+OVERLOAD_SEPARATOR = " ;; "
+
+
+class Op(NamedTuple):
+    name: str  # namespace::name; bare where the namespace is unknown
+    overload: str
+    schema: str  # from the opening parenthesis; may be cut short when read from a binary
+    evidence: str  # live, binary, python
+    library: str
+    function: str  # the Python function that serves it
+    dispatch_keys: str
+
+
+class FileEntry(NamedTuple):
+    path: str
+    kind: str  # walked, listed, link, file
+    target: str
+
+
+def api_table(package: str) -> str:
+    return f"python/{package}.tsv"
+
+
+def outline_table(package: str) -> str:
+    return f"python/{package}.calls.tsv"
+
+
+def source_table(package: str) -> str:
+    return f"python/{package}.source.tsv"
+
+
+def encode(rows: Iterable[Sequence[str]]) -> bytes:
+    lines = ["\t".join(row if "".join(row).isprintable() else map(printable, row)) for row in rows]
+    lines.sort()
+    lines.append("")
+    return "\n".join(lines).encode()
+
+
+def lines_with(table: bytes, haystack: bytes, needle: bytes) -> Iterator[bytes]:
+    """The lines of `table` where `haystack`, which is the table or its lower case, holds the needle."""
+    position = haystack.find(needle)
+    while 0 <= position < len(table):
+        end = table.index(b"\n", position)
+        yield table[table.rfind(b"\n", 0, position) + 1 : end]
+        position = haystack.find(needle, end + 1)

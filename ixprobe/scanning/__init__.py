@@ -1,0 +1,1 @@
+"""Running probes over a source."""

@@ -1,0 +1,87 @@
+"""From a source to a report: run the probes, and put what they return in place."""
+
+import contextlib
+import re
+import sys
+from pathlib import Path
+
+from ixprobe import yamlio
+from ixprobe.errors import InputError, describe
+from ixprobe.probe import ProbeContext
+from ixprobe.report import model, store
+from ixprobe.report.reader import ReportReader
+from ixprobe.scanning import registry
+from ixprobe.scanning.context import Options, Scan
+from ixprobe.scanning.source import Source
+from ixprobe.scanning.workers import is_full_disk
+from ixprobe.scratch import Scratch
+
+
+class BadRequest(InputError):
+    """Raised by a built-in probe for an option that makes the whole scan pointless, such as a wrong --python."""
+
+
+def scan_temporarily(source: Source, options: Options, label: str) -> ReportReader:
+    scratch = Scratch()
+    report = _run_probes(source, options, scratch.path).so_far(label)
+    report.scratch = scratch
+    return report
+
+
+def scan_to(output: Path | None, source: Source, options: Options) -> ReportReader:
+    target = output.resolve() if output else None
+    try:
+        if output:
+            store.refuse_to_replace(output)
+        with store.draft_in(target.parent if target else store.REPORTS_FOLDER) as draft:
+            index = _run_probes(source, options, draft).so_far().index
+            store.write_index(draft, index)
+            written = store.publish(draft, target or store.REPORTS_FOLDER / _default_name(index), bool(target))
+    except OSError as error:
+        raise InputError(f"cannot write the report to {output or store.REPORTS_FOLDER}: {describe(error)}") from error
+    return store.open_report(output or written)
+
+
+def _default_name(index: model.Index) -> str:
+    stack = index.summary.stack or index.summary.source
+    name = f"{stack}-{index.summary.sdk_version or 'unknown'}-{re.sub('[-:]', '', index.created)}"
+    return re.sub(r"[^\w.+-]", "_", name)
+
+
+def _run_probes(source: Source, options: Options, folder: Path) -> Scan:
+    probes = registry.installed()
+    scan = Scan(source, options, folder, states={probe.name: "skipped" for probe in probes})
+    with contextlib.closing(source):
+        for probe in registry.plan(probes, options.only, options.skip):
+            scan.probe = probe.name
+            options.progress(probe.name, 0, 0)
+            scan.states[probe.name] = _run_probe(probe, scan)
+    return scan
+
+
+def _run_probe(installed: registry.InstalledProbe, scan: Scan) -> str:
+    name, probe = installed.name, installed._probe
+    if probe is None:
+        scan.gap("probe", name, str(installed.error))
+        return "failed"
+    for needed in probe.requires:
+        if scan.states.get(needed) == "not-applicable":
+            return "not-applicable"
+        if needed in scan.options.skip:
+            return "skipped"
+        if scan.states.get(needed) != "ok":
+            scan.gap("probe", name, f"it requires the {needed} probe, which gave no result")
+            return "skipped"
+    try:
+        with contextlib.redirect_stdout(sys.stderr):  # stdout is for results
+            section = probe.run(ProbeContext(scan))
+        if section is None:
+            return "not-applicable"
+        scan.write(f"{name}.yaml", yamlio.dump(section).encode())
+    except (Exception, SystemExit) as error:
+        if isinstance(error, BadRequest) or is_full_disk(error):
+            raise
+        scan.gap("probe", name, f"the probe failed: {describe(error)}")
+        return "failed"
+    scan.sections[name] = section
+    return "ok"

@@ -1,0 +1,188 @@
+"""One view of files, whether they are this host's, an unpacked image's or a wheel's."""
+
+import errno
+import fnmatch
+import os
+import shutil
+import stat
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import BinaryIO, Literal
+
+from ixprobe import limits, paths
+from ixprobe.archives import Budget
+from ixprobe.errors import InputError, describe
+from ixprobe.scratch import Scratch, replacing
+
+_UNPACK_AT_ONCE_BYTES = limits.MIB
+_PSEUDO_FOLDERS = ("/proc", "/sys", "/dev")
+_PSEUDO_PREFIXES = tuple(f"{folder}/" for folder in _PSEUDO_FOLDERS)
+_DAMAGED_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError)
+
+
+class Source:
+    """Every path is absolute and as the scanned host sees it. A wheel is a folder: /x/y.whl/pkg/mod.py."""
+
+    def __init__(self, kind: Literal["host", "image", "files"], root: str = "") -> None:
+        self.kind = kind
+        self.given: tuple[str, ...] = ()
+        self._root = root.rstrip("/")
+        self._wheels: dict[str, Scratch] = {}
+        self._packed: dict[str, tuple[str, zipfile.ZipInfo]] = {}
+        self._links: dict[str, str | None] = {}
+
+    def _local(self, path: str) -> str:
+        for wheel, scratch in self._wheels.items():
+            if paths.is_under(path, wheel):
+                return f"{scratch.path}{path[len(wheel) :]}"
+        return self._root + path
+
+    def read_link(self, path: str) -> str | None:
+        if path not in self._links:
+            local = self._local(path)
+            self._links[path] = os.readlink(local) if os.path.islink(local) else None
+        return self._links[path]
+
+    def links_seen(self) -> dict[str, str]:
+        return {
+            path: target for path, target in self._links.items() if target and not path.startswith(_PSEUDO_PREFIXES)
+        }
+
+    def resolve(self, path: str) -> str:
+        return paths.resolve(path, self.read_link)
+
+    def stat(self, path: str) -> os.stat_result:
+        return os.stat(self._local(self.resolve(path)))
+
+    def _mode(self, path: str) -> int:
+        try:
+            return self.stat(path).st_mode
+        except OSError:
+            return 0
+
+    def is_file(self, path: str) -> bool:
+        return stat.S_ISREG(self._mode(path))
+
+    def is_dir(self, path: str) -> bool:
+        return stat.S_ISDIR(self._mode(path))
+
+    def exists(self, path: str) -> bool:
+        return self._mode(path) != 0
+
+    def size(self, real: str) -> int:
+        return self._packed[real][1].file_size if real in self._packed else self.stat(real).st_size
+
+    def list_dir(self, path: str) -> list[str]:
+        return sorted(os.listdir(self._local(self.resolve(path))))
+
+    def glob(self, folder: str, pattern: str) -> list[str]:
+        """What exists under a folder for a relative pattern. The folder itself is no pattern."""
+        found = [folder.rstrip("/")]
+        for part in pattern.strip("/").split("/"):
+            found = [f"{base}/{name}" for base in found for name in self._matching(base or "/", part)]
+        return [path for path in found if self.exists(path)]
+
+    def _matching(self, folder: str, pattern: str) -> list[str]:
+        try:
+            return fnmatch.filter(self.list_dir(folder), pattern) if "*" in pattern else [pattern]
+        except OSError:
+            return []
+
+    def local_file(self, path: str) -> Path:
+        """Where a regular file can be read on this machine. Anything else, such as a FIFO, would block."""
+        real = self.resolve(path)
+        local = Path(self._local(real))
+        status = local.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise OSError(errno.EINVAL, "not a regular file")
+        if real in self._packed and status.st_size == 0:
+            wheel, member = self._packed[real]
+            with zipfile.ZipFile(wheel) as archive, replacing(local) as draft:
+                _unpack(archive, member, draft)
+        return local
+
+    def open(self, path: str) -> BinaryIO:
+        return self.local_file(path).open("rb")
+
+    def read_text(self, path: str) -> str:
+        with self.local_file(path).open(encoding="utf-8-sig", errors="replace") as file:
+            return file.read(limits.TEXT_FILE_BYTES)
+
+    def walk(self, top: str, on_error: Callable[[str, OSError], None]) -> Iterator[tuple[str, list[str]]]:
+        """Each real folder once, through links and into wheels, with the names in it that are no folders."""
+        top = self.resolve(top)
+        pending, seen = [top], {top}
+        while pending:
+            folder = pending.pop()
+            try:
+                with os.scandir(self._local(folder)) as entries:
+                    listing = sorted((entry.name, entry.is_file(follow_symlinks=False)) for entry in entries)
+            except OSError as error:
+                on_error(folder, error)
+                continue
+            files = []
+            for name, is_plain_file in listing:
+                path = os.path.join(folder, name)
+                if (is_plain_file and path not in self._wheels) or not self.is_dir(path):
+                    files.append(name)
+                    continue
+                real = self.resolve(path)
+                if real not in seen and not paths.is_under(top, real) and real not in _PSEUDO_FOLDERS:
+                    seen.add(real)
+                    pending.append(real)
+            yield folder, files
+
+    def admit(self, named: Sequence[str | os.PathLike[str]]) -> tuple[str, ...]:
+        """The absolute form of paths that the user typed. Wheels among them become folders."""
+        for path in named:
+            if not os.path.lexists(path):
+                raise InputError(f"{os.fspath(path)}: no such file or folder")
+            if os.fspath(path).endswith(".whl") and os.path.isfile(path):
+                self._mount_wheel(os.path.realpath(path))
+        return tuple(os.path.abspath(path) for path in named)
+
+    def _mount_wheel(self, wheel: str) -> None:
+        """Small members are unpacked now; large ones when first read, since few probes want them."""
+        if wheel in self._wheels:
+            return
+        scratch = Scratch()
+        try:
+            with zipfile.ZipFile(self.local_file(wheel)) as archive:
+                budget = Budget(wheel)
+                members = [(member, budget.admit(member.filename, member.file_size)) for member in archive.infolist()]
+                for member, name in members:
+                    if member.is_dir():
+                        continue
+                    target = scratch.path / name
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    if member.file_size <= _UNPACK_AT_ONCE_BYTES:
+                        _unpack(archive, member, target)
+                    else:
+                        target.touch()
+                        self._packed[f"{wheel}/{name}"] = (wheel, member)
+        except (*_DAMAGED_ZIP, OSError) as error:
+            raise InputError(f"{wheel}: not a readable wheel ({describe(error)})") from error
+        self._wheels[wheel] = scratch
+
+    def close(self) -> None:
+        for scratch in self._wheels.values():
+            scratch.remove()
+
+
+def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo, target: Path) -> None:
+    with archive.open(member) as packed, target.open("wb") as file:
+        shutil.copyfileobj(packed, file, limits.MIB)
+
+
+def of_files(given: Sequence[str | os.PathLike[str]]) -> Source:
+    source = Source("files")
+    source.given = source.admit(given)
+    return source
+
+
+def of_image(root: str | os.PathLike[str]) -> Source:
+    if not os.path.isdir(root):
+        raise InputError(f"{os.fspath(root)}: no such folder")
+    return Source("image", root=os.path.realpath(root))

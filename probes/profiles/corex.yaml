@@ -1,0 +1,75 @@
+# Iluvatar CoreX. Gathered from public logs and binaries; never run on CoreX hardware.
+name: corex
+vendor: iluvatar
+rank: 0  # CoreX poses as CUDA, so it is looked for first
+
+roots:
+  variables: [COREX_ROOT, COREX_HOME, COREX_SDK_DIR, COREX_PATH]
+  places:
+    - /usr/local/corex
+    - /opt/sw_home/local/corex
+    - /opt/sw_home/local
+    - ~/sw_home/local/corex
+    - ~/sw_home/local
+    - /usr/local/corex*
+  # A root holds one of these; corex-samples-* holds none.
+  markers: [release-corex.txt, bin/ixsmi, lib64/libixthunk.so*, lib64/libixml.so*, lib64/libcuinfer.so*]
+  library_dirs: [lib64, lib]
+  python_dirs: [lib64/python3/dist-packages]
+  include_dirs: [include]
+
+version:
+  files: {release-corex.txt: 'SDK\s+v?(\d\S*)'}
+  root_name: 'corex-(\d[\w.]*)$'
+  wheel: '\+corex\.(\d+\.\d+\.\d+)'
+
+compiler:
+  path: bin/clang++  # bin/nvcc only prints a version
+  version: 'clang version (\S+)'
+  device_flags:
+    "<4": [-x, cuda, "--cuda-path={root}", "--cuda-gpu-arch={arch}", --no-cuda-version-check]
+    ">=4": [-x, ivcore, "--cuda-gpu-arch={arch}"]
+  cutlass:
+    - "{root}/include"
+    - "{root}/include/cutlass/include"
+    - "{root}/../corex-samples-{version}*/samples/cutlass/include"
+    - /usr/local/corex-samples*/samples/cutlass/include
+    - /usr/include
+
+key_libraries: [libcuinfer, libixformer, libixformer_*, _ixformer_torch, libixattn]
+telltale_libraries: [libcuinfer, libixformer]
+
+packages:
+  api: [ixformer, vllm]
+  plugin_groups: [vllm.platform_plugins, vllm.general_plugins]
+  libraries: [torch, triton, flash_attn, xformers]
+  versions: [torch*, vllm*, ixformer*, triton*, flash*, xformers]
+
+devices:
+  smi: ixsmi
+  # One unknown field loses the whole query, and these are known to work on 3.x and 4.x.
+  query_fields: [index, name, memory.total, driver_version]
+  management_arguments: []
+  management_version: 'IX-ML:\s*(\S+)'
+  name: 'Iluvatar|\b(BI|MR|TG)-V\d'
+  nodes: iluvatar*
+  pci_vendor: "0x1e3e"
+  pci_classes: ["0x1200"]
+  pci_names: {"0x0002": MR-V100, "0x0003": BI-V150, "0x000f": BI-V150S}
+  visibility: [CUDA_VISIBLE_DEVICES, IX_VISIBLE_DEVICES, ILUVATAR_COREX_VISIBLE_DEVICES]
+  architectures:
+    - {name: ivcore10, capability: "7.0", devices: [BI-V100]}
+    - {name: ivcore11, capability: "7.1", devices: [MR-V100, BI-V150]}
+    - {name: ivcore20, capability: "8.0", devices: [TG-V200]}
+    - {name: ivcore30, capability: "8.1", devices: []}
+
+entry_points:
+  - vllm.model_executor.layers.fused_moe.layer.FusedMoE.forward
+  - vllm.model_executor.layers.fused_moe.fused_moe.fused_moe
+  - vllm._custom_ops.*
+  - vllm.attention.layer.Attention.forward
+  - vllm.model_executor.layers.layernorm.RMSNorm.forward
+  - vllm.model_executor.layers.rotary_embedding.RotaryEmbedding.forward
+  - vllm.model_executor.layers.activation.SiluAndMul.forward
+  - vllm.model_executor.layers.linear.ColumnParallelLinear.forward
+  - vllm.model_executor.layers.linear.RowParallelLinear.forward
