@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from ixprobe import limits, opening
 from ixprobe.errors import InputError
@@ -13,14 +13,13 @@ from ixprobe.opening import AnyPath
 if TYPE_CHECKING:
     from ixprobe.questions.find import Found
     from ixprobe.questions.show import Overview
+    from ixprobe.questions.trace import Trace
     from ixprobe.scanning.registry import InstalledProbe
 
-_T = TypeVar("_T")
 
-
-def _listed(value: _T | Sequence[_T]) -> list[_T]:
+def _listed(value: object) -> list[Any]:
     """One name or path may stand for a list of them."""
-    return list(value) if isinstance(value, Sequence) and not isinstance(value, str) else [value]  # type: ignore[list-item]
+    return list(value) if isinstance(value, Sequence) and not isinstance(value, str) else [value]
 
 
 def scan(
@@ -85,6 +84,13 @@ def find(
 
     query = Query(_listed(patterns), regex, exact, namespace, _listed(kind), library)
     return search(opening.open_any(report), query)
+
+
+def trace(name: str, *, report: AnyPath | None = None, everything: bool = False, source: bool = False) -> Trace:
+    """Where a function, class or module ends up. `everything` keeps the branches of `tree` that reach no kernel."""
+    from ixprobe.questions.trace import follow
+
+    return follow(opening.open_any(report), name, everything, source)
 
 
 def list_probes() -> list[InstalledProbe]:

@@ -41,7 +41,8 @@ def typed(model: type[T], data: object, where: str) -> T:
     from pydantic import ValidationError
 
     try:
-        return adapter(model).validate_python(data)  # type: ignore[arg-type]
+        value: T = adapter(model).validate_python(data)  # type: ignore[arg-type]
+        return value
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"{where}: {'.'.join(map(str, first['loc'])) or 'top level'}: {first['msg']}") from error

@@ -41,6 +41,7 @@ class Packages:
     plugin_groups: list[str]
     libraries: list[str]
     versions: list[str]
+    imports: list[str] = field(default_factory=list)  # beyond packages, compiled modules and entry points
 
 
 @dataclass(frozen=True)

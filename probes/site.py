@@ -50,7 +50,7 @@ class Site:
 
     def plugins(self, groups: list[str]) -> dict[str, str]:
         """The package and the `module:function` of each entry point in these groups."""
-        found = {}
+        found: dict[str, str] = {}
         for installed in self.distributions:
             entries = configparser.ConfigParser(delimiters="=", interpolation=None, strict=False)
             with contextlib.suppress(configparser.Error):

@@ -1,6 +1,7 @@
 """The commands that look things up in a report."""
 
 import sys
+from enum import Enum
 from typing import Annotated
 
 import typer
@@ -41,3 +42,28 @@ def find(
     )
     most = _MATCHES_ON_A_TERMINAL if sys.stdout.isatty() and not everything else None
     common.answer(found, form, lambda: find_view.matches(found, most), find_view.remarks(found))
+
+
+class TraceFormat(str, Enum):
+    text = "text"
+    json = "json"
+    mermaid = "mermaid"
+
+
+def trace(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="A function, method, class or module.")],
+    report: ReportOption = None,
+    source: Annotated[bool, typer.Option("--source", help="Print the functions on the chain.")] = False,
+    everything: Annotated[bool, typer.Option("--all", help="Keep the calls that reach no kernel.")] = False,
+    form: Annotated[TraceFormat, typer.Option("--format", help="Text, JSON or a Mermaid chart.")] = TraceFormat.text,
+) -> None:
+    """Where does this function end up?
+
+    Example: ixprobe trace FusedMoE.forward
+    """
+    from ixprobe.render import trace_view
+
+    result = api.trace(name, report=common.named_report(report), everything=everything or form == "json", source=source)
+    if form == "mermaid":
+        sys.stdout.write(trace_view.mermaid(result))
+    common.answer(result, form, lambda: trace_view.tree(result) if form == "text" else [])

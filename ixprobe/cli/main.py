@@ -18,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (scanning.scan, scanning.show, asking.find, scanning.probes):
+for _command in (scanning.scan, scanning.show, asking.find, asking.trace, scanning.probes):
     app.command()(_command)
 
 

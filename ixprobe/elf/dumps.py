@@ -17,7 +17,7 @@ _LINE = re.compile(
 _LOOKS_LIKE_A_SYMBOL = re.compile(r"\s*[0-9a-fA-F]{8,16}\b|.*\b_Z[A-Z\d]")
 _VERSION = re.compile(r"@@?[\w.+-]+$")
 _IDENTIFIER = re.compile(r"[\w.$]+")
-_LETTERS = {
+_LETTERS: dict[str, tuple[str, str, str]] = {
     "T": ("export", "func", "global"),
     "W": ("export", "func", "weak"),
     "V": ("export", "object", "weak"),

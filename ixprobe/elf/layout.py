@@ -109,7 +109,7 @@ class Layout:
 
     @property
     def section_table_is_cut(self) -> bool:
-        return self._sections_at + self._section_count * self.formats.section.size > self.size
+        return bool(self._sections_at + self._section_count * self.formats.section.size > self.size)
 
     @cached_property
     def sections(self) -> list[Section]:
@@ -119,7 +119,7 @@ class Layout:
         layout = self.formats.section
         try:
             rows = list(layout.iter_unpack(self.read(self._sections_at, self._section_count * layout.size, "sections")))
-            names = self.read(*rows[self._names_index][4:6], "section names")
+            names = self.read(rows[self._names_index][4], rows[self._names_index][5], "section names")
         except BadElf:
             return []
         return [Section(c_string(names, row[0]), row[1], row[4], row[5], row[6]) for row in rows]

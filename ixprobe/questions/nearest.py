@@ -91,7 +91,7 @@ class Exports:
 
 def ranked(wanted: CxxName, exports: list[Export]) -> list[Export]:
     """The alike ones, best first: by name, then by parameter types, then by scope."""
-    scored = {}
+    scored: dict[str, tuple[float, Export]] = {}
     for export in exports:
         name = split(export.symbol.name)
         score = likeness(wanted.name, name.name)

@@ -39,13 +39,16 @@ class Tree:
     text: str
     tone: Tone = "plain"
     children: list["Tree"] = field(default_factory=list)
+    caption: str = ""
 
 
 Block = Heading | Line | Table | Tree
 
 
 def tree_lines(tree: Tree, lead: str = "", rest: str = "") -> list[tuple[str, Tree]]:
-    lines = [(lead, tree)]
+    lines = [(lead, tree)] + [(rest + ("|  " if tree.children else "   "), Tree(tree.caption, "dim"))] * bool(
+        tree.caption
+    )
     for position, child in enumerate(tree.children, 1):
         last = position == len(tree.children)
         lines += tree_lines(child, rest + ("`- " if last else "|- "), rest + ("   " if last else "|  "))

@@ -12,9 +12,7 @@ def _row(match: Match) -> list[str]:
         signature = match.signature.replace(OVERLOAD_SEPARATOR, " or ")
         name += signature if signature.startswith("(") else f" = {signature}"
     extra = match.location or ", ".join(match.architectures or ())
-    extra = extra or " ".join(
-        filter(None, [match.binding != "global" and match.binding, match.type == "object" and "data"])
-    )
+    extra = extra or "weak " * (match.binding == "weak") + "data" * (match.type in ("object", "tls"))
     return [match.library or ("Python" if match.kind == "python" else "torch.ops"), match.kind, name, extra]
 
 

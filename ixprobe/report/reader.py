@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from ixprobe import limits, yamlio
 from ixprobe.errors import InputError, describe
@@ -17,7 +17,7 @@ from ixprobe.scratch import Scratch
 INDEX_FILE = "report.yaml"
 
 Section = TypeVar("Section")
-Row = TypeVar("Row", tables.Symbol, tables.Kernel, tables.PythonName, tables.Op, tables.FileEntry)
+Row = TypeVar("Row", bound=NamedTuple)
 
 
 def checksum(data: bytes) -> str:

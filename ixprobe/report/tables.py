@@ -56,6 +56,7 @@ class Op(NamedTuple):
     library: str
     function: str  # the Python function that serves it
     dispatch_keys: str
+    provider: str  # the source file that registered it, as torch tells
 
 
 class FileEntry(NamedTuple):

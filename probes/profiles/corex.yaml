@@ -41,6 +41,7 @@ telltale_libraries: [libcuinfer, libixformer]
 
 packages:
   api: [ixformer, vllm]
+  imports: [ixformer.functions]
   plugin_groups: [vllm.platform_plugins, vllm.general_plugins]
   libraries: [torch, triton, flash_attn, xformers]
   versions: [torch*, vllm*, ixformer*, triton*, flash*, xformers]

@@ -1,0 +1,242 @@
+"""From one starting point in the call graph to its ends, and to a tree that a person can read."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from ixprobe.cxx.spelling import short
+from ixprobe.python.graph import Arguments, Edge, Graph, Leaf
+from ixprobe.python.modules import Definition
+from ixprobe.python.values import Class, Function, Instance, Maybe, Module, Native, absorbs
+from ixprobe.report.model import End, LeafStatus
+
+_ERRORS = ("AttributeError", "ImportError", "NameError", "TypeError", "RuntimeError", "NotImplementedError")
+_MOST_DEPTH = 60
+
+
+class Guards(NamedTuple):
+    """What the callers above a call protect it from."""
+
+    errors: frozenset[str] = frozenset()
+    tested: frozenset[str] = frozenset()
+
+    def below(self, edge: Edge) -> "Guards":
+        if not edge.handlers and not edge.tested:
+            return self
+        absorbed = {error for error in _ERRORS if absorbs(edge.handlers, error)}
+        return Guards(self.errors | absorbed, self.tested.union(edge.tested))
+
+    def cover(self, leaf: Leaf) -> bool:
+        if leaf.status != "mismatch" and any(f"{leaf.name}.".startswith(f"{name}.") for name in self.tested):
+            return True
+        return leaf.guarded or (leaf.error or "AttributeError") in self.errors
+
+
+@dataclass(frozen=True)
+class Step:
+    """One line of the tree. `file` and `line` are the call's; at the top, the definition's."""
+
+    name: str
+    status: LeafStatus | None = None
+    guarded: bool = False
+    file: str | None = None
+    line: int | None = None
+    call: str | None = None
+    condition: str | None = None
+    note: str | None = None
+    children: list["Step"] = field(default_factory=list)
+    _definition: Definition | None = None
+
+    def label(self) -> str:
+        status = f" [{self.status}{', guarded' * self.guarded}]" if self.status else ""
+        return self.name + status + (f" {self.note}" if self.note else "")
+
+    def lines(self, depth: int = 0) -> Iterator[str]:
+        place = f"  ({self.file}:{self.line})" if self.file else ""
+        yield "  " * depth + self.label() + place + (f" if {self.condition}" if self.condition else "")
+        for child in self.children:
+            yield from child.lines(depth + 1)
+
+
+def note_on(leaf: Leaf) -> str | None:
+    parts = [f"in {os.path.basename(leaf.library)}" if leaf.library else None, leaf.detail]
+    if kernel := leaf.kernel:
+        holder = f" in {os.path.basename(kernel.library)}" if kernel.library != leaf.library else ""
+        parts.append(f"{short(kernel.name)}{holder} ({kernel.evidence})")
+    parts.append(f"nearest: {', '.join(leaf.nearest)}" if leaf.nearest else None)
+    return "; ".join(filter(None, parts)) or None
+
+
+def file_of(definition: Definition) -> str:
+    """From the package's folder on, which is the same on every host."""
+    module, file = definition.module.name, definition.module.scope["file"]
+    return "/".join(file.split("/")[-module.count(".") - 1 - file.endswith("__init__.py") :])
+
+
+def _matters(leaf: Leaf) -> bool:
+    return leaf.status != "python" and leaf.weight not in ("minor", "framework")
+
+
+def starts(graph: Graph, found: list[Maybe]) -> list[Edge]:
+    """A module stands for its public functions and classes, and a class for its forward, or else all its methods."""
+    edges: list[Edge] = []
+    for each in found:
+        value = each.value
+        if isinstance(value, Module):
+            for name in public_names(graph, value.name):
+                edges += starts(
+                    graph,
+                    [
+                        one
+                        for one in graph.resolver.member(value.name, name)
+                        if isinstance(one.value, Function | Class | Native)
+                    ],
+                )
+        elif isinstance(value, Class):
+            instance = Instance(value.definition)
+            methods = [one for one in graph.resolver.classes.when_called(instance) if isinstance(one.value, Function)]
+            names = (
+                [] if methods else [member.scope["name"] for member in value.definition.members() if member.is_function]
+            )
+            methods += [
+                one
+                for name in names
+                for one in graph.resolver.attribute(instance, name)
+                if isinstance(one.value, Function)
+            ]
+            edges += graph.targets(methods, Arguments())
+        else:
+            edges += graph.targets([each], Arguments())
+    return list({edge.target: edge for edge in edges}.values())
+
+
+def public_names(graph: Graph, module_name: str) -> list[str]:
+    """What a module defines; a package also offers what it re-exports."""
+    module = graph.modules.get(module_name)
+    assert module
+    own = [name for name, bindings in module.scope["names"].items() if any(_is_own(each[0]) for each in bindings)]
+    offered = sorted(graph.modules.star_names(module_name)) if module.scope["file"].endswith("__init__.py") else []
+    return [name for name in dict.fromkeys([*own, *offered]) if not name.startswith("_")]
+
+
+def _is_own(value: object) -> bool:
+    return not isinstance(value, list) or value[0] not in ("import", "from")
+
+
+class Chains:
+    def __init__(self, graph: Graph, roots: list[Edge]) -> None:
+        self._graph, self.roots = graph, roots
+
+    def _edges(self, function: Function) -> list[Edge]:
+        """A function that calls nothing of note is itself an end."""
+        edges = self._graph.edges(function)
+        if all(isinstance(edge.target, Leaf) and edge.target.weight in ("minor", "framework") for edge in edges):
+            return [*edges, Edge(Leaf(function.definition.name, "python", definition=function.definition))]
+        return edges
+
+    @cached_property
+    def leaves(self) -> list[tuple[Leaf, bool]]:
+        """Each end, and whether it is guarded; twice if it is on some paths only."""
+        found: dict[tuple[Leaf, bool], None] = {}
+        seen: dict[Function, list[Guards]] = defaultdict(list)
+        pending = [(edge, Guards()) for edge in reversed(self.roots)]
+        while pending:
+            edge, above = pending.pop()
+            guards, target = above.below(edge), edge.target
+            if isinstance(target, Leaf):
+                found[target, guards.cover(target)] = None
+            elif not any(each.errors <= guards.errors and each.tested <= guards.tested for each in seen[target]):
+                seen[target].append(guards)
+                pending += [(inner, guards) for inner in reversed(self._edges(target))]
+        self._reached = list(seen)
+        return list(found)
+
+    def ends(self) -> list[End]:
+        ends = {End(leaf.name, leaf.status, guarded, leaf.library) for leaf, guarded in self.leaves if _matters(leaf)}
+        return sorted(ends, key=lambda end: (end.name, end.status, end.guarded))
+
+    @cached_property
+    def _worthwhile(self) -> set[Function]:
+        """The functions that lead to a kernel or a fault. An unknown or a stub alone counts only without those."""
+        leaves = [leaf for leaf, _ in self.leaves]
+        callers = defaultdict(list)
+        for function in self._reached:
+            for edge in self._graph.edges(function):
+                callers[edge.target].append(function)
+        sought = [leaf for leaf in leaves if leaf.status in ("native", "triton", "missing", "mismatch") or leaf.library]
+        sought += [leaf for leaf in leaves if leaf.weight == "unscanned" and leaf.name.startswith("torch.ops.")]
+        pending: list[Function | Leaf] = list(sought or filter(_matters, leaves)) or list(leaves)
+        found: set[Function] = set()
+        while pending:
+            new = set(callers[pending.pop()]) - found
+            found |= new
+            pending += new
+        return found
+
+    def tree(self, everything: bool = False) -> list[Step]:
+        everything = everything or not any(_matters(leaf) for leaf, _ in self.leaves)
+        shown: set[tuple[Definition, tuple[object, ...], Guards]] = set()
+
+        def kept(function: Function) -> list[Edge]:
+            edges = list(
+                {(edge.target, edge.condition): edge for edge in reversed(self._graph.edges(function))}.values()
+            )[::-1]
+            if everything:
+                return edges
+            lines = {
+                edge.line
+                for edge in edges
+                if edge.target in self._worthwhile or (isinstance(edge.target, Leaf) and _matters(edge.target))
+            }
+            return [edge for edge in edges if edge.line in lines and self._is_alternative(edge, edges)]
+
+        def step(edge: Edge, caller: Definition | None, above: Guards, path: tuple[Function, ...]) -> Step:
+            guards, target = above.below(edge), edge.target
+            definition = target.definition
+            place = caller or definition
+            line = edge.line if caller else definition.scope["line"] if definition else None
+            source = self._graph.modules.source(caller.module.name, edge.line, edge.line) if caller else []
+            children: list[Step] = []
+            if isinstance(target, Leaf):
+                name, status, guarded, note = target.name, target.status, guards.cover(target), note_on(target)
+            else:
+                name, status, guarded, note = target.definition.name, None, False, None
+                edges = kept(target) if everything or target in self._worthwhile or not path else []
+                key = (
+                    target.definition,
+                    tuple(each.target for each in edges),
+                    guards if self._has_faults else Guards(),
+                )
+                if target in path or (edges and key in shown) or len(path) > _MOST_DEPTH:
+                    note = (
+                        "(calls itself)" if target in path else "(see above)" if key in shown else "(too deep to show)"
+                    )
+                else:
+                    shown.add(key)
+                    children = [step(each, target.definition, guards, (*path, target)) for each in edges]
+                    status = None if children else self._status_without_children(target)
+            note = " ".join(filter(None, [edge.via and f"(as {edge.via})", note])) or None
+            file = file_of(place) if place else None
+            call = source[0].strip() or None if source else None
+            return Step(name, status, guarded, file, line, call, edge.condition or None, note, children, definition)
+
+        return [step(edge, None, Guards(), ()) for edge in self.roots]
+
+    @cached_property
+    def _has_faults(self) -> bool:
+        return any(leaf.status in ("missing", "mismatch") for leaf, _ in self.leaves)
+
+    def _is_alternative(self, edge: Edge, siblings: list[Edge]) -> bool:
+        """On a line that leads somewhere, the other targets of that call are shown too, unless they are guesses."""
+        if isinstance(edge.target, Leaf):
+            return _matters(edge.target)
+        chosen = any(each.line == edge.line and each.condition != edge.condition for each in siblings)
+        return edge.target in self._worthwhile or (chosen and not edge.inferred)
+
+    def _status_without_children(self, function: Function) -> LeafStatus:
+        ends = Chains(self._graph, [Edge(function)]).leaves
+        statuses = {leaf.status for leaf, _ in ends if leaf.weight not in ("minor", "framework")}
+        return "unknown" if "unknown" in statuses else "stub" if statuses == {"stub"} else "python"
