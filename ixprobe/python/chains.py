@@ -3,12 +3,12 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
 from ixprobe.cxx.spelling import short
-from ixprobe.python.graph import Arguments, Edge, Graph, Leaf
+from ixprobe.python.graph import Arguments, Edge, Graph, Leaf, computes
 from ixprobe.python.modules import Definition
 from ixprobe.python.values import Class, Function, Instance, Maybe, Module, Native, absorbs
 from ixprobe.report.model import End, LeafStatus
@@ -129,6 +129,9 @@ def _is_own(value: object) -> bool:
 class Chains:
     def __init__(self, graph: Graph, roots: list[Edge]) -> None:
         self._graph, self.roots = graph, roots
+        self._reached: list[Function] = []
+        self._shown: set[object] = set()
+        self._everything = self._has_faults = False
 
     def _edges(self, function: Function) -> list[Edge]:
         """A function that calls nothing of note is itself an end."""
@@ -168,6 +171,7 @@ class Chains:
                 callers[edge.target].append(function)
         sought = [leaf for leaf in leaves if leaf.status in ("native", "triton", "missing", "mismatch") or leaf.library]
         sought += [leaf for leaf in leaves if leaf.weight == "unscanned" and leaf.name.startswith("torch.ops.")]
+        sought += [leaf for leaf in leaves if leaf.weight == "dynamic" and computes(leaf.name)]
         pending: list[Function | Leaf] = list(sought or filter(_matters, leaves)) or list(leaves)
         found: set[Function] = set()
         while pending:
@@ -177,66 +181,62 @@ class Chains:
         return found
 
     def tree(self, everything: bool = False) -> list[Step]:
-        everything = everything or not any(_matters(leaf) for leaf, _ in self.leaves)
-        shown: set[tuple[Definition, tuple[object, ...], Guards]] = set()
+        self._everything = everything or not any(_matters(leaf) for leaf, _ in self.leaves)
+        self._has_faults = any(leaf.status in ("missing", "mismatch") for leaf, _ in self.leaves)
+        self._shown.clear()
+        return [self._step(edge, Guards(), ()) for edge in self.roots]
 
-        def kept(function: Function) -> list[Edge]:
-            edges = list(
-                {(edge.target, edge.condition): edge for edge in reversed(self._graph.edges(function))}.values()
-            )[::-1]
-            if everything:
-                return edges
-            lines = {
-                edge.line
-                for edge in edges
-                if edge.target in self._worthwhile or (isinstance(edge.target, Leaf) and _matters(edge.target))
-            }
-            return [edge for edge in edges if edge.line in lines and self._is_alternative(edge, edges)]
+    def _kept(self, function: Function) -> list[Edge]:
+        """The calls that lead somewhere, each with its other possible targets unless those are guesses."""
+        first: dict[object, Edge] = {}
+        for edge in self._graph.edges(function):
+            first.setdefault((edge.target, edge.condition), edge)
+        edges = list(first.values())
+        if self._everything:
+            return edges
+        leading = [
+            e for e in edges if (_matters(e.target) if isinstance(e.target, Leaf) else e.target in self._worthwhile)
+        ]
+        calls = {edge.call for edge in leading}
+        others = [e for e in edges if e.call in calls and isinstance(e.target, Function) and not e.inferred]
+        return [edge for edge in edges if edge in leading or edge in others]
 
-        def step(edge: Edge, caller: Definition | None, above: Guards, path: tuple[Function, ...]) -> Step:
-            guards, target = above.below(edge), edge.target
-            definition = target.definition
-            place = caller or definition
-            line = edge.line if caller else definition.scope["line"] if definition else None
-            source = self._graph.modules.source(caller.module.name, edge.line, edge.line) if caller else []
-            children: list[Step] = []
-            if isinstance(target, Leaf):
-                name, status, guarded, note = target.name, target.status, guards.cover(target), note_on(target)
-            else:
-                name, status, guarded, note = target.definition.name, None, False, None
-                edges = kept(target) if everything or target in self._worthwhile or not path else []
-                key = (
-                    target.definition,
-                    tuple(each.target for each in edges),
-                    guards if self._has_faults else Guards(),
-                )
-                if target in path or (edges and key in shown) or len(path) > _MOST_DEPTH:
-                    note = (
-                        "(calls itself)" if target in path else "(see above)" if key in shown else "(too deep to show)"
-                    )
-                else:
-                    shown.add(key)
-                    children = [step(each, target.definition, guards, (*path, target)) for each in edges]
-                    status = None if children else self._status_without_children(target)
-            note = " ".join(filter(None, [edge.via and f"(as {edge.via})", note])) or None
-            file = file_of(place) if place else None
-            call = source[0].strip() or None if source else None
-            return Step(name, status, guarded, file, line, call, edge.condition or None, note, children, definition)
+    def _step(self, edge: Edge, above: Guards, path: tuple[Function, ...]) -> Step:
+        guards, target = above.below(edge), edge.target
+        if isinstance(target, Leaf):
+            step = Step(target.name, target.status, guards.cover(target), note=note_on(target))
+        else:
+            step = self._function_step(target, guards, path)
+        file = line = call = None
+        if path:
+            caller = path[-1].definition
+            source = self._graph.modules.source(caller.module.name, edge.line, edge.line)
+            file, line, call = file_of(caller), edge.line, "".join(source).strip() or None
+        elif target.definition:
+            file, line = file_of(target.definition), target.definition.scope["line"]
+        note = " ".join(filter(None, [edge.via and f"(as {edge.via})", step.note])) or None
+        return replace(
+            step,
+            file=file,
+            line=line,
+            call=call,
+            condition=edge.condition or None,
+            note=note,
+            _definition=target.definition,
+        )
 
-        return [step(edge, None, Guards(), ()) for edge in self.roots]
-
-    @cached_property
-    def _has_faults(self) -> bool:
-        return any(leaf.status in ("missing", "mismatch") for leaf, _ in self.leaves)
-
-    def _is_alternative(self, edge: Edge, siblings: list[Edge]) -> bool:
-        """On a line that leads somewhere, the other targets of that call are shown too, unless they are guesses."""
-        if isinstance(edge.target, Leaf):
-            return _matters(edge.target)
-        chosen = any(each.line == edge.line and each.condition != edge.condition for each in siblings)
-        return edge.target in self._worthwhile or (chosen and not edge.inferred)
-
-    def _status_without_children(self, function: Function) -> LeafStatus:
-        ends = Chains(self._graph, [Edge(function)]).leaves
-        statuses = {leaf.status for leaf, _ in ends if leaf.weight not in ("minor", "framework")}
-        return "unknown" if "unknown" in statuses else "stub" if statuses == {"stub"} else "python"
+    def _function_step(self, function: Function, guards: Guards, path: tuple[Function, ...]) -> Step:
+        name = function.definition.name
+        if function in path or len(path) > _MOST_DEPTH:
+            return Step(name, note="(calls itself)" if function in path else "(too deep to show)")
+        edges = self._kept(function) if self._everything or function in self._worthwhile or not path else []
+        key = (function.definition, tuple(edge.target for edge in edges), self._has_faults and guards)
+        if edges and key in self._shown:
+            return Step(name, note="(see above)")
+        if edges:
+            self._shown.add(key)
+            return Step(name, children=[self._step(edge, guards, (*path, function)) for edge in edges])
+        below = [leaf for leaf, _ in Chains(self._graph, [Edge(function)]).leaves]
+        if unknown := [leaf for leaf in below if leaf.status == "unknown" and _matters(leaf)]:
+            return Step(name, "unknown", note=f"calls {unknown[0].name}: {unknown[0].detail}")
+        return Step(name, "stub" if all(leaf.status == "stub" for leaf in below) else "python")

@@ -67,17 +67,19 @@ class ExpressionReader:
         self._contexts.append([joined, (absorbs or []) + handled, names + (proven or [])])
         return len(self._contexts) - 1
 
-    def branch(self, test: ast.expr, holds: bool) -> int:
+    def condition(self, test: ast.expr, holds: bool) -> str:
         text = self.module.text(test)
-        proven = flow.proven_names(test, holds, self.module.flags) if "hasattr" in text or self.module.flags else []
         text = text if len(text) <= _MOST_CONDITION else text[:_MOST_CONDITION] + "..."
-        if not holds and isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
-            return self.narrowed(text.removeprefix("not "), proven=proven)
-        if not holds and isinstance(test, ast.Compare) and len(test.ops) == 1 and text.endswith(" None"):
-            opposite = text.replace(" is not None", " is None") if " is not " in text else text[:-4] + "not None"
-            return self.narrowed(opposite if " is " in text else f"not ({text})", proven=proven)
-        bracketed = f"({text})" if isinstance(test, ast.BoolOp if holds else ast.BoolOp | ast.Compare) else text
-        return self.narrowed(bracketed if holds else f"not {bracketed}", proven=proven)
+        if holds:
+            return f"({text})" if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.Or) else text
+        if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
+            return text.removeprefix("not ")
+        if isinstance(test, ast.Compare) and (tested := re.fullmatch(r"([\w.]+) is (not )?None", text)):
+            return f"{tested[1]} is {'' if tested[2] else 'not '}None"
+        return f"not ({text})" if isinstance(test, ast.BoolOp | ast.Compare) else f"not {text}"
+
+    def branch(self, test: ast.expr, holds: bool) -> int:
+        return self.narrowed(self.condition(test, holds), proven=flow.proven_names(test, holds, self.module.flags))
 
     def within(self, context: int, read: Callable[[Any], Any], node: Any) -> Any:
         outer, self.context = self.context, context
@@ -93,7 +95,11 @@ class ExpressionReader:
             return DATA
         if kind is ast.Attribute:
             owner = self.value(node.value)
-            return f"{owner}.{node.attr}" if type(owner) is str else owner and ["attribute", owner, node.attr]
+            if type(owner) is not str:
+                return owner and ["attribute", owner, node.attr]
+            if owner.startswith("torch.ops.") and owner.count(".") == 2:
+                self.module.used_ops.add(f"{owner.rpartition('.')[2]}::{node.attr}")
+            return f"{owner}.{node.attr}"
         if kind is ast.Call:
             return self._call(node)
         if kind is ast.Subscript:
@@ -170,8 +176,6 @@ class ExpressionReader:
             self._set_by_call(node, arguments)
         elif callee in _MAKES_NAMES or (callee in ("vars", "locals") and self._keeps_arguments):
             self.module.open = f"it uses {callee}()"
-        elif callee.startswith("torch.ops."):
-            self.module.used_ops.add("::".join(callee.split(".")[2:4]))
         elif last in ("direct_register_custom_op", "define", "impl"):
             self.module.registrations.append(node)
         return None

@@ -101,11 +101,19 @@ class _ScopeReader(ExpressionReader):
     def _Global(self, node: ast.Global) -> None:
         self._globals.update(node.names)
 
-    def _If(self, node: ast.If) -> bool:
+    def _If(self, node: ast.If, earlier: Sequence[str] = ()) -> bool:
+        """An `elif` is known by its own test alone, and the last `else` by all that failed before it."""
         self.value(node.test)
         ends = self.within(self.branch(node.test, True), self.block, node.body)
-        other_ends = bool(node.orelse) and self.within(self.branch(node.test, False), self.block, node.orelse)
-        if ends and not other_ends and (proven := flow.proven_names(node.test, False, self.module.flags)):
+        failed = [*earlier, self.condition(node.test, False)]
+        proven = flow.proven_names(node.test, False, self.module.flags)
+        following = node.orelse[0] if node.orelse else None
+        if isinstance(following, ast.If) and following.col_offset == node.col_offset:
+            other_ends = self.within(self.narrowed(proven=proven), lambda elif_: self._If(elif_, failed), following)
+        else:
+            otherwise = " and ".join(failed) if len(failed) < 3 else "no earlier branch is taken"
+            other_ends = following and self.within(self.narrowed(otherwise, proven=proven), self.block, node.orelse)
+        if ends and not other_ends and proven:
             self.context = self.context if flow.always_raises(node.body) else self.narrowed(proven=proven)
         return bool(ends and other_ends)
 

@@ -1,6 +1,5 @@
 """The call graph: for each function, where each of its calls may go."""
 
-import dataclasses
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -26,7 +25,6 @@ _TENSOR_METHODS = frozenset(
     "sum t to tolist topk transpose type unsqueeze view view_as zero_".split()
 )
 _COMMON_METHODS = _TENSOR_METHODS.union(*map(dir, (str, list, dict, set, int))) - {"__call__"}
-_COMPUTING = ("forward", "apply", "launch", "kernel")
 _FRAMEWORKS = ("torch", "numpy", "triton", "typing_extensions", "packaging")
 
 
@@ -51,6 +49,7 @@ class Edge(NamedTuple):
     handlers: tuple[str, ...] = ()
     tested: tuple[str, ...] = ()
     inferred: bool = False
+    call: int = 0  # edges of one call are its alternatives
     via: str = ""  # the op that a Python function serves
 
 
@@ -60,18 +59,21 @@ class Arguments:
     keywords: Sequence[str] = field(default_factory=tuple)
 
 
+def computes(name: str) -> bool:
+    return any(word in name.rpartition(".")[2] for word in ("forward", "apply", "launch", "kernel"))
+
+
 class Graph:
     def __init__(self, report: ReportReader) -> None:
         self.modules = Modules.of(report)
         self.resolver = Resolver(self.modules)
         self.natives = Natives(report)
         self._edges: dict[Function, list[Edge]] = {}
-        self._unknown_leaves: dict[Unknown, Leaf] = {}
 
     def edges(self, function: Function) -> list[Edge]:
         if function not in self._edges:
             try:
-                self._edges[function] = list(self._calls(function))
+                self._edges[function] = _without_crossed_branches(list(self._calls(function)), function.definition)
             except RecursionError:
                 too_deep = Leaf(
                     function.definition.name, "unknown", detail="its names nest too deeply", weight="dynamic"
@@ -81,7 +83,7 @@ class Graph:
 
     def _calls(self, function: Function) -> Iterator[Edge]:
         scope = function.definition.scope
-        for callee, positional, keywords, context, line in scope["calls"]:
+        for call, (callee, positional, keywords, context, line) in enumerate(scope["calls"]):
             frame = Frame(function.definition, function.receiver, line)
             condition, handlers, proven = scope["contexts"][context]
             tested = tuple(self.resolver.absent(proven, frame))
@@ -89,7 +91,7 @@ class Graph:
             for edge in edges:
                 chosen = edge.condition if len(edges) > 1 or edge.condition.startswith("replaced") else ""
                 both = "; ".join(filter(None, [condition, chosen if chosen != condition else ""]))
-                yield edge._replace(line=line, condition=both, handlers=tuple(handlers), tested=tested)
+                yield edge._replace(line=line, call=call, condition=both, handlers=tuple(handlers), tested=tested)
 
     def targets(self, found: list[Maybe], arguments: Arguments, callee: object = None) -> list[Edge]:
         """Guesses that the call cannot mean are dropped: abstract methods, and subclasses whose method does not fit."""
@@ -206,23 +208,13 @@ class Graph:
         is_method = "." in callee if isinstance(callee, str) else isinstance(callee, list) and callee[0] == "attribute"
         if value.weight != "unscanned" and is_method and last in _COMMON_METHODS:
             return None
-        # Calling an unknown object itself, or its forward, may well run a kernel.
-        computes = (
-            not is_method
-            or any(word in last for word in _COMPUTING)
-            or str(callee).count(".") == str(callee).count("self.")
+        # Calling an unknown object itself, a field of self, or a forward may well run a kernel.
+        direct = not is_method or (isinstance(callee, str) and callee.rpartition(".")[0] == "self")
+        weight = "dynamic" if value.weight == "minor" and (direct or computes(last)) else value.weight
+        kernel = self.natives.matched(last, value.library)
+        return Leaf(
+            name.lstrip(".") or "(a computed function)", "unknown", value.library, value.reason, kernel, weight=weight
         )
-        value = dataclasses.replace(
-            value,
-            name=name.lstrip(".") or "(a computed function)",
-            weight="dynamic" if value.weight == "minor" and computes else value.weight,
-        )
-        if value not in self._unknown_leaves:
-            kernel = self.natives.matched(last, value.library)
-            self._unknown_leaves[value] = Leaf(
-                value.name, "unknown", value.library, value.reason, kernel, weight=value.weight
-            )
-        return self._unknown_leaves[value]
 
     def named(self, dotted: str) -> list[Maybe]:
         """As attributes from the top, as Python goes; else from a module that a function of its name hides."""
@@ -245,3 +237,18 @@ def _is_idle_guess(edge: Edge) -> bool:
         return False
     abstract = target.status == "stub" and target.definition and decorated(target.definition, "abstractmethod")
     return bool(abstract) or (edge.inferred and target.status in ("mismatch", "stub"))
+
+
+def _without_crossed_branches(edges: list[Edge], caller: Definition) -> list[Edge]:
+    """Code that keeps one of several functions in a variable calls it once for each, with that one's arguments."""
+    callees = [str(call[0]) for call in caller.scope["calls"]]
+    misfits = [edge for edge in edges if isinstance(edge.target, Leaf) and edge.target.status == "mismatch"]
+    fitting = [edge for edge in edges if edge not in misfits] if misfits else []
+
+    def is_for_another(edge: Edge) -> bool:
+        elsewhere = [each for each in fitting if callees[each.call] == callees[edge.call]]
+        return any(each.call == edge.call for each in elsewhere) and any(
+            edge.target.definition and each.target.definition is edge.target.definition for each in elsewhere
+        )
+
+    return [edge for edge in edges if edge not in misfits or not is_for_another(edge)]

@@ -122,7 +122,8 @@ class Resolver:
             return found
         if hasattr(builtins, name) or name in definition.scope["names"]:
             return [Maybe(External(f"builtins.{name}"))] * hasattr(builtins, name)
-        return [Maybe(self._absence(definition, name, "NameError"))]
+        outside = [star[0] for star in definition.scope.get("stars", ()) if star[0] not in self.modules.rows]
+        return [Maybe(External(f"{outside[-1]}.{name}") if outside else self._absence(definition, name, "NameError"))]
 
     def _local(self, name: str, bindings: list[Binding], frame: Frame) -> list[Maybe]:
         found = self.cached((frame, name, id(bindings[-1])), lambda: self.bound(bindings, frame, len(bindings) > 1))
@@ -155,7 +156,8 @@ class Resolver:
                     frame = Frame(definition, line=binding[2])
                     if attribute == name and any(each.value == owner for each in self.evaluate(target, frame)):
                         for each in self.bound([binding], frame):
-                            yield each._replace(condition=f"set by {definition.name}")
+                            own = owner == Module(module.name)
+                            yield each if own else each._replace(condition=f"set by {definition.name}")
 
     def _absence(self, module: Definition, name: str, error: Any) -> Missing | Unknown:
         full, scope = f"{module.name}.{name}", module.scope
@@ -168,7 +170,7 @@ class Resolver:
     def _why_open(self, name: str, seen: set[str]) -> str | None:
         module = self.modules.get(name)
         if not module:
-            return None if is_plumbing(name) else f"it may come from {name}, which was not scanned"
+            return f"it may come from {name}, which was not scanned"
         if module.scope.get("imported") or name in seen:
             return None
         if why := module.scope.get("open"):

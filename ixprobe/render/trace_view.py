@@ -42,6 +42,7 @@ def _children(step: Step) -> list[Tree]:
 
 def _summary(result: Trace) -> Iterator[Block]:
     notable = [leaf for leaf in result.leaves if leaf._weight not in ("minor", "framework")]
+    notable = [leaf for leaf in notable if leaf.status != "python"] or notable
     counts = Counter(status for status, _ in {(leaf.status, leaf.name) for leaf in notable})
     ends = ", ".join(f"{number} {status}" for status, number in sorted(counts.items()))
     broken = sorted({leaf.name for leaf in notable if leaf.status in ("missing", "mismatch") and not leaf.guarded})

@@ -15,6 +15,7 @@ from ixprobe.report.model import Gap, GapKind, Library
 from ixprobe.scratch import Scratch
 
 INDEX_FILE = "report.yaml"
+_TABLES_KEPT = 4  # a trace searches the same few again and again
 
 Section = TypeVar("Section")
 Row = TypeVar("Row", bound=NamedTuple)
@@ -32,6 +33,7 @@ class ReportReader:
         self.scratch: Scratch | None = None  # keeps a temporary folder alive
         self._sections = dict(sections or {})
         self._verified: set[str] = set()
+        self._searched: dict[str, tuple[bytes, bytes]] = {}
 
     def read(self, name: str) -> bytes:
         where = f"{self.label}/{name}"
@@ -90,10 +92,15 @@ class ReportReader:
 
     def rows(self, kind: type[Row], table: str, containing: str = "") -> Iterator[Row]:
         """A table's records; or, far faster, just those that hold some ASCII text in either case."""
-        data = self.read(table)
-        if containing and containing.isascii():
-            return self.parse(kind, table, tables.lines_with(data, data.lower(), containing.lower().encode()))
-        return self.parse(kind, table, data.splitlines())
+        if not containing or not containing.isascii():
+            return self.parse(kind, table, self.read(table).splitlines())
+        data, lowered = self._searched[table] = self._searched.get(table) or self._with_lower_case(table)
+        if len(self._searched) > _TABLES_KEPT:
+            del self._searched[next(iter(self._searched))]
+        return self.parse(kind, table, tables.lines_with(data, lowered, containing.lower().encode()))
+
+    def _with_lower_case(self, table: str) -> tuple[bytes, bytes]:
+        return (data := self.read(table)), data.lower()
 
     def symbols(self, library: Library, containing: str = "") -> Iterator[tables.Symbol]:
         return self.rows(tables.Symbol, library.table, containing)

@@ -1,0 +1,59 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+TORCH = .stacks/torch-cpu
+TORCH_CUDA = .stacks/torch-cuda
+
+.PHONY: scan test test-stacks lint stacks bench bundle
+
+scan: $(VENV)/.installed
+	$(BIN)/ixprobe scan
+	@echo
+	@$(BIN)/ixprobe show
+
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest -q -n auto
+
+test-stacks: $(VENV)/.installed-dev stacks
+	$(BIN)/pytest -q -n auto -m stacks
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: $(VENV)/.installed-dev stacks
+	$(BIN)/python benchmarks/run.py
+
+# make bundle FOR_PYTHON=3.10 FOR_MACHINE=aarch64
+FOR_PYTHON ?= 3.10
+FOR_MACHINE ?= x86_64
+bundle: $(VENV)/.installed-dev
+	$(BIN)/python tools/bundle.py $(FOR_PYTHON) $(FOR_MACHINE) dist
+
+stacks: $(TORCH)/.installed $(TORCH_CUDA)/.installed .stacks/wheels/.fetched
+
+$(VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install -q -e .
+	@touch $@
+
+$(VENV)/.installed-dev: $(VENV)/.installed
+	$(BIN)/pip install -q -e '.[dev]'
+	@touch $@
+
+$(TORCH)/.installed:
+	$(PYTHON) -m venv $(TORCH)
+	$(TORCH)/bin/pip install -q torch==2.13.0 numpy ninja
+	@touch $@
+
+$(TORCH_CUDA)/.installed:
+	$(PYTHON) -m venv $(TORCH_CUDA)
+	$(TORCH_CUDA)/bin/pip install -q torch==2.14.1
+	@touch $@
+
+# The vllm wheels are read, never installed.
+.stacks/wheels/.fetched: | $(TORCH)/.installed
+	for version in 0.6.3.post1 0.8.5.post1; do \
+	  $(TORCH)/bin/pip download -q --no-deps --only-binary :all: -d $(@D) vllm==$$version || exit; done
+	@touch $@

@@ -1,0 +1,2 @@
+from .rms_norm import rms_norm
+from .silu_and_mul import *

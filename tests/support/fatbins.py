@@ -1,0 +1,47 @@
+"""CoreX device code, built to the layout in docs/devices.md."""
+
+import struct
+
+from support.tools import library
+
+
+def device_elf(target, kernels, helpers=("helper",)):
+    content = f"bi-iluvatar-ilurt--ivcore-{target}".encode()
+    note = struct.pack("<III", 9, 3, 10) + b"Iluvatar\0\0\0\0" + b"\x81\xff\xfe\0"
+    note += struct.pack("<III", 9, len(content), 11) + b"Iluvatar\0\0\0\0" + content
+    strings, symbols = b"\0", bytes(24)
+    for name in (*kernels, *helpers):
+        symbols += struct.pack("<IBBHQQ", len(strings), 10 if name in kernels else 2, 0, 1, 0, 0)
+        strings += name.encode() + b"\0"
+    body, table = b"", bytes(64)
+    parts = [
+        (1, 7, note, 0),
+        (7, 2, symbols, 3),
+        (15, 3, strings, 0),
+        (23, 3, b"\0.note\0.symtab\0.strtab\0.shstrtab\0", 0),
+    ]
+    for name, kind, data, link in parts:
+        table += struct.pack("<IIQQQQIIQQ", name, kind, 0, 0, 64 + len(body), len(data), link, 0, 1, 0)
+        body += data
+    header = struct.pack(
+        "<16sHHIQQQIHHHHHH", b"\x7fELF\2\1\1\x42", 3, 248, 1, 0, 0, 64 + len(body), 0, 64, 0, 0, 64, 5, 4
+    )
+    return header + body + table
+
+
+def entry(payload, kind=b"\2\2\2"):
+    return struct.pack("<Q", len(payload)) + bytes(24) + kind + payload
+
+
+def container(*entries):
+    body = b"".join(entries)
+    return struct.pack("<IIQ", 0x20160329, 0x00010000, len(body)) + body + bytes(-len(body) % 8)
+
+
+def embedding(data):
+    """C++ source that puts these bytes in .nv_fatbin."""
+    return f'asm(".pushsection .nv_fatbin,\\"a\\"\\n.balign 8\\n.byte {",".join(map(str, data))}\\n.popsection");\n'
+
+
+def library_with(path, data):
+    return library(path, embedding(data) + "int host_side() { return 0; }")

@@ -1,0 +1,85 @@
+"""Running ixprobe, the compiler and the oracles."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+PROJECT = Path(__file__).resolve().parents[2]
+
+
+def run(*command, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, errors="replace", **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def cli(*arguments, env=None, **options):
+    """The real command, which must never show a traceback."""
+    command = [sys.executable, "-m", "ixprobe", *map(str, arguments)]
+    environment = {**os.environ, **{name: str(value) for name, value in (env or {}).items()}}
+    done = subprocess.run(command, capture_output=True, text=True, env=environment, timeout=600, **options)
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+def ask(*arguments, **options):
+    """The exit code and JSON of a command."""
+    done = cli(*arguments, "--format", "json", **options)
+    assert done.stdout, done.stderr
+    return done.returncode, json.loads(done.stdout)
+
+
+def refusal(*arguments, **options):
+    """The message of a command that must exit 2."""
+    done = cli(*arguments, **options)
+    assert (done.returncode, done.stdout) == (2, ""), done.stderr
+    return done.stderr.splitlines()[-1]
+
+
+def library(path, source, *flags, language="c++"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    command = ["g++", "-std=c++17" if language == "c++" else "-w", "-shared", "-fPIC", "-o", path, "-x", language, "-"]
+    run(*command, "-x", "none", "-Wl,--no-as-needed", *flags, input=source)
+    return path
+
+
+def write_files(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return folder
+
+
+def nm(path):
+    """Exports and imports as `nm -D` lists them, each with its version."""
+    found = {"export": set(), "import": set()}
+    for line in run("nm", "-D", "--with-symbol-versions", path).splitlines():
+        letter, name = line.split()[-2:]
+        if letter in "Uwv" or letter.isupper() or letter in "iu":
+            found["import" if letter in "Uwv" else "export"].add(name)
+    return found
+
+
+def scanned_symbols(report, entry):
+    found = {"export": set(), "import": set()}
+    for line in (Path(report) / entry["table"]).read_text().splitlines():
+        mangled, tag, role = line.split("\t")[:3]
+        found[role].add(mangled if tag == f"@@{mangled}" else mangled + tag)
+    return found
+
+
+def shared(name):
+    path = PROJECT.parent / "shared" / name
+    if not path.exists():
+        pytest.skip(f"the reference data ../shared/{name} is absent")
+    return path
+
+
+def stack(pattern):
+    found = sorted((PROJECT / ".stacks").glob(pattern))
+    assert found, f".stacks/{pattern} is absent: run `make stacks`"
+    return found[0]

@@ -1,0 +1,12 @@
+"""Writes the JSON Schema of each report file: python tools/schemas.py docs/schemas"""
+
+import json
+import sys
+from pathlib import Path
+
+from ixprobe.records import adapter
+from ixprobe.report import model
+
+for name, kind in {"report": model.Index, **model.SECTIONS}.items():
+    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **adapter(kind).json_schema()}
+    Path(sys.argv[1], f"{name}.schema.json").write_text(json.dumps(schema, indent=1, sort_keys=True) + "\n")
