@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,8 +10,11 @@ from typing import TYPE_CHECKING, Any
 from ixprobe import limits, opening
 from ixprobe.errors import InputError
 from ixprobe.opening import AnyPath
+from ixprobe.paths import is_shared_object_name
 
 if TYPE_CHECKING:
+    from ixprobe.questions.check import Checked
+    from ixprobe.questions.explain import Explained
     from ixprobe.questions.find import Found
     from ixprobe.questions.show import Overview
     from ixprobe.questions.trace import Trace
@@ -91,6 +95,31 @@ def trace(name: str, *, report: AnyPath | None = None, everything: bool = False,
     from ixprobe.questions.trace import follow
 
     return follow(opening.open_any(report), name, everything, source)
+
+
+def check(
+    files: AnyPath | Sequence[AnyPath], *, report: AnyPath | None = None, python: AnyPath | None = None
+) -> Checked:
+    """Whether these extensions, libraries, folders or wheels will load: on this host, or on a report's."""
+    from ixprobe.questions.check import check_files
+
+    given = [str(file) for file in _listed(files)]
+    world = opening.report_or_host(report, python, given)
+    return check_files(opening.read_files(given) if report else world, world, given)
+
+
+def explain(text: str, *, report: AnyPath | None = None, python: AnyPath | None = None) -> Explained:
+    """The causes of the errors in a message or a log: on this host, or on a report's."""
+    from ixprobe.questions.explain import PYTHON_SIDE, explain_errors
+    from ixprobe.questions.log_errors import pick_errors
+
+    logged = pick_errors(text)
+    named = {path for error in logged for path in (error.file, error.needer, error.name)}
+    at_hand = sorted(
+        path for path in named if os.path.isabs(path) and is_shared_object_name(path) and os.path.isfile(path)
+    )
+    whole = any(error.kind in PYTHON_SIDE for error in logged)
+    return explain_errors(opening.report_or_host(report, python, at_hand, whole), logged)
 
 
 def list_probes() -> list[InstalledProbe]:

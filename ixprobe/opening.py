@@ -40,10 +40,17 @@ def read_files(files: Sequence[AnyPath]) -> ReportReader:
     return runner.scan_temporarily(given, context.Options(only=["elf"], loading=given.given), "the given files")
 
 
-def read_host(python: str | None, loading: Sequence[AnyPath] = (), whole: bool = False) -> ReportReader:
-    """This host as the loader sees it, with some files and all that they need; or with its Python side too."""
+def report_or_host(
+    report: AnyPath | None, python: AnyPath | None, loading: Sequence[AnyPath] = (), whole: bool = False
+) -> ReportReader:
+    """Without a report: this host as the loader sees it, with all that some files need; if `whole`, its Python too."""
+    if report and python:
+        raise InputError("a report has its own interpreter, so -r does not go with --python")
+    if report:
+        return open_any(report)
     from ixprobe.scanning import context, runner, source
 
     host = source.Source("host")
-    options = context.Options(python=python, only=() if whole else _LOADER_PROBES, loading=host.admit(loading))
+    only = (*_LOADER_PROBES, "python", "ops") if whole else _LOADER_PROBES
+    options = context.Options(python=str(python) if python else None, only=only, loading=host.admit(loading))
     return runner.scan_temporarily(host, options, THIS_HOST)

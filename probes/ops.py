@@ -20,7 +20,7 @@ _DEFINES_OPS = "5torch7Library4_def"
 def _defining_libraries(report: ReportReader) -> list[Library]:
     """Those that call torch to define ops. Torch's own are left to the live registry."""
     linked = [each for each in report.libraries if each.role == "stack" and each.imports and not each.dump]
-    others = [each for each in linked if not each.name.startswith(("libtorch", "libc10"))]
+    others = [each for each in linked if "/torch/lib/" not in each.path and not each.name.startswith("libtorch")]
     return [each for each in others if _DEFINES_OPS.encode() in report.read(each.table)]
 
 

@@ -139,7 +139,7 @@ def _names(definition: Definition) -> Iterator[PythonName]:
         elif form == "native":
             yield PythonName(full, "native", OVERLOAD_SEPARATOR.join(value[2]), value[3], "")
         elif form in ("from", "seen"):
-            if file.endswith("__init__.py") or name in module.get("exported", ()):
+            if file.endswith("__init__.py") or name in module.get("exported", ()) or line == AT_RUN_TIME:
                 yield PythonName(full, "import", f"{value[1]}.{value[2]}", *where)
         elif form != "import" and name != "__all__":
             yield PythonName(full, "attribute", value if isinstance(value, str) else "", *where)

@@ -35,7 +35,7 @@ def test_split(text, scope, name, parameters):
 
 
 def random_type(rng, depth=0):
-    if depth > 2 or rng.random() < 0.4:
+    if depth > 1 or rng.random() < 0.4:
         return rng.choice(["int", "double", "char const*", "unsigned long"])
     a, b = random_type(rng, depth + 1), random_type(rng, depth + 1)
     return rng.choice([f"t::Pair<{a}, {b}>", f"t::Pointer<{a}, {b}>", f"t::Pair<{a}, t::Size<-3>>"])

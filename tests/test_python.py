@@ -48,7 +48,8 @@ def test_a_compiled_module_that_was_not_imported_is_unknown(sdk):
 
 
 def test_pybind11_overloads_and_mismatches(sdk, tmp_path):
-    calls = "from ixformer import _ixformer_torch as n\ndef fits(t): n.quant(t, t)\ndef extra(t): n.quant(t, t, t)\ndef gone(): n.quant_()"
+    calls = "from ixformer import _ixformer_torch as n\ndef fits(t): n.quant(t, t)\n"
+    calls += "def extra(t): n.quant(t, t, t)\ndef gone(): n.quant_()"
     write_files(tmp_path, {"site/app/__init__.py": calls})
     cli("scan", "--sdk", sdk(3), "--python", sys.executable, "--package", "app", "-o", "r", env={"PYTHONPATH": "site"})
     leaves = {leaf.status: leaf for leaf in ixprobe.trace("app", report="r").leaves}
@@ -72,7 +73,7 @@ def test_a_bad_import_costs_only_its_module(sdk, tmp_path):
         "exits": "import os; os._exit(0)",
         "syntax": "def (",
         "works": "globals()['made_at_run_time'] = lambda: 1",
-        "__main__": "open(%r, 'w')" % str(tmp_path / "ran"),
+        "__main__": f"open('{tmp_path}/ran', 'w')",
     }
     write_files(tmp_path, {f"site/app/{name}.py": text for name, text in modules.items()})
     started = time.monotonic()

@@ -78,7 +78,8 @@ CASES = {
     "an unscanned package": ("import vendor\ndef entry(): vendor.f()", {"unknown vendor.f"}),
     "a method chosen in __init__": (
         "class Op:\n def __init__(s): s.m = s.pick()\n def pick(s):\n  if s: return s.x\n  return s.y\n"
-        " def forward(s): s.m()\nclass Mine(Op):\n def x(s): k.a[1]()\n def y(s): k.b[1]()\ndef entry(): Mine().forward()",
+        " def forward(s): s.m()\nclass Mine(Op):\n"
+        " def x(s): k.a[1]()\n def y(s): k.b[1]()\ndef entry(): Mine().forward()",
         {A, B},
     ),
     "an annotation with subclasses, one of two bases": (

@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from ixprobe import errors
-from ixprobe.cli import asking, scanning
+from ixprobe.cli import asking, checking, scanning
 from ixprobe.text import printable
 from ixprobe.version import VERSION
 
@@ -18,7 +18,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (scanning.scan, scanning.show, asking.find, asking.trace, scanning.probes):
+for _command in (
+    scanning.scan,
+    scanning.show,
+    asking.find,
+    asking.trace,
+    checking.check,
+    checking.explain,
+    scanning.probes,
+):
     app.command()(_command)
 
 

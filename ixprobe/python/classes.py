@@ -13,6 +13,11 @@ def decorated(definition: Definition, *names: str) -> bool:
     return any(str(each).rpartition(".")[2] in names for each in definition.scope.get("decorators", ()))
 
 
+def _is_autograd(base: Definition | str) -> bool:
+    name = base if isinstance(base, str) else base.name
+    return name.startswith("torch.autograd.") and name.endswith(".Function")
+
+
 class Hierarchy:
     def __init__(self, resolver: Evaluator) -> None:
         self._resolver = resolver
@@ -57,7 +62,8 @@ class Hierarchy:
         """Calling a torch module means its forward."""
         for name in ("__call__", "forward"):
             found = self._resolver.attribute(instance, name)
-            if any(isinstance(each.value, Function) for each in found):
+            owners = [each.value.definition.name for each in found if isinstance(each.value, Function)]
+            if any(name == "forward" or not owner.startswith("torch.nn.") for owner in owners):
                 return found
         return [
             Maybe(Unknown(f"{instance.definition.name}()", "its __call__ is in a base that was not scanned", "minor"))
@@ -70,11 +76,7 @@ class Hierarchy:
             yield from self._lookup(order[order.index(owner.after) + 1 :], owner.receiver, name, False) or []
             return
         order = self.order(owner.definition)
-        if (
-            name == "apply"
-            and isinstance(owner, Class)
-            and any(str(each).endswith("autograd.Function") for each in order)
-        ):
+        if name == "apply" and isinstance(owner, Class) and any(map(_is_autograd, order)):
             yield from self._autograd_forward(owner)
             return
         found = self._lookup(order, owner, name, isinstance(owner, Instance))

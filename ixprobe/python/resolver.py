@@ -185,6 +185,8 @@ class Resolver:
     def member(self, module_name: str, name: str, error: str = "AttributeError") -> list[Maybe]:
         module = self.modules.get(module_name)
         assert module
+        if (module_name, name) == ("torch", "ops"):  # the registry answers for it, where torch itself was scanned
+            return [Maybe(External("torch.ops"))]
         found = self._global(module, name)
         if not found and f"{module_name}.{name}" in self.modules.rows:
             return [Maybe(Module(f"{module_name}.{name}"))]

@@ -12,7 +12,7 @@ from ixprobe.cxx.names import split, split_top_level
 from ixprobe.cxx.spelling import tidy
 from ixprobe.errors import InputError
 from ixprobe.likeness import closest
-from ixprobe.questions.nearest import Exports, needles
+from ixprobe.nearest import Exports, needles
 from ixprobe.report.model import Gap, GapKind, Library
 from ixprobe.report.reader import ReportReader
 from ixprobe.text import did_you_mean

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from ixprobe import errors
 from ixprobe.errors import InputError
 from ixprobe.likeness import closest
+from ixprobe.nearest import needles
 from ixprobe.python import chains
 from ixprobe.python.chains import Chains, Step
 from ixprobe.python.graph import Graph, Leaf
 from ixprobe.python.values import External, Maybe, Missing, Unknown
-from ixprobe.questions.nearest import needles
 from ixprobe.report.model import Gap, LeafStatus
 from ixprobe.report.reader import ReportReader
 from ixprobe.text import some

@@ -61,10 +61,10 @@ class Exports:
             self._by_scope[needle] = [n for n, table in enumerate(self._tables) if needle.encode() in table]
         return self._by_scope[needle]
 
-    def knows(self, scope: Sequence[str]) -> bool:
-        """Whether anything is exported from the outermost namespace of this scope."""
-        found = self._holding(f"{scope[0]}::", self._tables, self._using(scope))
-        return any(split(export.symbol.name).bare_scope[:1] == tuple(scope[:1]) for export in found)
+    def knows(self, scope: tuple[str, ...]) -> bool:
+        """Whether anything is exported from this scope."""
+        found = self._holding(f"{scope[-1]}::", self._tables, self._using(scope))
+        return any(split(export.symbol.name).is_in(scope) for export in found)
 
     def named(self, wanted: CxxName) -> list[Export]:
         """The same qualified name, with any parameters, template arguments or string ABI."""

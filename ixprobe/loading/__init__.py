@@ -1,0 +1,1 @@
+"""A model of the dynamic loader, over reports. It runs nothing."""

@@ -1,0 +1,51 @@
+"""A finding: one root cause, with all the symbols that it explains."""
+
+import os
+import shlex
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ixprobe import errors
+from ixprobe.report.model import Library
+
+Severity = Literal["error", "warning", "unknown"]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    wanted: str
+    offered: str | None = None
+    library: str | None = None
+    difference: str | None = None
+
+
+@dataclass(frozen=True)
+class Problem:
+    """With the severity `unknown`, it is the likely cause if what was not scanned does not help."""
+
+    cause: str
+    summary: str
+    fix: str
+    severity: Severity = "error"
+    symbols: list[str] = field(default_factory=list)
+    nearest: list[str] = field(default_factory=list)
+    comparisons: list[Comparison] = field(default_factory=list)
+    details: list[str] = field(default_factory=list)
+
+
+def exit_code(problems: list[Problem]) -> int:
+    return errors.UNKNOWN if all(problem.severity == "unknown" for problem in problems) else errors.NO
+
+
+def link_flags(library: Library) -> list[str]:
+    """`-l:` names the exact file, which serves versioned libraries and Python modules alike."""
+    folder = os.path.dirname(library.path)
+    return (
+        [f"-L{folder}", f"-l:{library.name}", f"-Wl,-rpath,{folder}"]
+        if folder and not library.dump
+        else [f"-l:{library.name}"]
+    )
+
+
+def export_path(folder: str) -> str:
+    return f"export LD_LIBRARY_PATH={shlex.quote(folder)}:$LD_LIBRARY_PATH"
