@@ -3,7 +3,7 @@
 These names are the whole public interface. Every submodule is internal.
 """
 
-from ixprobe.api import check, explain, find, list_probes, scan, show, trace
+from ixprobe.api import alltoall, bind, build, check, diff, explain, find, list_probes, scan, show, trace
 from ixprobe.errors import InputError
 from ixprobe.probe import Probe, ProbeContext
 from ixprobe.version import VERSION as __version__
@@ -13,7 +13,11 @@ __all__ = [
     "Probe",
     "ProbeContext",
     "__version__",
+    "alltoall",
+    "bind",
+    "build",
     "check",
+    "diff",
     "explain",
     "find",
     "list_probes",

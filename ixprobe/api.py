@@ -13,7 +13,12 @@ from ixprobe.opening import AnyPath
 from ixprobe.paths import is_shared_object_name
 
 if TYPE_CHECKING:
+    from ixprobe.binding.building import Built
+    from ixprobe.binding.result import Bindings
+    from ixprobe.loading.verdict import FileVerdict
+    from ixprobe.questions.alltoall import AllToAll
     from ixprobe.questions.check import Checked
+    from ixprobe.questions.diff import Diff
     from ixprobe.questions.explain import Explained
     from ixprobe.questions.find import Found
     from ixprobe.questions.show import Overview
@@ -120,6 +125,107 @@ def explain(text: str, *, report: AnyPath | None = None, python: AnyPath | None 
     )
     whole = any(error.kind in PYTHON_SIDE for error in logged)
     return explain_errors(opening.report_or_host(report, python, at_hand, whole), logged)
+
+
+def diff(
+    old: AnyPath,
+    new: AnyPath,
+    *,
+    used_by: AnyPath | Sequence[AnyPath] = (),
+    manifest: AnyPath | None = None,
+    ignore: AnyPath | None = None,
+) -> Diff:
+    """What changed between two reports. `used_by` and `manifest` narrow the verdict to what is imported or bound."""
+    from ixprobe.diffing.ignoring import read_rules
+    from ixprobe.questions.diff import Use, diff_reports
+
+    rules = read_rules(Path(ignore)) if ignore else []
+    reports = opening.open_pair(old, new)
+    use = Use() if used_by or manifest else None
+    if use and used_by:
+        use.add_files(opening.read_files(_listed(used_by)))
+    if use and manifest:
+        from ixprobe.binding.manifest import read_manifest
+        from ixprobe.questions.bind import bind_manifest
+
+        wanted = read_manifest(Path(manifest))
+        use.add_bindings(*(bind_manifest(wanted, report).kernels for report in reports))
+    return diff_reports(*reports, use, rules)
+
+
+def bind(
+    manifest: AnyPath, *, report: AnyPath | None = None, output: AnyPath | None = None, check: bool = False
+) -> Bindings:
+    """Choose each kernel, and write the bindings. With `check`, nothing is written and stale files are a failure."""
+    from ixprobe.binding import outputs
+    from ixprobe.binding.manifest import read_manifest
+    from ixprobe.questions.bind import bind_manifest
+
+    wanted = read_manifest(Path(manifest))
+    folder = Path(output) if output else wanted.path.parent / "bindings"
+    return outputs.settle(bind_manifest(wanted, opening.open_any(report)), wanted, folder, check)
+
+
+def build(
+    manifest: AnyPath,
+    *,
+    report: AnyPath | None = None,
+    output: AnyPath | None = None,
+    python: AnyPath | None = None,
+    progress: Callable[[str], None] = lambda step: None,
+) -> Built:
+    """Bind, compile each target in the stack's interpreter, and keep those that will load."""
+    from ixprobe.binding import building, outputs
+    from ixprobe.binding.manifest import read_manifest
+    from ixprobe.questions.bind import bind_manifest
+
+    wanted = read_manifest(Path(manifest))
+    building.check_manifest(wanted)
+    folder = Path(output) if output else wanted.path.parent / "prebuilt"
+    progress("binding")
+    world = opening.report_or_host(report, None if report else python, whole=wanted.needs_python)
+    interpreter = building.interpreter(world, python)
+    bindings = outputs.settle(bind_manifest(wanted, world), wanted, folder, check=False)
+
+    def verdict(file: str) -> FileVerdict:
+        return check(file, report=report, python=None if report else python).files[0]
+
+    builder = building.Builder(bindings, world, interpreter, verdict)
+    return building.build_all(wanted, bindings, builder, folder, lambda name: progress(f"building {name}"))
+
+
+def alltoall(
+    tables: AnyPath | Sequence[AnyPath],
+    *,
+    op: str,
+    quant: str,
+    hidden_size: int,
+    topk: int,
+    experts: int,
+    ep: int,
+    tokens: int | Sequence[int] = (),
+    backend: str | None = None,
+    system: AnyPath | None = None,
+    report: AnyPath | None = None,
+    points: bool = False,
+    kernel: str | None = None,
+    nodes: int | None = None,
+) -> AllToAll:
+    """The all-to-all kernel for a machine and a layer, and its latency; or with `points`, one slice's measurements."""
+    from ixprobe.latency.alltoall_table import Tables, TableSource
+    from ixprobe.questions import alltoall as question
+
+    sources = Tables([TableSource.parse(str(table)) for table in _listed(tables)])
+    layer = question.Layer(op, quant, hidden_size, topk, experts, ep)
+    if points:
+        return question.measured_points(sources, layer, kernel, nodes)
+    if (system and report) or kernel or nodes is not None:
+        raise InputError(
+            "give --system or -r, not both" if system and report else "--kernel and --nodes go with --points"
+        )
+    question.check_query(layer, _listed(tokens))
+    machine = question.read_system(Path(system)) if system else question.machine_in(opening.open_any(report))
+    return question.latency(sources, machine, layer, backend, _listed(tokens))
 
 
 def list_probes() -> list[InstalledProbe]:

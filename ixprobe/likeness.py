@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 
 ALIKE = 0.62
+RENAMED = 0.78  # close enough to be the same function under a new name
 _WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+")
 _MOST_COMPARED = 200
 

@@ -2,6 +2,7 @@
 
 import difflib
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -66,6 +67,19 @@ class Exports:
         found = self._holding(f"{scope[-1]}::", self._tables, self._using(scope))
         return any(split(export.symbol.name).is_in(scope) for export in found)
 
+    def is_class(self, scope: tuple[str, ...]) -> bool:
+        """By what only a class has: a constructor, a const member, a vtable or type information."""
+        for export in self._holding("::".join(scope), self._tables, self._using(scope)):
+            name = split(export.symbol.name)
+            if name.special and (*name.scope, name.name) == scope:
+                return True
+            if name.scope == scope and (
+                name.qualifiers
+                or (re.search(r"[CD][012]E", export.symbol.mangled) and name.name.lstrip("~") == scope[-1])
+            ):
+                return True
+        return False
+
     def named(self, wanted: CxxName) -> list[Export]:
         """The same qualified name, with any parameters, template arguments or string ABI."""
         found = self._holding(
@@ -99,7 +113,8 @@ def ranked(wanted: CxxName, exports: list[Export]) -> list[Export]:
             continue
         if wanted.parameters is not None and name.parameters is not None:
             ours, theirs = ([canonical(each) for each in side.parameters or ()] for side in (wanted, name))
-            score += 0.6 * difflib.SequenceMatcher(None, ours, theirs, autojunk=False).ratio()
+            score += 0.35 * difflib.SequenceMatcher(None, ours, theirs, autojunk=False).ratio()
+            score += 0.25 / (1 + abs(len(ours) - len(theirs)))
         score += 0.1 * (name.scope[:1] == wanted.scope[:1]) + 0.2 * (name.scope == wanted.scope)
         scored.setdefault(export.symbol.name, (-score, export))
     return [export for _, (_, export) in sorted(scored.items(), key=lambda item: (item[1][0], len(item[0]), item[0]))]

@@ -54,3 +54,9 @@ def report_or_host(
     only = (*_LOADER_PROBES, "python", "ops") if whole else _LOADER_PROBES
     options = context.Options(python=str(python) if python else None, only=only, loading=host.admit(loading))
     return runner.scan_temporarily(host, options, THIS_HOST)
+
+
+def open_pair(old: AnyPath, new: AnyPath) -> tuple[ReportReader, ReportReader]:
+    for path in (old, new):  # before either is scanned
+        locate(path)
+    return open_any(old), open_any(new)

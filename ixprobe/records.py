@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 from collections.abc import Mapping
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -20,7 +21,7 @@ def plain(value: Any) -> Any:
     if isinstance(value, str | PurePath):
         return unicode_only(str(value))
     if value is None or isinstance(value, int | float):
-        return value
+        return None if isinstance(value, float) and not math.isfinite(value) else value  # JSON has no NaN
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
     if isinstance(value, Mapping):

@@ -88,7 +88,16 @@ def run(scan: Scan) -> Python | None:
             scan.write_table(tables.outline_table(package), (rows.outline for rows in own.values()))
             scan.write_table(tables.source_table(package), (rows.source for rows in own.values() if rows.source))
         is_plugin = package in stack.plugins.values()
-        packages.append(Package(package, _copies(scan, package), is_plugin, len(own), package in imports.modules))
+        packages.append(
+            Package(
+                package,
+                _copies(scan, package),
+                is_plugin,
+                package in scan.options.packages,
+                len(own),
+                package in imports.modules,
+            )
+        )
     replaced = [replacement for rows in read.values() for replacement in rows.replaced]
     return Python(packages, sorted(replaced, key=lambda each: each.name))
 

@@ -110,12 +110,13 @@ def _key_libraries(report: ReportReader, profile: Profile) -> dict[str, Fact]:
 
 def _toolchain(scan: Scan, stack: Stack, version: Fact) -> Toolchain:
     if not stack.root or not stack.profile:
-        return Toolchain([], [], stack.library_dirs)
+        return Toolchain([], [], stack.library_dirs, [])
     root, release = stack.root.path, ".".join(map(str, version_key(str(version.value or ""))))
     by_range = stack.profile.compiler.device_flags
     flags = next((by_range[span] for span in by_range if not span or (release and release in SpecifierSet(span))), [])
     includes = stacks.existing(scan.source, root, stack.profile.roots.include_dirs)
-    return Toolchain([flag.replace("{root}", root) for flag in flags], includes, stack.library_dirs)
+    packages = stacks.existing(scan.source, root, stack.profile.roots.python_dirs)
+    return Toolchain([flag.replace("{root}", root) for flag in flags], includes, stack.library_dirs, packages)
 
 
 def run(scan: Scan) -> Sdk:

@@ -175,7 +175,8 @@ def test_device_arch(report4, tmp_path, targets, code):
 
 
 def test_loading_only_after_torch(sdk, report3, tmp_path):
-    source = "#include <string>\nnamespace c10::detail { void torchCheckFail(const char*, const char*, unsigned, const std::string&); }"
+    source = "#include <string>\n"
+    source += "namespace c10::detail { void torchCheckFail(const char*, const char*, unsigned, const std::string&); }"
     source += 'void go() { c10::detail::torchCheckFail(0, 0, 0, ""); }'
     c10 = miniature.packages_of(sdk(3)) / "torch/lib/libc10.so"
     path = library(tmp_path / "ext.so", source, "-D_GLIBCXX_USE_CXX11_ABI=0", c10)

@@ -9,7 +9,7 @@ from support.tools import run
 
 import ixprobe
 
-NAMES, FOLDERS = ["a", "b", "c", "d"], ["one", "two", "three"]
+NAMES, FOLDERS = ["a", "b", "x", "d"], ["one", "two", "three"]
 # Prints the files that were mapped, or fails as dlopen does.
 LOADER = "import ctypes, sys; ctypes.CDLL(sys.argv[1]); print(open('/proc/self/maps').read())"
 

@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from ixprobe import errors
-from ixprobe.cli import asking, checking, scanning
+from ixprobe.cli import asking, binding, checking, comparing, scanning
 from ixprobe.text import printable
 from ixprobe.version import VERSION
 
@@ -25,6 +25,10 @@ for _command in (
     asking.trace,
     checking.check,
     checking.explain,
+    comparing.diff,
+    binding.bind,
+    binding.build,
+    binding.alltoall,
     scanning.probes,
 ):
     app.command()(_command)

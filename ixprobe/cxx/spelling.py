@@ -30,3 +30,24 @@ def short(text: str) -> str:
 
 def uses_cxx11_abi(text: str) -> bool:
     return _CXX11_MARK.search(text) is not None
+
+
+_ALIASES = {"int64_t": "long", "uint64_t": "unsigned long", "size_t": "unsigned long", "int32_t": "int"}
+_ALIASES |= {
+    "uint32_t": "unsigned int",
+    "int8_t": "signed char",
+    "uint8_t": "unsigned char",
+    "torch::Tensor": "at::Tensor",
+}
+
+
+def as_typed(parameter: str) -> tuple[str, ...]:
+    """Equal for a demangler's `at::Tensor const&` and a person's `const at::Tensor &`."""
+    text = re.sub(r"(?:std::)?([\w:]+)", lambda name: _ALIASES.get(name[1], name[0]), short(canonical(parameter)))
+    tokens = re.findall(r"\w+|\S", text)
+    if tokens[:1] == ["const"]:
+        end = len(tokens)
+        while tokens[end - 1] in ("*", "&") or (end > 1 and tokens[end - 1] == "const"):
+            end -= 1
+        tokens = [*tokens[1:end], "const", *tokens[end:]]
+    return tuple(tokens[:-1] if tokens[-1:] == ["const"] else tokens)

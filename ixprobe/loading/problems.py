@@ -39,12 +39,17 @@ def exit_code(problems: list[Problem]) -> int:
 
 def link_flags(library: Library) -> list[str]:
     """`-l:` names the exact file, which serves versioned libraries and Python modules alike."""
+    if library.dump:
+        return [f"-l:{library.name}" if ".so" in library.name else f"-l{library.name.removeprefix('lib')}"]
     folder = os.path.dirname(library.path)
-    return (
-        [f"-L{folder}", f"-l:{library.name}", f"-Wl,-rpath,{folder}"]
-        if folder and not library.dump
-        else [f"-l:{library.name}"]
-    )
+    rpath = ["-Xlinker", f"-rpath={folder}"] if "," in folder else [f"-Wl,-rpath,{folder}"]  # -Wl splits at commas
+    return [f"-L{folder}", f"-l:{library.name}", *rpath]
+
+
+def merged_flags(groups: list[list[str]]) -> list[str]:
+    """Each library's link flags once, in order. -Xlinker pairs with the word after it."""
+    flags = [flag for group in dict.fromkeys(map(tuple, groups)) for flag in group]
+    return flags if "-Xlinker" in flags else list(dict.fromkeys(flags))
 
 
 def export_path(folder: str) -> str:

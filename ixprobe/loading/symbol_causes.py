@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from ixprobe.cxx.compare import difference
 from ixprobe.cxx.names import CxxName, split
 from ixprobe.cxx.spelling import canonical, short, tidy, uses_cxx11_abi
-from ixprobe.likeness import likeness
+from ixprobe.likeness import RENAMED, likeness
 from ixprobe.loading.files import Files, Object
 from ixprobe.loading.problems import Comparison, Problem, Severity, export_path, link_flags
 from ixprobe.loading.process import Loaded
@@ -20,7 +20,6 @@ from ixprobe.text import count, some, version_key
 
 PYTHON_API = re.compile(r"_?Py[A-Z_]")
 _MOST_FUZZY = 25  # symbols of one file for which like names are sought; each costs a pass over every table
-_RENAMED = 0.78
 
 
 @dataclass(frozen=True)
@@ -101,7 +100,7 @@ class Diagnosis:
         return bool(wanted.scope) and self._all.knows(wanted.bare_scope[:1])
 
     def _has_moved(self, wanted: CxxName, offered: CxxName) -> bool:
-        if wanted.scope == offered.scope or len(wanted.name) < 4 or likeness(wanted.name, offered.name) < _RENAMED:
+        if wanted.scope == offered.scope or len(wanted.name) < 4 or likeness(wanted.name, offered.name) < RENAMED:
             return False
         if wanted.parameters and canonical(str(wanted.parameters)) == canonical(str(offered.parameters)):
             return True

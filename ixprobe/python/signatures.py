@@ -79,3 +79,53 @@ def misfit(
     if lacking := [each.name for each in unfilled if each.required and each.name not in keywords]:
         return f"it is not given {', '.join(lacking)}"
     return None
+
+
+def normal(signature: str) -> str:
+    """Equal where only the formatting differs."""
+    return re.sub(r"\s+", "", signature).replace("'", '"')
+
+
+def _default(parameter: Parameter) -> str:
+    return "" if parameter.required else normal(_DEFAULT.split(parameter.text, 1)[-1])
+
+
+def _type(parameter: Parameter) -> str:
+    """Of a schema's parameter."""
+    return _DEFAULT.split(parameter.text)[0].strip().removesuffix(parameter.name).strip()
+
+
+def changes(old: str, new: str, schema: bool = False) -> str:
+    """In a few words. Python's annotations are left out, since they bind no caller."""
+    before, after = ({each.name: each for each in parameters(side, schema) or ()} for side in (old, new))
+    edits = [f"-{name}" for name in before if name not in after]
+    edits += [f"+{name}{'' if each.required else ' (optional)'}" for name, each in after.items() if name not in before]
+    shared = [name for name in before if name in after]
+    for was, now in ((before[name], after[name]) for name in shared):
+        if schema and _type(was) != _type(now):
+            edits.append(f"{was.name}: {_type(was)} -> {_type(now)}")
+        if _default(was) != _default(now) and was.kind not in ("*", "**"):
+            edits.append(f"default of {was.name}: {_default(was) or 'none'} -> {_default(now) or 'none'}")
+        if was.kind != now.kind:
+            edits.append(f"{was.name} is now {'also positional' if now.kind == 'either' else now.kind + '-only'}")
+    return ", ".join(edits + ["reordered"] * (shared != [name for name in after if name in before]))
+
+
+def breaks_callers(old: str, new: str, schema: bool = False) -> bool:
+    """Whether some call that fits the old signature fails, or means something else, with the new."""
+    before, after = parameters(old, schema), parameters(new, schema)
+    if before is None or after is None:
+        return False
+    places = [[each for each in side if each.kind in ("positional", "either")] for side in (before, after)]
+    for was, now in zip(*places, strict=False):
+        renamed = was.name != now.name and was.kind != "positional" and not re.fullmatch(r"arg\d+|self|cls", was.name)
+        if renamed or (
+            schema and _type(now).replace("!", "") not in (_type(was).replace("!", "") + mark for mark in ("", "?"))
+        ):
+            return True
+    if {each.kind for each in before if each.kind in ("*", "**")} - {each.kind for each in after}:
+        return True
+    by_name = [each for each in before if each.kind == "keyword"]
+    fewest = sum(each.required for each in places[0]), [each.name for each in by_name if each.required]
+    most = len(places[0]), [each.name for each in by_name]
+    return any(misfit(new, number, names, schema=schema) for number, names in (fewest, most))

@@ -107,6 +107,7 @@ class Toolchain:
     device_flags: list[str]
     include_dirs: list[str]
     library_dirs: list[str]
+    python_dirs: list[str]
 
 
 @dataclass(frozen=True)
@@ -224,6 +225,7 @@ class Package:
     name: str
     copies: list[Copy]
     plugin: bool
+    requested: bool  # by --package, so that another scan may lack it without its being absent
     modules: int
     imported: bool
 

@@ -1,0 +1,1 @@
+"""From a manifest and a report to bindings, and to built extensions."""

@@ -1,0 +1,1 @@
+"""Comparing two reports, one kind of thing a module."""

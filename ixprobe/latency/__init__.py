@@ -1,0 +1,1 @@
+"""Measured latencies: their files, and the curves through them."""

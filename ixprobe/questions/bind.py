@@ -1,0 +1,94 @@
+"""Which implementation of each kernel does this stack offer, and how do I link it?"""
+
+import re
+from dataclasses import replace
+
+from ixprobe import errors
+from ixprobe.binding import measurements
+from ixprobe.binding.candidates import Prover
+from ixprobe.binding.manifest import Kernel, Manifest
+from ixprobe.binding.result import BINDINGS_VERSION, Binding, Bindings, BuildSettings, Considered
+from ixprobe.elf import device_fit
+from ixprobe.loading.problems import merged_flags
+from ixprobe.report import model
+from ixprobe.report.reader import ReportReader
+
+
+def _choose(kernel: Kernel, prover: Prover, warnings: list[str]) -> Binding:
+    estimates: dict[str, float | None] = {}
+    if kernel.workload:
+        estimates, remarks = measurements.estimates(kernel, kernel.workload)
+        warnings += remarks
+    # The sort is stable, so unmeasured candidates follow the measured ones in the manifest's order.
+    ranked = sorted(kernel.candidates, key=lambda each: (estimates.get(each.id) is None, estimates.get(each.id) or 0))
+    rejected: list[Considered] = []
+    for place, candidate in enumerate(ranked, 1):
+        outcome = prover.prove(candidate)
+        if isinstance(outcome, Considered):
+            rejected.append(outcome)
+            continue
+        warnings += [
+            f"{kernel.name}: {each.name} was passed over only because {each.reason}"
+            for each in rejected
+            if each.status == "unknown"
+        ]
+        for later in ranked[place:] if estimates.get(candidate.id) is not None else ():
+            reason = (
+                "it was not measured"
+                if estimates[later.id] is None
+                else f"it is estimated at {estimates[later.id]:.4g} ms"
+            )
+            rejected.append(Considered(later.id, later.name, "slower", reason))
+        return replace(outcome, optional=kernel.optional, estimates_ms=estimates, rejected=rejected)
+    unsure = any(each.status == "unknown" for each in rejected)
+    return Binding(
+        "unknown" if unsure else "missing", optional=kernel.optional, estimates_ms=estimates, rejected=rejected
+    )
+
+
+def _device_flags(template: list[str], architectures: list[str]) -> list[str]:
+    flags = []
+    for flag in template:
+        each_device = [
+            flag.replace("{arch}", name).replace("{number}", re.sub(r"\D", "", name)) for name in architectures
+        ]
+        flags += each_device if "{arch}" in flag else [flag]
+    return flags
+
+
+def _settings(report: ReportReader, kernels: dict[str, Binding]) -> BuildSettings:
+    sdk, devices = report.section(model.Sdk), report.section(model.Devices)
+    architectures = device_fit.architectures(devices.devices if devices else [])
+    link_flags = merged_flags([binding.link_flags for binding in kernels.values()])
+    if not sdk:
+        return BuildSettings(None, None, None, None, architectures, None, None, [], [], [], link_flags)
+    version, root, compiler, cutlass = (
+        str(each.value) if each.value else None for each in (sdk.version, sdk.root, sdk.compiler, sdk.cutlass)
+    )
+    abi = None if sdk.cxx11_abi.value is None else int(sdk.cxx11_abi.value)
+    # Naming /usr/include would break the C++ library's #include_next.
+    includes = list(
+        dict.fromkeys([*sdk.toolchain.include_dirs, *([cutlass] if cutlass and cutlass != "/usr/include" else [])])
+    )
+    cflags = [] if abi is None else [f"-D_GLIBCXX_USE_CXX11_ABI={abi}"]
+    device_flags = _device_flags(sdk.toolchain.device_flags, architectures)
+    return BuildSettings(
+        sdk.stack, version, root, compiler, architectures, abi, cutlass, includes, cflags, device_flags, link_flags
+    )
+
+
+def bind_manifest(manifest: Manifest, report: ReportReader) -> Bindings:
+    prover, warnings = Prover(report), list[str]()
+    kernels = {name: _choose(kernel, prover, warnings) for name, kernel in manifest.kernels.items()}
+    build = _settings(report, kernels)
+    dumps = {library.path for library in report.libraries if library.dump}
+    if any(binding.library in dumps for binding in kernels.values()):
+        warnings.append("dumps give no folders, so the link flags need -L and an rpath from you")
+    if build.compiler and not build.architectures:
+        warnings.append("the report has no device, so the device flags name no architecture")
+    required = {binding.status for binding in kernels.values() if not binding.optional}
+    code = errors.NO if "missing" in required else errors.UNKNOWN if "unknown" in required else errors.YES
+    kinds = {candidate.kind for kernel in manifest.kernels.values() for candidate in kernel.candidates}
+    gaps = report.gaps("library", "partial") + report.not_run("elf") if "symbol" in kinds else []
+    gaps += report.gaps("module", "import") + report.not_run("python", "ops") if kinds & {"python", "op"} else []
+    return Bindings(BINDINGS_VERSION, kernels, build, warnings, gaps, code)

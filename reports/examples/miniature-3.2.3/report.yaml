@@ -1,0 +1,51 @@
+version: 1
+summary:
+  source: host
+  paths: []
+  live: true
+  stack: corex
+  sdk_version: 3.2.3
+  libraries: 15
+  exports: 12399
+  imports: 1060
+probes:
+  devices: ok
+  dispatch: ok
+  elf: ok
+  host: ok
+  ops: not-applicable
+  python: ok
+  sdk: ok
+gaps: []
+files:
+  devices.yaml: 7c6850c0b6d3e4b0185ee8af8ac66f977c10d5301587ef55243f84a1f53f2430
+  dispatch.yaml: 8778f32a68a203fcb999b56704d0f40ec02fb855779b04e6d42427cfd789f166
+  elf.yaml: 7aa7ed9e472a05f8fbe4a13062a13c441669ede52ee5ecc0b0174e02facbfd4a
+  elf/_ixformer_torch.cpython-311-x86_64-linux-gnu.so.tsv: fdaa960b77a64b932b59e43b5fc6db88cf941f131904377801a2e0ce1ca67774
+  elf/files.tsv: b16e2a942a15079b0882de1af8e57bf2a20e319145145cbcd92b2058734d04d6
+  elf/ld-linux-x86-64.so.2.tsv: 556de79827dc5b2286932820c34e3c20d755a6b46491025a51576848fbaf7bbc
+  elf/libc.so.6.tsv: 8a535eac581003df3501f05117e2b3d3ffa8e5f1b0c5d552ee7ab8d3fa4a6879
+  elf/libc10.so.tsv: 410bc6a7c620b0deb5a101255b96ea5922679ada129fa2e9454dc0d65f77f0b7
+  elf/libcuinfer.so.7.tsv: f0fbc4f7b76e50433c92f6efe3c26b1d615078b8d2f013d1f9ec093a6fadb227
+  elf/libdl.so.2.tsv: 8b19d674c9494f355ae28c0ec0f89b5dbb586621a4fcad061f3f7fbf04d70722
+  elf/libexpat.so.1.8.10.tsv: 6b3fd38389a871e9fb30105eb20006a84bd92999d80f30d300f07a6b0917b20d
+  elf/libgcc_s.so.1.tsv: 0b63eba528aeb0771d4662712d759c1954013b860ad7c0463735feaa2c19ea83
+  elf/libixformer.so.kernels.tsv: 9be8d786d559dcb3780a4c20d20888c84c39a7aa3808807d4c354624ef9a24f1
+  elf/libixformer.so.tsv: e486e84dfc3d74a8effc8d534d7afd3489cc4876f36acf775e20baa9eeea1ce9
+  elf/libm.so.6.tsv: 427bd3f02634050cb19160ec24169d5a9096d6dab86d530df9ba550dd399cc04
+  elf/libpthread.so.0.tsv: 8e359357b53a4a842d5dbe26c081881c512313859b5fcaa4dbd49fa956ef47bd
+  elf/librt.so.1.tsv: ba468099e27c3eba236a2c4f4e513f023d5104349fc11b6024267ad3226b938b
+  elf/libstdc++.so.6.0.30.tsv: d307c59fc9628944ac3c418961d19d95cf9fae87084125ad5e3401d2e36ff1f5
+  elf/libz.so.1.2.13.tsv: 0ad48d27555089eff78e17b6ad2f496d06cbc8d3c17b4ca234ef743b05f643a1
+  elf/python3.11.tsv: 939832b0fcd892d5c0be7c9ecc18453548d0ac1a929f55cfba93b687a7f0e19a
+  host.yaml: 2f47a1e3bb9da75eadb790a99878d4e7cfabdf96535132b5034bf3a246d4d4fd
+  python.yaml: 79cc14354201b3da6b1910d237be97f0a061f695a30a6ce86efc8995f813abac
+  python/ixformer.calls.tsv: 364a3b1d375d602357b3622c36eba8184b6a9ce493c75c7b1132548422762ce1
+  python/ixformer.source.tsv: a8b14a099b0aacfebe34e263ca8fe177e06ad161ab749b200208285f9060719f
+  python/ixformer.tsv: 540d5839d8c1bad025cac3b7daeabfdd9cdb459bc30aeab0f55f247db52dc279
+  python/vllm.calls.tsv: 7dcffae07b62efc3343746c859289aca423b1bd68689c9ce17ec4465c2149159
+  python/vllm.source.tsv: 41fd74703a3fd463a69c395a092c40d9235bc03823b1c64bb18c0d1668d36904
+  python/vllm.tsv: 6b48a13c967437fdf72c40604986d281e45aa3c035682bdec4fe7471eb7b81e8
+  sdk.yaml: 945500cf51baf1cb9bc13c6aaa6e7b0622977ff6e14659da50872dff13070dfb
+ixprobe: 0.1.0
+created: '2026-12-25T21:50:15Z'

@@ -1,0 +1,54 @@
+version: 1
+summary:
+  source: host
+  paths: []
+  live: true
+  stack: corex
+  sdk_version: 4.4.0
+  libraries: 15
+  exports: 12393
+  imports: 1062
+probes:
+  devices: ok
+  dispatch: ok
+  elf: ok
+  host: ok
+  ops: not-applicable
+  python: ok
+  sdk: ok
+gaps: []
+files:
+  devices.yaml: 833eadea91f262327da2adc77cd7b2d1c90d35f440584358011e231a069380ec
+  dispatch.yaml: b8046bc9dede55d6c6fd86a1c6dbbfa3f318e8b3aa92228a10818cc3d25378f6
+  elf.yaml: 1acdaa34e1d223e12ed1859b225c307311e3d205cbc9bd63be8275f4875a4218
+  elf/_C.cpython-311-x86_64-linux-gnu.so.tsv: 0bea74a26d542433444b9f00c1dbca9148ee2268658f6a1676414912b9c464d5
+  elf/files.tsv: 273b7c418560a5e37ec19d727ba7ea8aebdd9a7013423532b00c57942de0b3c3
+  elf/ld-linux-x86-64.so.2.tsv: 556de79827dc5b2286932820c34e3c20d755a6b46491025a51576848fbaf7bbc
+  elf/libc.so.6.tsv: 8a535eac581003df3501f05117e2b3d3ffa8e5f1b0c5d552ee7ab8d3fa4a6879
+  elf/libc10.so.tsv: 2d59c2d51be364e5774fb3b8e297e9f3c7a701a06fb421f70d28fb983a9ed9d7
+  elf/libcuinfer.so.8.tsv: 76c33ce776ca483da4b0a4fe7e71b3994cd909ef7d1e617b98520b20231e62c3
+  elf/libdl.so.2.tsv: 8b19d674c9494f355ae28c0ec0f89b5dbb586621a4fcad061f3f7fbf04d70722
+  elf/libexpat.so.1.8.10.tsv: 6b3fd38389a871e9fb30105eb20006a84bd92999d80f30d300f07a6b0917b20d
+  elf/libgcc_s.so.1.tsv: 0b63eba528aeb0771d4662712d759c1954013b860ad7c0463735feaa2c19ea83
+  elf/libixformer.so.kernels.tsv: d6c8ae9af336ee61b3dfcd93249a7676d304552b9b55e128ea2fb1dc759a4961
+  elf/libixformer.so.tsv: 8bf7eb1662c4f4e2c2ba85a5e7542ab6b37a213d34f5f6b07128f3d4ab1cfc75
+  elf/libm.so.6.tsv: 427bd3f02634050cb19160ec24169d5a9096d6dab86d530df9ba550dd399cc04
+  elf/libpthread.so.0.tsv: 8e359357b53a4a842d5dbe26c081881c512313859b5fcaa4dbd49fa956ef47bd
+  elf/librt.so.1.tsv: ba468099e27c3eba236a2c4f4e513f023d5104349fc11b6024267ad3226b938b
+  elf/libstdc++.so.6.0.30.tsv: d307c59fc9628944ac3c418961d19d95cf9fae87084125ad5e3401d2e36ff1f5
+  elf/libz.so.1.2.13.tsv: 0ad48d27555089eff78e17b6ad2f496d06cbc8d3c17b4ca234ef743b05f643a1
+  elf/python3.11.tsv: 939832b0fcd892d5c0be7c9ecc18453548d0ac1a929f55cfba93b687a7f0e19a
+  host.yaml: 2f47a1e3bb9da75eadb790a99878d4e7cfabdf96535132b5034bf3a246d4d4fd
+  python.yaml: c99093347a12f20cf649536b4bd985f82169324e412664ac29a852dc3a3122e9
+  python/ixformer.calls.tsv: a8881813c14b679818677b1e590589e1ebbb3330df508e04e147288ef110ba89
+  python/ixformer.source.tsv: b31e19e0978908edb7f8d6fb7257baee917b9079d154a3d39a6ac08da6f0e883
+  python/ixformer.tsv: 374c00f22af92c228dd4e85def19a0458e4d4255d44ec0d1ca55602f1e961ffd
+  python/vllm.calls.tsv: bf5e0387fe572814523306c44adf9b45131ac3c5e956556cdb01e31b26cea1b4
+  python/vllm.source.tsv: 7922a3a17d81913fd658b2fb58eabe2ab03dff47df545e0052b980bfec8d8775
+  python/vllm.tsv: 9ace045db1b5069873a81a57f7f2732e8075b408e98420266b2dbcb4cb785d36
+  python/vllm_iluvatar.calls.tsv: bc47decf305b92e7f09f6b206a1e4c7389200cb36b525119c3a95789dfdba5ac
+  python/vllm_iluvatar.source.tsv: 2aa5f3bd85ecf08c13da8bafd6694d8e2a9310a54babe36d086742fd55e0e05a
+  python/vllm_iluvatar.tsv: 1bcda2745077ab93eaff0a81c05f38d39498b88dc28fa6c709231d86bb07eb2f
+  sdk.yaml: c2dc8ed4858dfce5363910d434d7b41194e38eab343b8501648dfae6b7f312d2
+ixprobe: 0.1.0
+created: '2026-12-25T21:50:26Z'
