@@ -148,11 +148,13 @@ def test_a_shell_script_and_cmake_build_from_the_outputs(tmp_path, folder, tool)
     root = write_files(
         tmp_path / folder, {"release-corex.txt": "SDK 4.4.0", "include/vendor.h": "struct Size { int n; };"}
     )
-    source = 'struct Size { int n; }; namespace v { int twice(Size s) { return 2 * s.n; } } extern "C" int one(char) { return 1; }'
+    source = "struct Size { int n; }; namespace v { int twice(Size s) { return 2 * s.n; } }"
+    source += 'extern "C" int one(char) { return 1; }'
     library(root / "lib64/libv.so.1", source, "-Wl,-soname,libv.so.1")
     project = {
         "m.yaml": "includes: [vendor.h]\nkernels:\n  twice: {candidates: [{symbol: 'v::twice', returns: int}]}\n"
-        "  one: {candidates: [{symbol: one(char), returns: int}]}\n  gone: {optional: true, candidates: [symbol: gone]}",
+        "  one: {candidates: [{symbol: one(char), returns: int}]}\n"
+        "  gone: {optional: true, candidates: [symbol: gone]}",
         "main.cpp": '#include "bindings.h"\nint main() { return v::twice({20}) + one(0) + IXPROBE_HAVE_GONE != 41; }',
         "CMakeLists.txt": "cmake_minimum_required(VERSION 3.16)\nproject(p CXX)\ninclude(bindings/bindings.cmake)\n"
         "add_executable(main main.cpp)\ntarget_link_libraries(main ixprobe::bindings)",
@@ -212,11 +214,13 @@ def test_declarations_mangle_back_or_are_refused(tmp_path, abi):
 
 
 def test_the_fastest_available_candidate_wins_by_token_count(tmp_path, report4):
-    table = "My card\nCandidate;Tokens;Latency;hidden size\nsmall;1;0,1;64\nsmall;100;9,0;64\nlarge;1;1,0;64\nlarge;100;2,0;64\n"
+    table = "My card\nCandidate;Tokens;Latency;hidden size\n"
+    table += "small;1;0,1;64\nsmall;100;9,0;64\nlarge;1;1,0;64\nlarge;100;2,0;64\n"
     write_files(tmp_path, {"t.csv": table + "large;1;0,0;128\nabsent;1;0,0;64\n"})
 
     def winner(workload):
-        candidates = "[{id: unmeasured, fallback: u}, {id: absent, symbol: nowhere}, {id: small, symbol: cuinferTopK}, {id: large, fallback: l}]"
+        candidates = "[{id: unmeasured, fallback: u}, {id: absent, symbol: nowhere}, "
+        candidates += "{id: small, symbol: cuinferTopK}, {id: large, fallback: l}]"
         write_files(
             tmp_path,
             {"m.yaml": f"kernels: {{k: {{measurements: t.csv, workload: {workload}, candidates: {candidates}}}}}"},

@@ -146,7 +146,7 @@ def test_limits_on_archives(tmp_path):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("[" * 100_000, "nested deeper"),
+        ("[" * 100_000, "nest"),
         ("a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1},' * 9}]\n" for n in range(1, 30)), "aliases expand"),
         ("a: &a [*a]", "aliases expand"),
     ],

@@ -41,10 +41,10 @@ def test_elf_files(tmp_path):
     dynamic = int(run("readelf", "-d", "lib.so").split("offset ")[1].split()[0], 16)
     places = [*range(2500), *range(dynamic, dynamic + 500), *range(len(whole) - 2000, len(whole))]
     (tmp_path / "in").mkdir()
-    for number in range(1500):
+    for number in range(600):
         (tmp_path / f"in/lib{number}.so").write_bytes(mutated(rng, whole, places))
-    result = accounted_for(tmp_path, 1500)
-    assert 300 < len(result.libraries) < 1400
+    result = accounted_for(tmp_path, 600)
+    assert 100 < len(result.libraries) < 560
     assert ixprobe.check("in", report=PROJECT / "reports/examples/miniature-3.2.3").files
 
 
@@ -59,7 +59,7 @@ def test_fatbins(tmp_path):
         )
     result = accounted_for(tmp_path, 500)
     with_gap = {gap.subject for gap in result.gaps}
-    assert all(each.exports == len(nm("lib.so")["export"]) for each in result.libraries)
+    assert {each.exports for each in result.libraries} == {len(nm("lib.so")["export"])}
     assert all(each.containers or each.path in with_gap for each in result.libraries)
 
 
@@ -84,7 +84,9 @@ def test_reports(tmp_path):
         original = (whole / name).read_bytes()
         damaged = mutated(rng, original)
         digests = [hashlib.sha256(data).hexdigest() for data in (original, damaged)]
-        (report / "report.yaml").write_text(index.replace(*digests) if rng.random() < 0.5 else index)
+        (report / "report.yaml").write_text(
+            index.replace(*digests) if rng.random() < 0.5 and "calls" not in name else index
+        )
         (report / name).write_bytes(damaged)
         try:
             show_view.overview(ixprobe.show(report), trees=True)

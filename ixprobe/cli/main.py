@@ -52,8 +52,18 @@ def _options(
     """
 
 
+class _Stopped(BaseException):
+    """Unwinds past every handler, so that drafts and children are cleaned up."""
+
+
 def _stop(number: int, _: object) -> NoReturn:
-    sys.exit(128 + number)  # unwinds, so drafts and children are cleaned up
+    raise _Stopped(128 + number)
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, errors.InputError | OSError):
+        return (f"{error.filename}: " if isinstance(error, OSError) and error.filename else "") + errors.describe(error)
+    return f"internal error, or a report edited by hand ({errors.describe(error)}); IXPROBE_DEBUG=1 shows where"
 
 
 def main() -> None:
@@ -64,12 +74,16 @@ def main() -> None:
             signal.signal(number, _stop)
     try:
         app(prog_name="ixprobe")
-    except (errors.InputError, OSError) as error:
-        subject = f"{error.filename}: " if isinstance(error, OSError) and error.filename else ""
-        print(f"ixprobe: {printable(subject + errors.describe(error))}", file=sys.stderr)
+    except _Stopped as stopped:
+        sys.exit(stopped.args[0])
+    except Exception as error:  # Python's own exit code would be 1, which here means a firm "no"
+        if os.environ.get("IXPROBE_DEBUG"):
+            raise
+        print(f"ixprobe: {printable(_message(error))}", file=sys.stderr)
         sys.exit(errors.BAD_INPUT)
     finally:
+        signal.signal(signal.SIGPIPE, signal.SIG_IGN)
         try:
             sys.stdout.flush()
-        except (OSError, SystemExit):  # the pipe is closed or the disk full; Python would complain again on exit
+        except OSError:  # the pipe is closed or the disk full; Python would complain again on exit
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

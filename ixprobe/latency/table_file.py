@@ -119,8 +119,8 @@ def _parquet_rows(path: Path, required: Sequence[str], aliases: Mapping[str, str
     try:
         with _stderr_silenced():
             table = read_parquet(str(path)).read_all()
-    except BaseException as error:  # a panic is no Exception
-        if isinstance(error, KeyboardInterrupt | SystemExit):
+    except BaseException as error:
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
             raise
         raise InputError(f"{path}: the Parquet file is cut short or damaged") from error
     names = [column_name(name, aliases) for name in table.column_names]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from ixprobe.errors import InputError
 from ixprobe.python.outline import OutlineRow, Scope, SourceRow
 from ixprobe.report import tables
 from ixprobe.report.reader import ReportReader
@@ -54,6 +55,13 @@ class Definition:
             yield from member.walk()
 
 
+def _parse(text: str, module: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"the report's line for the module {module} is damaged") from error
+
+
 class Modules:
     def __init__(self, rows: Iterable[OutlineRow], report: ReportReader | None = None) -> None:
         self.rows = {row.module: row for row in rows}
@@ -68,7 +76,7 @@ class Modules:
 
     def get(self, name: str) -> Definition | None:
         if name in self.rows and name not in self._parsed:
-            self._parsed[name] = Definition(json.loads(self.rows[name].outline))
+            self._parsed[name] = Definition(_parse(self.rows[name].outline, name))
         return self._parsed.get(name)
 
     def _index(self, column: str) -> dict[str, list[str]]:
@@ -114,5 +122,5 @@ class Modules:
 
     def source(self, module: str, first: int, last: int) -> list[str]:
         if module not in self._sources:
-            self._sources[module] = json.loads(self._source_rows.get(module, "[]"))
+            self._sources[module] = _parse(self._source_rows.get(module, "[]"), module)
         return self._sources[module][first - 1 : last]

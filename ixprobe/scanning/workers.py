@@ -59,7 +59,8 @@ class _Worker:
 def _serve(work: Callable[[Any], object], pipe: Connection) -> None:
     die_with_parent()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    for number in (signal.SIGALRM, signal.SIGTERM, signal.SIGHUP, signal.SIGPIPE):
+        signal.signal(number, signal.SIG_DFL)
     gc.disable()  # readers build large trees without cycles, and the collector would only rescan them
     while True:
         item = pipe.recv()

@@ -22,7 +22,7 @@ def cli(*arguments, env=None, **options):
     command = [sys.executable, "-m", "ixprobe", *map(str, arguments)]
     environment = {**os.environ, **{name: str(value) for name, value in (env or {}).items()}}
     done = subprocess.run(command, capture_output=True, text=True, env=environment, timeout=600, **options)
-    assert "Traceback" not in done.stderr, done.stderr
+    assert "Traceback" not in done.stderr and "internal error" not in done.stderr, done.stderr
     return done
 
 
