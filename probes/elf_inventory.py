@@ -1,7 +1,9 @@
 """Which files the elf probe reads, and what it saw of the folders around them."""
 
+import contextlib
 import os
 from collections import defaultdict
+from pathlib import PurePosixPath
 
 from ixprobe import paths
 from ixprobe.elf import dumps
@@ -88,4 +90,14 @@ class Inventory:
         return self._source.is_file(path)
 
     def entries(self) -> set[FileEntry]:
-        return self._entries | {FileEntry(path, "link", target) for path, target in self._source.links_seen().items()}
+        """With the links that lead to or into what was recorded. Other probes meet others, which are none of ours."""
+        recorded = {entry.path for entry in self._entries}
+        above = {str(folder) for path in recorded for folder in PurePosixPath(path).parents}
+        walked = [entry.path for entry in self._entries if entry.kind == "walked"]
+        links = set()
+        for path, target in self._source.links_seen().items():
+            with contextlib.suppress(OSError):
+                real = self._source.resolve(path)
+                if real in recorded or real in above or any(paths.is_under(real, top) for top in walked):
+                    links.add(FileEntry(path, "link", target))
+        return self._entries | links

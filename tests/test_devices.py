@@ -132,6 +132,15 @@ def test_nvcc_targets_read_back(tmp_path):
     assert not gaps
 
 
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is not installed")
+def test_the_stub_of_nvccs_link_step_counts_for_no_device(tmp_path):
+    (tmp_path / "k.cu").write_text("__global__ void k() {}")
+    run("nvcc", "-c", "-Xcompiler", "-fPIC", "-Xfatbin", "-compress-all", "-gencode=arch=compute_90,code=sm_90", "k.cu")
+    run("nvcc", "-shared", "-o", "lib.so", "k.o")
+    code, _ = device_code("lib.so")
+    assert [each["machine_code"] for each in code if not each["empty"]] == [["sm_90"]] and len(code) == 2
+
+
 def test_random_corex_containers_read_back(tmp_path):
     rng, expected, data = random.Random(4), {}, b""
     for number in range(20):

@@ -104,7 +104,18 @@ def _device_code(comparison: Comparison, old: Library, new: Library) -> None:
             and device_fit.containers_without_code(new, each) == device_fit.containers(new)
         ]
         detail = f"architectures: {' '.join(before) or 'none'} -> {' '.join(after) or 'none'}"
-        comparison.changes.append(Change("library", "changed", new.name, new.path, bool(lost), before, after, detail))
+        comparison.changes.append(
+            Change(
+                "library",
+                "changed",
+                new.name,
+                new.path,
+                bool(lost and device_fit.containers(old)),
+                before,
+                after,
+                detail,
+            )
+        )
     kernels = [{each.mangled: each.name for each in report.kernels(library)} for report, library in sides]
     for (report, library), ours, theirs in zip(sides, kernels, kernels[::-1], strict=True):
         for mangled in ours.keys() - theirs.keys():

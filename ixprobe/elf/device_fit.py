@@ -24,11 +24,11 @@ def _serves(code: DeviceCode, architecture: str) -> bool:
 
 
 def containers(library: Library) -> int:
-    return sum(code.containers for code in library.device_code)
+    return sum(code.containers for code in library.device_code if not code.empty)
 
 
 def containers_without_code(library: Library, architecture: str) -> int:
-    return sum(code.containers for code in library.device_code if not _serves(code, architecture))
+    return sum(code.containers for code in library.device_code if not code.empty and not _serves(code, architecture))
 
 
 def targets(library: Library) -> list[str]:

@@ -19,6 +19,9 @@ _PADDING_CHUNK = 4096
 _NVIDIA_MAGIC = 0xBA55ED50
 _NVIDIA_ENTRY = struct.Struct("<H2xIQ12xI8xQ")
 _PTX, _CUBIN, _LTO_IR, _MERCURY = 1, 2, 8, 16
+_COMPRESSED = 0x2000 | 0x8000  # LZ4, Zstandard
+_UNPACKED_SIZE = struct.Struct("<56xQ")
+_LARGEST_STUB = 2048
 _ARCH_SUFFIXES = {0x100000: "a", 0x200000: "f"}
 
 _COREX_MAGIC = 0x20160329
@@ -37,7 +40,7 @@ class Fatbins:
 class _Walker:
     def __init__(self, file: BinaryIO, elf: Layout) -> None:
         self._file, self._elf = file, elf
-        self.groups: Counter[tuple[str, frozenset[str], frozenset[str]]] = Counter()
+        self.groups: Counter[tuple[str, frozenset[str], frozenset[str], bool]] = Counter()
         self.kernels: dict[str, set[str]] = defaultdict(set)
         self.problems: list[str] = []
 
@@ -66,7 +69,7 @@ class _Walker:
             position = start + aligned(body + size - start, 8)
 
     def _nvidia(self, position: int, end: int) -> None:
-        machine_code, ptx = set(), set()
+        machine_code, ptx, empty = set(), set(), True
         while position < end:
             kind, header_size, size, sm, flags = self._unpack(_NVIDIA_ENTRY, position, end, "an entry")
             if header_size < _NVIDIA_ENTRY.size or position + header_size + size > end:
@@ -78,9 +81,24 @@ class _Walker:
                 ptx.add(f"compute_{number}")
             elif kind != _LTO_IR:  # input for the linker, which no driver runs
                 raise BadElf(f"an entry at byte {position:,} is of the unknown kind {kind}")
+            empty = empty and kind == _CUBIN and self._is_stub(position, header_size, size, flags)
             position += header_size + size
         if machine_code or ptx:
-            self.groups["nvidia", frozenset(machine_code), frozenset(ptx)] += 1
+            self.groups["nvidia", frozenset(machine_code), frozenset(ptx), empty] += 1
+
+    def _is_stub(self, position: int, header_size: int, size: int, flags: int) -> bool:
+        """nvcc's link step adds a cubin without code. A compressed one is told by its size, too small for a kernel."""
+        if flags & _COMPRESSED:
+            fits = header_size >= _UNPACKED_SIZE.size
+            return (
+                fits
+                and 0 < self._unpack(_UNPACKED_SIZE, position, position + header_size, "an entry")[0] < _LARGEST_STUB
+            )
+        try:
+            sections = Layout(self._file, position + header_size, size).sections if size < 4 * _LARGEST_STUB else []
+        except BadElf:
+            return False
+        return bool(sections) and not any(section.name.startswith(".text") for section in sections)
 
     def _corex(self, position: int, end: int) -> None:
         architectures = set()
@@ -96,7 +114,7 @@ class _Walker:
             position = payload + size
         if not architectures:
             raise BadElf(f"a CoreX container ending at byte {end:,} holds no machine code, and bitcode is not read")
-        self.groups["iluvatar", frozenset(architectures), frozenset()] += 1
+        self.groups["iluvatar", frozenset(architectures), frozenset(), False] += 1
 
     def _corex_image(self, image: Layout) -> str:
         targets = [
@@ -130,8 +148,11 @@ def read_fatbins(file: BinaryIO, elf: Layout) -> Fatbins:
             walker.walk(section.offset, section.offset + section.size)
         except BadElf as error:
             walker.problems.append(str(error))
-    code = [DeviceCode(vendor, n, _in_order(sass), _in_order(ptx)) for (vendor, sass, ptx), n in walker.groups.items()]
-    code.sort(key=lambda group: (-group.containers, group.machine_code, group.ptx))
+    code = [
+        DeviceCode(vendor, n, _in_order(sass), _in_order(ptx), empty)
+        for (vendor, sass, ptx, empty), n in walker.groups.items()
+    ]
+    code.sort(key=lambda group: (-group.containers, group.machine_code, group.ptx, group.empty))
     kernels = [Kernel(name, ",".join(_in_order(found)), demangle(name)) for name, found in walker.kernels.items()]
     more = f" (and {len(walker.problems) - 1:,} more)" if len(walker.problems) > 1 else ""
     return Fatbins(code, kernels, walker.problems[0] + more if walker.problems else None)

@@ -2,6 +2,7 @@
 
 import copy
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,6 +10,8 @@ from functools import cached_property
 from ixprobe.elf.search_path import expand_origin
 from ixprobe.loading.files import Absence, Files, Object
 from ixprobe.report.tables import Symbol
+
+_MACHINE_TOKEN = re.compile(r"\$\{?(LIB|PLATFORM)\b")  # only the real loader knows what these expand to
 
 
 @dataclass(frozen=True)
@@ -134,7 +137,9 @@ class Process:
             return self._by_name[name]
         searched, doubt = [], None
         for path, rule in self._places(name, needer):
-            found = self.files.look_up(path) if os.path.isabs(path) and "$" not in path else Absence.UNKNOWN
+            found = (
+                self.files.look_up(path) if os.path.isabs(path) and not _MACHINE_TOKEN.search(path) else Absence.UNKNOWN
+            )
             searched.append(os.path.normpath(os.path.dirname(path)))
             if isinstance(found, Object) and found.library.machine in (machine, None):
                 return self._by_name.setdefault(name, self._admit(found, path, rule, needer))

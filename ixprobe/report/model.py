@@ -136,6 +136,7 @@ class DeviceCode:
     containers: int
     machine_code: list[str]
     ptx: list[str]
+    empty: bool = False  # they hold no code, so no device needs them
 
 
 @dataclass(frozen=True)

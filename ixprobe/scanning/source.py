@@ -18,7 +18,6 @@ from ixprobe.scratch import Scratch, replacing
 
 _UNPACK_AT_ONCE_BYTES = limits.MIB
 _PSEUDO_FOLDERS = ("/proc", "/sys", "/dev")
-_PSEUDO_PREFIXES = tuple(f"{folder}/" for folder in _PSEUDO_FOLDERS)
 _DAMAGED_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError)
 
 
@@ -46,9 +45,7 @@ class Source:
         return self._links[path]
 
     def links_seen(self) -> dict[str, str]:
-        return {
-            path: target for path, target in self._links.items() if target and not path.startswith(_PSEUDO_PREFIXES)
-        }
+        return {path: target for path, target in self._links.items() if target}
 
     def resolve(self, path: str) -> str:
         return paths.resolve(path, self.read_link)
