@@ -59,7 +59,7 @@ def synthetic(folder, libraries, symbols):
 def measure():
     (site,) = STACKS.glob("torch-cuda/lib/*/site-packages")
     found = sorted(
-        str(path) for path in site.rglob("*") if re.search(r"\.so[.\d]*$", path.name) and not path.is_symlink()
+        str(path) for path in site.rglob("*") if re.search(r"\.so(\.\d.*)?$", path.name) and not path.is_symlink()
     )
     files = shlex.join(found)
     loop = f'for file in {files}; do nm -D "$file" | c++filt'

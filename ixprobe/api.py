@@ -7,10 +7,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ixprobe import limits, opening
+from ixprobe import limits
 from ixprobe.errors import InputError
-from ixprobe.opening import AnyPath
-from ixprobe.paths import is_shared_object_name
+from ixprobe.paths import AnyPath, is_shared_object_name
 
 if TYPE_CHECKING:
     from ixprobe.binding.building import Built
@@ -73,6 +72,7 @@ def scan(
 
 def show(report: AnyPath | None = None) -> Overview:
     """What a report holds, in brief."""
+    from ixprobe import opening
     from ixprobe.questions.show import overview
 
     return overview(opening.open_any(report))
@@ -89,6 +89,7 @@ def find(
     library: str | None = None,
 ) -> Found:
     """Who has these names."""
+    from ixprobe import opening
     from ixprobe.questions.find import Query, search
 
     query = Query(_listed(patterns), regex, exact, namespace, _listed(kind), library)
@@ -97,6 +98,7 @@ def find(
 
 def trace(name: str, *, report: AnyPath | None = None, everything: bool = False, source: bool = False) -> Trace:
     """Where a function, class or module ends up. `everything` keeps the branches of `tree` that reach no kernel."""
+    from ixprobe import opening
     from ixprobe.questions.trace import follow
 
     return follow(opening.open_any(report), name, everything, source)
@@ -106,6 +108,7 @@ def check(
     files: AnyPath | Sequence[AnyPath], *, report: AnyPath | None = None, python: AnyPath | None = None
 ) -> Checked:
     """Whether these extensions, libraries, folders or wheels will load: on this host, or on a report's."""
+    from ixprobe import opening
     from ixprobe.questions.check import check_files
 
     given = [str(file) for file in _listed(files)]
@@ -115,6 +118,7 @@ def check(
 
 def explain(text: str, *, report: AnyPath | None = None, python: AnyPath | None = None) -> Explained:
     """The causes of the errors in a message or a log: on this host, or on a report's."""
+    from ixprobe import opening
     from ixprobe.questions.explain import PYTHON_SIDE, explain_errors
     from ixprobe.questions.log_errors import pick_errors
 
@@ -136,6 +140,7 @@ def diff(
     ignore: AnyPath | None = None,
 ) -> Diff:
     """What changed between two reports. `used_by` and `manifest` narrow the verdict to what is imported or bound."""
+    from ixprobe import opening
     from ixprobe.diffing.ignoring import read_rules
     from ixprobe.questions.diff import Use, diff_reports
 
@@ -157,6 +162,7 @@ def bind(
     manifest: AnyPath, *, report: AnyPath | None = None, output: AnyPath | None = None, check: bool = False
 ) -> Bindings:
     """Choose each kernel, and write the bindings. With `check`, nothing is written and stale files are a failure."""
+    from ixprobe import opening
     from ixprobe.binding import outputs
     from ixprobe.binding.manifest import read_manifest
     from ixprobe.questions.bind import bind_manifest
@@ -175,6 +181,7 @@ def build(
     progress: Callable[[str], None] = lambda step: None,
 ) -> Built:
     """Bind, compile each target in the stack's interpreter, and keep those that will load."""
+    from ixprobe import opening
     from ixprobe.binding import building, outputs
     from ixprobe.binding.manifest import read_manifest
     from ixprobe.questions.bind import bind_manifest
@@ -224,8 +231,11 @@ def alltoall(
             "give --system or -r, not both" if system and report else "--kernel and --nodes go with --points"
         )
     question.check_query(layer, _listed(tokens))
-    machine = question.read_system(Path(system)) if system else question.machine_in(opening.open_any(report))
-    return question.latency(sources, machine, layer, backend, _listed(tokens))
+    if system:
+        return question.latency(sources, question.read_system(Path(system)), layer, backend, _listed(tokens))
+    from ixprobe import opening
+
+    return question.latency(sources, question.machine_in(opening.open_any(report)), layer, backend, _listed(tokens))
 
 
 def list_probes() -> list[InstalledProbe]:

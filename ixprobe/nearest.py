@@ -85,11 +85,12 @@ class Exports:
         found = self._holding(
             wanted.name, self._tables, self._using([each for each in wanted.bare_scope[:1] if each != "std"])
         )
-        qualified = canonical(wanted.qualified)
+        qualified, mention = canonical(wanted.qualified), re.compile(rf"(?<!\w){re.escape(wanted.name)}(?![\w:])")
         return [
             export
             for export in found
-            if (name := split(export.symbol.name)).name == wanted.name
+            if mention.search(export.symbol.name)
+            and (name := split(export.symbol.name)).name == wanted.name
             and name.special == wanted.special
             and canonical(name.qualified) == qualified
         ]

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ixprobe.errors import InputError
+from ixprobe.paths import AnyPath
 from ixprobe.report import store
 from ixprobe.report.reader import ReportReader
-
-AnyPath = str | os.PathLike[str]
 
 THIS_HOST = "this host"
 _LOADER_PROBES = ("host", "elf", "sdk", "devices")

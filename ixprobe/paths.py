@@ -5,6 +5,8 @@ import os
 import re
 from collections.abc import Callable
 
+AnyPath = str | os.PathLike[str]
+
 _MOST_LINKS = 40
 _SHARED_OBJECT = re.compile(r"\.so(\.\d[\w.+-]*)?$")
 _NOT_LOADABLE = (".debug", ".py", ".txt", ".hmac", ".conf", ".gz", ".sig", ".bak")

@@ -19,6 +19,7 @@ from . import stack as stacks
 from .elf_inventory import Inventory
 from .elf_reading import Reading, read_dump, read_library
 from .host import find_loader
+from .profile import profiles
 
 # Any extension may need these, so a report must cover them to be of use to `check`.
 _RUNTIMES = ("libc.so.6", "libm.so.6", "libstdc++.so.6", "libgcc_s.so.1", "libdl.so.2", "libpthread.so.0", "librt.so.1")
@@ -128,7 +129,8 @@ def _dump_names(files: set[str]) -> dict[str, str]:
 def _add_stack(collector: _Collector) -> None:
     inventory, stack = collector.inventory, collector.scan.once(stacks.find)
     tops = [stack.root.path] if stack.root else []
-    tops += filter(None, map(stack.site.winner, stack.library_packages))
+    left_out = {name for each in profiles() for name in each.packages.never_linked if collector.scan.options.loading}
+    tops += filter(None, (stack.site.winner(name) for name in stack.library_packages if name not in left_out))
     if not tops and stack.python and not collector.scan.options.loading:
         tops = [folder for folder in stack.python.search_path if folder.endswith("lib-dynload")]
     for top in tops:

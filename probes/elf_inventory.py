@@ -23,6 +23,7 @@ class Inventory:
         self.dumps: set[str] = set()
         self.skipped: dict[str, str] = {}
         self._entries: set[FileEntry] = set()
+        self._present: dict[str, bool] = {}
 
     def add(self, path: str) -> str | None:
         """The real path of a regular file, which is now to be read."""
@@ -77,6 +78,11 @@ class Inventory:
             return b""
 
     def has(self, path: str) -> bool:
+        if path not in self._present:
+            self._present[path] = self._probe(path)
+        return self._present[path]
+
+    def _probe(self, path: str) -> bool:
         """Whether the loader would find a file here. Its folder is recorded, so that a report can tell too."""
         try:
             folder = self._source.resolve(os.path.dirname(path))

@@ -7,7 +7,8 @@ from typing import BinaryIO
 from ixprobe.elf import dumps
 from ixprobe.elf.fatbin import Fatbins, read_fatbins
 from ixprobe.elf.layout import MAGIC, BadElf, Layout
-from ixprobe.report.model import GapKind, Library
+from ixprobe.report.gap import GapKind
+from ixprobe.report.model import Library
 from ixprobe.scanning.context import Scan
 from ixprobe.text import read_user_text
 

@@ -41,6 +41,7 @@ class Packages:
     plugin_groups: list[str]
     libraries: list[str]
     versions: list[str]
+    never_linked: list[str]  # large, and no extension links against them, so `check` does not read them
     imports: list[str] = field(default_factory=list)  # beyond packages, compiled modules and entry points
 
 

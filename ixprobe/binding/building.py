@@ -17,7 +17,7 @@ from ixprobe.errors import InputError
 from ixprobe.loading.problems import Problem, link_flags, merged_flags
 from ixprobe.loading.verdict import FileVerdict
 from ixprobe.report import model
-from ixprobe.report.model import Gap
+from ixprobe.report.gap import Gap
 from ixprobe.report.reader import ReportReader
 from ixprobe.scratch import Scratch, replacing
 from ixprobe.text import did_you_mean, without_colours

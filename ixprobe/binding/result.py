@@ -5,7 +5,7 @@ import shlex
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ixprobe.report.model import Gap
+from ixprobe.report.gap import Gap
 
 BINDINGS_VERSION = 1
 

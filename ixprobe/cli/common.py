@@ -9,11 +9,10 @@ from typing import Annotated, NoReturn, Protocol
 
 import typer
 
-from ixprobe import opening
 from ixprobe.records import plain
 from ixprobe.render import terminal
 from ixprobe.render.document import Block, Line, gap_lines
-from ixprobe.report.model import Gap
+from ixprobe.report.gap import Gap
 
 
 class Format(str, Enum):
@@ -63,7 +62,9 @@ def remark(*lines: Line) -> None:
 
 
 def named_report(report: str | None) -> Path:
-    path = opening.locate(report)
+    from ixprobe.opening import locate
+
+    path = locate(report)
     remark(Line(f"report: {path}", "dim"))
     return path
 

@@ -1,5 +1,6 @@
 """The `ixprobe` command."""
 
+import gc
 import os
 import signal
 import sys
@@ -67,6 +68,7 @@ def _message(error: Exception) -> str:
 
 
 def main() -> None:
+    gc.set_threshold(200_000)  # we build many objects and few cycles
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGPIPE):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ixprobe.report.model import Gap
+from ixprobe.report.gap import Gap
 from ixprobe.report.reader import ReportReader
 
 Kind = Literal["fact", "library", "chain", "symbol", "op", "python", "kernel"]

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import Enum
 from functools import cached_property
 
@@ -13,6 +13,7 @@ from ixprobe.report import model, tables
 from ixprobe.report.reader import ReportReader
 from ixprobe.report.tables import FileEntry, Symbol
 
+_EXPORTS_PER_LOOKUP = 10  # indexing this many costs as much as one bisection
 _EXPORT = re.compile(r"^([^\t\n]+)\t([^\t\n]*)\texport\t", re.MULTILINE)
 
 
@@ -28,29 +29,46 @@ class Object:
     def __init__(self, report: ReportReader, library: model.Library) -> None:
         self.report, self.library = report, library
         self.path, self.name = library.path, library.name
+        self._lookups = 0
+
+    @cached_property
+    def _table(self) -> bytes:
+        return self.report.read(self.library.table)
+
+    def _parse(self, lines: Iterable[bytes]) -> list[Symbol]:
+        return list(self.report.parse(Symbol, self.library.table, lines))
 
     @cached_property
     def imports(self) -> list[Symbol]:
-        table = self.report.read(self.library.table)
-        return list(self.report.parse(Symbol, self.library.table, tables.lines_with(table, table, b"\timport\t")))
+        return self._parse(tables.lines_with(self._table, self._table, b"\timport\t"))
 
     @cached_property
-    def exports(self) -> dict[str, list[str]]:
-        """Each name with its version tags. A demangled dump has only readable names to go by."""
+    def _index(self) -> dict[str, list[str]]:
+        """Each export with its version tags. A demangled dump has only readable names to go by."""
         found: dict[str, list[str]] = {}
-        if self.library.dump and self.library.dump.demangled:
+        if self.library.dump:
             pairs = [
-                (row.mangled or tidy(row.name), row.tag) for row in self.report.symbols(self.library) if row.is_export
+                (row.mangled or tidy(row.name), row.tag)
+                for row in self._parse(self._table.splitlines())
+                if row.is_export
             ]
         else:
-            pairs = _EXPORT.findall(self.report.read(self.library.table).decode(errors="replace"))
+            pairs = _EXPORT.findall(self._table.decode(errors="replace"))
         for name, tag in pairs:
             found.setdefault(name, []).append(tag)
         return found
 
+    def _tags(self, mangled: str) -> list[str]:
+        """A few lookups bisect the table; many pay for an index."""
+        self._lookups += 1
+        if self.library.dump or self._lookups * _EXPORTS_PER_LOOKUP > self.library.exports:
+            return self._index.get(mangled, [])
+        return [
+            row.tag for row in self._parse(tables.lines_starting(self._table, f"{mangled}\t".encode())) if row.is_export
+        ]
+
     def versions_of(self, symbol: Symbol) -> list[str]:
-        found = self.exports.get(symbol.mangled)
-        return found or (self.exports.get(tidy(symbol.name), []) if self.library.dump else [])
+        return self._tags(symbol.mangled) or (self._tags(tidy(symbol.name)) if self.library.dump else [])
 
     def offers(self, symbol: Symbol) -> bool:
         """An unversioned export serves any import, and an unversioned import takes the default or the oldest."""
@@ -64,7 +82,7 @@ class Object:
 
     @property
     def is_python_module(self) -> bool:
-        return f"PyInit_{paths.module_stem(self.path)}" in self.exports or ".cpython-" in self.name
+        return bool(self._tags(f"PyInit_{paths.module_stem(self.path)}")) or ".cpython-" in self.name
 
     def is_copy_of(self, other: "Object") -> bool:
         return self is not other and (self.library.soname or self.name) == (other.library.soname or other.name)

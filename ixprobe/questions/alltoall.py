@@ -4,16 +4,18 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ixprobe import errors, handwritten
 from ixprobe.errors import InputError
 from ixprobe.latency.alltoall_table import Key, Tables, nodes_for
 from ixprobe.latency.curve import Point, estimate
 from ixprobe.latency.table_file import LARGEST
-from ixprobe.report import model
-from ixprobe.report.model import Gap
-from ixprobe.report.reader import ReportReader
+from ixprobe.report.gap import Gap
 from ixprobe.text import did_you_mean
+
+if TYPE_CHECKING:
+    from ixprobe.report.reader import ReportReader
 
 OPS = ("alltoall_prepare", "alltoall_dispatch", "alltoall_combine", "alltoall_combine_low_precision")
 QUANTS = (
@@ -61,8 +63,10 @@ def read_system(path: Path) -> Machine:
     return Machine(path.stem, sm.integer() if sm and not sm.is_empty else 0, gpus)
 
 
-def machine_in(report: ReportReader) -> Machine | Gap:
-    found = report.section(model.Devices)
+def machine_in(report: "ReportReader") -> Machine | Gap:
+    from ixprobe.report.model import Devices
+
+    found = report.section(Devices)
     if found and found.count.value == 0:
         raise InputError(f"{report.label}: the host has no device; describe the machine with --system")
     if not found or not found.devices:

@@ -10,7 +10,7 @@ from ixprobe.loading.files import Files, Object
 from ixprobe.loading.problems import Problem
 from ixprobe.loading.verdict import FileVerdict, Judge
 from ixprobe.report import model
-from ixprobe.report.model import Gap
+from ixprobe.report.gap import Gap
 from ixprobe.report.reader import ReportReader
 
 

@@ -11,7 +11,7 @@ from ixprobe.diffing import facts, libraries, ops, pairing, python, symbols
 from ixprobe.diffing.changes import Change, Comparison, Direction, Kind
 from ixprobe.diffing.ignoring import Rule
 from ixprobe.errors import InputError
-from ixprobe.report.model import Gap
+from ixprobe.report.gap import Gap
 from ixprobe.report.reader import ReportReader
 
 if TYPE_CHECKING:

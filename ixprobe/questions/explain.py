@@ -16,7 +16,7 @@ from ixprobe.loading.symbol_causes import Reason
 from ixprobe.loading.verdict import Judge
 from ixprobe.questions.explain_python import PythonSide
 from ixprobe.questions.log_errors import LoggedError
-from ixprobe.report.model import Gap
+from ixprobe.report.gap import Gap
 from ixprobe.report.reader import ReportReader
 from ixprobe.report.tables import Symbol
 

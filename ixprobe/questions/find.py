@@ -13,7 +13,8 @@ from ixprobe.cxx.spelling import tidy
 from ixprobe.errors import InputError
 from ixprobe.likeness import closest
 from ixprobe.nearest import Exports, needles
-from ixprobe.report.model import Gap, GapKind, Library
+from ixprobe.report.gap import Gap, GapKind
+from ixprobe.report.model import Library
 from ixprobe.report.reader import ReportReader
 from ixprobe.text import did_you_mean
 

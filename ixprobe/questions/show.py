@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from ixprobe import errors
 from ixprobe.elf import device_fit
 from ixprobe.report import model
+from ixprobe.report.gap import Gap
 from ixprobe.report.reader import ReportReader
 
 
@@ -32,7 +33,7 @@ class Overview:
     python: model.Python | None
     ops: int | None
     chains: list[model.Chain]
-    gaps: list[model.Gap]
+    gaps: list[Gap]
     exit_code: int = errors.YES
 
 

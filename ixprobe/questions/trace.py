@@ -11,7 +11,8 @@ from ixprobe.python import chains
 from ixprobe.python.chains import Chains, Step
 from ixprobe.python.graph import Graph, Leaf
 from ixprobe.python.values import External, Maybe, Missing, Unknown
-from ixprobe.report.model import Gap, LeafStatus
+from ixprobe.report.gap import Gap
+from ixprobe.report.model import LeafStatus
 from ixprobe.report.reader import ReportReader
 from ixprobe.text import some
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ixprobe.report.model import Gap
+from ixprobe.report.gap import Gap
 from ixprobe.text import some
 
 Tone = Literal["plain", "good", "bad", "warn", "dim"]

@@ -4,19 +4,9 @@ import os
 from dataclasses import dataclass, field
 from typing import Literal
 
+from ixprobe.report.gap import Gap
+
 FORMAT_VERSION = 1
-
-GapKind = Literal["library", "partial", "link", "device-code", "module", "import", "probe", "fact"]
-
-
-@dataclass(frozen=True, order=True)
-class Gap:
-    """Something that was not read, and why."""
-
-    probe: str
-    kind: GapKind
-    subject: str
-    reason: str
 
 
 @dataclass(frozen=True)

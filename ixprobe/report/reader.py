@@ -11,7 +11,8 @@ from ixprobe import limits, yamlio
 from ixprobe.errors import InputError, describe
 from ixprobe.records import typed
 from ixprobe.report import model, tables
-from ixprobe.report.model import Gap, GapKind, Library
+from ixprobe.report.gap import Gap, GapKind
+from ixprobe.report.model import Library
 from ixprobe.scratch import Scratch
 
 INDEX_FILE = "report.yaml"
@@ -21,8 +22,11 @@ Section = TypeVar("Section")
 Row = TypeVar("Row", bound=NamedTuple)
 
 
-def checksum(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
+def checksum(*pieces: bytes) -> str:
+    digest = hashlib.sha256()
+    for piece in pieces:
+        digest.update(piece)
+    return digest.hexdigest()
 
 
 class ReportReader:

@@ -77,17 +77,30 @@ def source_table(package: str) -> str:
     return f"python/{package}.source.tsv"
 
 
-def encode(rows: Iterable[Sequence[str]]) -> bytes:
-    lines = ["\t".join(row if "".join(row).isprintable() else map(printable, row)) for row in rows]
-    lines.sort()
-    lines.append("")
-    return "\n".join(lines).encode()
+def encode(rows: Iterable[Sequence[str]]) -> list[bytes]:
+    return sorted(
+        ("\t".join(row if "".join(row).isprintable() else map(printable, row)) + "\n").encode() for row in rows
+    )
+
+
+def lines_starting(table: bytes, prefix: bytes) -> Iterator[bytes]:
+    """By bisection, since tables are sorted."""
+    low, high = 0, len(table)
+    while low < high:
+        start = table.rfind(b"\n", 0, (low + high) // 2) + 1
+        if table[start : start + len(prefix)] < prefix:
+            low = table.find(b"\n", start) + 1 or len(table)
+        else:
+            high = start
+    while table.startswith(prefix, low) and (end := table.find(b"\n", low)) >= 0:
+        yield table[low:end]
+        low = end + 1
 
 
 def lines_with(table: bytes, haystack: bytes, needle: bytes) -> Iterator[bytes]:
     """The lines of `table` where `haystack`, which is the table or its lower case, holds the needle."""
     position = haystack.find(needle)
     while 0 <= position < len(table):
-        end = table.index(b"\n", position)
+        end = table.find(b"\n", position) % (len(table) + 1)  # the last line may have no end
         yield table[table.rfind(b"\n", 0, position) + 1 : end]
         position = haystack.find(needle, end + 1)

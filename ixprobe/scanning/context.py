@@ -11,7 +11,7 @@ from ixprobe import children, limits
 from ixprobe.errors import InputError
 from ixprobe.probe import ProbeContext
 from ixprobe.report import model, tables
-from ixprobe.report.model import Gap, GapKind
+from ixprobe.report.gap import Gap, GapKind
 from ixprobe.report.reader import ReportReader, checksum
 from ixprobe.scanning.source import Source
 from ixprobe.scanning.workers import default_jobs
@@ -78,12 +78,13 @@ class Scan:
             raise OSError(f"{command[0]} {outcome.why()}")
         return outcome.stdout
 
-    def write(self, name: str, data: bytes) -> dict[str, str]:
+    def write(self, name: str, pieces: Sequence[bytes]) -> dict[str, str]:
         """Returns the entry for `files`, which a worker process has to send home."""
         path = self.folder / name
         path.parent.mkdir(exist_ok=True)
-        path.write_bytes(data)
-        self.files[name] = checksum(data)
+        with path.open("wb", buffering=limits.MIB) as file:
+            file.writelines(pieces)
+        self.files[name] = checksum(*pieces)
         return {name: self.files[name]}
 
     def write_table(self, name: str, rows: Iterable[Sequence[str]]) -> dict[str, str]:

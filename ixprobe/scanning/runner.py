@@ -77,7 +77,7 @@ def _run_probe(installed: registry.InstalledProbe, scan: Scan) -> str:
             section = probe.run(ProbeContext(scan))
         if section is None:
             return "not-applicable"
-        scan.write(f"{name}.yaml", yamlio.dump(section).encode())
+        scan.write(f"{name}.yaml", [yamlio.dump(section).encode()])
     except (Exception, SystemExit) as error:
         if isinstance(error, BadRequest) or is_full_disk(error):
             raise

@@ -44,6 +44,7 @@ packages:
   imports: [ixformer.functions]
   plugin_groups: [vllm.platform_plugins, vllm.general_plugins]
   libraries: [torch, triton, flash_attn, xformers]
+  never_linked: [triton]
   versions: [torch*, vllm*, ixformer*, triton*, flash*, xformers]
 
 devices:

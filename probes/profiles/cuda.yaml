@@ -33,6 +33,7 @@ packages:
   api: [vllm]
   plugin_groups: [vllm.platform_plugins, vllm.general_plugins]
   libraries: [torch, nvidia, triton, flash_attn, xformers]
+  never_linked: [triton]
   versions: [torch*, vllm*, triton*, flash*, xformers, nvidia-*]
 
 devices:
