@@ -16,11 +16,15 @@ import ixprobe
 COMMANDS = "scan show find trace check explain diff bind build alltoall probes".split()
 
 
-def test_the_readme_shows_real_output():
-    sessions = re.findall(r"^\$ (ixprobe .*)\n((?:(?!\$ |```).*\n)*)", (PROJECT / "README.md").read_text(), re.MULTILINE)
+def test_the_readme_shows_real_output(tmp_path):
+    for folder in ("reports", "examples"):
+        (tmp_path / folder).symlink_to(PROJECT / folder)
+    sessions = re.findall(
+        r"^\$ (ixprobe .*)\n((?:(?!\$ |```).*\n)*)", (PROJECT / "README.md").read_text(), re.MULTILINE
+    )
     assert len(sessions) >= 4
     for command, shown in sessions:
-        lines = cli(*shlex.split(command)[1:], cwd=PROJECT, env={"IXPROBE_REPORT": "reports/examples/miniature-3.2.3"}).stdout
+        lines = cli(*shlex.split(command)[1:], env={"IXPROBE_REPORT": "reports/examples/miniature-3.2.3"}).stdout
         printed = [" ".join(line.split()) for line in lines.splitlines()]
         for line in (" ".join(line.split()) for line in shown.splitlines()):
             pattern = ".*".join(map(re.escape, line.split("…")))  # what the README leaves out is marked so
@@ -42,11 +46,15 @@ def test_help_version_and_completion():
 
 
 def test_the_public_names():
-    assert set(ixprobe.__all__) == {*COMMANDS, "list_probes", "InputError", "Probe", "ProbeContext", "__version__"} - {"probes"}
+    assert set(ixprobe.__all__) == {*COMMANDS, "list_probes", "InputError", "Probe", "ProbeContext", "__version__"} - {
+        "probes"
+    }
 
 
 def test_the_ci_examples_run(tmp_path, sdk):
-    github, gitlab = (yaml.safe_load((PROJECT / f"examples/ci/{name}.yml").read_text()) for name in ("github", "gitlab"))
+    github, gitlab = (
+        yaml.safe_load((PROJECT / f"examples/ci/{name}.yml").read_text()) for name in ("github", "gitlab")
+    )
     lines = [step["run"] for step in github["jobs"]["ixprobe"]["steps"] if "run" in step] + gitlab["ixprobe"]["script"]
     environment = {**os.environ, "COREX_HOME": str(sdk(3)), "GITHUB_STEP_SUMMARY": "summary.md"}
     script = f'ixprobe() {{ {shlex.quote(sys.executable)} -m ixprobe "$@"; }}; ixprobe scan -o ci/baseline.tar.gz\n'
@@ -59,7 +67,12 @@ def clone(tmp_path):
     """The project's files as a fresh repository."""
     unwanted = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "dist", "reports")
     folder = shutil.copytree(PROJECT, tmp_path / "clone", ignore=unwanted)
-    run("sh", "-ec", "git init -q; git add .; git -c user.name=test -c user.email=test@example.invalid commit -qm all", cwd=folder)
+    run(
+        "sh",
+        "-ec",
+        "git init -q; git add .; git -c user.name=test -c user.email=test@example.invalid commit -qm all",
+        cwd=folder,
+    )
     return folder
 
 
@@ -82,5 +95,7 @@ def test_the_bundle_runs_on_310_without_pip_or_network(clone, tmp_path, sdk):
     run(python, "-m", "venv", "--without-pip", "bare")
     offline = ["unshare", "--net"] if subprocess.run(["unshare", "--net", "true"]).returncode == 0 else []
     command, environment = [*offline, "bare/bin/python", bundle], {"PATH": os.environ["PATH"], "HOME": str(tmp_path)}
-    assert "2 broken chains, 0 gaps" in run(*command, "scan", "--sdk", sdk(3), "--python", sys.executable, env=environment)
+    assert "2 broken chains, 0 gaps" in run(
+        *command, "scan", "--sdk", sdk(3), "--python", sys.executable, env=environment
+    )
     assert "cuinferTopK" in run(*command, "find", "topk", env=environment)

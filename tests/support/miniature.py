@@ -1,4 +1,4 @@
-"""Builds the miniature SDK. Run as a module, it rewrites reports/examples."""
+"""Builds the miniature SDK. Run as a module, with a folder and a Python, it scans both into reports/examples."""
 
 import shutil
 import sys

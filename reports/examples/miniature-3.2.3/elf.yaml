@@ -100,6 +100,7 @@ libraries:
     machine_code:
     - ivcore10
     ptx: []
+    empty: false
   kernel_table: elf/libixformer.so.kernels.tsv
   dump: null
 - path: /opt/miniature/3/corex-3.2.3/lib64/python3/dist-packages/torch/lib/libc10.so

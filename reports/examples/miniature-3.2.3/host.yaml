@@ -13,8 +13,7 @@ libstdcxx:
 container:
   value: docker
   source: /.dockerenv
-environment:
-  PYTHONPATH: /work/main/tests
+environment: {}
 python:
   path: /usr/bin/python3
   executable: /usr/bin/python3.11
@@ -24,10 +23,8 @@ python:
   - .abi3.so
   - .so
   search_path:
-  - /work/main/tests
   - /usr/lib/python3.11
   - /usr/lib/python3.11/lib-dynload
-  - /usr/local/lib/python3.11/dist-packages
   - /usr/lib/python3/dist-packages
   source: --python
 loader:

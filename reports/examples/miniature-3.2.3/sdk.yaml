@@ -14,13 +14,6 @@ roots:
     source: the root's name
   active: true
   source: --sdk
-- path: /usr/local/cuda-13.0
-  stack: cuda
-  version:
-    value: '13.0'
-    source: the root's name
-  active: false
-  source: found at /usr/local/cuda
 compiler:
   value: /opt/miniature/3/corex-3.2.3/bin/clang++
   source: the corex profile

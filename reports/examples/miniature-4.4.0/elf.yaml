@@ -100,6 +100,7 @@ libraries:
     machine_code:
     - ivcore11
     ptx: []
+    empty: false
   kernel_table: elf/libixformer.so.kernels.tsv
   dump: null
 - path: /opt/miniature/4/corex-4.4.0/lib64/python3/dist-packages/torch/lib/libc10.so

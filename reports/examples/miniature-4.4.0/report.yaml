@@ -20,9 +20,9 @@ gaps: []
 files:
   devices.yaml: 833eadea91f262327da2adc77cd7b2d1c90d35f440584358011e231a069380ec
   dispatch.yaml: b8046bc9dede55d6c6fd86a1c6dbbfa3f318e8b3aa92228a10818cc3d25378f6
-  elf.yaml: 1acdaa34e1d223e12ed1859b225c307311e3d205cbc9bd63be8275f4875a4218
+  elf.yaml: 9405be3f3c572163a14fdd0598584b515ca4ffd999c7ba44d1aaaf34d3bb1af2
   elf/_C.cpython-311-x86_64-linux-gnu.so.tsv: 0bea74a26d542433444b9f00c1dbca9148ee2268658f6a1676414912b9c464d5
-  elf/files.tsv: 273b7c418560a5e37ec19d727ba7ea8aebdd9a7013423532b00c57942de0b3c3
+  elf/files.tsv: bd8dffe41a63294bdf520b1e814eb9ea3def7a1a3d90e3672f3ecb6143cca078
   elf/ld-linux-x86-64.so.2.tsv: 556de79827dc5b2286932820c34e3c20d755a6b46491025a51576848fbaf7bbc
   elf/libc.so.6.tsv: 8a535eac581003df3501f05117e2b3d3ffa8e5f1b0c5d552ee7ab8d3fa4a6879
   elf/libc10.so.tsv: 2d59c2d51be364e5774fb3b8e297e9f3c7a701a06fb421f70d28fb983a9ed9d7
@@ -38,7 +38,7 @@ files:
   elf/libstdc++.so.6.0.30.tsv: d307c59fc9628944ac3c418961d19d95cf9fae87084125ad5e3401d2e36ff1f5
   elf/libz.so.1.2.13.tsv: 0ad48d27555089eff78e17b6ad2f496d06cbc8d3c17b4ca234ef743b05f643a1
   elf/python3.11.tsv: 939832b0fcd892d5c0be7c9ecc18453548d0ac1a929f55cfba93b687a7f0e19a
-  host.yaml: 2f47a1e3bb9da75eadb790a99878d4e7cfabdf96535132b5034bf3a246d4d4fd
+  host.yaml: 2ab285c53902e3d49eaaf12470e6b7de74f946e9fe8eeaa8d66e1f9177d8d978
   python.yaml: c99093347a12f20cf649536b4bd985f82169324e412664ac29a852dc3a3122e9
   python/ixformer.calls.tsv: a8881813c14b679818677b1e590589e1ebbb3330df508e04e147288ef110ba89
   python/ixformer.source.tsv: b31e19e0978908edb7f8d6fb7257baee917b9079d154a3d39a6ac08da6f0e883
@@ -49,6 +49,6 @@ files:
   python/vllm_iluvatar.calls.tsv: bc47decf305b92e7f09f6b206a1e4c7389200cb36b525119c3a95789dfdba5ac
   python/vllm_iluvatar.source.tsv: 2aa5f3bd85ecf08c13da8bafd6694d8e2a9310a54babe36d086742fd55e0e05a
   python/vllm_iluvatar.tsv: 1bcda2745077ab93eaff0a81c05f38d39498b88dc28fa6c709231d86bb07eb2f
-  sdk.yaml: c2dc8ed4858dfce5363910d434d7b41194e38eab343b8501648dfae6b7f312d2
+  sdk.yaml: 34dae14ed5f68b77f2cabf6bae935d317a40ba7f3489f60b138a2295769b42a1
 ixprobe: 0.1.0
-created: '2026-12-25T21:50:26Z'
+created: '2026-12-25T22:12:29Z'

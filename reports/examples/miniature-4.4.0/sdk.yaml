@@ -14,13 +14,6 @@ roots:
     source: /opt/miniature/4/corex-4.4.0/release-corex.txt
   active: true
   source: --sdk
-- path: /usr/local/cuda-13.0
-  stack: cuda
-  version:
-    value: '13.0'
-    source: the root's name
-  active: false
-  source: found at /usr/local/cuda
 compiler:
   value: /opt/miniature/4/corex-4.4.0/bin/clang++
   source: the corex profile
