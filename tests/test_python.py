@@ -12,8 +12,9 @@ from ixprobe.python import extract
 from ixprobe.python.signatures import misfit
 
 
-def test_3x_reaches_its_cpp_symbol(report3):
-    code, result = ask("trace", "-r", report3, "SiluAndMul")
+@pytest.mark.parametrize("name", ["SiluAndMul", "SiluAndMul.forward"])
+def test_3x_reaches_its_cpp_symbol(report3, name):
+    code, result = ask("trace", "-r", report3, name)
     (leaf,) = [leaf for leaf in result["leaves"] if leaf["status"] == "native"]
     assert leaf["name"] == "ixformer._ixformer_torch.silu_and_mul_forward"
     assert (leaf["symbol"], leaf["evidence"]) == (

@@ -155,7 +155,7 @@ def compare_apis(comparison: Comparison) -> None:
         for name, row in found.items():
             inside = "inside modules and classes that came or went" if name.rpartition(".")[0] in found else None
             if name not in moved:
-                folded = _private(row) or inside or ("attributes" if row.kind == "attribute" and side is new else None)
+                folded = _private(row) or inside or ("attributes" if row.kind == "attribute" else None)
                 comparison.only_in(side.report, "python", name, [_text(row)], breaking=not _private(row), folded=folded)
 
 

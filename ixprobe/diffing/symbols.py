@@ -46,8 +46,13 @@ class Entity:
             not parts.scope and parts.name.startswith(("operator new", "operator delete"))
         ):
             return "of the standard library"
-        if row.binding != "global" and (parts.template or re.search("[<({]", parts.qualified.replace("operator(", ""))):
-            return "weak templates"
+        is_template = parts.template or re.search("[<({]", parts.qualified.replace("operator(", ""))
+        # Every user of an inline function compiles a copy of its own.
+        is_inline = parts.parameters is not None and (
+            any(each[:1].isupper() for each in parts.scope) or not self.library.name.startswith("lib")
+        )
+        if row.binding != "global" and (is_template or is_inline):
+            return "weak templates and inline functions"
         if (
             parts.is_device_stub
             or parts.special.startswith("typeinfo")

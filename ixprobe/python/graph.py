@@ -1,5 +1,6 @@
 """The call graph: for each function, where each of its calls may go."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -216,6 +217,19 @@ class Graph:
             name.lstrip(".") or "(a computed function)", "unknown", value.library, value.reason, kernel, weight=weight
         )
 
+    def _member(self, owner: Value, name: str) -> Iterator[Maybe]:
+        """`SiluAndMul.forward` is that class's forward, though a base defines it."""
+        for each in self.resolver.attribute(owner, name):
+            if isinstance(owner, Class) and isinstance(each.value, Function) and not each.value.receiver:
+                is_method = "receiver" in each.value.definition.scope
+                yield (
+                    each._replace(value=Function(each.value.definition, Instance(owner.definition)))
+                    if is_method
+                    else each
+                )
+            else:
+                yield each
+
     def named(self, dotted: str) -> list[Maybe]:
         """As attributes from the top, as Python goes; else from a module that a function of its name hides."""
         parts = dotted.split(".")
@@ -224,7 +238,7 @@ class Graph:
             if length == 1 or ".".join(parts[:length]) in self.modules.rows:
                 found = self.resolver.module(".".join(parts[:length]))
                 for name in parts[length:]:
-                    found = self.resolver.attributes(found, name)
+                    found = list(self.resolver.each(found, functools.partial(self._member, name=name)))
                 if any(not isinstance(each.value, Unknown | Missing) for each in found):
                     return found
                 attempts.append(found)

@@ -95,6 +95,12 @@ def _type(parameter: Parameter) -> str:
     return _DEFAULT.split(parameter.text)[0].strip().removesuffix(parameter.name).strip()
 
 
+def _accepts(new: str, old: str) -> bool:
+    """Whether a schema's new type takes all that the old one did."""
+    new, old = (each.replace("!", "").replace("SymInt", "int") for each in (new, old))
+    return new in (old, f"{old}?")
+
+
 def changes(old: str, new: str, schema: bool = False) -> str:
     """In a few words. Python's annotations are left out, since they bind no caller."""
     before, after = ({each.name: each for each in parameters(side, schema) or ()} for side in (old, new))
@@ -119,9 +125,7 @@ def breaks_callers(old: str, new: str, schema: bool = False) -> bool:
     places = [[each for each in side if each.kind in ("positional", "either")] for side in (before, after)]
     for was, now in zip(*places, strict=False):
         renamed = was.name != now.name and was.kind != "positional" and not re.fullmatch(r"arg\d+|self|cls", was.name)
-        if renamed or (
-            schema and _type(now).replace("!", "") not in (_type(was).replace("!", "") + mark for mark in ("", "?"))
-        ):
+        if renamed or (schema and not _accepts(_type(now), _type(was))):
             return True
     if {each.kind for each in before if each.kind in ("*", "**")} - {each.kind for each in after}:
         return True

@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar, cast
 
 from ixprobe import children, limits
 from ixprobe.errors import InputError
 from ixprobe.probe import ProbeContext
+from ixprobe.records import plain
 from ixprobe.report import model, tables
 from ixprobe.report.gap import Gap, GapKind
 from ixprobe.report.reader import ReportReader, checksum
@@ -72,12 +73,6 @@ class Scan:
         result: T = self._shared[find]
         return result
 
-    def output_of(self, command: Sequence[str]) -> str:
-        outcome = children.run(command, self.options.timeout)
-        if outcome.failure:
-            raise OSError(f"{command[0]} {outcome.why()}")
-        return outcome.stdout
-
     def write(self, name: str, pieces: Sequence[bytes]) -> dict[str, str]:
         """Returns the entry for `files`, which a worker process has to send home."""
         path = self.folder / name
@@ -124,6 +119,39 @@ def _now() -> datetime:
         raise InputError(f"SOURCE_DATE_EPOCH must be seconds since 1970, not {pinned}") from error
 
 
+class ScanContext(ProbeContext):
+    def __init__(self, scan: Scan) -> None:
+        self._scan = scan
+
+    @property
+    def source(self) -> str:
+        return self._scan.source.kind
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return self._scan.source.given
+
+    def glob(self, folder: str, pattern: str) -> list[str]:
+        return self._scan.source.glob(folder, pattern)
+
+    def open(self, path: str) -> BinaryIO:
+        return self._scan.source.open(path)
+
+    def run(self, command: Sequence[str]) -> str:
+        if self.source != "host":
+            raise OSError("programs are run only in a host scan")
+        outcome = children.run(command, self._scan.options.timeout)
+        if outcome.failure:
+            raise OSError(f"{command[0]} {outcome.why()}")
+        return outcome.stdout
+
+    def section(self, probe: str) -> Any:
+        return plain(self._scan.sections.get(probe))
+
+    def gap(self, subject: str, reason: str) -> None:
+        self._scan.gap("fact", str(subject), str(reason))
+
+
 def with_scan(run: Callable[[Scan], object]) -> Callable[[ProbeContext], object]:
     """For built-in probes, which are released with the engine and so may use its internals."""
-    return lambda context: run(context._scan)
+    return lambda context: run(cast(ScanContext, context)._scan)

@@ -7,11 +7,10 @@ from pathlib import Path
 
 from ixprobe import yamlio
 from ixprobe.errors import InputError, describe
-from ixprobe.probe import ProbeContext
 from ixprobe.report import model, store
 from ixprobe.report.reader import ReportReader
 from ixprobe.scanning import registry
-from ixprobe.scanning.context import Options, Scan
+from ixprobe.scanning.context import Options, Scan, ScanContext
 from ixprobe.scanning.source import Source
 from ixprobe.scanning.workers import is_full_disk
 from ixprobe.scratch import Scratch
@@ -74,7 +73,7 @@ def _run_probe(installed: registry.InstalledProbe, scan: Scan) -> str:
             return "skipped"
     try:
         with contextlib.redirect_stdout(sys.stderr):  # stdout is for results
-            section = probe.run(ProbeContext(scan))
+            section = probe.run(ScanContext(scan))
         if section is None:
             return "not-applicable"
         scan.write(f"{name}.yaml", [yamlio.dump(section).encode()])
