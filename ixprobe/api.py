@@ -148,7 +148,7 @@ def diff(
     reports = opening.open_pair(old, new)
     use = Use() if used_by or manifest else None
     if use and used_by:
-        use.add_files(opening.read_files(_listed(used_by)))
+        use.add_files(opening.read_files(_listed(used_by)), reports[1])
     if use and manifest:
         from ixprobe.binding.manifest import read_manifest
         from ixprobe.questions.bind import bind_manifest

@@ -63,9 +63,9 @@ class Exports:
         return self._by_scope[needle]
 
     def knows(self, scope: tuple[str, ...]) -> bool:
-        """Whether anything is exported from this scope."""
+        """Whether anything is defined in this scope. Weak copies of inline functions do not count."""
         found = self._holding(f"{scope[-1]}::", self._tables, self._using(scope))
-        return any(split(export.symbol.name).is_in(scope) for export in found)
+        return any(export.symbol.binding == "global" and split(export.symbol.name).is_in(scope) for export in found)
 
     def is_class(self, scope: tuple[str, ...]) -> bool:
         """By what only a class has: a constructor, a const member, a vtable or type information."""
@@ -114,8 +114,9 @@ def ranked(wanted: CxxName, exports: list[Export]) -> list[Export]:
             continue
         if wanted.parameters is not None and name.parameters is not None:
             ours, theirs = ([canonical(each) for each in side.parameters or ()] for side in (wanted, name))
-            score += 0.35 * difflib.SequenceMatcher(None, ours, theirs, autojunk=False).ratio()
-            score += 0.25 / (1 + abs(len(ours) - len(theirs)))
+            score += 0.3 * difflib.SequenceMatcher(None, ours, theirs, autojunk=False).ratio()
+            score += 0.3 / (1 + abs(len(ours) - len(theirs)))
         score += 0.1 * (name.scope[:1] == wanted.scope[:1]) + 0.2 * (name.scope == wanted.scope)
+        score -= 0.1 * (export.symbol.binding != "global")
         scored.setdefault(export.symbol.name, (-score, export))
     return [export for _, (_, export) in sorted(scored.items(), key=lambda item: (item[1][0], len(item[0]), item[0]))]

@@ -28,7 +28,10 @@ def open_any(report: AnyPath | None) -> ReportReader:
         return store.open_report(path)
     from ixprobe.scanning import context, runner, source
 
-    return runner.scan_temporarily(source.of_files([path]), context.Options(), str(path))
+    scanned = runner.scan_temporarily(source.of_files([path]), context.Options(), str(path))
+    if not (scanned.libraries or scanned.packages or scanned.index.gaps):
+        raise InputError(f"{path}: no report, and it holds no library, dump or Python package")
+    return scanned
 
 
 def read_files(files: Sequence[AnyPath]) -> ReportReader:

@@ -133,6 +133,8 @@ def _add_stack(collector: _Collector) -> None:
     tops += filter(None, (stack.site.winner(name) for name in stack.library_packages if name not in left_out))
     if not tops and stack.python and not collector.scan.options.loading:
         tops = [folder for folder in stack.python.search_path if folder.endswith("lib-dynload")]
+    if not tops and not collector.scan.options.loading and collector.scan.source.kind == "image":
+        collector.scan.gap("fact", "--root", "no SDK or Python was found in it; is it the image's top folder?")
     for top in tops:
         if collector.scan.source.is_dir(top):
             inventory.walk(top)

@@ -51,12 +51,23 @@ def find_roots(scan: Scan) -> list[Found]:
         if not source.is_dir(path):
             raise BadRequest(f"--sdk {scan.options.sdk}: no such folder" + " in the image" * (source.kind == "image"))
         found[source.resolve(path)] = Found(source.resolve(path), _profile_of(source, path), "--sdk", True)
+        if not _profile_of(source, path):
+            inside = [each for each in source.glob(path, "*") if _profile_of(source, each)]
+            scan.gap(
+                "fact",
+                path,
+                "--sdk names no known SDK's root" + f"; did you mean {''.join(inside[:1])}?" * bool(inside),
+            )
     for profile in profiles():
         roots = [
             Found(source.resolve(path), profile, why, chosen)
             for path, why, chosen in _hints(scan, profile)
             if os.path.isabs(path) and source.is_dir(path) and _profile_of(source, path) is profile
         ]
+        for variable in () if scan.options.sdk else profile.roots.variables:
+            named = list(filter(None, scan.environment.get(variable, "").split(":")))
+            if named and not any(_profile_of(source, os.path.abspath(path)) for path in named):
+                scan.gap("fact", f"${variable}", f"{named[0]} is no SDK root, and was passed over")
         roots.sort(key=lambda root: (not root.chosen, not source.is_file(f"{root.path}/{profile.compiler.path}")))
         for root in roots:
             found.setdefault(root.path, root)

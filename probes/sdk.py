@@ -18,7 +18,7 @@ from .site import canonical
 from .stack import Stack
 
 _ABI_WITNESS = "_ZN3c106detail14torchCheckFail"
-_NO_ROOT = Fact(None, "no SDK root was found")
+_NO_ROOT = Fact(None, "no root of a known SDK was found")
 
 
 def _packages(stack: Stack) -> list[Distribution]:

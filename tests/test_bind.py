@@ -6,6 +6,7 @@ import yaml
 from support.tools import PROJECT, ask, cli, library, nm, refusal, run, write_files
 
 import ixprobe
+from ixprobe.cxx.spelling import as_typed
 
 SILU = """
 kernels:
@@ -64,6 +65,32 @@ def test_candidates(tmp_path, report3, candidate, status, words):
     result, binding = one(tmp_path, report3, candidate)
     assert (binding.status, result.exit_code) == (status, {"missing": 1, "unknown": 3}.get(status, 0))
     assert words in str(binding.rejected)
+
+
+@pytest.mark.parametrize(
+    ("typed", "demangled", "same"),
+    [
+        ("unsigned", "unsigned int", True),
+        (
+            "const std::vector<const char *> &names",
+            "std::vector<char const*, std::allocator<char const*> > const&",
+            True,
+        ),
+        ("const int64_t n", "long", True),
+        ("const Size", "Size", True),
+        ("long long", "long", False),
+        ("unsigned char", "unsigned int", False),
+        ("const at::Tensor&", "at::Tensor&", False),
+    ],
+)
+def test_parameter_types_as_people_type_them(typed, demangled, same):
+    assert (as_typed(typed) == as_typed(demangled)) == same
+
+
+def test_a_python_name_that_its_guard_leaves_empty(tmp_path):
+    source = "try: from .lib import fast\nexcept ImportError: fast = None"
+    write_files(tmp_path, {"p/__init__.py": source, "p/lib.py": ""})
+    assert one(tmp_path, "p", "python: p.fast", "fallback: own")[1].status == "fallback"
 
 
 def test_overloads_exit_2(tmp_path, report3):

@@ -148,6 +148,8 @@ def test_python_abi(root, tmp_path):
     healthy = library(tmp_path / f"good/ext{SUFFIX}", MODULE, include)
     (verdict,) = ixprobe.check(healthy, python=sys.executable).files
     assert verdict.verdict == "ok" and "PyModule_Create2" in [each.mangled for each in verdict.imports if each.library]
+    renamed = shutil.copy(healthy, tmp_path / f"renamed{SUFFIX}")
+    assert "defines the module ext" in ixprobe.check(renamed, python=sys.executable).problems[0].summary
     other = library(tmp_path / "ext.cpython-37m-x86_64-linux-gnu.so", MODULE, include)
     assert subprocess.run([sys.executable, "-c", "import ext"], capture_output=True).returncode
     (problem,) = ixprobe.check(other, python=sys.executable).problems

@@ -50,6 +50,7 @@ def told(result, kind="symbol"):
                 ("removed", "rms_norm(int)", True, "likely renamed to rms_norm_fwd"),
             ],
         ),
+        ('extern "C" void g() {}', "int g;", [("changed", "g", True, "func -> object")]),
         ("template<class T> void t(T) {} template void t(int);", "", []),
     ],
 )
@@ -133,6 +134,7 @@ def test_what_one_side_did_not_scan_is_never_removed(sdk, report3, tmp_path):
         ("a, b=1", "a, b", True),
         ("a, b", "a, *, b", True),
         ("a, **more", "a", True),
+        ("a, b", "a, b, /", True),
     ],
 )
 def test_python_signatures(tmp_path, old, new, breaking):
@@ -223,8 +225,20 @@ def test_used_by_and_ignore(tmp_path):
         {"ok.yaml": "- {name: gone, reason: never used}\n- {name: other, reason: old}", "bad.yaml": "- name: gone"},
     )
     done = cli("diff", old, new, "--ignore", "ok.yaml")
-    assert done.returncode == 0 and "1 accepted" in done.stdout and "ok.yaml:2: other matches no change" in done.stderr
+    assert (
+        done.returncode == 0
+        and "accepted in the ignore file: 1" in done.stdout
+        and "ok.yaml:2: other matches no change" in done.stderr
+    )
     assert "bad.yaml:1" in refusal("diff", old, new, "--ignore", "bad.yaml")
+
+
+def test_used_by_follows_what_the_file_links(tmp_path):
+    old, new = built(tmp_path, "old", a="void f() {}", b=""), built(tmp_path, "new", a="", b="void f() {}")
+    both = library(tmp_path / "ext.so", "void f(); void go() { f(); }", f"-L{old}", "-la", "-lb")
+    assert ixprobe.diff(old, new, used_by=both).exit_code == 0
+    (new / "libb.so").rename(new / "libb.so.2")
+    assert ixprobe.diff(old, new, used_by=both).exit_code == 1
 
 
 def test_a_third_party_section_gets_a_structural_diff(tmp_path):

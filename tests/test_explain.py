@@ -70,3 +70,13 @@ def test_what_the_report_cannot_confirm_exits_3(report3):
 @pytest.mark.parametrize("text", ["", "hello", "Segmentation fault (core dumped)"])
 def test_text_without_a_known_error_exits_2(report3, text):
     assert "no load, link, attribute or op error" in refusal("explain", text, "-r", report3)
+
+
+def test_a_symbol_of_a_library_that_was_not_scanned_is_not_certain(corex_dumps):
+    for symbol in ("_ZN3c104cuda9SetDeviceEi", "cudaMalloc"):
+        assert ixprobe.explain(symbol, report=corex_dumps).exit_code == 3
+
+
+def test_a_library_that_the_linker_does_not_find(report3, sdk):
+    (problem,) = ixprobe.explain("/usr/bin/ld: cannot find -lcuinfer: No such file", report=report3).problems
+    assert f"-L{sdk(3)}/lib64 -l:libcuinfer.so.7" in problem.fix

@@ -182,3 +182,10 @@ def test_a_failing_probe_is_a_gap_and_the_others_finish(sdk, tmp_path):
     assert (code, result["probes"]["elf"], result["probes"]["bad"]) == (0, "ok", "failed")
     reasons = {gap["subject"]: gap["reason"] for gap in result["gaps"]}
     assert "ZeroDivisionError" in reasons["bad"] and "requires" in reasons["next"] and "nowhere" in reasons["absent"]
+
+
+def test_a_wrong_place_is_no_empty_stack(sdk, tmp_path):
+    assert "did you mean" in ixprobe.scan(sdk=sdk(3).parent, only="sdk").gaps[0].reason
+    assert "$COREX_HOME" in cli("scan", "--only", "sdk", env={"COREX_HOME": tmp_path / "absent"}).stderr
+    (tmp_path / "empty").mkdir()
+    assert "holds no library" in refusal("find", "-r", "empty", "x")

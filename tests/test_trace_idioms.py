@@ -43,6 +43,7 @@ CASES = {
     "an early return": ("def entry():\n if not hasattr(k, 'gone'): return\n k.gone()", {GUARDED}),
     "hasattr kept in a flag": ("HAS = hasattr(k, 'gone')\ndef entry():\n if HAS: k.gone()", {GUARDED}),
     "getattr with a default": ("def entry(): getattr(k, 'gone', k.two)(1, 2)", {GUARDED, A}),
+    "getattr as a test": ("def entry():\n if getattr(k, 'gone', None) is not None: k.gone()", {GUARDED}),
     "a handler in a caller": ("def f(): k.gone()\ndef entry():\n try: f()\n except Exception: pass", {GUARDED}),
     "a handler that raises again": ("def entry():\n try: k.gone()\n except AttributeError: raise", {GONE}),
     "a handler of something else": ("def entry():\n try: k.gone()\n except KeyError: pass", {GONE}),
@@ -102,6 +103,31 @@ CASES = {
     "a returned function": ("def pick(): return k.two\ndef entry(): pick()(1, 2)", {A}),
     "partial": ("import functools\nf = functools.partial(k.two, 1)\ndef entry(): f(2)", {A}),
     "an object from a dict": ("TABLE = {}\ndef entry(): TABLE['x'](1)", {"unknown TABLE[...]"}),
+    "one of several run-time targets does not fit": (
+        "def one(x): pass\ndef entry(c):\n f = one if c else k.two\n f(1, 2)",
+        {A, "unknown p.one"},
+    ),
+    "an import that fails, of a name that is never called": ("def entry():\n from .k import gone", {GONE}),
+    "a function defined under hasattr": ("if hasattr(k, 'gone'):\n def entry(): k.gone()", {GUARDED}),
+    "a flag on self": (
+        "class C:\n def __init__(s): s.ok = hasattr(k, 'gone')\n def f(s):\n  if s.ok: k.gone()\ndef entry(): C().f()",
+        {GUARDED},
+    ),
+    "a submodule as a bare name": ("def entry(): u.direct_register_custom_op(1, 2); k.a[1]()", {A}),
+    "super with a class": (
+        "class P:\n def f(s): k.a[1]()\nclass Q(P):\n def f(s, x): pass\n"
+        "class R(Q):\n def f(s): super(Q, s).f()\ndef entry(): R().f()",
+        {A},
+    ),
+    "computed names set from outside": ("for n in 'xy': setattr(k, n, print)\ndef entry(): k.x()", {"unknown p.k.x"}),
+    "a global set in a function": ("def init():\n global t\n t = {}\ndef entry(): t.clear(); k.a[1]()", {A}),
+    "__all__ filled by a decorator": (
+        {
+            "__init__": "from .m import *\ndef entry(): f()",
+            "m": "from . import k\n__all__ = []\ndef out(f): __all__.append(f.__name__)\n@out\ndef f(): k.a[1]()",
+        },
+        {A},
+    ),
     "a cycle": ("def f(): entry()\ndef entry(): f(); k.a[1]()", {A}),
     "too many arguments": ("def entry(): k.two(1, 2, 3)", {"mismatch p.k.two"}),
     "an unknown keyword": ("def entry(): k.two(1, z=2)", {"mismatch p.k.two"}),

@@ -97,13 +97,13 @@ class Prover:
                 candidate.id,
                 candidate.name,
                 "unknown",
-                f"it was not found, but {unread[0].subject} was not read",
+                f"it may be in what was not read: {unread[0].subject} ({unread[0].reason})",
                 nearest,
             )
         reason = (
             "it has other parameters"
             if usable
-            else "it is no function that can be linked"
+            else "it is data, or an old version that cannot be linked anew"
             if named
             else "no scanned library exports it"
         )
@@ -144,6 +144,8 @@ class Prover:
             return Considered(candidate.id, name, "unknown", why)
         leaves = chains.Chains(self._graph, roots).leaves
         faults = [leaf for leaf, guarded in leaves if leaf.status in ("missing", "mismatch") and not guarded]
+        if all(leaf.status == "missing" for leaf, _ in leaves):  # a guard helps only if it leaves something to call
+            faults = [leaf for leaf, _ in leaves]
         if faults:
             itself = f"{name}.".startswith(f"{faults[0].name}.")
             reason = (
@@ -152,9 +154,13 @@ class Prover:
                 else f"its chain is broken at {some([f'{each.name} ({each.status})' for each in faults])}"
             )
             return Considered(candidate.id, name, "absent", reason, list(faults[0].nearest))
-        if all(leaf.status == "stub" for leaf, _ in leaves) or all(isinstance(each.value, Module) for each in found):
+        if all(leaf.status == "stub" for leaf, _ in leaves if leaf.weight not in ("minor", "framework")) or all(
+            isinstance(each.value, Module) for each in found
+        ):
             return Considered(candidate.id, name, "absent", "it is no function, or only raises NotImplementedError")
         unsure = [leaf.name for leaf, guarded in leaves if leaf.weight == "unscanned" and not guarded]
+        if unsure and not any(leaf.status in ("native", "triton") for leaf, _ in leaves):
+            return Considered(candidate.id, name, "unknown", f"its chain could not be followed past {some(unsure)}")
         note = f"its chain is unknown past {some(unsure)}" if unsure else None
         return Binding(
             "bound",

@@ -32,6 +32,7 @@ def uses_cxx11_abi(text: str) -> bool:
     return _CXX11_MARK.search(text) is not None
 
 
+_TYPE_WORDS = "const|volatile|char|short|int|long|double|__int128|_Complex"
 _ALIASES = {"int64_t": "long", "uint64_t": "unsigned long", "size_t": "unsigned long", "int32_t": "int"}
 _ALIASES |= {
     "uint32_t": "unsigned int",
@@ -44,6 +45,9 @@ _ALIASES |= {
 def as_typed(parameter: str) -> tuple[str, ...]:
     """Equal for a demangler's `at::Tensor const&` and a person's `const at::Tensor &`."""
     text = re.sub(r"(?:std::)?([\w:]+)", lambda name: _ALIASES.get(name[1], name[0]), short(canonical(parameter)))
+    text = re.sub(r"\bunsigned\b(?! (char|short|int|long|__int128))", "unsigned int", text)
+    text = re.sub(r"(?<=[<,(]) ?const ([\w: ]+?) ?(?=[*&,>])", r"\1 const", text)
+    text = re.sub(rf"(?<=[\w>*&]) ?(?<=[ *&])(?!(?:{_TYPE_WORDS})$)(?<!^const )\w+$", "", text)  # the parameter's name
     tokens = re.findall(r"\w+|\S", text)
     if tokens[:1] == ["const"]:
         end = len(tokens)

@@ -6,7 +6,7 @@ from ixprobe import paths
 from ixprobe.diffing.changes import Change, Comparison, sees_absence
 from ixprobe.python import signatures
 from ixprobe.python.graph import Graph
-from ixprobe.python.values import Function
+from ixprobe.python.values import Class
 from ixprobe.report import model, tables
 from ixprobe.report.reader import ReportReader
 from ixprobe.report.tables import OVERLOAD_SEPARATOR, PythonName
@@ -50,15 +50,22 @@ class _Api:
             and (paths.is_shared_object_name(scope["file"]) or (directly_inside and not row.line))
         ):
             return module, "it was not imported"
+        stars = scope.get("stars", []) if scope and directly_inside and not scope.get("imported") else []
+        if any(star[0] not in self.graph.modules.rows for star in stars):
+            return module, "it takes names from a module that was not scanned"
+        if scope and directly_inside and "__getattr__" in scope["names"] and row.kind != "attribute":
+            return module, "its __getattr__ may supply names"
         return None
 
-    def inherits(self, name: str) -> bool:
-        owner = self.names.get(name.rpartition(".")[0])
-        return bool(
-            owner
-            and owner.kind != "module"
-            and any(isinstance(each.value, Function) for each in self.graph.named(name))
-        )
+    def inherited(self, name: str) -> PythonName | None:
+        """The member of a base class that answers to this name."""
+        owner, _, member = name.rpartition(".")
+        found = self.graph.named(owner) if owner in self.names and self.names[owner].kind != "module" else []
+        classes = [each.value.definition for each in found if isinstance(each.value, Class)]
+        bases = [
+            base for each in classes for base in self.graph.resolver.classes.order(each) if not isinstance(base, str)
+        ]
+        return next(filter(None, (self.names.get(f"{base.name}.{member}") for base in bases)), None)
 
 
 def _private(row: PythonName) -> str | None:
@@ -146,7 +153,10 @@ def compare_apis(comparison: Comparison) -> None:
         for name in sorted(having.names.keys() - lacking.names.keys()):
             if unseen := lacking.why_unseen(having.names[name]):
                 comparison.skip("python", unseen[0], lacking.report, unseen[1])
-            elif not lacking.inherits(name):
+            elif base := lacking.inherited(name):
+                sides = (having.names[name], base)
+                comparison.changes += filter(None, [_changed(name, *(sides if having is old else sides[::-1]))])
+            else:
                 found[name] = having.names[name]
     moves = _moves(lone, old, new)
     comparison.changes += moves
@@ -173,7 +183,15 @@ def _moves(lone: list[dict[str, PythonName]], old: _Api, new: _Api) -> list[Chan
     pairs = [(sides[0][key], sides[1][key]) for key in sides[0].keys() & sides[1].keys()]
     return [
         Change(
-            "python", "moved", a.name, None, not _private(a), [a.name], [b.name], f"now {b.name}", folded=_private(a)
+            "python",
+            "moved",
+            a.name,
+            None,
+            not _private(a),
+            [a.name],
+            [b.name],
+            f"likely now {b.name}",
+            folded=_private(a),
         )
         for a, b in pairs
     ]
@@ -199,10 +217,23 @@ def compare_chains(comparison: Comparison) -> None:
         broke = new[name].broken and not old[name].broken
         if before != after or old[name].broken != new[name].broken:
             state = "broke; " if broke else "mended; " if old[name].broken and not new[name].broken else ""
-            gone, come = (
-                some([each for each in ours if each not in theirs], 2) or "nothing"
-                for ours, theirs in ((before, after), (after, before))
+            gone, come = (some([each for each in a if each not in b], 2) for a, b in ((before, after), (after, before)))
+            ends = (
+                f"{gone} -> {come}"
+                if gone and come
+                else f"no longer reaches {gone}"
+                if gone
+                else f"also reaches {come}"
             )
             comparison.changes.append(
-                Change("chain", "changed", name, None, broke, before, after, f"{state}{gone} -> {come}")
+                Change(
+                    "chain",
+                    "changed",
+                    name,
+                    None,
+                    broke,
+                    before,
+                    after,
+                    state + ends if gone or come else f"{state}a guard changed",
+                )
             )

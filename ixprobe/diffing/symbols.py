@@ -13,7 +13,7 @@ from ixprobe.report.model import Library
 from ixprobe.report.reader import ReportReader
 from ixprobe.report.tables import Symbol
 
-_EXPORT_LINE = re.compile(rb"^(([^\t\n]*\t[^\t\n]*)\texport\t.*)$", re.MULTILINE)
+_EXPORT_LINE = re.compile(rb"^(([^\t\n]*\t[^\t\n]*\texport\t(?:object|tls)?).*)$", re.MULTILINE)
 _STANDARD = ("std", "__gnu_cxx", "__cxxabiv1")
 _LINKER_MADE = frozenset(["_init", "_fini", "_end", "_edata", "__bss_start"])
 _DUMP_LETTERS = {"weak symbols": "WVu", "data": "ABCDGRS", "functions": "T"}
@@ -96,7 +96,7 @@ def _by_rows(comparison: Comparison, old: Library, new: Library) -> list[list[Sy
 
 
 def _lines(report: ReportReader, library: Library) -> dict[bytes, bytes]:
-    """By name and version; whether a version is the default makes no difference to what was linked."""
+    """By name, version and being data. Whether a version is the default makes no difference to what was linked."""
     return {key.replace(b"\t@@", b"\t@"): line for line, key in _EXPORT_LINE.findall(report.read(library.table))}
 
 
@@ -115,14 +115,18 @@ def _differing(comparison: Comparison, old: Library | None, new: Library | None)
     ]
 
 
-def _take_version_changes(comparison: Comparison, library: Library, rows: list[list[Symbol]]) -> list[list[Symbol]]:
+def _take_same_names(comparison: Comparison, library: Library, rows: list[list[Symbol]]) -> list[list[Symbol]]:
     before, after = ({row.mangled: row for row in side if row.mangled} for side in rows)
     both = before.keys() & after.keys()
     for mangled in both:
         old, new = before[mangled], after[mangled]
         noise = Entity(new.name, library, 0, False, [new]).noise
-        causes = [f"version {old.version or 'none'} -> {new.version or 'none'}"]
-        breaking = bool(old.tag and new.tag) and not noise
+        causes = [
+            f"version {old.version or 'none'} -> {new.version or 'none'}"
+            if old.version != new.version
+            else f"{old.type} -> {new.type}"
+        ]
+        breaking = bool(old.version == new.version or (old.tag and (new.tag or library.versions))) and not noise
         comparison.changes.append(
             Change(
                 "symbol", "changed", new.name, library.path, breaking, [mangled], [mangled], causes[0], causes, noise
@@ -136,7 +140,7 @@ def differing(comparison: Comparison, matched: list[Pair]) -> tuple[list[Entity]
     found: tuple[list[Entity], list[Entity]] = ([], [])
     for place, (old, new) in enumerate(matched):
         rows = _differing(comparison, old, new)
-        rows = _take_version_changes(comparison, new, rows) if new else rows
+        rows = _take_same_names(comparison, new, rows) if new else rows
         for entities, library, side in zip(found, (old, new), rows, strict=True):
             by_name = defaultdict(list)
             for row in side:

@@ -80,6 +80,19 @@ class Object:
                 return True
         return False
 
+    def lacks_version(self, version: str | None) -> bool:
+        """A library without any versions is let through by the loader."""
+        return bool(version and self.library.versions and version not in self.library.versions)
+
+    def serves(self, symbol: Symbol) -> bool:
+        return self.offers(symbol) and not self.lacks_version(symbol.version)
+
+    def other_module_names(self) -> list[str]:
+        """The names that it could be imported by, if its file's name is not one."""
+        rows = self._parse(tables.lines_starting(self._table, b"PyInit_"))
+        names = [row.mangled.removeprefix("PyInit_") for row in rows if row.is_export]
+        return [] if paths.module_stem(self.path) in (*names, "__init__") else names
+
     @property
     def is_python_module(self) -> bool:
         return bool(self._tags(f"PyInit_{paths.module_stem(self.path)}")) or ".cpython-" in self.name
@@ -142,11 +155,7 @@ class Files:
     def by_name(self, needed: str) -> Object | None:
         """For loose files and dumps, which have no loader to follow: the one that goes by this name."""
         name, loose = os.path.basename(needed), self._listings[-1].objects.values()
-        named = (
-            each
-            for each in loose
-            if name in (each.name, each.library.soname, *map(os.path.basename, each.library.aliases))
-        )
+        named = (each for each in loose if name in each.library.names)
         dumps = (
             each for each in loose if each.library.dump and paths.library_stem(each.path) == paths.library_stem(name)
         )

@@ -16,10 +16,7 @@ from ixprobe.text import count, some
 
 def missing(files: Files, lost: NotFound, needers: list[str], symbols: list[str]) -> Problem:
     name = os.path.basename(lost.name)
-    named = [
-        (each, {each.name, each.library.soname, *map(os.path.basename, each.library.aliases)}) for each in files.objects
-    ]
-    same = [each for each, names in named if name in names]
+    same = [each for each in files.objects if name in each.library.names]
     others = [
         each for each in files.objects if paths.library_stem(each.path) == paths.library_stem(name) and each not in same
     ]
@@ -75,6 +72,9 @@ def wrong_machine(files: Files, subject: Object) -> Problem | None:
 
 def wrong_python(files: Files, subject: Object) -> Problem | None:
     python, tag = files.host and files.host.python, re.search(r"\.cpython-(\d)(\d+)\w*[\w-]*\.so$", subject.name)
+    if tag and (names := subject.other_module_names()):
+        summary = f"{subject.name} defines the module {names[0]}, so Python cannot import it by its file's name"
+        return Problem("python-abi", summary, f"name the file {names[0]}{tag[0]}, or rebuild it under this name")
     if not python or not tag or tag[0] in python.extension_suffixes:
         return None
     summary = f"{subject.name} is built for Python {tag[1]}.{tag[2]}; "

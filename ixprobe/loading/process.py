@@ -43,10 +43,13 @@ class Loaded:
 
     @cached_property
     def bindings(self) -> list[tuple[Symbol, Object | None]]:
-        objects = [each.object for each in self.scope]
-        return [
-            (symbol, next((each for each in objects if each.offers(symbol)), None)) for symbol in self.object.imports
-        ]
+        return [(symbol, self._provider(symbol)) for symbol in self.object.imports]
+
+    def _provider(self, symbol: Symbol) -> Object | None:
+        source = self.version_source(symbol) if symbol.tag else None
+        if isinstance(source, Loaded) and source.object.lacks_version(symbol.version):
+            return None
+        return next((each.object for each in self.scope if each.object.offers(symbol)), None)
 
     def version_source(self, symbol: Symbol) -> "Loaded | NotFound | None":
         """The library that a versioned import was linked against."""
@@ -145,7 +148,7 @@ class Process:
                 return self._by_name.setdefault(name, self._admit(found, path, rule, needer))
             if found is Absence.UNREAD:  # the loader stops at the first file, whatever it holds
                 return NotFound(name, searched, f"{path} could not be read")
-            if found is Absence.UNKNOWN and (os.path.isabs(path) or "/" in name):
+            if found is Absence.UNKNOWN:
                 doubt = doubt or f"the report does not cover {os.path.dirname(path)}"
         if not self.files.host:
             if loose := self.files.by_name(name):

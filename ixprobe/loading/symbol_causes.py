@@ -19,6 +19,9 @@ from ixprobe.report.tables import Symbol
 from ixprobe.text import count, some, version_key
 
 PYTHON_API = re.compile(r"_?Py[A-Z_]")
+_FOREIGN_SCOPES = ("at", "c10", "torch", "std")
+_FOREIGN_C = re.compile(r"_*(cuda|cublas|cudnn|nccl)[A-Z]")
+_BACKENDS = frozenset(["cuda", "hip", "xpu", "mps"])
 _MOST_FUZZY = 25  # symbols of one file for which like names are sought; each costs a pass over every table
 
 
@@ -94,17 +97,28 @@ class Diagnosis:
         like = self._all.like(wanted) if self._fuzzy_left >= 0 else []
         if like and self._has_moved(wanted, split(like[0].symbol.name)):
             return Reason("namespace", "::".join(wanted.scope), like)
-        return Reason("absent", "" if self._is_known(wanted) else "own", like)
+        outer, inner = (bool(wanted.scope) and self._all.knows(wanted.bare_scope[:depth]) for depth in (1, 2))
+        return Reason("absent", "" if inner else "part" if outer else "own", like)
 
-    def _is_known(self, wanted: CxxName) -> bool:
-        return bool(wanted.scope) and self._all.knows(wanted.bare_scope[:1])
+    def is_outside(self, symbol: Symbol) -> bool:
+        """Whether it belongs to torch or a runtime, and the report holds none of that."""
+        if scope := split(symbol.name).bare_scope[:1]:
+            return scope[0] in _FOREIGN_SCOPES and not self._all.knows(scope)
+        family = _FOREIGN_C.match(symbol.mangled)
+        return bool(family) and not any(
+            family and each.name.startswith(f"lib{family[1]}") for each in self._files.objects
+        )
 
     def _has_moved(self, wanted: CxxName, offered: CxxName) -> bool:
-        if wanted.scope == offered.scope or len(wanted.name) < 4 or likeness(wanted.name, offered.name) < RENAMED:
+        if wanted.scope == offered.scope or len(wanted.name) < 5 or likeness(wanted.name, offered.name) < RENAMED:
             return False
-        if wanted.parameters and canonical(str(wanted.parameters)) == canonical(str(offered.parameters)):
+        if _BACKENDS & set(wanted.scope) != _BACKENDS & set(offered.scope):
+            return False  # each of torch's device backends has the same function names
+        ours, theirs = ({canonical(each) for each in name.parameters or ()} for name in (wanted, offered))
+        if ours and canonical(str(wanted.parameters)) == canonical(str(offered.parameters)):
             return True
-        return self._is_known(wanted) and not self._all.knows(wanted.bare_scope)
+        emptied = wanted.scope and self._all.knows(wanted.bare_scope[:1]) and not self._all.knows(wanted.bare_scope)
+        return bool(emptied and (ours & theirs or ours == theirs))
 
     def problems(self, reasons: Sequence[tuple[Symbol, Reason]], needer: str, severity: Severity) -> list[Problem]:
         self._fuzzy_left = _MOST_FUZZY
@@ -131,7 +145,7 @@ def _words(reason: Reason, symbols: list[Symbol], needer: str, nearest: list[Exp
         return summary, f"rebuild {needer} with -D_GLIBCXX_USE_CXX11_ABI={reason.subject}"
     if reason.cause == "signature":
         return (
-            f"{needer} wants {many} whose signatures differ in {holders}",
+            f"{needer} wants {many} found with other parameters in {holders}",
             f"rebuild {needer} against this stack's headers, or declare the offered signatures",
         )
     if reason.cause == "namespace":

@@ -70,8 +70,8 @@ class _Attempt:
             (each, provider, lacking)
             for each in self.closure
             for name, versions in each.object.library.version_needs.items()
-            if isinstance(provider := each.need(name), Loaded) and (defined := provider.object.library.versions)
-            if (lacking := [version for version in versions if version not in defined])
+            if isinstance(provider := each.need(name), Loaded)
+            if (lacking := list(filter(provider.object.lacks_version, versions)))
         ]
         self.faults = (len(self.lost), len(self.old) + len(self.unresolved))
         self._uncovered = [os.path.basename(need.name) for _, need in self.lost if need.doubt]
@@ -161,10 +161,12 @@ class Judge:
                 is_specific = reason.cause in ("cxx11-abi", "signature", "shadowed-library", "python-abi")
                 in_scope = {each.object.path for each in needer.scope}
                 is_specific &= not reason.nearest or reason.nearest[0].library.path in in_scope
-                if gone and not is_specific and (reason.cause != "absent" or reason.subject == "own"):
+                if gone and not is_specific and (reason.cause != "absent" or reason.subject):
                     holder = reason.library and (reason.library.library.soname or reason.library.name)
                     of_library[holder if holder in gone else next(iter(gone))].append(symbol.mangled)
-                elif not unknown or is_specific or reason.cause == "namespace":
+                elif not unknown or (
+                    (is_specific or reason.cause == "namespace") and not self.diagnosis.is_outside(symbol)
+                ):
                     reasons[needer, "unknown" if unknown else "error"].append((symbol, reason))
         problems = []
         for name, need in gone.items():

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ixprobe.cxx.spelling import short
 from ixprobe.python.graph import Arguments, Edge, Graph, Leaf, computes
 from ixprobe.python.modules import Definition
+from ixprobe.python.outline import is_import
 from ixprobe.python.values import Class, Function, Instance, Maybe, Module, Native, absorbs
 from ixprobe.report.model import End, LeafStatus
 
@@ -117,13 +118,9 @@ def public_names(graph: Graph, module_name: str) -> list[str]:
     """What a module defines; a package also offers what it re-exports."""
     module = graph.modules.get(module_name)
     assert module
-    own = [name for name, bindings in module.scope["names"].items() if any(_is_own(each[0]) for each in bindings)]
+    own = [name for name, bindings in module.scope["names"].items() if not all(is_import(each[0]) for each in bindings)]
     offered = sorted(graph.modules.star_names(module_name)) if module.scope["file"].endswith("__init__.py") else []
     return [name for name in dict.fromkeys([*own, *offered]) if not name.startswith("_")]
-
-
-def _is_own(value: object) -> bool:
-    return not isinstance(value, list) or value[0] not in ("import", "from")
 
 
 class Chains:

@@ -114,11 +114,21 @@ class Hierarchy:
                     *self._resolver.bound(in_force(bindings), Frame(definition)),
                     *self._resolver.patched(Class(definition), name),
                 ]
-                return [*(found or []), *(bound for each in declared for bound in self._bind(each, receiver))]
+                # An earlier base that was not scanned, or a decorator, may supply the method instead.
+                earlier = order[: order.index(definition)]
+                unsure = any(
+                    isinstance(each, str) or (name == "__init__" and "decorators" in each.scope) for each in earlier
+                )
+                return [*(found or []), *(bound for each in declared for bound in self._bind(each, receiver, unsure))]
         return found
 
-    def _bind(self, found: Maybe, receiver: Instance | Class) -> Iterator[Maybe]:
+    def _bind(self, found: Maybe, receiver: Instance | Class, unsure: bool) -> Iterator[Maybe]:
         value = found.value
+        if isinstance(value, Function) and (
+            unsure or (value.definition.parent and value.definition.parent.is_function)
+        ):
+            value = Function(value.definition, value.receiver, wrapped=True)
+            found = found._replace(value=value)
         if not isinstance(value, Function) or decorated(value.definition, "staticmethod"):
             yield found
         elif decorated(value.definition, "classmethod"):

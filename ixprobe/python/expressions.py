@@ -8,7 +8,7 @@ from typing import Any
 
 from ixprobe.python import flow
 from ixprobe.python.flow import dotted, literal
-from ixprobe.python.outline import ALWAYS, DATA, OPAQUE, Binding, Expression, Scope
+from ixprobe.python.outline import ALWAYS, ANY_NAME, DATA, OPAQUE, Binding, Expression, Scope, is_import
 
 _PLAIN_BUILTINS = frozenset(
     "abs all any bool bytes callable dict divmod enumerate float format frozenset hasattr hash id int isinstance "
@@ -97,13 +97,16 @@ class ExpressionReader:
             owner = self.value(node.value)
             if type(owner) is not str:
                 return owner and ["attribute", owner, node.attr]
+            if node.attr == "__dict__" and self.is_imported(owner.partition(".")[0]):
+                self._set_attribute(owner, ANY_NAME, self.binding(OPAQUE, node.lineno))
             if owner.startswith("torch.ops.") and owner.count(".") == 2:
                 self.module.used_ops.add(f"{owner.rpartition('.')[2]}::{node.attr}")
             return f"{owner}.{node.attr}"
         if kind is ast.Call:
             return self._call(node)
         if kind is ast.Subscript:
-            self.value(node.slice)
+            if self.value(node.slice) == "__name__" and dotted(node.value) == "sys.modules":
+                self.module.open = "it takes itself from sys.modules"
             return ["item", self.value(node.value)]
         if kind is ast.IfExp:
             self.value(node.test)
@@ -157,7 +160,7 @@ class ExpressionReader:
 
     def _special(self, node: ast.Call, callee: str, last: str, arguments: list[Expression]) -> Expression | None:
         if callee == "super":
-            return ["super"]
+            return ["super", *arguments[:1]]
         if callee == "getattr" and len(node.args) > 1:
             if not (name := literal(node.args[1])):
                 return OPAQUE
@@ -184,7 +187,9 @@ class ExpressionReader:
         owner, name = dotted(node.args[0]), literal(node.args[1])
         if owner and name:
             self._set_attribute(owner, name, self.binding(arguments[2], node.lineno))
-        elif "sys.modules" in self.module.text(node.args[0]) or (self._keeps_arguments and not name):
+        elif owner and self.is_imported(owner.partition(".")[0]):
+            self._set_attribute(owner, ANY_NAME, self.binding(OPAQUE, node.lineno))
+        elif self._keeps_arguments and not name:
             self.module.open = "it sets names with setattr()"
 
     def assign(self, target: Any, value: Expression) -> None:
@@ -212,7 +217,7 @@ class ExpressionReader:
             self.module.patches.add(name)
 
     def is_imported(self, name: str) -> bool:
-        return any(type(value) is list and value[0] in ("import", "from") for value, _, _ in self.names.get(name, ()))
+        return any(is_import(value) for value, _, _ in self.names.get(name, ()))
 
     def annotation(self, node: Any) -> Expression:
         """The classes that an annotation allows, as instances."""

@@ -9,7 +9,7 @@ from typing import Any
 from ixprobe.python import flow
 from ixprobe.python.expressions import ExpressionReader, ModuleFacts
 from ixprobe.python.flow import dotted, literal
-from ixprobe.python.outline import ALWAYS, DATA, OPAQUE, Expression, Scope
+from ixprobe.python.outline import ALWAYS, ANY_NAME, DATA, OPAQUE, Expression, Scope
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -44,8 +44,8 @@ class _ScopeReader(ExpressionReader):
 
     def _Expr(self, node: ast.Expr) -> None:
         self.value(node.value)
-        if not self.parent and isinstance(node.value, ast.Call) and "__all__" in (dotted(node.value.func) or ""):
-            self._export(node.value.args[0] if node.value.args else node.value, extend=True)
+        if isinstance(node.value, ast.Call) and (dotted(node.value.func) or "").startswith("__all__."):
+            self.top._export(node.value.args[0] if node.value.args else node.value, extend=True)
 
     def _Assign(self, node: ast.Assign) -> None:
         source, first = node.value, node.targets[0]
@@ -56,12 +56,12 @@ class _ScopeReader(ExpressionReader):
         value = self.value(source)
         for target in node.targets:
             self.assign(target, value)
-        if isinstance(first, ast.Name):
-            self._note_name(first.id, source)
+        if name := dotted(first):
+            self._note_name(name, source)
 
     def _note_name(self, name: str, source: ast.expr) -> None:
         if name == "__all__" and not self.parent:
-            self._export(source, extend=self.context != ALWAYS)
+            self._export(source, extend=self.context != ALWAYS or ANY_NAME in self.scope.get("exported", ()))
         elif flow.proven_names(source, True, {}):
             self.module.flags[name] = source
         elif isinstance(source, ast.Call) and (dotted(source.func) or "").endswith("Library") and source.args:
@@ -80,10 +80,9 @@ class _ScopeReader(ExpressionReader):
             self._export(node.value, extend=True)
 
     def _export(self, node: ast.expr, extend: bool) -> None:
-        """A computed __all__ is marked by "*", which stands for every public name."""
         listed = node.elts if isinstance(node, ast.List | ast.Tuple) else [node]
         earlier = self.scope.get("exported", []) if extend else []
-        self.scope["exported"] = earlier + [literal(each) or "*" for each in listed]
+        self.scope["exported"] = earlier + [literal(each) or ANY_NAME for each in listed]
 
     def _Return(self, node: ast.Return) -> bool:
         if value := self.value(node.value):
@@ -141,6 +140,8 @@ class _ScopeReader(ExpressionReader):
         ends = self.within(self.narrowed(absorbs=flow.absorbed(node.handlers)), self.block, node.body)
         ends = ends or self.within(self.narrowed(), self.block, node.orelse)
         for handler in node.handlers:
+            if "NameError" in flow.exception_names(handler.type):
+                self.module.open = "it expects names that it does not define"
             if handler.name:
                 self.bind(handler.name, DATA, handler.lineno)
             caught = self.narrowed(f"after {' or '.join(flow.exception_names(handler.type))}")
@@ -211,6 +212,7 @@ class _ScopeReader(ExpressionReader):
 
     def _function(self, given: ast.arguments, scope: Scope, line: int) -> "_ScopeReader":
         reader, text = _ScopeReader(self.module, scope, self, True), self.module.text
+        reader.scope["contexts"][ALWAYS][2] = self.scope["contexts"][self.context][2]  # it exists only if those do
         positional = given.posonlyargs + given.args
         if "bases" in self.scope and positional and "staticmethod" not in scope.get("decorators", ()):
             scope["receiver"] = positional[0].arg

@@ -22,9 +22,15 @@ def proven_names(test: ast.expr, holds: bool, flags: Mapping[str, ast.expr]) -> 
         return proven_names(test.operand, not holds, flags)
     if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) == holds:
         return [name for value in test.values for name in proven_names(value, holds, flags)]
-    if isinstance(test, ast.Name) and test.id in flags:
-        return proven_names(flags[test.id], holds, {})
-    if holds and isinstance(test, ast.Call) and dotted(test.func) == "hasattr" and len(test.args) == 2:
+    if flags and (flag := flags.get(dotted(test) or "")):
+        return proven_names(flag, holds, {})
+    if (
+        isinstance(test, ast.Compare)
+        and isinstance(test.left, ast.Call)
+        and isinstance(test.ops[0], ast.Is | ast.IsNot)
+    ):
+        return proven_names(test.left, holds == isinstance(test.ops[0], ast.IsNot), flags)  # getattr(...) is not None
+    if holds and isinstance(test, ast.Call) and (dotted(test.func), len(test.args)) in (("hasattr", 2), ("getattr", 3)):
         owner, attribute = dotted(test.args[0]), literal(test.args[1])
         return [f"{owner}.{attribute}"] if owner and attribute else []
     return []
@@ -46,7 +52,10 @@ def always_raises(body: Sequence[ast.stmt]) -> bool:
 
 def exception_names(node: ast.expr | None) -> list[str]:
     listed = node.elts if isinstance(node, ast.Tuple) else [node]
-    return ["Exception" if each is None else (dotted(each) or "").rpartition(".")[2] for each in listed]
+    names = [(dotted(each) or "").rpartition(".")[2] for each in listed]
+    return [
+        name if name.lstrip("_")[:1].isupper() and not name.isupper() else "Exception" for name in names
+    ]  # a variable may hold any
 
 
 def absorbed(handlers: Sequence[ast.ExceptHandler]) -> list[str]:
@@ -60,6 +69,9 @@ def is_stub(body: Sequence[ast.stmt]) -> bool:
     last = body[-1]
     if not isinstance(last, ast.Raise) or not all(isinstance(each, ast.Expr | ast.Assign) for each in body[:-1]):
         return False
-    if any(isinstance(each.value, ast.Call) for each in body[:-1] if isinstance(each, ast.Expr | ast.Assign)):
+    calls = [
+        each.value for each in body[:-1] if isinstance(each, ast.Expr | ast.Assign) and isinstance(each.value, ast.Call)
+    ]
+    if not all((dotted(call.func) or "").startswith(("print", "log", "warn")) for call in calls):
         return False
     return dotted(last.exc.func if isinstance(last.exc, ast.Call) else last.exc) == "NotImplementedError"

@@ -1,5 +1,6 @@
 """The call graph: for each function, where each of its calls may go."""
 
+import dataclasses
 import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ from ixprobe.likeness import closest
 from ixprobe.python.classes import decorated
 from ixprobe.python.modules import Definition, Modules
 from ixprobe.python.natives import Kernel, Natives
+from ixprobe.python.outline import is_import
 from ixprobe.python.resolver import Resolver, is_plumbing
 from ixprobe.python.signatures import misfit
 from ixprobe.python.values import Class, External, Frame, Function, Instance, Maybe, Missing, Native, Unknown, Value
@@ -74,7 +76,8 @@ class Graph:
     def edges(self, function: Function) -> list[Edge]:
         if function not in self._edges:
             try:
-                self._edges[function] = _without_crossed_branches(list(self._calls(function)), function.definition)
+                calls = _judge_misfits(list(self._calls(function)), function.definition)
+                self._edges[function] = [*calls, *self._failing_imports(function)]
             except RecursionError:
                 too_deep = Leaf(
                     function.definition.name, "unknown", detail="its names nest too deeply", weight="dynamic"
@@ -93,6 +96,15 @@ class Graph:
                 chosen = edge.condition if len(edges) > 1 or edge.condition.startswith("replaced") else ""
                 both = "; ".join(filter(None, [condition, chosen if chosen != condition else ""]))
                 yield edge._replace(line=line, call=call, condition=both, handlers=tuple(handlers), tested=tested)
+
+    def _failing_imports(self, function: Function) -> Iterator[Edge]:
+        """An import inside a function fails it, whether or not the name is called."""
+        scope, frame = function.definition.scope, Frame(function.definition, function.receiver)
+        for binding in (each for bindings in scope["names"].values() for each in bindings if is_import(each[0])):
+            found = list(self.resolver.bound([binding], frame))
+            if found and all(isinstance(each.value, Missing) and not each.value.guarded for each in found):
+                for edge in self.targets(found, Arguments()):
+                    yield edge._replace(line=binding[2], call=-1)
 
     def targets(self, found: list[Maybe], arguments: Arguments, callee: object = None) -> list[Edge]:
         """Guesses that the call cannot mean are dropped: abstract methods, and subclasses whose method does not fit."""
@@ -253,16 +265,23 @@ def _is_idle_guess(edge: Edge) -> bool:
     return bool(abstract) or (edge.inferred and target.status in ("mismatch", "stub"))
 
 
-def _without_crossed_branches(edges: list[Edge], caller: Definition) -> list[Edge]:
-    """Code that keeps one of several functions in a variable calls it once for each, with that one's arguments."""
+def _judge_misfits(edges: list[Edge], caller: Definition) -> list[Edge]:
+    """Where a variable holds one of several functions and another of them fits, the call may never meet this one."""
     callees = [str(call[0]) for call in caller.scope["calls"]]
     misfits = [edge for edge in edges if isinstance(edge.target, Leaf) and edge.target.status == "mismatch"]
     fitting = [edge for edge in edges if edge not in misfits] if misfits else []
-
-    def is_for_another(edge: Edge) -> bool:
-        elsewhere = [each for each in fitting if callees[each.call] == callees[edge.call]]
-        return any(each.call == edge.call for each in elsewhere) and any(
-            edge.target.definition and each.target.definition is edge.target.definition for each in elsewhere
-        )
-
-    return [edge for edge in edges if edge not in misfits or not is_for_another(edge)]
+    judged = []
+    for edge in edges:
+        target, callee = edge.target, callees[edge.call] if edge in misfits else ""
+        held = caller.scope["names"].get(callee.partition(".")[0], [])
+        is_variable = callee.startswith("[") or any(not is_import(value) for value, _, _ in held)
+        if not (isinstance(target, Leaf) and is_variable and any(each.call == edge.call for each in fitting)):
+            judged.append(edge)
+        elif not any(
+            callees[e.call] == callee and e.target.definition is target.definition for e in fitting if target.definition
+        ):
+            detail = f"if a run picks this one, {target.detail}"
+            judged.append(
+                edge._replace(target=dataclasses.replace(target, status="unknown", detail=detail, weight="dynamic"))
+            )
+    return judged

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from ixprobe.errors import InputError
-from ixprobe.python.outline import OutlineRow, Scope, SourceRow
+from ixprobe.python.outline import ANY_NAME, OutlineRow, Scope, SourceRow
 from ixprobe.report import tables
 from ixprobe.report.reader import ReportReader
 
@@ -103,11 +103,13 @@ class Modules:
         found = self.get(module)
         if not found or module in seen:
             return set()
-        listed = set(found.scope.get("exported", ["*"]))
-        if "*" not in listed:
-            return listed
-        public = {name for name in self.names(module, seen) if not name.startswith("_")}
-        return public | listed - {"*"}
+        listed = found.scope.get("exported")
+        if listed is None:
+            return {name for name in self.names(module, seen) if not name.startswith("_")}
+        computed = (
+            {name for name in self.names(module, seen) if not name.startswith("__")} if ANY_NAME in listed else set()
+        )
+        return computed | set(listed) - {ANY_NAME}
 
     def names(self, module: str, seen: frozenset[str] = frozenset()) -> set[str]:
         scope: Any = found.scope if (found := self.get(module)) else {}

@@ -11,6 +11,7 @@ Binding = list[Any]  # expression, index into `contexts`, line
 Call = list[Any]  # callee, positional count (-1 with * or **), keywords, index into `contexts`, line
 Context = list[Any]  # condition, exceptions that a handler absorbs, names under a hasattr test
 
+ANY_NAME = "*"  # in a patch or in `exported`: a name that is computed
 ALWAYS = 0  # the context of code that is under no condition
 AT_RUN_TIME = 10**9  # the line of a binding that only an import showed
 AFTER_IMPORT = AT_RUN_TIME + 1
@@ -63,3 +64,7 @@ def in_force(bindings: list[Binding], line: int = AFTER_IMPORT) -> list[Binding]
     earlier = [binding for binding in bindings if binding[2] < line]
     start = max((place for place, binding in enumerate(earlier) if binding[1] == ALWAYS), default=0)
     return earlier[start:]
+
+
+def is_import(expression: Expression) -> bool:
+    return isinstance(expression, list) and expression[0] in ("import", "from")

@@ -9,7 +9,7 @@ from typing import Any
 from ixprobe.paths import is_shared_object_name
 from ixprobe.python.classes import Hierarchy
 from ixprobe.python.modules import Definition, Modules
-from ixprobe.python.outline import AFTER_IMPORT, AT_RUN_TIME, DATA, OPAQUE, Binding, Expression, in_force
+from ixprobe.python.outline import AFTER_IMPORT, ANY_NAME, AT_RUN_TIME, DATA, OPAQUE, Binding, Expression, in_force
 from ixprobe.python.values import (
     Class,
     External,
@@ -120,7 +120,9 @@ class Resolver:
             definition = definition.parent
         if found := self._global(definition, name, line):
             return found
-        if hasattr(builtins, name) or name in definition.scope["names"]:
+        if f"{definition.name}.{name}" in self.modules.rows:  # importing a submodule binds it in its package
+            return [Maybe(Module(f"{definition.name}.{name}"))]
+        if hasattr(builtins, name) or self._has(definition, name):
             return [Maybe(External(f"builtins.{name}"))] * hasattr(builtins, name)
         outside = [star[0] for star in definition.scope.get("stars", ()) if star[0] not in self.modules.rows]
         return [Maybe(External(f"{outside[-1]}.{name}") if outside else self._absence(definition, name, "NameError"))]
@@ -148,16 +150,20 @@ class Resolver:
         )
         return any(each.value == External(name) for each in brought)
 
-    def patched(self, owner: Module | Class, name: str) -> Iterator[Maybe]:
-        """What other code assigns to an attribute of a module or class."""
+    def _patches(self, owner: Module | Class, name: str) -> Iterator[tuple[Binding, Frame]]:
         for module in filter(None, map(self.modules.get, self.modules.patching.get(name, ()))):
             for definition in module.walk():
                 for target, attribute, binding in definition.scope.get("patches", ()):
                     frame = Frame(definition, line=binding[2])
                     if attribute == name and any(each.value == owner for each in self.evaluate(target, frame)):
-                        for each in self.bound([binding], frame):
-                            own = owner == Module(module.name)
-                            yield each if own else each._replace(condition=f"set by {definition.name}")
+                        yield binding, frame
+
+    def patched(self, owner: Module | Class, name: str) -> Iterator[Maybe]:
+        """What other code assigns to an attribute of a module or class."""
+        for binding, frame in self._patches(owner, name):
+            own = owner == Module(frame.definition.module.name)
+            for each in self.bound([binding], frame):
+                yield each if own else each._replace(condition=f"set by {frame.definition.name}")
 
     def _absence(self, module: Definition, name: str, error: Any) -> Missing | Unknown:
         full, scope = f"{module.name}.{name}", module.scope
@@ -165,6 +171,8 @@ class Resolver:
             return Unknown(full, f"{module.name} has a __getattr__", "unscanned")
         if why := self._why_open(module.name, set()):
             return Unknown(full, why, "unscanned", scope["file"] if is_shared_object_name(scope["file"]) else None)
+        for _, frame in () if scope.get("imported") else self._patches(Module(module.name), ANY_NAME):
+            return Unknown(full, f"{frame.definition.name} sets names in {module.name}", "unscanned")
         return Unknown(full, _RUN_TIME, "minor") if name.startswith("__") else Missing(full, error)
 
     def _why_open(self, name: str, seen: set[str]) -> str | None:
@@ -180,7 +188,8 @@ class Resolver:
 
     def _has(self, module: Definition, name: str) -> bool:
         stars = module.scope.get("stars", ())
-        return name in module.scope["names"] or any(self._star_brings(star[0], name) for star in stars)
+        written = name in module.scope["names"] or any(self._star_brings(star[0], name) for star in stars)
+        return written or any(self._patches(Module(module.name), name))
 
     def member(self, module_name: str, name: str, error: str = "AttributeError") -> list[Maybe]:
         module = self.modules.get(module_name)
@@ -325,12 +334,14 @@ class Resolver:
         for each in self._form_instance(frame, name):
             yield Maybe(Class(each.value.definition, exact=False)) if isinstance(each.value, Instance) else each
 
-    def _form_super(self, frame: Frame) -> list[Maybe]:
+    def _form_super(self, frame: Frame, after: Expression = DATA) -> list[Maybe]:
         method: Definition | None = frame.definition
         while method and not (method.parent and method.parent.is_class):
             method = method.parent
         receiver = frame.receiver or (method and self.classes.receiver(method))
-        return [Maybe(Super(method.parent, receiver))] if method and method.parent and receiver else []
+        named = [each.value.definition for each in self.evaluate(after, frame) if isinstance(each.value, Class)]
+        starts = named if after else [method.parent] if method and method.parent else []
+        return [Maybe(Super(start, receiver)) for start in starts if receiver]
 
     def _form_native(self, frame: Frame, name: str, signatures: list[str], *origin: str) -> list[Maybe]:
         return [Maybe(Native(name, tuple(signatures), *origin))]

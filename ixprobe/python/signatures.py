@@ -125,7 +125,11 @@ def breaks_callers(old: str, new: str, schema: bool = False) -> bool:
     places = [[each for each in side if each.kind in ("positional", "either")] for side in (before, after)]
     for was, now in zip(*places, strict=False):
         renamed = was.name != now.name and was.kind != "positional" and not re.fullmatch(r"arg\d+|self|cls", was.name)
-        if renamed or (schema and not _accepts(_type(now), _type(was))):
+        if (
+            renamed
+            or (was.kind, now.kind) == ("either", "positional")
+            or (schema and not _accepts(_type(now), _type(was)))
+        ):
             return True
     if {each.kind for each in before if each.kind in ("*", "**")} - {each.kind for each in after}:
         return True

@@ -1,5 +1,6 @@
 """Which all-to-all kernel would TensorRT-LLM pick, and at what latency?"""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,7 +13,7 @@ from ixprobe.latency.alltoall_table import Key, Tables, nodes_for
 from ixprobe.latency.curve import Point, estimate
 from ixprobe.latency.table_file import LARGEST
 from ixprobe.report.gap import Gap
-from ixprobe.text import did_you_mean
+from ixprobe.text import did_you_mean, some
 
 if TYPE_CHECKING:
     from ixprobe.report.reader import ReportReader
@@ -133,6 +134,10 @@ def _answer(
     curve = tables.curves().get(key)
     warnings = [f"{path} does not exist, and was skipped" for path in tables.skipped]
     warnings += [machine.note] if machine and machine.note else []
+    if strange := sorted({each.op for each in tables.curves()} - set(OPS)):
+        warnings.append(f"rows with the unknown op {some(strange)} answer no query{did_you_mean(strange[0], OPS)}")
+    if odd := [str(number) for number, value in (curve or {}).items() if not 0 <= value < math.inf]:
+        warnings.append(f"the table's latency at {some(odd)} tokens is negative or no number")
     if not curve:
         nearest = [each._asdict() for each in tables.nearest(key)]
         missing = f"no slice {key} in {tables.location}"

@@ -62,7 +62,7 @@ def check_files(read: ReportReader, world: ReportReader, given: Sequence[str]) -
     chosen = list(dict.fromkeys(pair for path in given for pair in subjects(files, read, path)))
     judge, verdicts = Judge(files), []
     for subject, path in chosen:
-        names = {subject.name, subject.library.soname, *map(os.path.basename, subject.library.aliases)}
+        names = subject.library.names
         companions = [other for other, _ in chosen if other is not subject and names & set(other.library.needed)]
         verdicts.append(judge.judge(subject, path, companions[:3]))
     folders = [files.resolve(os.path.abspath(path)) for path in given]

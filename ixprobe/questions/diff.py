@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, get_args
 
@@ -10,7 +10,9 @@ from ixprobe import errors
 from ixprobe.diffing import facts, libraries, ops, pairing, python, symbols
 from ixprobe.diffing.changes import Change, Comparison, Direction, Kind
 from ixprobe.diffing.ignoring import Rule
+from ixprobe.diffing.libraries import Pair
 from ixprobe.errors import InputError
+from ixprobe.loading.files import Object
 from ixprobe.report.gap import Gap
 from ixprobe.report.reader import ReportReader
 
@@ -47,18 +49,21 @@ class Use:
 
     names: set[str] = field(default_factory=set)
     libraries: set[str] = field(default_factory=set)
+    needed: set[str] = field(default_factory=set)
     bindings: list[Rebinding] = field(default_factory=list)
 
-    def add_files(self, read: ReportReader) -> None:
+    def add_files(self, read: ReportReader, new: ReportReader) -> None:
         own = [library for library in read.libraries if library.role == "stack"]
         if unread := read.gaps("library", "link"):
             raise InputError(f"--used-by {unread[0].subject}: {unread[0].reason}")
         if not any(library.imports for library in own):
             raise InputError("--used-by names nothing that has imports")
         for library in own:
-            self.names |= {
-                row.mangled or row.name for row in read.symbols(library) if not row.is_export and row.binding != "weak"
-            }
+            self.needed |= (needed := set(map(os.path.basename, library.needed)))
+            linked = [Object(new, each) for each in new.libraries if needed & each.names]
+            imports = [row for row in Object(read, library).imports if row.binding != "weak"]
+            # What a library that it links still offers is safe, wherever that was before.
+            self.names |= {row.mangled or row.name for row in imports if not any(each.serves(row) for each in linked)}
             self.names |= {facts.PYTHON} if ".cpython-" in library.name else set()
             self.names |= {"machine", *["device architecture", "warp size"] * bool(library.device_code)}
             self.libraries |= set(map(libraries.identity, library.needed))
@@ -76,13 +81,20 @@ class Use:
                 )
                 self.bindings.append(Rebinding(kernel, before, after, worse))
 
+    def renamed(self, matched: list[Pair]) -> Iterator[Change]:
+        """Without a soname, a library is needed by its file name."""
+        for old, new in matched:
+            if old and new and not old.soname and not new.dump and old.name in self.needed - new.names:
+                yield Change("library", "changed", new.name, new.path, True, [old.name], [new.name], f"was {old.name}")
+
     def judge(self, change: Change) -> Change:
         if change.kind == "library":
             used = libraries.identity(change.name) in self.libraries
         else:
             used = change.name in self.names or (change.kind == "symbol" and not self.names.isdisjoint(change.old))
         # Noise that is imported is no noise.
-        lost = change.kind == "symbol" and change.change in ("removed", "changed") and change.old != change.new
+        gains_a_version = any(cause.startswith("version none") for cause in change.causes)
+        lost = change.kind == "symbol" and change.change in ("removed", "changed") and not gains_a_version
         return replace(
             change, used=used, breaking=used and (change.breaking or lost), folded=None if used else change.folded
         )
@@ -92,12 +104,13 @@ class Use:
         return gap.probe == "elf" and (gap.subject.endswith("section") or not named.isdisjoint(self.libraries))
 
 
-def _compare(old: ReportReader, new: ReportReader) -> Comparison:
+def _compare(old: ReportReader, new: ReportReader, use: Use | None) -> Comparison:
     comparison = Comparison(old, new)
     facts.compare_facts(comparison)
     if comparison.both_ran("elf"):
         matched = libraries.pairs(comparison)
         libraries.compare(comparison, matched)
+        comparison.changes += use.renamed(matched) if use else []
         pairing.pair_up(comparison, *symbols.differing(comparison, matched), matched)
     for probe, compare in (
         ("python", python.compare_apis),
@@ -125,7 +138,7 @@ def _order(change: Change) -> tuple[object, ...]:
 
 
 def diff_reports(old: ReportReader, new: ReportReader, use: Use | None = None, rules: Sequence[Rule] = ()) -> Diff:
-    comparison = _compare(old, new)
+    comparison = _compare(old, new, use)
     changes = sorted(comparison.changes, key=_order)
     changes = list(map(use.judge, changes)) if use else changes
     applied = set()

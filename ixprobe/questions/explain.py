@@ -2,12 +2,14 @@
 
 import dataclasses
 import os
+import shlex
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ixprobe import paths
 from ixprobe.cxx.names import demangle
-from ixprobe.errors import InputError
+from ixprobe.cxx.spelling import short
 from ixprobe.loading import library_causes, problems
 from ixprobe.loading.files import Files, Object
 from ixprobe.loading.problems import Problem
@@ -19,6 +21,7 @@ from ixprobe.questions.log_errors import LoggedError
 from ixprobe.report.gap import Gap
 from ixprobe.report.reader import ReportReader
 from ixprobe.report.tables import Symbol
+from ixprobe.text import some
 
 PYTHON_SIDE = ("op", "attribute", "arguments", "module")
 _MOST_ERRORS = 500
@@ -66,6 +69,18 @@ class _NativeSide:
             ]
             yield from known
             symbols = [_symbol(error) for error in errors if not any(error.name in each.symbols for each in known)]
+            if outside := [
+                symbol for symbol in symbols if not self._files.host and self._judge.diagnosis.is_outside(symbol)
+            ]:
+                summary = f"the report does not cover the library of {some([short(each.name) for each in outside])}"
+                yield Problem(
+                    "absent",
+                    summary,
+                    "scan the whole host, and explain from that",
+                    "unknown",
+                    [each.mangled for each in outside],
+                )
+            symbols = [symbol for symbol in symbols if symbol not in outside]
             reasons = [(symbol, self._judge.diagnosis.reason(symbol, None)) for symbol in symbols]
             needer = os.path.basename(file) if ".so" in file else "the code"
             for unsure in (False, True):
@@ -104,6 +119,23 @@ class _NativeSide:
             )
         else:
             yield problem if loader or problem.nearest else dataclasses.replace(problem, severity="unknown")
+
+    def link(self, error: LoggedError) -> Iterator[Problem]:
+        stem = paths.library_stem(error.name[1:]) if error.name.startswith(":") else f"lib{error.name}"
+        held = [each for each in self._files.objects if paths.library_stem(each.path) == stem]
+        fix = (
+            f"link with {shlex.join(problems.link_flags(held[0].library))}"
+            if held
+            else f"install {stem}, or name its folder with -L"
+        )
+        details = [f"the stack has: {each.path}" for each in held[:3]]
+        yield Problem(
+            "library-missing",
+            f"the linker does not find -l{error.name}",
+            fix,
+            "error" if held else "unknown",
+            details=details,
+        )
 
     def version(self, error: LoggedError) -> Iterator[Problem]:
         needer = self._object(error.needer)
@@ -178,8 +210,9 @@ def explain_errors(world: ReportReader, logged: Counter[LoggedError]) -> Explain
     for error in errors:
         if error.kind != "symbol":
             found += getattr(python if error.kind in PYTHON_SIDE else native, error.kind)(error)
-    if not found:
-        raise InputError(f"the text holds only a missing module, {errors[0].name}, of a package that was not scanned")
+    if not found:  # a log is full of optional modules that are missing, so they count only when alone
+        package = errors[0].name.partition(".")[0]
+        found = [_unseen("module", f"{package} was not scanned", f"install it, or scan with --package {package}")]
     gaps = world.gaps("library", "partial") + world.not_run("elf")
     if any(error.kind in PYTHON_SIDE for error in errors):
         gaps += world.gaps("module", "import") + world.not_run("python", "ops")

@@ -16,6 +16,11 @@ from ixprobe.report import model
 _MOST_CALLERS = 10
 
 
+def _misfits(leaf: Leaf) -> bool:
+    """Also where only a run could tell whether the call meets this function, since the log shows that it did."""
+    return leaf.error in ("TypeError", "RuntimeError")
+
+
 class PythonSide:
     def __init__(self, judge: Judge) -> None:
         self._judge, self._report = judge, judge.files.world
@@ -85,16 +90,12 @@ class PythonSide:
     def arguments(self, error: LoggedError) -> Iterator[Problem]:
         name = error.name.replace("::", ".")
         found = (
-            list(
-                self._calls(
-                    name.rpartition(".")[2], lambda leaf: leaf.status == "mismatch" and leaf.name.endswith(name)
-                )
-            )
+            list(self._calls(name.rpartition(".")[2], lambda leaf: _misfits(leaf) and leaf.name.endswith(name)))
             if name
             else []
         )
         if not name:  # the message was pasted without the op's name
-            found = list(self._calls("torch.ops.", lambda leaf: leaf.status == "mismatch"))
+            found = list(self._calls("torch.ops.", _misfits))
         for site, leaf in found[:_MOST_CALLERS]:
             fix = "change the call, or install the versions of both sides that were built together"
             yield Problem(
@@ -189,7 +190,8 @@ class PythonSide:
                 "import that module before the call; look earlier in the log for its import error",
             )
         elif not files and error.owner not in natives.live_namespaces:
-            severity = "error" if self._report.packages and not self._report.gaps("library") else "unknown"
+            covered = (self._judge.files.host or details) and error.owner not in ("aten", "prims")
+            severity = "error" if covered and self._report.packages and not self._report.gaps("library") else "unknown"
             summary, fix = (
                 f"the module that would register {name} is absent: nothing scanned serves {error.owner}",
                 "install a build that has the compiled module, or the vendor's plug-in that replaces these ops",

@@ -16,7 +16,7 @@ from ixprobe.nearest import Exports, needles
 from ixprobe.report.gap import Gap, GapKind
 from ixprobe.report.model import Library
 from ixprobe.report.reader import ReportReader
-from ixprobe.text import did_you_mean
+from ixprobe.text import did_you_mean, some
 
 KINDS = ("symbol", "import", "python", "op", "kernel")
 _CXX_KINDS = ("symbol", "import", "kernel")
@@ -201,6 +201,12 @@ def search(report: ReportReader, query: Query) -> Found:
         notes.append(f"no library in the report matches {query.library}{known}")
     if missed and "kernel" in query.kinds and not any(library.kernel_table for library in searching.libraries):
         notes.append("device kernels are listed for CoreX libraries alone, and none was read")
+    if missed and "python" in searching.kinds and (report.packages or query.kinds):
+        unopened = [each.name for each in report.packages if not each.imported]
+        covered = f"Python names were read from {some([each.name for each in report.packages], 6) or 'no package'}"
+        notes.append(
+            covered + f"; {some(unopened)} without importing, so not those in compiled modules" * bool(unopened)
+        )
     code = errors.YES if not missed else errors.UNKNOWN if deciding else errors.NO
     ordered = [matches[key] for key in sorted(matches)]
     return Found(ordered, list(filter(None, missed)), answers, notes, deciding + qualifying, code)

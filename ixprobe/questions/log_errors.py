@@ -21,6 +21,7 @@ _FORMS = [
     ("symbol", "undefined reference", r"undefined reference to (?:symbol )?" + _QUOTED),
     ("symbol", "not defined in file", _FILE + r"symbol (?P<name>[\w.$]+),? version (?P<version>\S+) not defined"),
     ("library", "cannot open shared", r"(?<![^\s'\"(])(?P<name>[^\s:'\"(]+): cannot open shared object file"),
+    ("link", " -l", r"(?:cannot find|unable to find library) -l(?P<name>:?[\w.+-]+)"),
     ("version", "not found", _FILE + rf"version {_QUOTED} not found(?: \(required by (?P<needer>[^)]+)\))?"),
     ("machine", "wrong ELF class", r"(?<![^\s'\"(])(?P<name>[^\s:'\"(]+): wrong ELF class"),
     ("python", "compiled for Python", r"compiled for Python (?P<name>\d+\.\d+)"),

@@ -14,7 +14,7 @@ class LibraryOverview:
     path: str
     role: str
     exports: int
-    imports: int
+    imports: int | None  # None for a dump that leaves them out
     architectures: list[str]
     containers: int
     containers_without_code: dict[str, int]  # by the architecture of each device that lacks some
@@ -51,7 +51,7 @@ def _library(library: model.Library, architectures: list[str]) -> LibraryOvervie
         library.path,
         library.role,
         library.exports,
-        library.imports,
+        None if library.dump and not library.imports else library.imports,
         device_fit.targets(library),
         device_fit.containers(library),
         {name: number for name, number in lacking.items() if number},

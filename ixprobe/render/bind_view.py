@@ -1,6 +1,7 @@
 """The screens of `bind`, `build` and `alltoall`."""
 
 import os
+from collections import Counter
 from typing import TYPE_CHECKING
 
 from ixprobe.cxx.spelling import short
@@ -17,6 +18,7 @@ _TONES: dict[str, Tone] = {"bound": "good", "fallback": "plain", "missing": "bad
 def kernels(bound: dict[str, "Binding"], everything: bool) -> list[Block]:
     """Why a candidate lost is shown where the stack gave nothing, or with --all."""
     blocks: list[Block] = []
+    notes = Counter(binding.note for binding in bound.values() if binding.note)
     width = max(map(len, bound), default=0)
     for name, binding in bound.items():
         chosen = short(binding.name or "") + (f"  [{os.path.basename(binding.library)}]" if binding.library else "")
@@ -24,11 +26,11 @@ def kernels(bound: dict[str, "Binding"], everything: bool) -> list[Block]:
             chosen += f"  {estimate:.4g} ms"
         text = f"{name:{width}}  {binding.status:8}  {chosen or '(optional)' * binding.optional}".rstrip()
         blocks.append(Line(text, "warn" if binding.optional and not binding.name else _TONES[binding.status]))
-        blocks += [Line(binding.note, "dim", 2)] if binding.note else []
+        blocks += [Line(binding.note, "dim", 2)] if binding.note and notes[binding.note] == 1 else []
         for each in binding.rejected if everything or binding.status != "bound" or binding.estimates_ms else ():
             nearest = f"; nearest: {short(each.nearest[0])}" if each.nearest else ""
             blocks.append(Line(f"not {each.name}: {each.reason}{nearest}", "dim", 2))
-    return blocks
+    return blocks + [Line(f"{number} kernels: {note}", "dim") for note, number in notes.items() if number > 1]
 
 
 def built(result: "Built") -> list[Block]:

@@ -97,7 +97,7 @@ def _why_hidden(change: Change, result: Diff) -> str | None:
     if change.ignored:
         return "accepted in the ignore file"
     if change.used is False:
-        return "that you do not use"
+        return "not used by you"
     swept = change.causes and not change.used and all(cause in result.headlines for cause in change.causes)
     return change.folded or ("under the headlines" if swept else None)
 
@@ -109,8 +109,8 @@ def changes(result: Diff, most: int | None) -> list[Block]:
     blocks = summary(result)
     for kind, group in itertools.groupby(listed, key=lambda change: change.kind):
         blocks += _section(kind, list(group), most)
-    if folded := [f"{number:,} {why}" for why, number in hidden.most_common() if why]:
-        blocks += [Heading("Folded (--all)"), Line(", ".join(folded), "dim", 1)]
+    if folded := [f"{why}: {number:,}" for why, number in hidden.most_common() if why]:
+        blocks += [Heading("Folded (--all)"), Line("; ".join(folded), "dim", 1)]
     return blocks
 
 

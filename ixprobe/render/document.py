@@ -62,5 +62,5 @@ def gap_lines(gaps: Sequence[Gap], most: int | None = 6) -> list[Line]:
         subjects[gap.reason].append(gap.subject)
     lines = [Line(f"gap: {some(names, 3 if most else len(names))}: {why}", "warn") for why, names in subjects.items()]
     if most and len(lines) > most:
-        return [*lines[:most], Line(f"and {len(lines) - most} more gaps, which --format json lists", "warn")]
+        return [*lines[:most], Line(f"and {len(lines) - most} more, which --format json lists", "warn")]
     return lines

@@ -17,8 +17,9 @@ def _value(fact: model.Fact) -> str:
     return "unknown" if fact.value is None else str(fact.value)
 
 
-def _facts(facts: dict[str, model.Fact]) -> Table:
-    return Table([], [[name, _value(fact), f"({fact.source})"] for name, fact in facts.items()])
+def _facts(facts: dict[str, model.Fact]) -> list[Line]:
+    """Lines and no table, which would fold paths so that they cannot be copied."""
+    return [Line(f"{name:11} {_value(fact)}  ({fact.source})", indent=1) for name, fact in facts.items()]
 
 
 def _device(device: model.Device) -> str:
@@ -59,7 +60,7 @@ def _sdk(sdk: model.Sdk, result: Overview) -> Iterator[Block]:
         yield Line(f"No GPU stack was found, so the scan covers {scanned} and what they load.", "warn", 1)
     elif facts:
         yield Heading("SDK")
-    yield _facts(facts)
+    yield from _facts(facts)
     for root in sdk.roots[1:]:
         yield Line(f"not active: {root.stack} {_value(root.version)} at {root.path}", "dim", 1)
 
@@ -107,7 +108,12 @@ def _libraries(result: Overview, everything: bool) -> Iterator[Block]:
     shown = stack if everything else stack[: max(_SHOWN, len(useless))]
     names = Counter(os.path.basename(each.path) for each in shown)
     rows = [
-        [name if names[name] == 1 else each.path, f"{each.exports:,}", f"{each.imports:,}", _device_code(each)]
+        [
+            name if names[name] == 1 else each.path,
+            f"{each.exports:,}",
+            "unknown" if each.imports is None else f"{each.imports:,}",
+            _device_code(each),
+        ]
         for each in shown
         for name in [os.path.basename(each.path)]
     ]
@@ -130,8 +136,10 @@ def _chain_tree(chain: model.Chain) -> Tree:
 
 def _chains(chains: list[model.Chain], everything: bool, trees: bool) -> Iterator[Block]:
     broken = [chain for chain in chains if chain.broken]
-    unsure = sum(any(end.status == "unknown" for end in chain.ends) for chain in chains if not chain.broken)
-    title = f"Dispatch chains: {len(chains)} traced, {len(broken)} broken" + f", {unsure} partly unknown" * bool(unsure)
+    unsure = [chain.name for chain in chains if not chain.broken and any(end.status == "unknown" for end in chain.ends)]
+    title = f"Dispatch chains: {len(chains)} traced, {len(broken)} broken" + f", {len(unsure)} partly unknown" * bool(
+        unsure
+    )
     yield Heading(title, "bad" if broken else "plain")
     if trees:
         yield from map(_chain_tree, sorted(chains, key=lambda chain: not chain.broken))
@@ -141,6 +149,8 @@ def _chains(chains: list[model.Chain], everything: bool, trees: bool) -> Iterato
         yield Line(f"{chain.name} -> {some(faults, 2)}", "bad", 1)
     if len(broken) > 5 and not everything:
         yield Line(f"and {len(broken) - 5} more (--all)", "dim", 1)
+    if unsure:
+        yield Line(f"partly unknown: {some(unsure, len(unsure) if everything else 2)}", "warn", 1)
 
 
 def overview(result: Overview, everything: bool = False, trees: bool = False) -> list[Block]:

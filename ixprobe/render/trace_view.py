@@ -46,9 +46,9 @@ def _summary(result: Trace) -> Iterator[Block]:
     counts = Counter(status for status, _ in {(leaf.status, leaf.name) for leaf in notable})
     ends = ", ".join(f"{number} {status}" for status, number in sorted(counts.items()))
     broken = sorted({leaf.name for leaf in notable if leaf.status in ("missing", "mismatch") and not leaf.guarded})
-    yield Heading(f"{'Broken' if broken else 'Ends'}: {ends or 'none'}", "bad" if broken else "plain")
+    yield Heading(f"Ends: {ends or 'none'}", "bad" if broken else "plain")
     if broken:
-        yield Line(f"unguarded: {some(broken, 20)}", "bad", 1)
+        yield Line(f"broken at: {some(broken, 20)}", "bad", 1)
     if unknown := sorted({leaf.name for leaf in notable if leaf.status == "unknown"}):
         yield Line(f"unknown: {some(unknown, 4)}", "warn", 1)
     if len(notable) < len(result.leaves):

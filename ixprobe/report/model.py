@@ -163,6 +163,11 @@ class Library:
     def name(self) -> str:
         return os.path.basename(self.path)
 
+    @property
+    def names(self) -> set[str]:
+        """All that it can be needed by."""
+        return {self.name, self.soname or self.name, *map(os.path.basename, self.aliases)}
+
 
 @dataclass(frozen=True)
 class Elf:

@@ -19,7 +19,7 @@ probes:
 gaps: []
 files:
   devices.yaml: 7c6850c0b6d3e4b0185ee8af8ac66f977c10d5301587ef55243f84a1f53f2430
-  dispatch.yaml: 8778f32a68a203fcb999b56704d0f40ec02fb855779b04e6d42427cfd789f166
+  dispatch.yaml: 5cdb5288a6d64ad54ab42f67d6e59d38679dbcf9f053c368a2d49085c765b332
   elf.yaml: b0c97049f7fcea355e64c3c6397bbe30fcf3406ffebf3f1bce4399c1afcb03e1
   elf/_ixformer_torch.cpython-311-x86_64-linux-gnu.so.tsv: fdaa960b77a64b932b59e43b5fc6db88cf941f131904377801a2e0ce1ca67774
   elf/files.tsv: 01e828de0469ab11bdf304532580cd8a3784a9105c98ddbd55b3ce907550ee70
@@ -48,4 +48,4 @@ files:
   python/vllm.tsv: 6b48a13c967437fdf72c40604986d281e45aa3c035682bdec4fe7471eb7b81e8
   sdk.yaml: b1af5d5895d7104b00dfe7f848634260283b4352ead3c7d1cdac9ea72969a132
 ixprobe: 0.1.0
-created: '2026-12-25T22:12:19Z'
+created: '2026-12-25T22:27:26Z'

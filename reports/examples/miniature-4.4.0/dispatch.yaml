@@ -35,18 +35,21 @@ chains:
 - name: vllm.model_executor.layers.activation.SiluAndMul.forward
   broken: false
   ends:
+  - name: ixformer._C.infer.silu_and_mul
+    status: native
+    guarded: false
+    library: /opt/miniature/4/corex-4.4.0/lib64/python3/dist-packages/ixformer/_C.cpython-311-x86_64-linux-gnu.so
   - name: vllm.model_executor.custom_op.CustomOp.forward_cpu
     status: stub
-    guarded: false
-    library: null
-  - name: vllm.model_executor.custom_op.CustomOp.forward_cuda
-    status: unknown
     guarded: false
     library: null
   tree:
   - vllm.model_executor.custom_op.CustomOp.forward  (vllm/model_executor/custom_op.py:10)
   - '  vllm.model_executor.custom_op.CustomOp.forward_cpu [stub]  (vllm/model_executor/custom_op.py:11) if os.environ.get("MINIATURE_DEVICE") == "cpu"'
-  - '  vllm.model_executor.custom_op.CustomOp.forward_cuda [unknown] no scanned class sets it  (vllm/model_executor/custom_op.py:11)'
+  - '  vllm.model_executor.layers.activation.SiluAndMul.forward_cuda  (vllm/model_executor/custom_op.py:11)'
+  - '    vllm_iluvatar.silu_and_mul  (vllm/model_executor/layers/activation.py:8) if replaced at import by vllm_iluvatar'
+  - '      ixformer.functions.silu_and_mul  (vllm_iluvatar/__init__.py:7)'
+  - '        ixformer._C.infer.silu_and_mul [native] in _C.cpython-311-x86_64-linux-gnu.so; ixformer::infer::silu_and_mul(at::Tensor&, at::Tensor&) in libixformer.so (seen)  (ixformer/functions/__init__.py:7)'
 - name: vllm.model_executor.layers.fused_moe.layer.FusedMoE.forward
   broken: false
   ends:

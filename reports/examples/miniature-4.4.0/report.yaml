@@ -19,7 +19,7 @@ probes:
 gaps: []
 files:
   devices.yaml: 833eadea91f262327da2adc77cd7b2d1c90d35f440584358011e231a069380ec
-  dispatch.yaml: b8046bc9dede55d6c6fd86a1c6dbbfa3f318e8b3aa92228a10818cc3d25378f6
+  dispatch.yaml: 4bf3c98b974d87f906723f3354ec74867ac34b2471ab63c69279576a01569110
   elf.yaml: 9405be3f3c572163a14fdd0598584b515ca4ffd999c7ba44d1aaaf34d3bb1af2
   elf/_C.cpython-311-x86_64-linux-gnu.so.tsv: 0bea74a26d542433444b9f00c1dbca9148ee2268658f6a1676414912b9c464d5
   elf/files.tsv: bd8dffe41a63294bdf520b1e814eb9ea3def7a1a3d90e3672f3ecb6143cca078
@@ -46,9 +46,9 @@ files:
   python/vllm.calls.tsv: bf5e0387fe572814523306c44adf9b45131ac3c5e956556cdb01e31b26cea1b4
   python/vllm.source.tsv: 7922a3a17d81913fd658b2fb58eabe2ab03dff47df545e0052b980bfec8d8775
   python/vllm.tsv: 9ace045db1b5069873a81a57f7f2732e8075b408e98420266b2dbcb4cb785d36
-  python/vllm_iluvatar.calls.tsv: bc47decf305b92e7f09f6b206a1e4c7389200cb36b525119c3a95789dfdba5ac
+  python/vllm_iluvatar.calls.tsv: c8b3aeec91cbc1107551d7972af4350a3010df740023194e4cc586cf0d6260ce
   python/vllm_iluvatar.source.tsv: 2aa5f3bd85ecf08c13da8bafd6694d8e2a9310a54babe36d086742fd55e0e05a
   python/vllm_iluvatar.tsv: 1bcda2745077ab93eaff0a81c05f38d39498b88dc28fa6c709231d86bb07eb2f
   sdk.yaml: 34dae14ed5f68b77f2cabf6bae935d317a40ba7f3489f60b138a2295769b42a1
 ixprobe: 0.1.0
-created: '2026-12-25T22:12:29Z'
+created: '2026-12-25T22:27:36Z'
