@@ -99,6 +99,7 @@ def test_every_copy_is_listed_and_the_working_directory_loses(sdk, tmp_path):
         (f"{sdk(3)}/lib64/python3/dist-packages/vllm", False),
         (f"{tmp_path}/vllm", False),
     ]
+    assert f"shadowed copy: {tmp_path}/vllm" in cli("trace", "-r", "r", "vllm.mine").stdout
     assert vllm["imported"] and "PYTHONPATH" in vllm["copies"][0]["why"]
 
 

@@ -31,7 +31,7 @@ class Hierarchy:
             chain: list[Definition | str] = [definition]
             frame = Frame(definition.parent or definition, line=definition.scope["line"])
             for base in definition.scope["bases"]:
-                for value, _, _ in self._resolver.evaluate(base, frame):
+                for value, _, _ in self._resolver.evaluate(base, frame) or [Maybe(External("?"))]:
                     outside = value.name if isinstance(value, External) else "?"
                     chain += self.order(value.definition) if isinstance(value, Class) else [outside]
             # Keeping the last mention puts a shared base after all that derive from it, as C3 does.

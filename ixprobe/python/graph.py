@@ -91,7 +91,11 @@ class Graph:
             frame = Frame(function.definition, function.receiver, line)
             condition, handlers, proven = scope["contexts"][context]
             tested = tuple(self.resolver.absent(proven, frame))
-            edges = self.targets(self.resolver.evaluate(callee, frame), Arguments(positional, keywords), callee)
+            found = self.resolver.evaluate(callee, frame)
+            edges = self.targets(found, Arguments(positional, keywords), callee)
+            if len(edges) == 1 and _is_misfit(edges[0]) and any(isinstance(each.value, Unknown) for each in found):
+                # An unknown object's common method is left out as a rule; here it may be the one that fits.
+                edges.append(Edge(Leaf(str(callee), "unknown", detail="only a run can tell", weight="minor")))
             for edge in edges:
                 chosen = edge.condition if len(edges) > 1 or edge.condition.startswith("replaced") else ""
                 both = "; ".join(filter(None, [condition, chosen if chosen != condition else ""]))
@@ -257,6 +261,10 @@ class Graph:
         return attempts[-1]
 
 
+def _is_misfit(edge: Edge) -> bool:
+    return isinstance(edge.target, Leaf) and edge.target.status == "mismatch"
+
+
 def _is_idle_guess(edge: Edge) -> bool:
     target = edge.target
     if not isinstance(target, Leaf):
@@ -268,7 +276,7 @@ def _is_idle_guess(edge: Edge) -> bool:
 def _judge_misfits(edges: list[Edge], caller: Definition) -> list[Edge]:
     """Where a variable holds one of several functions and another of them fits, the call may never meet this one."""
     callees = [str(call[0]) for call in caller.scope["calls"]]
-    misfits = [edge for edge in edges if isinstance(edge.target, Leaf) and edge.target.status == "mismatch"]
+    misfits = [edge for edge in edges if _is_misfit(edge)]
     fitting = [edge for edge in edges if edge not in misfits] if misfits else []
     judged = []
     for edge in edges:

@@ -11,7 +11,7 @@ from ixprobe.python.chains import file_of
 from ixprobe.python.graph import Graph, Leaf
 from ixprobe.python.values import Function, Missing, Unknown
 from ixprobe.questions.log_errors import LoggedError
-from ixprobe.report import model
+from ixprobe.questions.trace import shadowed_copies
 
 _MOST_CALLERS = 10
 
@@ -44,10 +44,7 @@ class PythonSide:
         return [f"called at {site}" for site, _ in sites][:_MOST_CALLERS]
 
     def _copies(self, dotted: str) -> list[str]:
-        python = self._report.section(model.Python)
-        packages = [each for each in (python.packages if python else []) if each.name == dotted.partition(".")[0]]
-        copies = [copy for package in packages if len(package.copies) > 1 for copy in package.copies]
-        return [f"{'imported' if copy.wins else 'shadowed'} copy: {copy.path} ({copy.why})" for copy in copies]
+        return shadowed_copies(self._report, [dotted])
 
     def attribute(self, error: LoggedError) -> Iterator[Problem]:
         name, modules = f"{error.owner}.{error.name}", self._graph.modules

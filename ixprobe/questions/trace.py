@@ -46,6 +46,7 @@ class Trace:
     leaves: list[TraceLeaf]
     tree: list[Step]
     sources: list[Listing]
+    notes: list[str]
     gaps: list[Gap]
     exit_code: int
 
@@ -61,7 +62,7 @@ def _exists(found: list[Maybe], name: str) -> bool:
     )
 
 
-def resolve(report: ReportReader, graph: Graph, name: str) -> tuple[str, list[Maybe]]:
+def _resolve(report: ReportReader, graph: Graph, name: str) -> tuple[str, list[Maybe]]:
     """A full name, or a short one that only one definition ends with."""
     name = f"torch.ops.{name.replace('::', '.')}" if "::" in name else name
     if name.partition(".")[0] in graph.modules.rows or name.startswith("torch.ops."):
@@ -86,7 +87,7 @@ def resolve(report: ReportReader, graph: Graph, name: str) -> tuple[str, list[Ma
     raise InputError(f"{name}: no such name in the report, which covers {scanned} (add one with `scan --package`)")
 
 
-def verdict(leaves: list[tuple[Leaf, bool]]) -> int:
+def _verdict(leaves: list[tuple[Leaf, bool]]) -> int:
     if any(leaf.status in ("missing", "mismatch") and not guarded for leaf, guarded in leaves):
         return errors.NO
     unknown = {leaf.weight for leaf, guarded in leaves if leaf.status == "unknown" and not guarded}
@@ -124,7 +125,14 @@ def _listings(graph: Graph, steps: list[Step]) -> Iterator[Listing]:
         yield from _listings(graph, step.children)
 
 
-def python_gaps(report: ReportReader, names: list[str]) -> list[Gap]:
+def shadowed_copies(report: ReportReader, names: list[str]) -> list[str]:
+    """Why an edit may have no effect: every copy of these names' packages, where there are several."""
+    tops = {name.partition(".")[0] for name in names}
+    copies = [copy for each in report.packages if each.name in tops and len(each.copies) > 1 for copy in each.copies]
+    return [f"{'imported' if copy.wins else 'shadowed'} copy: {copy.path} ({copy.why})" for copy in copies]
+
+
+def _python_gaps(report: ReportReader, names: list[str]) -> list[Gap]:
     """The gaps that could change an answer about these dotted names."""
     packages = {name.partition(".")[0] for name in names}
     gaps = [gap for gap in report.gaps("module") if any(f"{name}.".startswith(f"{gap.subject}.") for name in names)]
@@ -140,7 +148,7 @@ def follow(report: ReportReader, name: str, everything: bool = False, with_sourc
     if gaps := report.not_run("python"):
         raise InputError(f"{report.label}: {gaps[0].reason}, so there is nothing to trace")
     graph = Graph(report)
-    full_name, found = resolve(report, graph, name)
+    full_name, found = _resolve(report, graph, name)
     traced = Chains(graph, chains.starts(graph, found))
     if not traced.roots:
         raise InputError(f"{full_name} is no function, and holds none")
@@ -150,5 +158,6 @@ def follow(report: ReportReader, name: str, everything: bool = False, with_sourc
     }
     tree = traced.tree(everything)
     sources = list({(each.file, each.line): each for each in _listings(graph, tree)}.values()) if with_source else []
-    gaps = python_gaps(report, [full_name, *(leaf.name for leaf in leaves.values())])
-    return Trace(full_name, list(leaves.values()), tree, sources, gaps, verdict(traced.leaves))
+    gaps = _python_gaps(report, [full_name, *(leaf.name for leaf in leaves.values())])
+    notes = shadowed_copies(report, [full_name, *(leaf.name for leaf in leaves.values())])
+    return Trace(full_name, list(leaves.values()), tree, sources, notes, gaps, _verdict(traced.leaves))

@@ -61,7 +61,7 @@ def tree(result: Trace) -> list[Block]:
         place = f"  ({step.file}:{step.line})" if step.file else ""
         condition = f"  ({step.condition})" if step.condition else ""
         blocks.append(Tree(step.label() + place + condition, _tone(step), _children(step)))
-    blocks += _summary(result)
+    blocks += [*_summary(result), *(Line(note, "warn", 1) for note in result.notes)]
     for listing in result.sources:
         blocks.append(Heading(f"{listing.name}  ({listing.file}:{listing.line})"))
         blocks += [Line(f"{number:5}  {text.expandtabs(4)}") for number, text in enumerate(listing.text, listing.line)]
