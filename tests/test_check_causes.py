@@ -166,6 +166,9 @@ def test_pybind11_abi_is_a_warning(sdk, report3, tmp_path):
     assert not load(path) and result.exit_code == 0
     assert [(each.cause, each.severity) for each in result.problems] == [("pybind11-abi", "warning")]
     assert "cxxabi1011" in result.problems[0].details[0]
+    ixprobe.scan([native, path], output="r")
+    (problem,) = ixprobe.explain("TypeError: f(): incompatible function arguments.", report="r").problems
+    assert (problem.cause, problem.severity) == ("pybind11-abi", "warning")
 
 
 @pytest.mark.parametrize(("targets", "code"), [(["1-0-0"], 1), (["1-0-0", "1-1-0"], 0)])

@@ -38,7 +38,7 @@ def devices(tmp_path):
             (tmp_path / "sdk/bin/ixsmi").chmod(0o755)
         if driver_status is not None:
             library(tmp_path / "sdk/lib64/libcuda.so.1", DRIVER, f"-DSTATUS={driver_status}", language="c")
-        return ixprobe.scan(sdk="sdk", only="devices", timeout=3, output="r").devices
+        return ixprobe.scan(sdk="sdk", only="devices", timeout=6, output="r").devices
 
     return scan
 

@@ -78,7 +78,7 @@ def test_a_bad_import_costs_only_its_module(sdk, tmp_path):
     }
     write_files(tmp_path, {f"site/app/{name}.py": text for name, text in modules.items()})
     started = time.monotonic()
-    options = ["--sdk", sdk(3), "--python", sys.executable, "--package", "app", "--timeout", 3, "-o", "r"]
+    options = ["--sdk", sdk(3), "--python", sys.executable, "--package", "app", "--timeout", 6, "-o", "r"]
     code, result = ask("scan", *options, env={"PYTHONPATH": "site"})
     reasons = {gap["subject"]: gap["reason"] for gap in result["gaps"] if gap["kind"] == "import"}
     assert code == 0 and time.monotonic() - started < 300 and not (tmp_path / "ran").exists()

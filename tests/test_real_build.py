@@ -130,3 +130,16 @@ def test_real_declarations_mangle_back(tmp_path, torch_report):
     source = headers + "\n".join(each.declaration.replace("); }", ") {} }", 1) for each in public)
     assert len(public) >= 500
     assert {each.mangled for each in public} <= nm(library(tmp_path / "all.so", source, *torch_flags()))["export"]
+
+
+def test_extension_kwargs_serve_torchs_own_load(tmp_path, torch_python):
+    library(tmp_path / "my $sdk/libv.so", "namespace v { int answer() { return 42; } }")
+    source = '#include "bindings.h"\nextern "C" int go() { return v::answer(); }'
+    write_files(
+        tmp_path, {"m.yaml": "kernels: {k: {candidates: [{symbol: 'v::answer', returns: int}]}}", "a.cpp": source}
+    )
+    arguments = ixprobe.bind("m.yaml", report="my $sdk", output="out dir").extension_kwargs()
+    script = "import ctypes; from torch.utils.cpp_extension import load\n"
+    script += f"load('a', ['a.cpp'], build_directory='{tmp_path}', is_python_module=False, **{arguments})\n"
+    script += "print(ctypes.CDLL('./a.so').go())"
+    assert run(torch_python, "-c", script, env={"PATH": f"{torch_python.parent}:/usr/bin:/bin"}) == "42\n"

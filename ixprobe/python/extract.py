@@ -19,7 +19,6 @@ class _ScopeReader(ExpressionReader):
         super().__init__(module, scope, keeps_arguments=not is_function)
         self.parent = parent
         self.top: _ScopeReader = parent.top if parent else self
-        self._is_function = is_function
         self._globals: set[str] = set()
 
     def is_imported(self, name: str) -> bool:
