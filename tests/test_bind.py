@@ -264,6 +264,16 @@ def test_the_fastest_available_candidate_wins_by_token_count(tmp_path, report4):
         winner("{tokens: 2}")
 
 
+@pytest.mark.parametrize(("helper", "loads"), [("void helper();", False), ("void helper() {}", True)])
+def test_a_chosen_library_that_would_not_load_is_a_warning(tmp_path, helper, loads):
+    sdk = write_files(tmp_path / "sdk", {"release-corex.txt": "Iluvatar CoreX SDK 3.2.3\n"})
+    library(sdk / "lib64/libvendor.so", helper + " void kernel() { helper(); }")
+    assert cli("scan", "--sdk", sdk, "-o", "report").returncode == 0
+    result, binding = one(tmp_path, "report", "symbol: kernel")
+    warned = any("libvendor.so fails `ixprobe check`" in each for each in result.warnings)
+    assert (binding.status, result.exit_code, warned) == ("bound", 0, not loads)
+
+
 def test_an_optional_target_without_its_needs_is_skipped(tmp_path, report4):
     write_files(tmp_path, {"m.yaml": "targets: {gemm: {optional: true, needs: [cutlass], sources: [gemm.cu]}}"})
     done = cli("build", "m.yaml", "-r", report4, "--python", sys.executable)

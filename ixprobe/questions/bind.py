@@ -1,6 +1,7 @@
 """Which implementation of each kernel does this stack offer, and how do I link it?"""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 
 from ixprobe import errors
@@ -9,7 +10,9 @@ from ixprobe.binding.candidates import Prover
 from ixprobe.binding.manifest import Kernel, Manifest
 from ixprobe.binding.result import BINDINGS_VERSION, Binding, Bindings, BuildSettings, Considered
 from ixprobe.elf import device_fit
+from ixprobe.loading.files import Files, Object
 from ixprobe.loading.problems import merged_flags
+from ixprobe.loading.verdict import Judge
 from ixprobe.report import model
 from ixprobe.report.reader import ReportReader
 
@@ -44,6 +47,20 @@ def _choose(kernel: Kernel, prover: Prover, warnings: list[str]) -> Binding:
     return Binding(
         "unknown" if unsure else "missing", optional=kernel.optional, estimates_ms=estimates, rejected=rejected
     )
+
+
+def _load_warnings(report: ReportReader, kernels: dict[str, Binding]) -> Iterator[str]:
+    """No reason to reject a candidate: the user's own link line or environment may bring what its library lacks."""
+    chosen = {each.library: None for each in kernels.values() if each.kind == "symbol" and each.library}
+    if not chosen or not report.section(model.Host):
+        return
+    files = Files([report])
+    judge = Judge(files)
+    for path in chosen:
+        found = files.look_up(path)
+        problems = judge.judge(found, path, []).problems if isinstance(found, Object) else []
+        if failure := next((each for each in problems if each.severity == "error"), None):
+            yield f"{path} fails `ixprobe check` on the scanned host: [{failure.cause}] {failure.summary}"
 
 
 def _device_flags(template: list[str], architectures: list[str]) -> list[str]:
@@ -81,6 +98,7 @@ def bind_manifest(manifest: Manifest, report: ReportReader) -> Bindings:
     prover, warnings = Prover(report), list[str]()
     kernels = {name: _choose(kernel, prover, warnings) for name, kernel in manifest.kernels.items()}
     build = _settings(report, kernels)
+    warnings += _load_warnings(report, kernels)
     dumps = {library.path for library in report.libraries if library.dump}
     if any(binding.library in dumps for binding in kernels.values()):
         warnings.append("dumps give no folders, so the link flags need -L and an rpath from you")
