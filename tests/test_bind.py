@@ -278,3 +278,11 @@ def test_an_optional_target_without_its_needs_is_skipped(tmp_path, report4):
     write_files(tmp_path, {"m.yaml": "targets: {gemm: {optional: true, needs: [cutlass], sources: [gemm.cu]}}"})
     done = cli("build", "m.yaml", "-r", report4, "--python", sys.executable)
     assert done.returncode == 0 and "skipped  it needs cutlass" in done.stdout
+
+
+def test_an_interpreter_without_torch_is_named_as_the_cause(tmp_path, report4):
+    run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare")
+    write_files(tmp_path, {"m.yaml": "targets: {t: {sources: [t.cpp]}}", "t.cpp": ""})
+    [target] = ixprobe.build("m.yaml", report=report4, python=tmp_path / "bare/bin/python").targets
+    assert (target.status, target.compiler_output) == ("failed", [])
+    assert "bare/bin/python cannot import torch" in target.reason and "--python" in target.reason

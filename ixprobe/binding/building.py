@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Literal
 
 from ixprobe import children, errors, limits, paths
+from ixprobe.binding import compile_extension
 from ixprobe.binding.manifest import Manifest, Target
 from ixprobe.binding.result import Binding, Bindings, torch_kwargs
 from ixprobe.errors import InputError
@@ -22,7 +23,6 @@ from ixprobe.report.reader import ReportReader
 from ixprobe.scratch import Scratch, replacing
 from ixprobe.text import did_you_mean, without_colours
 
-_SCRIPT = str(Path(__file__).with_name("compile_extension.py"))
 _MOST_ERROR_LINES = 40
 
 
@@ -171,8 +171,11 @@ class Builder:
                 reason=lack,
             )
         scratch, final = Scratch(), output / f"{target.name}.so"
-        command = [self._python, _SCRIPT, json.dumps(self._request(target, output, scratch.path))]
+        command = [self._python, compile_extension.__file__, json.dumps(self._request(target, output, scratch.path))]
         outcome, made = children.run(command, limits.BUILD_SECONDS, self._environment()), scratch.path / final.name
+        if cause := outcome.stderr.partition(compile_extension.NO_TORCH)[2].strip():
+            advice = "name the stack's interpreter with --python, or mend this one"
+            return replace(result, reason=f"{self._python} {compile_extension.NO_TORCH}{cause}; {advice}")
         if outcome.failure or not made.is_file():
             return replace(result, reason="it did not compile", compiler_output=_errors(outcome))
         verdict = self._checked(made, output, target)

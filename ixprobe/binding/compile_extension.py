@@ -4,11 +4,16 @@ import importlib
 import json
 import sys
 
+NO_TORCH = "cannot import torch's extension builder: "
+
 if __name__ == "__main__":
     del sys.path[0]  # this script's folder
     request = json.loads(sys.argv.pop(1))
     sys.path += request.pop("path")
-    extension = importlib.import_module("torch.utils.cpp_extension")
+    try:
+        extension = importlib.import_module("torch.utils.cpp_extension")
+    except (ImportError, OSError) as error:
+        sys.exit(f"{NO_TORCH}{error}")
     # Loading is left to `ixprobe check`, which says why it would fail.
     vars(extension)["_import_module_from_library"] = lambda *arguments, **keywords: None
     try:
