@@ -151,10 +151,10 @@ def diff(
         use.add_files(opening.read_files(_listed(used_by)), reports[1])
     if use and manifest:
         from ixprobe.binding.manifest import read_manifest
-        from ixprobe.questions.bind import bind_manifest
+        from ixprobe.questions.bind import choose_kernels
 
         wanted = read_manifest(Path(manifest))
-        use.add_bindings(*(bind_manifest(wanted, report).kernels for report in reports))
+        use.add_bindings(*(choose_kernels(wanted, report)[0] for report in reports))
     return diff_reports(*reports, use, rules)
 
 

@@ -6,6 +6,11 @@ BAD_INPUT = 2
 UNKNOWN = 3
 
 
+def exit_code(no: bool, unknown: bool) -> int:
+    """A firm no outweighs what could not be told."""
+    return NO if no else UNKNOWN if unknown else YES
+
+
 class InputError(Exception):
     """Bad usage or input. The message is written for the user."""
 

@@ -8,7 +8,7 @@ import yaml
 
 from ixprobe import limits, yamlio
 from ixprobe.errors import InputError
-from ixprobe.text import did_you_mean, read_user_text
+from ixprobe.text import choices_hint, read_user_text
 
 _MERGE = "tag:yaml.org,2002:merge"
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -49,9 +49,7 @@ class Entry:
             elif (name := key.text()) in found:
                 raise key.error(f"the key {name} is repeated; keep one, or rename the other")
             elif allowed is not None and name not in allowed:
-                raise key.error(
-                    f"unknown key {name}{did_you_mean(name, allowed) or '; choose from ' + ', '.join(allowed)}"
-                )
+                raise key.error(f"unknown key {name}{choices_hint(name, allowed)}")
             else:
                 found[name] = Entry(value, self.file, name)
         for name in required:

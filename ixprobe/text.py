@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from ixprobe import limits
@@ -46,6 +46,11 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     by_lower = {name.lower(): name for name in known}
     close = difflib.get_close_matches(word.lower(), by_lower, n=1)
     return f"; did you mean {by_lower[close[0]]}?" if close else ""
+
+
+def choices_hint(word: str, known: Collection[str]) -> str:
+    """To append to a message: the close one, or else all of them."""
+    return did_you_mean(word, known) or f"; choose from {', '.join(known)}"
 
 
 def version_key(text: str) -> tuple[int, ...]:

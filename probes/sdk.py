@@ -4,6 +4,7 @@ import fnmatch
 import re
 
 from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
 
 from ixprobe import Probe, children, paths
 from ixprobe.report.model import Distribution, Fact, Library, Root, Sdk, Toolchain
@@ -14,7 +15,6 @@ from ixprobe.text import version_key
 from . import stack as stacks
 from .profile import Profile, profiles
 from .roots import Found, version_of
-from .site import canonical
 from .stack import Stack
 
 _ABI_WITNESS = "_ZN3c106detail14torchCheckFail"
@@ -23,7 +23,7 @@ _NO_ROOT = Fact(None, "no root of a known SDK was found")
 
 def _packages(stack: Stack) -> list[Distribution]:
     patterns = [pattern for profile in profiles() for pattern in profile.packages.versions]
-    patterns += map(canonical, stack.api_packages)
+    patterns += map(canonicalize_name, stack.api_packages)
     winners = {name: stack.site.copies(name)[0].version for name in stack.library_packages}
     found: dict[str, Distribution] = {}
     for each in stack.site.distributions:

@@ -8,6 +8,8 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
+from packaging.utils import canonicalize_name
+
 from ixprobe import paths
 from ixprobe.report.model import Copy
 from ixprobe.scanning.source import Source
@@ -18,10 +20,6 @@ class Installed:
     name: str
     version: str
     path: str  # of the .dist-info or .egg-info
-
-
-def canonical(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
 
 
 class Site:
@@ -45,7 +43,7 @@ class Site:
                 text = self._text(f"{path}/METADATA") or self._text(f"{path}/PKG-INFO") or self._text(path)
                 name, version = (re.search(rf"^{key}: *(\S+)", text, re.MULTILINE) for key in ("Name", "Version"))
                 if name and version:
-                    found.append(Installed(canonical(name[1]), version[1], path))
+                    found.append(Installed(canonicalize_name(name[1]), version[1], path))
         return found
 
     def plugins(self, groups: list[str]) -> dict[str, str]:
@@ -94,7 +92,7 @@ class Site:
 
     def _version(self, name: str, folder: str) -> str | None:
         beside = [each for each in self.distributions if not folder or os.path.dirname(each.path) == folder]
-        return next((each.version for each in beside if each.name == canonical(name)), None)
+        return next((each.version for each in beside if each.name == canonicalize_name(name)), None)
 
     def winner(self, name: str) -> str | None:
         return next((copy.path for copy in self.copies(name)), None)

@@ -88,7 +88,8 @@ class Builder:
         self, bindings: Bindings, report: ReportReader, python: str, check: Callable[[str], FileVerdict]
     ) -> None:
         self._bindings, self._report, self._python, self._check = bindings, report, python, check
-        self._sdk = report.section(model.Sdk)
+        sdk = report.section(model.Sdk)
+        self._toolchain = sdk.toolchain if sdk else model.Toolchain([], [], [], [])
 
     def _library(self, name: str) -> model.Library | None:
         named = (
@@ -111,7 +112,7 @@ class Builder:
         return None
 
     def _request(self, target: Target, output: Path, folder: Path) -> dict[str, object]:
-        build, toolchain = self._bindings.build, self._sdk.toolchain if self._sdk else model.Toolchain([], [], [], [])
+        build, toolchain = self._bindings.build, self._toolchain
         can_compile_device_code = build.compiler and build.architectures
         wanted = [
             each.path
@@ -144,10 +145,9 @@ class Builder:
     def _environment(self) -> dict[str, str]:
         """ninja is often installed beside the interpreter."""
         environment, build = dict(os.environ), self._bindings.build
-        libraries = self._sdk.toolchain.library_dirs if self._sdk else []
         for name, folders in (
             ("PATH", [os.path.dirname(self._python)]),
-            ("LD_LIBRARY_PATH", libraries),
+            ("LD_LIBRARY_PATH", self._toolchain.library_dirs),
             ("PYTHONPATH", []),
         ):
             environment[name] = ":".join(
@@ -216,10 +216,8 @@ def build_all(
         targets.append(builder.build(target, output))
     # An optional target may be skipped; once it is tried, its failure is a failure.
     statuses = {target.status for target in targets}
-    codes = {
-        bindings.exit_code,
-        errors.NO if "failed" in statuses else errors.UNKNOWN if "unknown" in statuses else errors.YES,
-    }
-    return Built(
-        targets, bindings.kernels, bindings.warnings, bindings.gaps, errors.NO if errors.NO in codes else max(codes)
+    code = errors.exit_code(
+        "failed" in statuses or bindings.exit_code == errors.NO,
+        "unknown" in statuses or bindings.exit_code == errors.UNKNOWN,
     )
+    return Built(targets, bindings.kernels, bindings.warnings, bindings.gaps, code)

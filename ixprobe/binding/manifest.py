@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import canonicalize_name
 
 from ixprobe import handwritten
 from ixprobe.cxx.names import split
@@ -127,7 +128,7 @@ def _conditions(entry: Entry | None) -> Conditions:
             raise vendor.error(f"unknown vendor {vendor.text()}; choose from {', '.join(_VENDORS)}")
     versions: dict[str, SpecifierSet] = {key: _range(given[key]) for key in ("capability", "sdk") if key in given}
     packages = given["packages"].mapping() if "packages" in given else {}
-    versions |= {f"package {re.sub(r'[-_.]+', '-', name).lower()}": _range(value) for name, value in packages.items()}
+    versions |= {f"package {canonicalize_name(name)}": _range(value) for name, value in packages.items()}
     vendors, architectures = (
         [each.text().lower() for each in _one_or_more(given.get(key))] for key in ("vendor", "architecture")
     )

@@ -13,10 +13,6 @@ from ixprobe.render.document import Line
 ManifestArgument = Annotated[str, typer.Argument(metavar="MANIFEST", help="The YAML file of kernels and targets.")]
 
 
-def _warnings(texts: list[str]) -> list[Line]:
-    return [Line(f"warning: {text}", "warn") for text in texts]
-
-
 def bind(
     manifest: ManifestArgument,
     report: ReportOption = None,
@@ -37,7 +33,10 @@ def bind(
         changed if result.stale else f"up to date: {result._folder}", "bad" if check and result.stale else "dim"
     )
     common.answer(
-        result, form, lambda: bind_view.kernels(result.kernels, everything), [state, *_warnings(result.warnings)]
+        result,
+        form,
+        lambda: bind_view.kernels(result.kernels, everything),
+        [state, *common.warning_lines(result.warnings)],
     )
 
 
@@ -61,7 +60,7 @@ def build(
         python=python,
         progress=lambda step: common.remark(Line(f"{step}...", "dim")),
     )
-    common.answer(result, form, lambda: bind_view.built(result), _warnings(result.warnings))
+    common.answer(result, form, lambda: bind_view.built(result), common.warning_lines(result.warnings))
 
 
 def alltoall(
@@ -104,4 +103,4 @@ def alltoall(
         kernel=kernel,
         nodes=nodes,
     )
-    common.answer(result, form, lambda: bind_view.alltoall(result), _warnings(result.warnings))
+    common.answer(result, form, lambda: bind_view.alltoall(result), common.warning_lines(result.warnings))

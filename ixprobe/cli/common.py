@@ -61,6 +61,10 @@ def remark(*lines: Line) -> None:
         terminal.write(lines, sys.stderr)
 
 
+def warning_lines(texts: Sequence[str]) -> list[Line]:
+    return [Line(f"warning: {text}", "warn") for text in texts]
+
+
 def named_report(report: str | None) -> Path:
     from ixprobe.opening import locate
 

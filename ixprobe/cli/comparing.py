@@ -8,7 +8,7 @@ import typer
 from ixprobe import api
 from ixprobe.cli import common
 from ixprobe.cli.common import AllOption, PageFormat, PageFormatOption
-from ixprobe.render.document import Block, Heading, Line, gap_lines
+from ixprobe.render.document import Block, Heading, gap_lines
 
 _MOST_LISTED = {"text": 8, "markdown": 20}
 
@@ -42,4 +42,4 @@ def diff(
         title, *rest = diff_view.changes(result, None if everything else _MOST_LISTED[form.value])
         return [title, diff_view.counts_table(result), *rest, *gaps] if form == "markdown" else [title, *rest]
 
-    common.answer(result, form, view, [Line(f"warning: {text}", "warn") for text in result.warnings])
+    common.answer(result, form, view, common.warning_lines(result.warnings))

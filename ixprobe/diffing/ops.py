@@ -1,6 +1,7 @@
 """Changes in torch ops. A binary shows only some of its schemas, so absence from one needs more evidence."""
 
 import re
+from collections import Counter
 
 from ixprobe.diffing.changes import Change, Comparison, sees_absence
 from ixprobe.python import signatures
@@ -44,11 +45,9 @@ def _why_unseen(op: Op, having: ReportReader, lacking: ReportReader, natives: Na
     is_live = bool(natives.section and natives.section.live)
     if op.evidence == "live" and not is_live:
         return "torch was not imported"
-    if not natives.providers(namespace) and not (
-        sees_absence(lacking, having) and not lacking.gaps("library", "import", "module")
-    ):
-        return "what registers it may not have been read"
     providers = natives.providers(namespace)
+    if not providers and not (sees_absence(lacking, having) and not lacking.gaps("library", "import", "module")):
+        return "what registers it may not have been read"
     if (
         op.evidence != "python"
         and providers
@@ -58,6 +57,11 @@ def _why_unseen(op: Op, having: ReportReader, lacking: ReportReader, natives: Na
     return None
 
 
+def _by_unique_last(ops: dict[str, Op]) -> dict[str, str]:
+    uses = Counter(map(_last, ops))
+    return {_last(name): name for name in ops if uses[_last(name)] == 1}
+
+
 def compare_ops(comparison: Comparison) -> None:
     old, new = (
         {f"{op.name}.{op.overload}".rstrip("."): op for op in report.ops()}
@@ -65,12 +69,7 @@ def compare_ops(comparison: Comparison) -> None:
     )
     lone = [{name: op for name, op in ours.items() if name not in theirs} for ours, theirs in ((old, new), (new, old))]
     comparison.changes += filter(None, (_changed(name, old[name], new[name]) for name in old.keys() & new.keys()))
-    by_last = [
-        {_last(name): name for name in side if sum(_last(other) == _last(name) for other in side) == 1}
-        if len(side) < 1000
-        else {}
-        for side in lone
-    ]
+    by_last = [_by_unique_last(side) if len(side) < 1000 else {} for side in lone]
     for last in by_last[0].keys() & by_last[1].keys():
         was, now = by_last[0][last], by_last[1][last]
         before, after = lone[0].pop(was), lone[1].pop(now)

@@ -13,7 +13,7 @@ from ixprobe.latency.alltoall_table import Key, Tables, nodes_for
 from ixprobe.latency.curve import Point, estimate
 from ixprobe.latency.table_file import LARGEST
 from ixprobe.report.gap import Gap
-from ixprobe.text import did_you_mean, some
+from ixprobe.text import choices_hint, did_you_mean, some
 
 if TYPE_CHECKING:
     from ixprobe.report.reader import ReportReader
@@ -112,9 +112,7 @@ def _check_range(**numbers: int) -> None:
 def check_query(layer: Layer, tokens: Sequence[int]) -> None:
     for label, given, known in (("op", layer.op, OPS), ("quant", layer.quant, QUANTS)):
         if given not in known:
-            raise InputError(
-                f"unknown {label} {given}{did_you_mean(given, known) or '; choose from ' + ', '.join(known)}"
-            )
+            raise InputError(f"unknown {label} {given}{choices_hint(given, known)}")
     if not tokens:
         raise InputError("give --tokens, or --points to list what was measured")
     _check_range(hidden_size=layer.hidden_size, topk=layer.topk, experts=layer.experts, ep=layer.ep)

@@ -94,9 +94,14 @@ def _settings(report: ReportReader, kernels: dict[str, Binding]) -> BuildSetting
     )
 
 
-def bind_manifest(manifest: Manifest, report: ReportReader) -> Bindings:
+def choose_kernels(manifest: Manifest, report: ReportReader) -> tuple[dict[str, Binding], list[str]]:
+    """Each kernel's binding, and warnings about the choices."""
     prover, warnings = Prover(report), list[str]()
-    kernels = {name: _choose(kernel, prover, warnings) for name, kernel in manifest.kernels.items()}
+    return {name: _choose(kernel, prover, warnings) for name, kernel in manifest.kernels.items()}, warnings
+
+
+def bind_manifest(manifest: Manifest, report: ReportReader) -> Bindings:
+    kernels, warnings = choose_kernels(manifest, report)
     build = _settings(report, kernels)
     warnings += _load_warnings(report, kernels)
     dumps = {library.path for library in report.libraries if library.dump}
@@ -105,7 +110,7 @@ def bind_manifest(manifest: Manifest, report: ReportReader) -> Bindings:
     if build.compiler and not build.architectures:
         warnings.append("the report has no device, so the device flags name no architecture")
     required = {binding.status for binding in kernels.values() if not binding.optional}
-    code = errors.NO if "missing" in required else errors.UNKNOWN if "unknown" in required else errors.YES
+    code = errors.exit_code("missing" in required, "unknown" in required)
     kinds = {candidate.kind for kernel in manifest.kernels.values() for candidate in kernel.candidates}
     gaps = report.gaps("library", "partial") + report.not_run("elf") if "symbol" in kinds else []
     gaps += report.gaps("module", "import") + report.not_run("python", "ops") if kinds & {"python", "op"} else []

@@ -69,6 +69,6 @@ def check_files(read: ReportReader, world: ReportReader, given: Sequence[str]) -
     unread = [gap for gap in read.gaps("library") if any(paths.is_under(gap.subject, folder) for folder in folders)]
     verdicts += [FileVerdict(gap.subject, "unknown", [], [], notes=[gap.reason]) for gap in unread]
     found = {verdict.verdict for verdict in verdicts}
-    code = errors.NO if "fails" in found else errors.UNKNOWN if "unknown" in found else errors.YES
+    code = errors.exit_code("fails" in found, "unknown" in found)
     problems = {(each.cause, each.summary): each for verdict in verdicts for each in verdict.problems}
     return Checked(verdicts, list(problems.values()), list(dict.fromkeys(unread + gaps_for(files, verdicts))), code)

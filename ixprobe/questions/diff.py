@@ -174,5 +174,5 @@ def diff_reports(old: ReportReader, new: ReportReader, use: Use | None = None, r
         use is not None,
         [f"{rule.where}: {rule.name} matches no change" for rule in rules if rule not in applied],
         list(dict.fromkeys([*comparison.deciding, *comparison.not_compared, *unread])),
-        errors.NO if breaks else errors.UNKNOWN if undecided else errors.YES,
+        errors.exit_code(breaks, undecided),
     )

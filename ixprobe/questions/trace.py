@@ -158,6 +158,6 @@ def follow(report: ReportReader, name: str, everything: bool = False, with_sourc
     }
     tree = traced.tree(everything)
     sources = list({(each.file, each.line): each for each in _listings(graph, tree)}.values()) if with_source else []
-    gaps = _python_gaps(report, [full_name, *(leaf.name for leaf in leaves.values())])
-    notes = shadowed_copies(report, [full_name, *(leaf.name for leaf in leaves.values())])
+    names = [full_name, *(leaf.name for leaf in leaves.values())]
+    gaps, notes = _python_gaps(report, names), shadowed_copies(report, names)
     return Trace(full_name, list(leaves.values()), tree, sources, notes, gaps, _verdict(traced.leaves))
