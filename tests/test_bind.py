@@ -286,3 +286,30 @@ def test_an_interpreter_without_torch_is_named_as_the_cause(tmp_path, report4):
     [target] = ixprobe.build("m.yaml", report=report4, python=tmp_path / "bare/bin/python").targets
     assert (target.status, target.compiler_output) == ("failed", [])
     assert "bare/bin/python cannot import torch" in target.reason and "--python" in target.reason
+
+
+@pytest.mark.parametrize(
+    ("need", "scan", "status"),
+    [
+        ("device", ["--skip", "devices"], "unknown"),
+        ("cutlass", ["--skip", "sdk"], "unknown"),
+        ("cutlass", [], "failed"),
+        ("cut", [], "unknown"),
+        ("nowhere", [], "failed"),
+    ],
+)
+def test_a_need_that_was_not_read_is_unknown(tmp_path, need, scan, status):
+    write_files(
+        tmp_path,
+        {
+            "sdk/release-corex.txt": "Iluvatar CoreX SDK 3.2.3\n",
+            "sdk/lib64/libcut.so": "\x7fELF",
+            "m.yaml": f"targets: {{t: {{needs: [{need}], sources: [t.cpp]}}}}",
+            "t.cpp": "",
+        },
+    )
+    cli("scan", "--sdk", tmp_path / "sdk", *scan, "-o", "report")
+    result = ixprobe.build("m.yaml", report="report", python=sys.executable)
+    [target] = result.targets
+    assert (target.status, result.exit_code) == (status, {"failed": 1, "unknown": 3}[status])
+    assert ("not found" in target.reason) == (status == "failed")

@@ -5,10 +5,10 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ixprobe import children, errors, limits, paths
 from ixprobe.binding import compile_extension
@@ -24,6 +24,7 @@ from ixprobe.scratch import Scratch, replacing
 from ixprobe.text import did_you_mean, without_colours
 
 _MOST_ERROR_LINES = 40
+_Unbuilt = Literal["failed", "unknown"]
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,15 @@ class Built:
     warnings: list[str]
     gaps: list[Gap]
     exit_code: int
+
+
+class _Lack(NamedTuple):
+    status: _Unbuilt
+    reason: str
+
+
+def _goes_by(path: str, name: str) -> bool:
+    return bool({name, f"lib{name}"} & {os.path.basename(path), paths.module_stem(path)})
 
 
 def absent_source(target: Target) -> str | None:
@@ -92,24 +102,45 @@ class Builder:
         self._toolchain = sdk.toolchain if sdk else model.Toolchain([], [], [], [])
 
     def _library(self, name: str) -> model.Library | None:
-        named = (
-            each for each in self._report.libraries if {name, f"lib{name}"} & {each.name, paths.module_stem(each.path)}
-        )
+        named = (each for each in self._report.libraries if _goes_by(each.path, name))
         return min(named, key=lambda each: each.role != "stack", default=None)
 
-    def _lack(self, target: Target) -> str | None:
+    def _was_sought(self, need: str) -> bool:
+        """Whether the scan would have found this need if the host had it."""
+        report = self._report
+        if need.lower() == "device":
+            devices = report.section(model.Devices)
+            return bool(devices and devices.count.value == 0)
+        if need.lower() in ("cutlass", "compiler"):
+            sdk = report.section(model.Sdk)
+            return bool(sdk and (sdk.stack if sdk.root.value else report.index.summary.source != "files"))
+        return not report.not_run("elf") and not any(_goes_by(gap.subject, need) for gap in report.gaps("library"))
+
+    def _lack(self, target: Target) -> _Lack | None:
+        return min(self._lacks(target), key=lambda lack: lack.status == "unknown", default=None)
+
+    def _lacks(self, target: Target) -> Iterator[_Lack]:
         build = self._bindings.build
         present = {"cutlass": build.cutlass, "compiler": build.compiler, "device": build.architectures}
         for need in target.needs:
-            if not present.get(need.lower(), self._library(need)):
-                return f"it needs {need}, which was not found"
+            if present.get(need.lower(), self._library(need)):
+                continue
+            if self._was_sought(need):
+                yield _Lack("failed", f"it needs {need}, which was not found")
+            else:
+                yield _Lack("unknown", f"it needs {need}, which the report does not cover")
         for name in target.kernels:
             binding = self._bindings.kernels[name]
             if binding.status in ("missing", "unknown") and not binding.optional:
-                return f"its kernel {name} is {binding.status}"
+                status: _Unbuilt = "unknown" if binding.status == "unknown" else "failed"
+                yield _Lack(status, f"its kernel {name} is {binding.status}")
         if not build.compiler and any(each.path.suffix == ".cu" and not each.optional for each in target.sources):
-            return "it has device code, and no device compiler was found"
-        return None
+            if self._was_sought("compiler"):
+                yield _Lack("failed", "it has device code, and no device compiler was found")
+            else:
+                yield _Lack("unknown", "it has device code, and the report does not cover a device compiler")
+        if absent := absent_source(target):
+            yield _Lack("failed", absent)
 
     def _request(self, target: Target, output: Path, folder: Path) -> dict[str, object]:
         build, toolchain = self._bindings.build, self._toolchain
@@ -164,12 +195,8 @@ class Builder:
 
     def build(self, target: Target, output: Path) -> BuiltTarget:
         result = BuiltTarget(target.name, "failed", target.optional)
-        if lack := self._lack(target) or absent_source(target):
-            return replace(
-                result,
-                status="skipped" if target.optional else "unknown" if lack.endswith("is unknown") else "failed",
-                reason=lack,
-            )
+        if lack := self._lack(target):
+            return replace(result, status="skipped" if target.optional else lack.status, reason=lack.reason)
         scratch, final = Scratch(), output / f"{target.name}.so"
         command = [self._python, compile_extension.__file__, json.dumps(self._request(target, output, scratch.path))]
         outcome, made = children.run(command, limits.BUILD_SECONDS, self._environment()), scratch.path / final.name
