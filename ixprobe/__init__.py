@@ -3,10 +3,20 @@
 These names are the whole public interface. Every submodule is internal.
 """
 
-from ixprobe.api import alltoall, bind, build, check, diff, explain, find, list_probes, scan, show, trace
-from ixprobe.errors import InputError
-from ixprobe.probe import Probe, ProbeContext
-from ixprobe.version import VERSION as __version__
+from ixprobe.commands.alltoall import alltoall
+from ixprobe.commands.bind import bind
+from ixprobe.commands.build import build
+from ixprobe.commands.check import check
+from ixprobe.commands.diff import diff
+from ixprobe.commands.explain import explain
+from ixprobe.commands.find import find
+from ixprobe.commands.probes import list_probes
+from ixprobe.commands.scan import scan
+from ixprobe.commands.show import show
+from ixprobe.commands.trace import trace
+from ixprobe.scanning.probe import Probe, ProbeContext
+from ixprobe.support.errors import InputError
+from ixprobe.support.version import VERSION as __version__
 
 __all__ = [
     "InputError",

@@ -1,3 +1,3 @@
-from ixprobe.cli.main import main
+from ixprobe.commands.main import main
 
 main()

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 
 from ixprobe import Probe
-from ixprobe.python import chains
-from ixprobe.python.graph import Graph
-from ixprobe.python.values import Function, Maybe, Native
+from ixprobe.analysis.python import chains
+from ixprobe.analysis.python.graph import Graph
+from ixprobe.analysis.python.values import Function, Maybe, Native
+from ixprobe.profiles import profiles
 from ixprobe.report.model import Chain, Dispatch
 from ixprobe.scanning.context import Scan, with_scan
-
-from .profile import profiles
 
 
 def _entry_points(graph: Graph) -> Iterator[tuple[str, list[Maybe]]]:

@@ -3,16 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ixprobe import Probe, paths
-from ixprobe.elf.layout import Layout
-from ixprobe.python.modules import Modules
+from ixprobe import Probe
+from ixprobe.analysis.python.modules import Modules
+from ixprobe.formats import op_schemas
+from ixprobe.formats.elf.layout import Layout
 from ixprobe.report.model import Library, Ops
 from ixprobe.report.reader import ReportReader
 from ixprobe.report.tables import OPS_TABLE, Op
 from ixprobe.scanning import workers
 from ixprobe.scanning.context import Scan, with_scan
-
-from . import importing, op_schemas
+from ixprobe.scanning.stack import importing
+from ixprobe.support import paths
 
 _DEFINES_OPS = "5torch7Library4_def"
 

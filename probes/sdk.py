@@ -6,16 +6,17 @@ import re
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
-from ixprobe import Probe, children, paths
+from ixprobe import Probe
+from ixprobe.profiles import Profile, profiles
 from ixprobe.report.model import Distribution, Fact, Library, Root, Sdk, Toolchain
 from ixprobe.report.reader import ReportReader
+from ixprobe.scanning import children
 from ixprobe.scanning.context import Scan, with_scan
-from ixprobe.text import version_key
-
-from . import stack as stacks
-from .profile import Profile, profiles
-from .roots import Found, version_of
-from .stack import Stack
+from ixprobe.scanning.stack import discovery as stacks
+from ixprobe.scanning.stack.discovery import Stack
+from ixprobe.scanning.stack.roots import Found, version_of
+from ixprobe.support import paths
+from ixprobe.support.text import version_key
 
 _ABI_WITNESS = "_ZN3c106detail14torchCheckFail"
 _NO_ROOT = Fact(None, "no root of a known SDK was found")

@@ -30,7 +30,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         guard = Path(folder, "guard.py")
         guard.write_text(GUARD.format(python=given.python, machine=given.machine))
-        options = ["-e", "ixprobe.cli.main:main", "-p", f"/usr/bin/env python{given.python}", "--preamble", guard]
+        options = ["-e", "ixprobe.commands.main:main", "-p", f"/usr/bin/env python{given.python}", "--preamble", guard]
         subprocess.run([sys.executable, "-m", "shiv", *options, "-o", bundle, *for_pip], check=True)
     print(bundle)
 

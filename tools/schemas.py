@@ -4,8 +4,8 @@ import json
 import sys
 from pathlib import Path
 
-from ixprobe.records import adapter
 from ixprobe.report import model
+from ixprobe.support.records import adapter
 
 for name, kind in {"report": model.Index, **model.SECTIONS}.items():
     schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **adapter(kind).json_schema()}

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ixprobe.report.gap import Gap
-from ixprobe.text import some
+from ixprobe.findings.gap import Gap
+from ixprobe.support.text import some
 
 Tone = Literal["plain", "good", "bad", "warn", "dim"]
 

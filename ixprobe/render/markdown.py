@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from ixprobe.render.document import Block, Heading, Line, Table, tree_lines
-from ixprobe.text import printable
+from ixprobe.support.text import printable
 
 COMMENT_CHARACTERS = 60_000  # GitHub refuses more than 65,536
 _CUT = "\n*Cut to fit a comment. `--format json` and `--format html` hold everything.*\n"

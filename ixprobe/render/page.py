@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable
 from importlib import resources
 
-from ixprobe.records import plain
 from ixprobe.render.document import Block, Heading, Line, Table, Tree
-from ixprobe.text import printable
+from ixprobe.support.records import plain
+from ixprobe.support.text import printable
 
 
 def _text(text: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import TextIO
 
 from ixprobe.render.document import Block, Heading, Line, Table, Tree, tree_lines
-from ixprobe.text import printable
+from ixprobe.support.text import printable
 
 _STYLES = {"plain": "", "good": "green", "bad": "red", "warn": "yellow", "dim": "dim"}
 

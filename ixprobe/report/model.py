@@ -4,7 +4,8 @@ import os
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ixprobe.report.gap import Gap
+from ixprobe.findings.gap import Gap
+from ixprobe.formats.records import DeviceCode, Dump
 
 FORMAT_VERSION = 1
 
@@ -116,26 +117,6 @@ class Sdk:
     toolchain: Toolchain
     key_libraries: dict[str, Fact]
     packages: list[Distribution]
-
-
-@dataclass(frozen=True)
-class DeviceCode:
-    """The containers of one library that hold the same architectures."""
-
-    vendor: str
-    containers: int
-    machine_code: list[str]
-    ptx: list[str]
-    empty: bool = False  # they hold no code, so no device needs them
-
-
-@dataclass(frozen=True)
-class Dump:
-    """What an `nm -D` dump covers."""
-
-    file: str
-    types: str
-    demangled: bool
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from ixprobe import limits, yamlio
-from ixprobe.errors import InputError, describe
-from ixprobe.records import typed
+from ixprobe.findings.gap import Gap, GapKind
+from ixprobe.formats.records import Kernel, Symbol
 from ixprobe.report import model, tables
-from ixprobe.report.gap import Gap, GapKind
 from ixprobe.report.model import Library
-from ixprobe.scratch import Scratch
+from ixprobe.support import limits, yamlio
+from ixprobe.support.errors import InputError, describe
+from ixprobe.support.records import typed
+from ixprobe.support.scratch import Scratch
 
 INDEX_FILE = "report.yaml"
 _TABLES_KEPT = 4  # a trace searches the same few again and again
@@ -106,11 +107,11 @@ class ReportReader:
     def _with_lower_case(self, table: str) -> tuple[bytes, bytes]:
         return (data := self.read(table)), data.lower()
 
-    def symbols(self, library: Library, containing: str = "") -> Iterator[tables.Symbol]:
-        return self.rows(tables.Symbol, library.table, containing)
+    def symbols(self, library: Library, containing: str = "") -> Iterator[Symbol]:
+        return self.rows(Symbol, library.table, containing)
 
-    def kernels(self, library: Library, containing: str = "") -> Iterator[tables.Kernel]:
-        return self.rows(tables.Kernel, library.kernel_table, containing) if library.kernel_table else iter(())
+    def kernels(self, library: Library, containing: str = "") -> Iterator[Kernel]:
+        return self.rows(Kernel, library.kernel_table, containing) if library.kernel_table else iter(())
 
     def python_names(self, containing: str = "") -> Iterator[tables.PythonName]:
         for package in self.packages:

@@ -12,12 +12,12 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from ixprobe import yamlio
-from ixprobe.archives import Budget
-from ixprobe.errors import InputError, describe
 from ixprobe.report import model
 from ixprobe.report.reader import INDEX_FILE, ReportReader, open_folder, read_index
-from ixprobe.scratch import Scratch, replacing
+from ixprobe.support import yamlio
+from ixprobe.support.archives import Budget
+from ixprobe.support.errors import InputError, describe
+from ixprobe.support.scratch import Scratch, replacing
 
 REPORTS_FOLDER = Path("reports")
 _ARCHIVE_SUFFIXES = (".tar.gz", ".tgz")

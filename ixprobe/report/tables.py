@@ -3,38 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from ixprobe.text import printable
+from ixprobe.support.text import printable
 
 FILES_TABLE = "elf/files.tsv"
 OPS_TABLE = "ops/ops.tsv"
-
-
-class Symbol(NamedTuple):
-    mangled: str  # empty in a demangled dump
-    tag: str  # "@@VERSION" for a default version, "@VERSION" for any other, as nm writes it
-    role: str  # export, import
-    type: str  # func, object, ifunc, tls, notype
-    binding: str  # global, weak, unique
-    size: str
-    demangled: str  # empty where it equals `mangled`
-
-    @property
-    def name(self) -> str:
-        return self.demangled or self.mangled
-
-    @property
-    def version(self) -> str | None:
-        return self.tag.lstrip("@") or None
-
-    @property
-    def is_export(self) -> bool:
-        return self.role == "export"
-
-
-class Kernel(NamedTuple):
-    mangled: str
-    architectures: str
-    name: str
 
 
 class PythonName(NamedTuple):

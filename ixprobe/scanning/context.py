@@ -7,16 +7,17 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar, cast
 
-from ixprobe import children, limits
-from ixprobe.errors import InputError
-from ixprobe.probe import ProbeContext
-from ixprobe.records import plain
+from ixprobe.findings.gap import Gap, GapKind
 from ixprobe.report import model, tables
-from ixprobe.report.gap import Gap, GapKind
 from ixprobe.report.reader import ReportReader, checksum
+from ixprobe.scanning import children
+from ixprobe.scanning.probe import ProbeContext
 from ixprobe.scanning.source import Source
 from ixprobe.scanning.workers import default_jobs
-from ixprobe.version import VERSION
+from ixprobe.support import limits
+from ixprobe.support.errors import InputError
+from ixprobe.support.records import plain
+from ixprobe.support.version import VERSION
 
 T = TypeVar("T")
 Progress = Callable[[str, int, int], None]

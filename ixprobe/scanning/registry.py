@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import metadata
 
-from ixprobe.errors import InputError, describe
-from ixprobe.probe import PROBE_INTERFACE, Probe
-from ixprobe.text import did_you_mean
+from ixprobe.scanning.probe import PROBE_INTERFACE, Probe
+from ixprobe.support.errors import InputError, describe
+from ixprobe.support.text import did_you_mean
 
 _GROUP = "ixprobe.probes"
 _VALID_NAME = re.compile(r"(?!report$)[a-z][a-z0-9_-]{0,63}")

@@ -5,15 +5,15 @@ import re
 import sys
 from pathlib import Path
 
-from ixprobe import yamlio
-from ixprobe.errors import InputError, describe
 from ixprobe.report import model, store
 from ixprobe.report.reader import ReportReader
 from ixprobe.scanning import registry
 from ixprobe.scanning.context import Options, Scan, ScanContext
 from ixprobe.scanning.source import Source
 from ixprobe.scanning.workers import is_full_disk
-from ixprobe.scratch import Scratch
+from ixprobe.support import yamlio
+from ixprobe.support.errors import InputError, describe
+from ixprobe.support.scratch import Scratch
 
 
 class BadRequest(InputError):

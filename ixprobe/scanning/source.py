@@ -11,10 +11,10 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO, Literal
 
-from ixprobe import limits, paths
-from ixprobe.archives import Budget
-from ixprobe.errors import InputError, describe
-from ixprobe.scratch import Scratch, replacing
+from ixprobe.support import limits, paths
+from ixprobe.support.archives import Budget
+from ixprobe.support.errors import InputError, describe
+from ixprobe.support.scratch import Scratch, replacing
 
 _UNPACK_AT_ONCE_BYTES = limits.MIB
 _PSEUDO_FOLDERS = ("/proc", "/sys", "/dev")

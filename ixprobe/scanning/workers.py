@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar
 
-from ixprobe import limits
-from ixprobe.children import die_with_parent, exit_reason
-from ixprobe.errors import describe
+from ixprobe.scanning.children import die_with_parent, exit_reason
+from ixprobe.support import limits
+from ixprobe.support.errors import describe
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

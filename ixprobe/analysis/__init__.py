@@ -1,0 +1,1 @@
+"""What several verbs share. All of it is a pure function of a report."""

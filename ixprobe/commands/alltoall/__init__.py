@@ -1,0 +1,51 @@
+"""Which all-to-all kernel, at what latency?"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ixprobe.support.arguments import listed
+from ixprobe.support.errors import InputError
+from ixprobe.support.paths import AnyPath
+
+if TYPE_CHECKING:
+    from ixprobe.commands.alltoall.question import AllToAll
+
+
+def alltoall(
+    tables: AnyPath | Sequence[AnyPath],
+    *,
+    op: str,
+    quant: str,
+    hidden_size: int,
+    topk: int,
+    experts: int,
+    ep: int,
+    tokens: int | Sequence[int] = (),
+    backend: str | None = None,
+    system: AnyPath | None = None,
+    report: AnyPath | None = None,
+    points: bool = False,
+    kernel: str | None = None,
+    nodes: int | None = None,
+) -> AllToAll:
+    """The all-to-all kernel for a machine and a layer, and its latency; or with `points`, one slice's measurements."""
+    from ixprobe.commands.alltoall import question
+    from ixprobe.commands.alltoall.tables import Tables, TableSource
+
+    sources = Tables([TableSource.parse(str(table)) for table in listed(tables)])
+    layer = question.Layer(op, quant, hidden_size, topk, experts, ep)
+    if points:
+        return question.measured_points(sources, layer, kernel, nodes)
+    if (system and report) or kernel or nodes is not None:
+        raise InputError(
+            "give --system or -r, not both" if system and report else "--kernel and --nodes go with --points"
+        )
+    question.check_query(layer, listed(tokens))
+    if system:
+        return question.latency(sources, question.read_system(Path(system)), layer, backend, listed(tokens))
+    from ixprobe.commands import opening
+
+    return question.latency(sources, question.machine_in(opening.open_any(report)), layer, backend, listed(tokens))

@@ -1,0 +1,40 @@
+"""The flags of `build`."""
+
+from typing import Annotated
+
+import typer
+
+from ixprobe.commands import build as verb
+from ixprobe.commands import common
+from ixprobe.commands.bind import view as bind_view
+from ixprobe.commands.common import (
+    Format,
+    FormatOption,
+    HostReportOption,
+    ManifestArgument,
+    PythonOption,
+)
+from ixprobe.render.document import Line
+
+
+def command(
+    manifest: ManifestArgument,
+    report: HostReportOption = None,
+    output: Annotated[
+        str | None, typer.Option("-o", "--output", metavar="DIR", help="Default: prebuilt/ beside the manifest.")
+    ] = None,
+    python: PythonOption = None,
+    form: FormatOption = Format.text,
+) -> None:
+    """Bind, compile the manifest's extensions, and check them.
+
+    Example: ixprobe build kernels.yaml --python /usr/bin/python3
+    """
+    result = verb.build(
+        manifest,
+        report=report and common.named_report(report),
+        output=output,
+        python=python,
+        progress=lambda step: common.remark(Line(f"{step}...", "dim")),
+    )
+    common.answer(result, form, lambda: bind_view.built(result), common.warning_lines(result.warnings))

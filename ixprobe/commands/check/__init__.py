@@ -1,0 +1,24 @@
+"""Will this load?"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ixprobe.support.arguments import listed
+from ixprobe.support.paths import AnyPath
+
+if TYPE_CHECKING:
+    from ixprobe.commands.check.question import Checked
+
+
+def check(
+    files: AnyPath | Sequence[AnyPath], *, report: AnyPath | None = None, python: AnyPath | None = None
+) -> Checked:
+    """Whether these extensions, libraries, folders or wheels will load: on this host, or on a report's."""
+    from ixprobe.commands import opening
+    from ixprobe.commands.check.question import check_files
+
+    given = [str(file) for file in listed(files)]
+    world = opening.report_or_host(report, python, given)
+    return check_files(opening.read_files(given) if report else world, world, given)

@@ -1,0 +1,27 @@
+"""The flags of `check`."""
+
+from typing import Annotated
+
+import typer
+
+from ixprobe.commands import check as verb
+from ixprobe.commands import common
+from ixprobe.commands.common import AllOption, Format, FormatOption, HostReportOption, PythonOption
+
+
+def command(
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Extensions, libraries, folders or wheels.")],
+    report: HostReportOption = None,
+    python: PythonOption = None,
+    tree: Annotated[bool, typer.Option("--tree", help="Show the libraries that load, and why each copy wins.")] = False,
+    everything: AllOption = False,
+    form: FormatOption = Format.text,
+) -> None:
+    """Will this load, and if not, why?
+
+    Example: ixprobe check prebuilt/bridge.so --tree
+    """
+    from ixprobe.commands.check import view as check_view
+
+    result = verb.check(files, report=report and common.named_report(report), python=python)
+    common.answer(result, form, lambda: check_view.checked(result.files, result.problems, tree, everything))

@@ -1,0 +1,97 @@
+"""Options and output that the commands share."""
+
+import json
+import sys
+from collections.abc import Callable, Sequence
+from enum import Enum
+from pathlib import Path
+from typing import Annotated, NoReturn, Protocol
+
+import typer
+
+from ixprobe.findings.gap import Gap
+from ixprobe.render import terminal
+from ixprobe.render.document import Block, Line, gap_lines
+from ixprobe.support.records import plain
+
+
+class Format(str, Enum):
+    text = "text"
+    json = "json"
+
+
+class PageFormat(str, Enum):
+    text = "text"
+    json = "json"
+    markdown = "markdown"
+    html = "html"
+
+
+FormatOption = Annotated[Format, typer.Option("--format", help="Text for people, JSON for programs.")]
+PageFormatOption = Annotated[PageFormat, typer.Option("--format", help="Text, JSON, Markdown or one HTML page.")]
+ReportOption = Annotated[
+    str | None,
+    typer.Option(
+        "-r",
+        "--report",
+        metavar="REPORT",
+        help="A report, or anything that `scan` takes. Default: $IXPROBE_REPORT, then the newest in ./reports.",
+    ),
+]
+HostReportOption = Annotated[
+    str | None, typer.Option("-r", "--report", metavar="REPORT", help="Judge by this report instead of this host.")
+]
+PythonOption = Annotated[
+    str | None,
+    typer.Option(metavar="EXE", help="The stack's interpreter. Default: python3 on PATH, outside ixprobe's."),
+]
+AllOption = Annotated[bool, typer.Option("--all", help="Leave nothing out.")]
+
+
+class Result(Protocol):
+    @property
+    def gaps(self) -> Sequence[Gap]: ...
+
+    @property
+    def exit_code(self) -> int: ...
+
+
+def remark(*lines: Line) -> None:
+    if lines:
+        terminal.write(lines, sys.stderr)
+
+
+def warning_lines(texts: Sequence[str]) -> list[Line]:
+    return [Line(f"warning: {text}", "warn") for text in texts]
+
+
+def named_report(report: str | None) -> Path:
+    from ixprobe.commands.opening import locate
+
+    path = locate(report)
+    remark(Line(f"report: {path}", "dim"))
+    return path
+
+
+def print_json(value: object) -> None:
+    sys.stdout.write(json.dumps(plain(value), indent=2) + "\n")
+
+
+def answer(
+    result: Result, form: str, view: Callable[[], Sequence[Block]], remarks: Sequence[Line] = (), gaps: bool = True
+) -> NoReturn:
+    """The result on stdout, and what qualifies it on stderr."""
+    if form == "json":
+        print_json(result)
+    elif form == "markdown":
+        from ixprobe.render import markdown
+
+        sys.stdout.write(markdown.render(view()))
+    else:
+        terminal.write(view(), sys.stdout)
+    sys.stdout.flush()
+    remark(*remarks, *gap_lines(result.gaps if gaps and form != "json" else []))
+    raise typer.Exit(result.exit_code)
+
+
+ManifestArgument = Annotated[str, typer.Argument(metavar="MANIFEST", help="The YAML file of kernels and targets.")]

@@ -1,0 +1,46 @@
+"""The flags of `diff`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from ixprobe.commands import common
+from ixprobe.commands import diff as verb
+from ixprobe.commands.common import AllOption, PageFormat, PageFormatOption
+from ixprobe.render.document import Block, Heading, gap_lines
+
+_MOST_LISTED = {"text": 8, "markdown": 20}
+
+
+def command(
+    old: Annotated[str, typer.Argument(metavar="OLD", help="A report, or anything that `scan` takes.")],
+    new: Annotated[str, typer.Argument(metavar="NEW")],
+    used_by: Annotated[
+        list[str] | None, typer.Option(metavar="FILE", help="Judge only what this file imports.")
+    ] = None,
+    manifest: Annotated[str | None, typer.Option(metavar="FILE", help="Judge only what this manifest binds.")] = None,
+    ignore: Annotated[str | None, typer.Option(metavar="FILE", help="Accepted changes, each with a reason.")] = None,
+    everything: AllOption = False,
+    form: PageFormatOption = PageFormat.text,
+) -> None:
+    """What changed, and does it touch me?
+
+    Example: ixprobe diff corex-3.2.3.tar.gz corex-4.4.0.tar.gz --used-by bridge.so
+    """
+    from ixprobe.commands.diff import view as diff_view
+    from ixprobe.render import page
+
+    result = verb.diff(old, new, used_by=used_by or (), manifest=manifest, ignore=ignore)
+    gaps: list[Block] = [Heading("Gaps", "warn"), *gap_lines(result.gaps, 50)] if result.gaps else []
+
+    def view() -> list[Block]:
+        if form == "html":
+            sys.stdout.write(
+                page.render(f"ixprobe: {old} -> {new}", diff_view.summary(result) + gaps, diff_view.page_rows(result))
+            )
+            return []
+        title, *rest = diff_view.changes(result, None if everything else _MOST_LISTED[form.value])
+        return [title, diff_view.counts_table(result), *rest, *gaps] if form == "markdown" else [title, *rest]
+
+    common.answer(result, form, view, common.warning_lines(result.warnings))

@@ -1,0 +1,30 @@
+"""Who has this name?"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ixprobe.support.arguments import listed
+from ixprobe.support.paths import AnyPath
+
+if TYPE_CHECKING:
+    from ixprobe.commands.find.question import Found
+
+
+def find(
+    patterns: str | Sequence[str] = (),
+    *,
+    report: AnyPath | None = None,
+    regex: bool = False,
+    exact: bool = False,
+    namespace: str | None = None,
+    kind: str | Sequence[str] = (),
+    library: str | None = None,
+) -> Found:
+    """Who has these names."""
+    from ixprobe.commands import opening
+    from ixprobe.commands.find.question import Query, search
+
+    query = Query(listed(patterns), regex, exact, namespace, listed(kind), library)
+    return search(opening.open_any(report), query)

@@ -1,0 +1,82 @@
+"""The `ixprobe` command."""
+
+import gc
+import importlib
+import os
+import pkgutil
+import signal
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+from ixprobe import commands
+from ixprobe.support import errors
+from ixprobe.support.text import printable
+from ixprobe.support.version import VERSION
+
+app = typer.Typer(
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _verb in pkgutil.iter_modules(commands.__path__):
+    if _verb.ispkg:
+        app.command(_verb.name)(importlib.import_module(f"{commands.__name__}.{_verb.name}.cli").command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"ixprobe {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Scan a closed GPU stack once, then ask what it really offers.
+
+    Exit codes: 0 yes, 1 no, 2 bad usage or input, 3 the answer hangs on something that was not scanned.
+    """
+
+
+class _Stopped(BaseException):
+    """Unwinds past every handler, so that drafts and children are cleaned up."""
+
+
+def _stop(number: int, _: object) -> NoReturn:
+    raise _Stopped(128 + number)
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, errors.InputError | OSError):
+        return (f"{error.filename}: " if isinstance(error, OSError) and error.filename else "") + errors.describe(error)
+    return f"internal error, or a report edited by hand ({errors.describe(error)}); IXPROBE_DEBUG=1 shows where"
+
+
+def main() -> None:
+    gc.set_threshold(200_000)  # we build many objects and few cycles
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGPIPE):
+        if number == signal.SIGPIPE or signal.getsignal(number) == signal.SIG_DFL:  # nohup stays in force
+            signal.signal(number, _stop)
+    try:
+        app(prog_name="ixprobe")
+    except _Stopped as stopped:
+        sys.exit(stopped.args[0])
+    except Exception as error:  # Python's own exit code would be 1, which here means a firm "no"
+        if os.environ.get("IXPROBE_DEBUG"):
+            raise
+        print(f"ixprobe: {printable(_message(error))}", file=sys.stderr)
+        sys.exit(errors.BAD_INPUT)
+    finally:
+        signal.signal(signal.SIGPIPE, signal.SIG_IGN)
+        try:
+            sys.stdout.flush()
+        except OSError:  # the pipe is closed or the disk full; Python would complain again on exit
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,87 @@
+"""The flags of `scan`."""
+
+import contextlib
+import dataclasses
+import sys
+from collections.abc import Callable, Iterator
+from typing import Annotated
+
+import typer
+
+from ixprobe.commands import common
+from ixprobe.commands import scan as verb
+from ixprobe.commands.common import (
+    Format,
+    FormatOption,
+    PythonOption,
+)
+from ixprobe.support import errors, limits
+
+
+@contextlib.contextmanager
+def _progress_bar() -> Iterator[Callable[[str, int, int], None] | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    # No refresh thread, since workers are forked while the bar is up.
+    quiet = {"redirect_stdout": False, "redirect_stderr": False, "auto_refresh": False, "transient": True}
+    with Progress(*Progress.get_default_columns()[:3], console=Console(stderr=True), **quiet) as bar:  # type: ignore[arg-type]
+        task = bar.add_task("scan")
+
+        def advance(step: str, done: int, total: int) -> None:
+            if done % (total // 200 + 1) == 0:
+                bar.update(task, description=step, completed=done, total=total or 1, refresh=True)
+
+        yield advance
+
+
+def command(
+    paths: Annotated[
+        list[str] | None, typer.Argument(metavar="[PATH]...", help="Libraries, folders, wheels or `nm -D` dumps.")
+    ] = None,
+    output: Annotated[
+        str | None, typer.Option("-o", "--output", metavar="DIR", help="A folder or x.tar.gz. Default: in ./reports.")
+    ] = None,
+    root: Annotated[str | None, typer.Option(metavar="DIR", help="Scan this unpacked image.")] = None,
+    sdk: Annotated[str | None, typer.Option(metavar="DIR", help="The SDK root to take as active.")] = None,
+    python: PythonOption = None,
+    package: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Read this Python package too.")] = None,
+    static: Annotated[bool, typer.Option("--static", help="Import no Python package.")] = False,
+    only: Annotated[
+        list[str] | None, typer.Option(metavar="PROBE", help="Run this probe and what it requires.")
+    ] = None,
+    skip: Annotated[list[str] | None, typer.Option(metavar="PROBE", help="Leave this probe out.")] = None,
+    jobs: Annotated[int | None, typer.Option("-j", "--jobs", metavar="N", min=1, help="Worker processes.")] = None,
+    timeout: Annotated[
+        float, typer.Option(metavar="SECONDS", min=0.1, max=86400, help="The limit for one import or program.")
+    ] = limits.CHILD_SECONDS,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit 3 if the report has gaps.")] = False,
+    form: FormatOption = Format.text,
+) -> None:
+    """Scan this host, some files or an image into a report.
+
+    Example: ixprobe scan --python /usr/bin/python3 -o corex.tar.gz
+    """
+    from ixprobe.commands.show import view as show_view
+
+    with _progress_bar() as progress:
+        result = verb.scan(
+            paths or (),
+            output=output,
+            root=root,
+            sdk=sdk,
+            python=python,
+            packages=package or (),
+            static=static,
+            only=only or (),
+            skip=skip or (),
+            jobs=jobs,
+            timeout=timeout,
+            progress=progress,
+        )
+    if strict and result.gaps:
+        result = dataclasses.replace(result, exit_code=errors.UNKNOWN)
+    common.answer(result, form, lambda: show_view.scanned(result))

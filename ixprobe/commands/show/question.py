@@ -1,0 +1,77 @@
+"""What is in this report?"""
+
+from dataclasses import dataclass
+
+from ixprobe.analysis import device_fit
+from ixprobe.findings.gap import Gap
+from ixprobe.report import model
+from ixprobe.report.reader import ReportReader
+from ixprobe.support import errors
+
+
+@dataclass(frozen=True)
+class LibraryOverview:
+    path: str
+    role: str
+    exports: int
+    imports: int | None  # None for a dump that leaves them out
+    architectures: list[str]
+    containers: int
+    containers_without_code: dict[str, int]  # by the architecture of each device that lacks some
+
+
+@dataclass(frozen=True)
+class Overview:
+    report: str
+    created: str
+    summary: model.Summary
+    probes: dict[str, str]
+    host: dict[str, model.Fact]
+    sdk: model.Sdk | None
+    devices: model.Devices | None
+    libraries: list[LibraryOverview]
+    python: model.Python | None
+    ops: int | None
+    chains: list[model.Chain]
+    gaps: list[Gap]
+    exit_code: int = errors.YES
+
+
+def host_facts(report: ReportReader) -> dict[str, model.Fact]:
+    host = report.section(model.Host)
+    if not host:
+        return {}
+    facts = {name: fact for name, fact in vars(host).items() if isinstance(fact, model.Fact)}
+    return facts | ({"python": model.Fact(host.python.version, host.python.path)} if host.python else {})
+
+
+def _library(library: model.Library, architectures: list[str]) -> LibraryOverview:
+    lacking = {name: device_fit.containers_without_code(library, name) for name in architectures}
+    return LibraryOverview(
+        library.path,
+        library.role,
+        library.exports,
+        None if library.dump and not library.imports else library.imports,
+        device_fit.targets(library),
+        device_fit.containers(library),
+        {name: number for name, number in lacking.items() if number},
+    )
+
+
+def overview(report: ReportReader) -> Overview:
+    devices, ops, dispatch = report.section(model.Devices), report.section(model.Ops), report.section(model.Dispatch)
+    architectures = device_fit.architectures(devices.devices if devices else [])
+    return Overview(
+        report=report.label,
+        created=report.index.created,
+        summary=report.index.summary,
+        probes=dict(report.index.probes),
+        host=host_facts(report),
+        sdk=report.section(model.Sdk),
+        devices=devices,
+        libraries=[_library(library, architectures) for library in report.libraries],
+        python=report.section(model.Python),
+        ops=ops.count if ops else None,
+        chains=dispatch.chains if dispatch else [],
+        gaps=report.index.gaps,
+    )

@@ -1,0 +1,18 @@
+"""Where does this function end up?"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ixprobe.support.paths import AnyPath
+
+if TYPE_CHECKING:
+    from ixprobe.commands.trace.question import Trace
+
+
+def trace(name: str, *, report: AnyPath | None = None, everything: bool = False, source: bool = False) -> Trace:
+    """Where a function, class or module ends up. `everything` keeps the branches of `tree` that reach no kernel."""
+    from ixprobe.commands import opening
+    from ixprobe.commands.trace.question import follow
+
+    return follow(opening.open_any(report), name, everything, source)

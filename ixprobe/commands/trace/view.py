@@ -1,0 +1,96 @@
+"""The screens of `trace`."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from ixprobe.analysis.python.chains import Step
+from ixprobe.commands.trace.question import Trace
+from ixprobe.render.document import Block, Heading, Line, Tone, Tree
+from ixprobe.support.text import printable, some
+
+_TONES: dict[str | None, Tone] = {
+    "native": "good",
+    "triton": "good",
+    "missing": "bad",
+    "mismatch": "bad",
+    "unknown": "warn",
+}
+
+
+def _tone(step: Step) -> Tone:
+    tone = _TONES.get(step.status, "plain")
+    return "warn" if tone == "bad" and step.guarded else tone
+
+
+def _brief(step: Step) -> str:
+    """A Python function goes by its class or module and name; its file stands beside the calls in it."""
+    return step.label().replace(step.name, ".".join(step.name.split(".")[-2:]), 1) if step._definition else step.label()
+
+
+def _children(step: Step) -> list[Tree]:
+    """Under the first target of each call stands the call's own source line."""
+    trees, line = [], None
+    for child in step.children:
+        site = f"at {child.file}:{child.line}: {child.call or ''}".strip(": ") if child.line != line else ""
+        condition = re.sub(r"^if (?=after |replaced |set by |case )", "", f"if {child.condition}")
+        text = _brief(child) + f"  ({condition})" * bool(child.condition)
+        trees.append(Tree(text, _tone(child), _children(child), site))
+        line = child.line
+    return trees
+
+
+def _summary(result: Trace) -> Iterator[Block]:
+    notable = [leaf for leaf in result.leaves if leaf._weight not in ("minor", "framework")]
+    notable = [leaf for leaf in notable if leaf.status != "python"] or notable
+    counts = Counter(status for status, _ in {(leaf.status, leaf.name) for leaf in notable})
+    ends = ", ".join(f"{number} {status}" for status, number in sorted(counts.items()))
+    broken = sorted({leaf.name for leaf in notable if leaf.status in ("missing", "mismatch") and not leaf.guarded})
+    yield Heading(f"Ends: {ends or 'none'}", "bad" if broken else "plain")
+    if broken:
+        yield Line(f"broken at: {some(broken, 20)}", "bad", 1)
+    if unknown := sorted({leaf.name for leaf in notable if leaf.status == "unknown"}):
+        yield Line(f"unknown: {some(unknown, 4)}", "warn", 1)
+    if len(notable) < len(result.leaves):
+        yield Line("plain torch calls and helpers that reach no kernel are shown by --all", "dim", 1)
+
+
+def tree(result: Trace) -> list[Block]:
+    blocks: list[Block] = []
+    for step in result.tree:
+        place = f"  ({step.file}:{step.line})" if step.file else ""
+        condition = f"  ({step.condition})" if step.condition else ""
+        blocks.append(Tree(step.label() + place + condition, _tone(step), _children(step)))
+    blocks += [*_summary(result), *(Line(note, "warn", 1) for note in result.notes)]
+    for listing in result.sources:
+        blocks.append(Heading(f"{listing.name}  ({listing.file}:{listing.line})"))
+        blocks += [Line(f"{number:5}  {text.expandtabs(4)}") for number, text in enumerate(listing.text, listing.line)]
+    return blocks
+
+
+def _quoted(text: str) -> str:
+    return '"' + re.sub(r"[^\w .,:=()\[\]/-]", lambda match: f"#{ord(match[0])};", printable(text)) + '"'
+
+
+def mermaid(result: Trace) -> str:
+    nodes: dict[str, str] = {}
+    lines: dict[str, None] = {"flowchart LR": None}
+
+    def draw(step: Step) -> str:
+        if step.name not in nodes:
+            nodes[step.name] = f"n{len(nodes)}"
+            status = f" [{step.status}]" if step.status else ""
+            lines[f"  {nodes[step.name]}[{_quoted('.'.join(step.name.split('.')[-2:]) + status)}]:::{_tone(step)}"] = (
+                None
+            )
+        for child in step.children:
+            condition = f"|{_quoted(child.condition[:60])}|" if child.condition else ""
+            lines[f"  {nodes[step.name]} -->{condition} {draw(child)}"] = None
+        return nodes[step.name]
+
+    for step in result.tree:
+        draw(step)
+    colours = {"good": "#1a7f37", "bad": "#d1242f", "warn": "#9a6700", "plain": "#888"}
+    return "\n".join(
+        [*lines, *(f"  classDef {tone} stroke:{colour},stroke-width:2px" for tone, colour in colours.items()), ""]
+    )

@@ -1,1 +1,0 @@
-"""Readers for ELF files and for text dumps of them."""

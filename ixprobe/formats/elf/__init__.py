@@ -1,0 +1,1 @@
+"""ELF files: their layout, dynamic tables and search paths."""

@@ -1,0 +1,151 @@
+"""A small ELF image of just a library's dynamic tables. lief reads whole files, so this is what it is given."""
+
+from dataclasses import dataclass
+
+from ixprobe.formats.elf.layout import PT_DYNAMIC, PT_LOAD, SHT_DYNSYM, SHT_STRTAB, BadElf, Layout, aligned
+from ixprobe.support import limits
+
+_NEEDED, _HASH, _STRTAB, _SYMTAB, _RELA, _STRSZ, _SYMENT, _SONAME, _RPATH = 1, 4, 5, 6, 7, 10, 11, 14, 15
+_REL, _JMPREL, _RUNPATH, _GNU_HASH = 17, 23, 29, 0x6FFFFEF5
+_VERSYM, _VERDEF, _VERDEFNUM, _VERNEED, _VERNEEDNUM = 0x6FFFFFF0, 0x6FFFFFFC, 0x6FFFFFFD, 0x6FFFFFFE, 0x6FFFFFFF
+_STRING_TAGS = (_NEEDED, _SONAME, _RPATH, _RUNPATH)
+_KEPT_TAGS = (*_STRING_TAGS, _STRSZ, _SYMENT, _VERDEFNUM, _VERNEEDNUM)
+_TABLE_TAGS = (_HASH, _GNU_HASH, _STRTAB, _VERSYM, _VERDEF, _VERNEED, _RELA, _REL, _JMPREL)
+_VERSION_TABLE_BYTES = 256 * 1024
+_ET_DYN = 3
+
+
+@dataclass(frozen=True)
+class Condensed:
+    image: bytes
+    symbols: int
+    versioned: bool
+
+
+def condense(elf: Layout) -> Condensed:
+    entries = _dynamic_entries(elf)
+    tags = dict(entries)
+    if not {_SYMTAB, _STRTAB, _STRSZ} <= tags.keys():
+        raise BadElf("damaged: the dynamic section names no symbol table")
+    count = _symbol_count(elf, tags)
+    if count > limits.SYMBOLS_PER_LIBRARY:
+        raise BadElf(f"it claims {count:,} symbols, past the limit of {limits.SYMBOLS_PER_LIBRARY:,}")
+    sizes = {_SYMTAB: count * elf.formats.symbol.size, _STRTAB: tags[_STRSZ], _VERSYM: count * 2}
+    tables = {
+        tag: _read_table(elf, tags[tag], sizes.get(tag))
+        for tag in (_SYMTAB, _VERSYM, _VERDEF, _VERNEED, _STRTAB)
+        if tag in tags
+    }
+    offsets = [name for name, _ in elf.formats.symbol.iter_unpack(tables[_SYMTAB])]
+    _check_names(offsets + [value for tag, value in entries if tag in _STRING_TAGS], tables[_STRTAB])
+    return Condensed(
+        _assemble(elf, [entry for entry in entries if entry[0] in _KEPT_TAGS], tables), count, _VERSYM in tags
+    )
+
+
+def _check_names(offsets: list[int], strings: bytes) -> None:
+    if max(offsets, default=0) >= len(strings) or not strings.endswith(b"\0"):
+        raise BadElf("damaged: a name lies outside the string table")
+    total = 0
+    for offset in offsets:
+        end = strings.find(b"\0", offset, offset + limits.NAME_LENGTH + 1)
+        if end < 0:
+            raise BadElf(f"a name is longer than the limit of {limits.NAME_LENGTH:,} characters")
+        total += end - offset
+    if total > limits.TABLE_BYTES // 4:  # names may share bytes, and demangling multiplies them again
+        raise BadElf(f"its names add up to more than the limit of {limits.TABLE_BYTES // 4 // limits.MIB} MiB")
+
+
+def _dynamic_entries(elf: Layout) -> list[tuple[int, int]]:
+    for segment in elf.segments:
+        if segment.type == PT_LOAD and segment.size:
+            elf.read(segment.offset + segment.size - 1, 1, "a loaded segment")
+    dynamic = next((segment for segment in elf.segments if segment.type == PT_DYNAMIC and segment.size), None)
+    if dynamic is None:
+        raise BadElf("it has no dynamic section: an object file, a static program or debug data")
+    layout = elf.formats.dynamic
+    data = _read_table(elf, dynamic.address, min(dynamic.size, limits.MIB) // layout.size * layout.size)
+    entries = []
+    for tag, value in layout.iter_unpack(data):
+        if tag == 0:
+            break
+        entries.append((tag, value))
+    return entries
+
+
+def _read_table(elf: Layout, address: int, size: int | None) -> bytes:
+    """Version tables state no size, so they get a generous slice."""
+    offset, available = elf.locate(address, "a dynamic table")
+    if size is not None and size > available:
+        raise BadElf("damaged: a dynamic table runs past the end of its segment")
+    return elf.read(offset, min(available, _VERSION_TABLE_BYTES) if size is None else size, "a dynamic table")
+
+
+def _symbol_count(elf: Layout, tags: dict[int, int]) -> int:
+    """By the section header where there is one, and never fewer than the loader can look up."""
+    offset, available = elf.locate(tags[_SYMTAB], "the symbol table")
+    entry_size = elf.formats.symbol.size
+    declared = [each.size // entry_size for each in elf.sections if each.type == SHT_DYNSYM and each.offset == offset]
+    if _GNU_HASH in tags:
+        hashed = _gnu_hash_count(elf, tags[_GNU_HASH])
+    else:
+        hashed = elf.formats.of("4xI").unpack(_read_table(elf, tags[_HASH], 8))[0] if _HASH in tags else 0
+    if count := max([hashed, *declared]):
+        return int(count)
+    # A GNU hash table of a library that only imports is empty; its symbols end where the next table starts.
+    following = [tags[tag] - tags[_SYMTAB] for tag in _TABLE_TAGS if tags.get(tag, 0) > tags[_SYMTAB]]
+    return min([available, *following]) // entry_size
+
+
+def _gnu_hash_count(elf: Layout, address: int) -> int:
+    word = elf.formats.of("I")
+    buckets, first_hashed, bloom_words, _ = elf.formats.of("IIII").unpack(_read_table(elf, address, 16))
+    if buckets > 4 * limits.SYMBOLS_PER_LIBRARY:
+        raise BadElf("damaged: the hash table has an impossible size")
+    buckets_at = address + 16 + bloom_words * (8 if elf.formats.wide else 4)
+    last: int = max(elf.formats.of(f"{buckets}I").unpack(_read_table(elf, buckets_at, 4 * buckets)), default=0)
+    if last < max(first_hashed, 1):
+        return 0
+    for (value,) in word.iter_unpack(_whole_words(elf, buckets_at + 4 * (buckets + last - first_hashed))):
+        last += 1
+        if value & 1:  # the end of the last chain
+            return last
+    raise BadElf("damaged: the hash table does not end")
+
+
+def _whole_words(elf: Layout, address: int) -> bytes:
+    data = _read_table(elf, address, None)
+    return data[: len(data) // 4 * 4]
+
+
+def _assemble(elf: Layout, entries: list[tuple[int, int]], tables: dict[int, bytes]) -> bytes:
+    """One segment, in which addresses equal offsets: headers, the tables, the dynamic entries, three sections."""
+    formats = elf.formats
+    image = bytearray(formats.header.size + 2 * formats.segment.size)
+
+    def append(data: bytes) -> int:
+        image.extend(bytes(aligned(len(image), 8) - len(image)))
+        image.extend(data)
+        return len(image) - len(data)
+
+    def segment(kind: int, at: int, size: int) -> bytes:
+        fields = (kind, 4, at, at, at, size, size, 8) if formats.wide else (kind, at, at, at, size, size, 4, 8)
+        return formats.segment.pack(*fields)
+
+    def section(kind: int, tag: int, link: int, entry_size: int) -> bytes:
+        return formats.section.pack(0, kind, 2, placed[tag], placed[tag], len(tables[tag]), link, 0, 8, entry_size)
+
+    placed = {tag: append(data) for tag, data in tables.items()}
+    dynamic = b"".join(formats.dynamic.pack(*entry) for entry in (*placed.items(), *entries, (0, 0)))
+    dynamic_at = append(dynamic)
+    names_at = append(b"\0")
+    sections = [bytes(formats.section.size), section(SHT_DYNSYM, _SYMTAB, 2, formats.symbol.size)]
+    sections.append(formats.section.pack(0, SHT_STRTAB, 0, 0, names_at, 1, 0, 0, 1, 0))
+    sections_at = append(b"".join(sections))
+    header = formats.header.pack(
+        *(elf.ident, _ET_DYN, elf.machine_code, 1, 0, formats.header.size, sections_at, 0),
+        *(formats.header.size, formats.segment.size, 2, formats.section.size, len(sections), 2),
+    )
+    headers = header + segment(PT_LOAD, 0, len(image)) + segment(PT_DYNAMIC, dynamic_at, len(dynamic))
+    image[: len(headers)] = headers
+    return bytes(image)

@@ -1,0 +1,1 @@
+"""Python source: outlines of modules, and signatures."""

@@ -1,1 +1,0 @@
-"""Measured latencies: their files, and the curves through them."""

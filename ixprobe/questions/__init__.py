@@ -1,1 +1,0 @@
-"""Pure functions of a report. They print nothing."""

@@ -1,0 +1,112 @@
+"""Importing the stack's packages in a child of the target interpreter, which the python and ops probes share."""
+
+import contextlib
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from ixprobe.profiles import profiles
+from ixprobe.scanning import children, scripts
+from ixprobe.scanning.context import Scan
+from ixprobe.scanning.stack import discovery as stacks
+from ixprobe.scanning.stack import python_files
+from ixprobe.support import paths
+from ixprobe.support.scratch import Scratch
+from ixprobe.support.text import version_key, without_colours, without_uuids
+
+_OLDEST = (3, 8)
+_MOST_MODULES_TO_IMPORT_ALL = 200
+_NEVER_IMPORTED = re.compile(r"(^|\.)(__main__|setup|conftest|tests?|test_\w+|examples?|benchmarks?|scripts?)(\.|$)")
+_MOST_RESTARTS = 20
+
+
+@dataclass(frozen=True)
+class LiveModule:
+    file: str
+    members: dict[str, list[Any]]
+    classes: dict[str, dict[str, list[Any]]]
+
+
+@dataclass
+class Imports:
+    modules: dict[str, LiveModule] = field(default_factory=dict)
+    ops: list[list[Any]] | None = None
+    failures: dict[str, str] = field(default_factory=dict)
+
+
+def _with_parents(names: list[str]) -> list[str]:
+    """Each package before what is in it, so that a failure is blamed on the module that has it."""
+    split = [name.partition(":")[0].split(".") for name in names]
+    steps = [
+        [*(".".join(parts[: end + 1]) for end in range(len(parts))), name]
+        for name, parts in zip(names, split, strict=True)
+    ]
+    return list(dict.fromkeys(step for each in steps for step in each))
+
+
+def _steps(scan: Scan) -> list[str]:
+    """Of a vendor's package only what vllm itself would load is imported, since the rest may run anything."""
+    stack, files = scan.once(stacks.find), scan.once(python_files.find)
+    named = [name for each in profiles() for name in (*each.packages.imports, *each.entry_points)]
+    first, rest = [], []
+    for package, modules in files.items():
+        first += [package, *(name for name in modules if any(f"{each}.".startswith(f"{name}.") for each in named))]
+        first += [name for name, file in modules.items() if paths.is_shared_object_name(file)]
+        if package in scan.options.packages and len(modules) <= _MOST_MODULES_TO_IMPORT_ALL:
+            rest += [name for name in modules if not _NEVER_IMPORTED.search(name[len(package) :])]
+    plugins = [target for target, package in stack.plugins.items() if package in files]
+    early = [name for name in first if name in files]
+    steps = _with_parents([*early, *plugins, *first, *rest])
+    # torch comes first where it is installed, as in vllm itself; its ops are wanted too.
+    torch = ["torch"] if "torch" in stack.library_packages else []
+    return [*torch, *(step for step in steps if step not in torch), "<modules>", "<ops>"] if steps or torch else []
+
+
+def _reason(text: str) -> str:
+    return without_uuids(" ".join(without_colours(text).split())[:1500])
+
+
+def _run_child(scan: Scan, steps: list[str], imports: Imports) -> str | None:
+    """Returns the step in which the child died."""
+    stack, scratch, seconds = scan.once(stacks.find), Scratch(), scan.options.timeout
+    assert stack.python
+    log, request = scratch.path / "log", scratch.path / "request.json"
+    log.touch()
+    wanted = {"path": list(stack.site.folders), "packages": stack.api_packages, "steps": steps, "seconds": seconds}
+    request.write_text(json.dumps({**wanted, "log": str(log)}))
+    command = [stack.python.path, scripts.path_of("import_packages"), str(request)]
+    outcome = children.run(command, seconds * (len(steps) + 1), stack.child_environment())
+    current = steps[0]
+    for line in log.read_text(encoding="utf-8").splitlines():
+        with contextlib.suppress(ValueError):  # the last line of a child that was killed
+            event, *data = json.loads(line)
+            if event == "end":
+                return None
+            if event == "begin":
+                current = data[0]
+            elif event == "failed":
+                imports.failures[data[0]] = _reason(f"importing it raised {data[1]}")
+            elif event == "module":
+                imports.modules[data[0]] = LiveModule(*data[1:])
+            elif event == "ops":
+                imports.ops = data[0]
+    hung = outcome.timed_out or "Timeout (" in outcome.stderr
+    why = f"did not finish in {seconds:g} s (see --timeout)" if hung else outcome.failure or "exited with status 0"
+    imports.failures[current] = _reason(f"importing it failed: the interpreter {why}")
+    return current
+
+
+def find(scan: Scan) -> Imports:
+    imports, python = Imports(), scan.once(stacks.find).python
+    steps = _steps(scan) if scan.live and python else []
+    if steps and python and version_key(python.version) < _OLDEST:
+        imports.failures[python.path] = f"nothing was imported: Python {python.version} is older than 3.8"
+        return imports
+    for _ in range(_MOST_RESTARTS):
+        fatal = _run_child(scan, steps, imports) if steps else None
+        if fatal is None:
+            return imports
+        steps = [step for step in steps if step != fatal and not step.startswith((f"{fatal}.", f"{fatal}:"))]
+    imports.failures["<modules>"] = f"importing was given up after {_MOST_RESTARTS} crashes"
+    return imports

@@ -1,0 +1,49 @@
+"""Between dataclasses and the plain data of YAML and JSON."""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Mapping
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from ixprobe.support.errors import InputError
+from ixprobe.support.text import unicode_only
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
+
+T = TypeVar("T")
+
+
+def plain(value: Any) -> Any:
+    """Dicts, lists and scalars only. Fields that start with `_` are working state and are left out."""
+    if isinstance(value, str | PurePath):
+        return unicode_only(str(value))
+    if value is None or isinstance(value, int | float):
+        return None if isinstance(value, float) and not math.isfinite(value) else value  # JSON has no NaN
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, Mapping):
+        return {unicode_only(str(key)): plain(item) for key, item in value.items()}
+    if dataclasses.is_dataclass(value):
+        return {name: plain(item) for name, item in vars(value).items() if not name.startswith("_")}
+    raise TypeError(f"a {type(value).__name__} cannot be written to a report")
+
+
+@functools.cache
+def adapter(model: type[T]) -> "TypeAdapter[T]":
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(model)
+
+
+def typed(model: type[T], data: object, where: str) -> T:
+    from pydantic import ValidationError
+
+    try:
+        value: T = adapter(model).validate_python(data)  # type: ignore[arg-type]
+        return value
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{where}: {'.'.join(map(str, first['loc'])) or 'top level'}: {first['msg']}") from error

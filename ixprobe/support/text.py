@@ -1,0 +1,72 @@
+"""Text helpers that readers and renderers share."""
+
+import difflib
+import re
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+
+from ixprobe.support import limits
+from ixprobe.support.errors import InputError, describe
+
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_DEVICE_UUID = re.compile(r"\b(GPU|MIG)-[0-9a-fA-F][0-9a-fA-F-]{5,}")
+
+
+def unicode_only(text: str) -> str:
+    """Spell out the bytes of a file name that is not UTF-8."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode().replace("\\udc", "\\x")
+
+
+def printable(text: str) -> str:
+    """One line that cannot steer a terminal or split a table row."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in unicode_only(text))
+
+
+def without_colours(text: str) -> str:
+    return _COLOUR_CODE.sub("", text)
+
+
+def without_uuids(text: str) -> str:
+    return _DEVICE_UUID.sub(r"\1-(hidden)", text)
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def some(items: Sequence[str], most: int = 3) -> str:
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + rest
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A suggestion to append to a message; empty when nothing is close."""
+    by_lower = {name.lower(): name for name in known}
+    close = difflib.get_close_matches(word.lower(), by_lower, n=1)
+    return f"; did you mean {by_lower[close[0]]}?" if close else ""
+
+
+def choices_hint(word: str, known: Collection[str]) -> str:
+    """To append to a message: the close one, or else all of them."""
+    return did_you_mean(word, known) or f"; choose from {', '.join(known)}"
+
+
+def version_key(text: str) -> tuple[int, ...]:
+    return tuple(int(number) for number in re.findall(r"\d{1,18}", text))
+
+
+def read_user_text(path: Path, most_bytes: int = limits.TEXT_FILE_BYTES, shown_as: str = "") -> str:
+    """A file that a person saved: UTF-8 with or without a BOM, and any line ending."""
+    name = shown_as or path
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            text = "" if path.stat().st_size > most_bytes else file.read(most_bytes + 1)
+        if max(len(text), path.stat().st_size) > most_bytes:
+            raise InputError(f"{name}: larger than the limit of {most_bytes // limits.MIB} MiB")
+    except OSError as error:
+        raise InputError(f"{name}: {describe(error)}") from error
+    if "\0" in text:
+        raise InputError(f"{name}: binary or UTF-16; save it as UTF-8 text")
+    return text
