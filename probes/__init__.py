@@ -1,1 +1,1 @@
-"""The built-in probes and stack profiles. Installed as `ixprobe.probes`, so imports here are relative."""
+"""The built-in probes, a module or package each. Installed as `ixprobe.probes`, so imports here are relative."""

@@ -2,36 +2,35 @@
 
 from collections.abc import Iterator
 
-from ixprobe import Probe
+from ixprobe import Probe, ProbeContext, profiles
+from ixprobe.analysis import chain_judge
 from ixprobe.analysis.python import chains
 from ixprobe.analysis.python.graph import Graph
-from ixprobe.analysis.python.values import Function, Maybe, Native
-from ixprobe.profiles import profiles
+from ixprobe.analysis.python.values import Function, Native
 from ixprobe.report.model import Chain, Dispatch
-from ixprobe.scanning.context import Scan, with_scan
+from ixprobe.scanning.groundwork import Groundwork
 
 
-def _entry_points(graph: Graph) -> Iterator[tuple[str, list[Maybe]]]:
+def _entry_points(graph: Graph) -> Iterator[str]:
     """Those that this version of the package has."""
-    for pattern in dict.fromkeys(name for profile in profiles() for name in profile.entry_points):
-        module = pattern.removesuffix(".*")
-        members = chains.public_names(graph, module) if module != pattern and module in graph.modules.rows else []
-        for name in [f"{module}.{member}" for member in members] if module != pattern else [pattern]:
-            found = graph.named(name)
-            if any(isinstance(each.value, Function | Native) for each in found):
-                yield name, found
+    names = profiles.entry_points()
+    for module in profiles.wrapper_modules():
+        if module in graph.modules.rows:
+            names += [f"{module}.{member}" for member in chains.public_names(graph, module)]
+    for name in sorted(set(names)):
+        if any(isinstance(each.value, Function | Native) for each in graph.named(name)):
+            yield name
 
 
-def run(scan: Scan) -> Dispatch:
-    graph, written = Graph(scan.so_far()), []
-    for name, found in _entry_points(graph):
-        traced = chains.Chains(graph, chains.starts(graph, found))
-        ends = traced.ends()
-        tree = [line for step in traced.tree() for line in step.lines()]
-        written.append(Chain(name, any(end.breaks for end in ends), ends, tree))
-    return Dispatch(sorted(written, key=lambda chain: chain.name))
+def _chain(graph: Graph, name: str) -> Chain:
+    traced = chains.from_name(graph, name)
+    tree = [line for step in traced.tree() for line in step.lines()]
+    return Chain(name=name, broken=bool(chain_judge.breaking_ends(traced)), ends=traced.ends(), tree=tree)
 
 
-probe = Probe(
-    "dispatch", with_scan(run), "call chains from vllm's entry points to kernels", requires=("python",), after=("ops",)
-)
+def run(context: ProbeContext) -> Dispatch:
+    graph = Graph(Groundwork(context).report_so_far())
+    return Dispatch([_chain(graph, name) for name in _entry_points(graph)])
+
+
+probe = Probe("dispatch", run, "call chains from vllm's entry points to kernels", requires=("python",), after=("ops",))

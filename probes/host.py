@@ -3,72 +3,86 @@
 import re
 from collections.abc import Callable
 
-from ixprobe import Probe
-from ixprobe.profiles import profiles
+from ixprobe import Probe, ProbeContext, profiles
 from ixprobe.report.model import Fact, Host
-from ixprobe.scanning.context import Scan, with_scan
-from ixprobe.scanning.stack import discovery as stack
-from ixprobe.scanning.stack.loader_paths import find_loader, find_machine, text_of
+from ixprobe.scanning.groundwork import Groundwork
 from ixprobe.support.errors import describe
 from ixprobe.support.text import version_key
 
 _VARIABLES = ("LD_LIBRARY_PATH", "LD_PRELOAD", "PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV", "CONDA_PREFIX")
+_CONTAINER_MARKERS = {"/.dockerenv": "docker", "/run/.containerenv": "podman", "/.singularity.d": "apptainer"}
 
 
-def _os(scan: Scan) -> Fact:
-    for path in ("/etc/os-release", "/usr/lib/os-release"):
-        if name := re.search(r'^PRETTY_NAME="?([^"\n]+)', text_of(scan, path), re.MULTILINE):
+def _os(context: ProbeContext) -> Fact:
+    for path in filter(context.files.is_file, ("/etc/os-release", "/usr/lib/os-release")):
+        name = re.search(r'^PRETTY_NAME="?([^"\n]+)', context.files.read_text(path), re.MULTILINE)
+        if name:
             return Fact(name[1], path)
     return Fact(None, "no os-release file")
 
 
-def _container(scan: Scan) -> Fact:
-    if scan.source.kind == "image":
+def _container(context: ProbeContext) -> Fact:
+    if context.source == "image":
         return Fact("image", "--root")
-    for path, kind in (("/.dockerenv", "docker"), ("/run/.containerenv", "podman"), ("/.singularity.d", "apptainer")):
-        if scan.source.exists(path):
+    for path, kind in _CONTAINER_MARKERS.items():
+        if context.files.exists(path):
             return Fact(kind, path)
-    if "KUBERNETES_SERVICE_HOST" in scan.environment:
+    if "KUBERNETES_SERVICE_HOST" in Groundwork(context).environment:
         return Fact("kubernetes", "$KUBERNETES_SERVICE_HOST is set")
     return Fact("no", "no container marker was found")
 
 
-def _runtime(scan: Scan, soname: str, version_in: Callable[[bytes], bytes | None]) -> Fact:
-    loader = scan.once(find_loader)
+def _runtime(context: ProbeContext, soname: str, version_in: Callable[[bytes], str | None]) -> Fact:
+    loader = Groundwork(context).loader
     on_path = [f"{folder}/{soname}" for folder in loader.library_path]
     by_default = [f"{folder}/{soname}" for folder in loader.default_folders]
-    for path in filter(scan.source.is_file, (*on_path, *loader.cache.get(soname, []), *by_default)):
+    for path in filter(context.files.is_file, (*on_path, *loader.cache.get(soname, []), *by_default)):
         try:
-            version = version_in(scan.source.local_file(path).read_bytes())
+            with context.open(path) as file:
+                return Fact(version_in(file.read()), path)
         except OSError as error:
             return Fact(None, f"{path}: {describe(error)}")
-        return Fact(version.decode() if version else None, path)
     return Fact(None, f"no {soname} is on the loader's path")
 
 
-def _glibc_release(data: bytes) -> bytes | None:
-    match = re.search(rb"release version (\d+\.\d+)", data)
-    return match[1] if match else None
+def _glibc_release(data: bytes) -> str | None:
+    return next((match[1].decode() for match in re.finditer(rb"release version (\d+\.\d+)", data)), None)
 
 
-def _newest_glibcxx(data: bytes) -> bytes | None:
-    return max(re.findall(rb"GLIBCXX_\d[\d.]*", data), key=lambda name: version_key(name.decode()), default=None)
+def _newest_glibcxx(data: bytes) -> str | None:
+    names: list[str] = [name.decode() for name in re.findall(rb"GLIBCXX_\d[\d.]*", data)]
+    return max(names, key=version_key, default=None)
 
 
-def run(scan: Scan) -> Host | None:
-    if scan.source.kind == "files":
+def _note_missing_stack(context: ProbeContext) -> None:
+    """An SDK alone is no stack: the usual story is that its packages are in another interpreter."""
+    ground = Groundwork(context)
+    marks = profiles.packages().marks_a_stack
+    if any(map(ground.stack.site.winner, [*marks, *ground.options.packages])):
+        return
+    python = ground.stack.python
+    where = "no Python was found"
+    if python:
+        where = f"{python.path} has none of {', '.join(marks)}"
+    context.gap("the stack", f"no stack found: {where}; name its interpreter with --python", kind="stack")
+
+
+def run(context: ProbeContext) -> Host | None:
+    if context.source == "files":
         return None
-    allowed = [*_VARIABLES, *(name for profile in profiles() for name in profile.roots.variables)]
+    ground = Groundwork(context)
+    _note_missing_stack(context)
+    allowed = [*_VARIABLES, *(name for vendor in profiles.vendors() for name in vendor.roots.variables)]
     return Host(
-        os=_os(scan),
-        machine=find_machine(scan),
-        glibc=_runtime(scan, "libc.so.6", _glibc_release),
-        libstdcxx=_runtime(scan, "libstdc++.so.6", _newest_glibcxx),
-        container=_container(scan),
-        environment={name: scan.environment[name] for name in allowed if name in scan.environment},
-        python=scan.once(stack.find).python,
-        loader=scan.once(find_loader),
+        os=_os(context),
+        machine=ground.machine,
+        glibc=_runtime(context, "libc.so.6", _glibc_release),
+        libstdcxx=_runtime(context, "libstdc++.so.6", _newest_glibcxx),
+        container=_container(context),
+        environment={name: ground.environment[name] for name in allowed if name in ground.environment},
+        python=ground.stack.python,
+        loader=ground.loader,
     )
 
 
-probe = Probe("host", with_scan(run), "the OS, C and C++ runtimes, loader paths and target interpreter")
+probe = Probe("host", run, "the OS, C and C++ runtimes, loader paths and target interpreter")

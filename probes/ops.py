@@ -2,87 +2,116 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 
-from ixprobe import Probe
+from ixprobe import Probe, ProbeContext, profiles
 from ixprobe.analysis.python.modules import Modules
 from ixprobe.formats import op_schemas
 from ixprobe.formats.elf.layout import Layout
-from ixprobe.report.model import Library, Ops
-from ixprobe.report.reader import ReportReader
+from ixprobe.report.model import Ops
 from ixprobe.report.tables import OPS_TABLE, Op
-from ixprobe.scanning import workers
-from ixprobe.scanning.context import Scan, with_scan
+from ixprobe.scanning.groundwork import Groundwork
+from ixprobe.scanning.probe import Failure
 from ixprobe.scanning.stack import importing
 from ixprobe.support import paths
-
-_DEFINES_OPS = "5torch7Library4_def"
-
-
-def _defining_libraries(report: ReportReader) -> list[Library]:
-    """Those that call torch to define ops. Torch's own are left to the live registry."""
-    linked = [each for each in report.libraries if each.role == "stack" and each.imports and not each.dump]
-    others = [each for each in linked if "/torch/lib/" not in each.path and not each.name.startswith("libtorch")]
-    return [each for each in others if _DEFINES_OPS.encode() in report.read(each.table)]
+from ixprobe.support.text import count
 
 
-def _in_binaries(scan: Scan, report: ReportReader, modules: Modules, served: dict[str, set[str]]) -> Iterator[Op]:
-    def read(path: str) -> tuple[set[tuple[str, str, str]], set[str]]:
-        with scan.source.open(path) as file:
-            return set(op_schemas.schemas(elf := Layout(file))), op_schemas.namespaces(elf)
-
-    called = defaultdict(set)
-    for op in modules.using_op:
-        namespace, _, name = op.partition("::")
-        called[name].add(namespace)
-    for path, found in workers.each(read, [each.path for each in _defining_libraries(report)], scan.options.jobs):
-        if isinstance(found, workers.Failure):
-            scan.gap("import", path, f"its op schemas could not be read: {found.reason}")
-            continue
-        schemas, namespaces = found
-        served[path] |= namespaces
-        for name, overload, schema in schemas:
-            # A schema lacks its namespace. Among the library's several, the package's own calls tell which it is.
-            possible = namespaces if len(namespaces) == 1 else called[name] & namespaces
-            if not namespaces:  # stripped: extensions name the namespace after the module
-                possible = {each for each in called[name] if each.startswith(paths.module_stem(path))}
-            full = f"{next(iter(possible))}::{name}" if len(possible) == 1 and "::" not in name else name
-            served[path] |= {full.partition("::")[0]} if "::" in full else set()
-            yield Op(full, overload, schema, "binary", path, "", "", "")
+@dataclass(frozen=True)
+class _Texts:
+    schemas: set[tuple[str, str, str]]
+    namespaces: set[str]
 
 
-def _in_python(modules: Modules) -> dict[tuple[str, str], Op]:
-    found: dict[tuple[str, str], Op] = {}
-    for name in sorted(name for name, row in modules.rows.items() if row.ops and '"ops":[' in row.outline):
-        module = modules.get(name)
-        for full, schema, function in module.scope.get("ops", ()) if module else ():
-            op, _, overload = full.partition(".")
-            known = found.get((op, overload), Op(op, overload, "", "python", "", "", "", ""))
-            found[op, overload] = known._replace(schema=known.schema or schema, function=known.function or function)
-    return found
+class _Collector:
+    def __init__(self, context: ProbeContext) -> None:
+        self._context = context
+        self._ground = Groundwork(context)
+        self._report = self._ground.report_so_far()
+        self._modules = Modules.of(self._report)
+        self.served: dict[str, set[str]] = defaultdict(set)
+        self.unread_namespaces: dict[str, list[str]] = {}
+
+    def in_python(self) -> dict[tuple[str, str], Op]:
+        found: dict[tuple[str, str], Op] = {}
+        for module in self._modules.holding('"ops":['):
+            for full, schema, function in module.scope.get("ops", ()):
+                name, _, overload = full.partition(".")
+                known = found.get((name, overload), Op(name=name, overload=overload, schema="", evidence="python"))
+                found[name, overload] = known._replace(
+                    schema=known.schema or schema, function=known.function or function
+                )
+        return found
+
+    def note_computed_names(self) -> None:
+        for module in self._modules.holding('"unread_ops":['):
+            namespaces = module.scope.get("unread_ops", [])
+            if not namespaces:
+                continue
+            self._context.gap(module.name, "it registers ops under names that it computes", kind="ops")
+            if all(namespaces):
+                self.unread_namespaces[module.name] = sorted(set(namespaces))
+
+    def live(self, from_python: dict[tuple[str, str], Op]) -> Iterator[Op]:
+        for name, overload, schema, library, keys, provider in self._ground.imports.ops or ():
+            op = Op(name, overload, schema, "live", library=library, dispatch_keys=",".join(keys), provider=provider)
+            if (name, overload) in from_python:
+                op = op._replace(function=from_python[name, overload].function)
+            if library:
+                self.served[library].add(name.partition("::")[0])
+            yield op
+
+    def _read(self, path: str) -> _Texts:
+        with self._context.open(path) as file:
+            elf = Layout(file)
+            return _Texts(schemas=set(op_schemas.schemas(elf)), namespaces=op_schemas.namespaces(elf))
+
+    def in_binaries(self) -> Iterator[Op]:
+        """Of the libraries that the import did not load."""
+        called = defaultdict(set)
+        for op in self._modules.using_op:
+            namespace, _, name = op.partition("::")
+            called[name].add(namespace)
+        unloaded = [each.path for each in self._report.op_registrars() if each.path not in self.served]
+        for path, found in self._context.each(self._read, unloaded):
+            if isinstance(found, Failure):
+                self._context.gap(path, f"its op schemas could not be read: {found.reason}", kind="ops")
+                continue
+            shown = count(len(found.schemas), "schema")
+            self._context.gap(path, f"it registers ops, and its text shows {shown}, which may not be all", kind="ops")
+            self.served[path] |= found.namespaces
+            for name, overload, schema in found.schemas:
+                # A schema lacks its namespace. Among the library's several, the package's own calls tell which it is.
+                possible = found.namespaces if len(found.namespaces) == 1 else called[name] & found.namespaces
+                if not found.namespaces:  # stripped: extensions name the namespace after the module
+                    possible = {each for each in called[name] if each.startswith(paths.module_stem(path))}
+                if len(possible) == 1 and "::" not in name:
+                    name = f"{next(iter(possible))}::{name}"
+                if "::" in name:
+                    self.served[path].add(name.partition("::")[0])
+                yield Op(name, overload, schema, "binary", library=path)
 
 
-def run(scan: Scan) -> Ops | None:
-    report, imports = scan.so_far(), scan.once(importing.find)
-    for step in {"torch", "<ops>"} & imports.failures.keys():
-        scan.gap("import", "torch", imports.failures[step])
-    modules, served = Modules.of(report), defaultdict[str, set[str]](set)
-    from_python = _in_python(modules)
-    live = []
-    for name, overload, schema, library, keys, provider in imports.ops or ():
-        function = from_python[name, overload].function if (name, overload) in from_python else ""
-        live.append(Op(name, overload, schema, "live", library, function, ",".join(keys), provider))
-        served[library].add(name.partition("::")[0])
-    loaded, registered = set(served), {op.name for op in live}
-    served.pop("", None)
-    static = [
-        *(op for op in _in_binaries(scan, report, modules, served) if op.library not in loaded),
-        *from_python.values(),
-    ]
+def run(context: ProbeContext) -> Ops | None:
+    imports, torch = Groundwork(context).imports, profiles.tensor_library().package
+    for step in {torch, importing.REPORT_OPS} & imports.failures.keys():
+        context.gap(torch, imports.failures[step], kind="import")
+    collector = _Collector(context)
+    collector.note_computed_names()
+    from_python = collector.in_python()
+    live = list(collector.live(from_python))
+    registered = {op.name for op in live}
+    static = [*collector.in_binaries(), *from_python.values()]
     ops = {*live, *(op for op in static if op.name not in registered)}
-    if not ops and not served:
+    if not (ops or collector.served or collector.unread_namespaces):
         return None
-    scan.write_table(OPS_TABLE, ops)
-    return Ops(imports.ops is not None, len(ops), {path: sorted(served[path]) for path in sorted(served)})
+    context.write_table(OPS_TABLE, ops)
+    return Ops(
+        live=imports.ops is not None,
+        count=len(ops),
+        libraries={path: sorted(served) for path, served in sorted(collector.served.items())},
+        unread_namespaces=dict(sorted(collector.unread_namespaces.items())),
+    )
 
 
-probe = Probe("ops", with_scan(run), "torch ops: schemas, dispatch keys and providers", after=("elf", "python"))
+probe = Probe("ops", run, "torch ops: schemas, dispatch keys and providers", after=("elf", "python"))

@@ -6,25 +6,21 @@ import re
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
-from ixprobe import Probe
-from ixprobe.profiles import Profile, profiles
+from ixprobe import Probe, ProbeContext, profiles
+from ixprobe.profiles.model import Vendor
 from ixprobe.report.model import Distribution, Fact, Library, Root, Sdk, Toolchain
 from ixprobe.report.reader import ReportReader
-from ixprobe.scanning import children
-from ixprobe.scanning.context import Scan, with_scan
-from ixprobe.scanning.stack import discovery as stacks
-from ixprobe.scanning.stack.discovery import Stack
-from ixprobe.scanning.stack.roots import Found, version_of
+from ixprobe.scanning.groundwork import Groundwork
+from ixprobe.scanning.stack.discovery import Stack, existing
+from ixprobe.scanning.stack.roots import SdkRoot, version_of
 from ixprobe.support import paths
 from ixprobe.support.text import version_key
 
-_ABI_WITNESS = "_ZN3c106detail14torchCheckFail"
 _NO_ROOT = Fact(None, "no root of a known SDK was found")
 
 
 def _packages(stack: Stack) -> list[Distribution]:
-    patterns = [pattern for profile in profiles() for pattern in profile.packages.versions]
-    patterns += map(canonicalize_name, stack.api_packages)
+    patterns = [*profiles.packages().versions, *map(canonicalize_name, stack.api_packages)]
     winners = {name: stack.site.copies(name)[0].version for name in stack.library_packages}
     found: dict[str, Distribution] = {}
     for each in stack.site.distributions:
@@ -35,121 +31,170 @@ def _packages(stack: Stack) -> list[Distribution]:
     return [found[name] for name in sorted(found)]
 
 
-def _version(scan: Scan, root: Found | None, profile: Profile | None, packages: list[Distribution]) -> Fact:
-    fact = version_of(scan.source, root) if root else _NO_ROOT
-    for package in packages if profile and fact.value is None else ():
-        assert profile
-        if profile.version.wheel and (match := re.search(profile.version.wheel, package.version)):
+def _version_in_wheel_names(vendor: Vendor, packages: list[Distribution]) -> Fact | None:
+    """A vendor's own builds carry the SDK's version in theirs."""
+    for package in packages:
+        match = vendor.version.wheel and re.search(vendor.version.wheel, package.version)
+        if match:
             return Fact(match[1], package.source)
-        if root and root.why == "pip wheels" and fnmatch.fnmatch(package.name, profile.roots.wheel_distribution or ""):
-            return Fact(package.version, package.source)
-    return fact
-
-
-def _profile_without_root(libraries: list[Library], packages: list[Distribution]) -> Profile | None:
-    stems = {paths.library_stem(library.path) for library in libraries}
-    for profile in profiles():
-        marked = profile.version.wheel and any(re.search(profile.version.wheel, each.version) for each in packages)
-        if marked or stems & set(profile.telltale_libraries):
-            return profile
     return None
 
 
-def _compiler(scan: Scan, stack: Stack) -> tuple[Fact, Fact]:
-    if not stack.root or not stack.profile:
-        return _NO_ROOT, _NO_ROOT
-    path = f"{stack.root.path}/{stack.profile.compiler.path}"
-    if not scan.source.is_file(path):
-        absent = Fact(None, f"the root has no {stack.profile.compiler.path}")
-        return absent, absent
-    found = Fact(path, f"the {stack.profile.name} profile")
-    if scan.source.kind != "host":
-        return found, Fact(None, "programs are run only in a host scan")
-    outcome = children.run([path, "--version"], scan.options.timeout, stack.child_environment())
-    if match := re.search(stack.profile.compiler.version, outcome.stdout):
-        return found, Fact(match[1], f"{path} --version")
-    return found, Fact(None, f"{path} --version {outcome.why() if outcome.failure else 'printed no version'}")
+def _version(context: ProbeContext, root: SdkRoot, packages: list[Distribution]) -> Fact:
+    stated = version_of(context.files, root)
+    if stated.value is not None or root.vendor is None:
+        return stated
+    if root.from_wheels:
+        for package in packages:
+            if fnmatch.fnmatch(package.name, root.vendor.roots.wheel_distribution or ""):
+                return Fact(package.version, package.source)
+    return _version_in_wheel_names(root.vendor, packages) or stated
 
 
-def _cutlass(scan: Scan, stack: Stack, version: Fact) -> Fact:
-    if not stack.root or not stack.profile:
+def _roots(context: ProbeContext, stack: Stack, packages: list[Distribution]) -> list[Root]:
+    roots = []
+    for root in stack.roots:
+        is_active = root is stack.root
+        # The installed packages say nothing of a root that is not in use.
+        witnesses = packages if is_active or root.from_wheels else []
+        roots.append(
+            Root(
+                path=root.path,
+                stack=root.vendor.name if root.vendor else None,
+                version=_version(context, root, witnesses),
+                active=is_active,
+                source=root.why,
+            )
+        )
+    return roots
+
+
+def _vendor_without_root(libraries: list[Library], packages: list[Distribution]) -> Vendor | None:
+    stems = {paths.library_stem(library.path) for library in libraries}
+    for vendor in profiles.vendors():
+        if _version_in_wheel_names(vendor, packages) or stems & set(vendor.telltale_libraries):
+            return vendor
+    return None
+
+
+def _compiler(context: ProbeContext, stack: Stack) -> Fact:
+    if not stack.root or not stack.vendor:
         return _NO_ROOT
-    places = [place.replace("{version}", str(version.value)) for place in stack.profile.compiler.cutlass]
+    path = f"{stack.root.path}/{stack.vendor.compiler.path}"
+    if not context.files.is_file(path):
+        return Fact(None, f"the root has no {stack.vendor.compiler.path}")
+    return Fact(path, f"the {stack.vendor.name} profile")
+
+
+def _compiler_version(context: ProbeContext, stack: Stack, compiler: Fact) -> Fact:
+    if compiler.value is None or stack.vendor is None:
+        return compiler
+    if context.source != "host":
+        return Fact(None, "programs are run only in a host scan")
+    asked = f"{compiler.value} --version"
+    outcome = context.attempt([str(compiler.value), "--version"], environment=stack.child_environment())
+    match = re.search(stack.vendor.compiler.version, outcome.stdout)
+    if match:
+        return Fact(match[1], asked)
+    if outcome.failure:
+        return Fact(None, f"{asked} {outcome.why()}")
+    return Fact(None, f"{asked} printed no version")
+
+
+def _cutlass(context: ProbeContext, stack: Stack, version: Fact) -> Fact:
+    if not stack.root or not stack.vendor:
+        return _NO_ROOT
+    header = "cutlass/cutlass.h"
+    places = [place.replace("{version}", str(version.value)) for place in stack.vendor.compiler.cutlass]
     for place in places:
-        base, pattern = (stack.root.path, place[len("{root}") :]) if place.startswith("{root}") else ("/", place)
-        if base != "/" or scan.source.kind != "files":
-            for header in scan.source.glob(base, f"{pattern}/cutlass/cutlass.h"):
-                return Fact(
-                    scan.source.resolve(header.removesuffix("/cutlass/cutlass.h")), "it holds cutlass/cutlass.h"
-                )
-    return Fact(None, f"no cutlass/cutlass.h in {', '.join(places).replace('{root}', stack.root.path)}")
+        if place.startswith("{root}"):
+            found = context.glob(stack.root.path, f"{place.removeprefix('{root}')}/{header}")
+        elif context.source != "files":
+            found = context.glob("/", f"{place}/{header}")
+        else:
+            continue
+        if found:
+            return Fact(context.files.resolve(found[0].removesuffix(f"/{header}")), f"it holds {header}")
+    return Fact(None, f"no {header} in {', '.join(places).replace('{root}', stack.root.path)}")
 
 
-def _cxx11_abi(report: ReportReader, torch: str | None) -> Fact:
-    """From libc10, or else from what a library built against torch asks of it. Other libraries are no witness."""
-    torch = torch or "/"
-    for library in sorted(
-        report.libraries, key=lambda lib: (lib.name != "libc10.so", not paths.is_under(lib.path, torch))
-    ):
-        if "libc10.so" in (library.name, *library.needed) or (library.dump and "libc10" in library.name):
-            for symbol in report.symbols(library, "torchCheckFail"):
-                if symbol.mangled.startswith(_ABI_WITNESS) and re.search("RKSs|__cxx11", symbol.mangled):
-                    return Fact(int("__cxx11" in symbol.mangled), f"torchCheckFail in {library.path}")
-    return Fact(None, "no libc10, or library that calls it, was scanned")
+def _cxx11_abi(context: ProbeContext, stack: Stack, report: ReportReader) -> Fact:
+    """From torch's own library, or else from what a library built against it asks of it. Others are no witness."""
+    torch = profiles.tensor_library()
+    witness, stem = torch.string_abi, paths.library_stem(torch.string_abi.library)
+    folder = context.files.resolve(stack.site.winner(torch.package) or "/")
+
+    def trust(library: Library) -> tuple[bool, bool]:
+        return library.name != witness.library, not paths.is_under(library.path, folder)
+
+    for library in sorted(report.libraries, key=trust):
+        if witness.library in (library.name, *library.needed) or (library.dump and stem in library.name):
+            for symbol in report.symbols(library, witness.function):
+                if symbol.mangled.startswith(witness.mangled) and re.search("RKSs|__cxx11", symbol.mangled):
+                    return Fact(int("__cxx11" in symbol.mangled), f"{witness.function} in {library.path}")
+    return Fact(None, f"no {stem}, or library that calls it, was scanned")
 
 
-def _key_libraries(report: ReportReader, profile: Profile) -> dict[str, Fact]:
+def _key_libraries(report: ReportReader, vendor: Vendor | None) -> dict[str, Fact]:
+    if vendor is None:
+        return {}
     found: dict[str, Fact] = {}
-    for pattern in profile.key_libraries:
+    for pattern in vendor.key_libraries:
         for library in report.libraries:
-            if fnmatch.fnmatch(name := paths.module_stem(library.path), pattern):
+            name = paths.module_stem(library.path)
+            if fnmatch.fnmatch(name, pattern):
                 found.setdefault(name, Fact(library.path, "the elf probe"))
         if "*" not in pattern:
             found.setdefault(pattern, Fact(None, "not among the libraries that were read"))
     return found
 
 
-def _toolchain(scan: Scan, stack: Stack, version: Fact) -> Toolchain:
-    if not stack.root or not stack.profile:
-        return Toolchain([], [], stack.library_dirs, [])
-    root, release = stack.root.path, ".".join(map(str, version_key(str(version.value or ""))))
-    by_range = stack.profile.compiler.device_flags
-    flags = next((by_range[span] for span in by_range if not span or (release and release in SpecifierSet(span))), [])
-    includes = stacks.existing(scan.source, root, stack.profile.roots.include_dirs)
-    packages = stacks.existing(scan.source, root, stack.profile.roots.python_dirs)
-    return Toolchain([flag.replace("{root}", root) for flag in flags], includes, stack.library_dirs, packages)
+def _device_flags(vendor: Vendor, version: Fact) -> list[str]:
+    release = ".".join(map(str, version_key(str(version.value or ""))))
+    for span, flags in vendor.compiler.device_flags.items():
+        if not span or (release and release in SpecifierSet(span)):
+            return flags
+    return []
 
 
-def run(scan: Scan) -> Sdk:
-    stack, report = scan.once(stacks.find), scan.so_far()
+def _toolchain(context: ProbeContext, stack: Stack, version: Fact) -> Toolchain:
+    if not stack.root or not stack.vendor:
+        return Toolchain(device_flags=[], include_dirs=[], library_dirs=stack.library_dirs, python_dirs=[])
+    root = stack.root.path
+    return Toolchain(
+        device_flags=[flag.replace("{root}", root) for flag in _device_flags(stack.vendor, version)],
+        include_dirs=existing(context.files, root, stack.vendor.roots.include_dirs),
+        library_dirs=stack.library_dirs,
+        python_dirs=existing(context.files, root, stack.vendor.roots.python_dirs),
+    )
+
+
+def run(context: ProbeContext) -> Sdk:
+    ground = Groundwork(context)
+    stack, report = ground.stack, ground.report_so_far()
     packages = _packages(stack)
-    profile = stack.profile or _profile_without_root(report.libraries, packages)
-    version = _version(scan, stack.root, profile, packages)
-    compiler, compiler_version = _compiler(scan, stack)
-    torch = stack.site.winner("torch")
+    vendor = stack.vendor or _vendor_without_root(report.libraries, packages)
+    roots = _roots(context, stack, packages)
+    root = version = _NO_ROOT
+    if roots:
+        root, version = Fact(roots[0].path, roots[0].source), roots[0].version
+    if vendor and version.value is None:
+        version = _version_in_wheel_names(vendor, packages) or version
+    compiler = _compiler(context, stack)
     return Sdk(
-        stack=profile.name if profile else None,
-        vendor=profile.vendor if profile else None,
-        root=Fact(stack.root.path, stack.root.why) if stack.root else _NO_ROOT,
+        stack=vendor.name if vendor else None,
+        vendor=vendor.vendor if vendor else None,
+        root=root,
         version=version,
-        roots=[
-            Root(
-                root.path,
-                root.profile.name if root.profile else None,
-                _version(scan, root, root.profile, packages if root is stack.root or root.why == "pip wheels" else []),
-                root is stack.root,
-                root.why,
-            )
-            for root in stack.roots
-        ],
+        roots=roots,
         compiler=compiler,
-        compiler_version=compiler_version,
-        cutlass=_cutlass(scan, stack, version),
-        cxx11_abi=_cxx11_abi(report, scan.source.resolve(torch) if torch else None),
-        toolchain=_toolchain(scan, stack, version),
-        key_libraries=_key_libraries(report, profile) if profile else {},
+        compiler_version=_compiler_version(context, stack, compiler),
+        cutlass=_cutlass(context, stack, version),
+        cxx11_abi=_cxx11_abi(context, stack, report),
+        toolchain=_toolchain(context, stack, version),
+        key_libraries=_key_libraries(report, vendor),
         packages=packages,
     )
 
 
-probe = Probe("sdk", with_scan(run), "SDK roots, version, compiler, packages and C++ string ABI", after=("elf",))
+probe = Probe("sdk", run, "SDK roots, version, compiler, packages and C++ string ABI", after=("elf",))

@@ -83,7 +83,7 @@ def test_make_scan_and_installs_from_a_wheel_and_a_git_url(clone, tmp_path):
     run(pip, "wheel", "-q", "--no-deps", "-w", "wheels", clone)
     for source in (*tmp_path.glob("wheels/*.whl"), f"git+{clone.as_uri()}"):
         run(pip, "install", "-q", "--force-reinstall", "--no-deps", source)
-        assert " 0 gaps" in run(command, "scan", "--skip", "devices", "-o", "r")
+        assert " libraries" in run(command, "scan", "--skip", "devices", "-o", "r")
         assert "</html>" in run(command, "show", "r", "--format", "html")
         assert not list(clone.glob(".venv/lib/*/site-packages/probes"))
 

@@ -2,26 +2,50 @@
 
 import re
 
+from ixprobe.findings.gap import Gap
+from ixprobe.findings.lookup import Lookup, Present, not_found
 from ixprobe.formats.records import DeviceCode
-from ixprobe.report.model import Device, Library
+from ixprobe.report.model import Devices, Library
+from ixprobe.report.reader import ReportReader
 from ixprobe.support.text import version_key
 
-_TARGET = re.compile(r"(sm|compute)_(\d+)(\d)([af]?)")
+# How fatbins name targets. Any other name runs only on the device of that name.
+_TARGET = re.compile(r"(?P<form>sm|compute)_(?P<major>\d+)(?P<minor>\d)(?P<suffix>[af]?)")
+
+
+def is_ptx(target: str) -> bool:
+    return target.startswith("compute_")
 
 
 def _runs_on(target: str, architecture: str) -> bool:
     built, device = _TARGET.fullmatch(target), _TARGET.fullmatch(architecture)
     if not built or not device:
         return target == architecture
-    wanted, offered = (int(built[2]), int(built[3])), (int(device[2]), int(device[3]))
-    if built[4] == "a":
+    wanted = (int(built["major"]), int(built["minor"]))
+    offered = (int(device["major"]), int(device["minor"]))
+    if built["suffix"] == "a":
         return wanted == offered
-    # Machine code, and PTX for one family, stay within a major version; other PTX is compiled for any later device.
-    return wanted <= offered and (wanted[0] == offered[0] or (built[1] == "compute" and not built[4]))
+    if is_ptx(target) and not built["suffix"]:  # the driver compiles it for any later device
+        return wanted <= offered
+    # Machine code, and PTX for one family, stay within a major version.
+    return wanted <= offered and wanted[0] == offered[0]
 
 
 def _serves(code: DeviceCode, architecture: str) -> bool:
     return any(_runs_on(target, architecture) for target in (*code.machine_code, *code.ptx))
+
+
+def look_up(report: ReportReader, library: Library, architecture: str) -> Lookup[list[DeviceCode]]:
+    """The library's code for a device."""
+    serving = [code for code in library.device_code if not code.empty and _serves(code, architecture)]
+    if serving:
+        return Present(serving)
+    return not_found(read_whole=[library.path], gaps=unread_code(report, library))
+
+
+def unread_code(report: ReportReader, library: Library) -> list[Gap]:
+    """A dump has no device code to read, which its `partial` gap says."""
+    return [gap for gap in report.gaps("device-code", "partial") if gap.subject == library.path]
 
 
 def containers(library: Library) -> int:
@@ -34,8 +58,12 @@ def containers_without_code(library: Library, architecture: str) -> int:
 
 def targets(library: Library) -> list[str]:
     found = {target for code in library.device_code for target in (*code.machine_code, *code.ptx)}
-    return sorted(found, key=lambda name: (name.startswith("compute"), version_key(name), name))
+    return sorted(found, key=lambda name: (is_ptx(name), version_key(name), name))
 
 
-def architectures(devices: list[Device]) -> list[str]:
-    return sorted({device.architecture for device in devices if device.architecture})
+def architectures(report: ReportReader) -> list[str]:
+    """Those of the scanned host's devices."""
+    section = report.section(Devices)
+    if section is None:
+        return []
+    return sorted({device.architecture for device in section.devices if device.architecture})

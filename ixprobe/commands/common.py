@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 from enum import Enum
 from pathlib import Path
-from typing import Annotated, NoReturn, Protocol
+from typing import TYPE_CHECKING, Annotated, NoReturn, Protocol
 
 import typer
 
@@ -13,6 +13,9 @@ from ixprobe.findings.gap import Gap
 from ixprobe.render import terminal
 from ixprobe.render.document import Block, Line, gap_lines
 from ixprobe.support.records import plain
+
+if TYPE_CHECKING:
+    from ixprobe.report.model import Fact
 
 
 class Format(str, Enum):
@@ -43,7 +46,7 @@ HostReportOption = Annotated[
 ]
 PythonOption = Annotated[
     str | None,
-    typer.Option(metavar="EXE", help="The stack's interpreter. Default: python3 on PATH, outside ixprobe's."),
+    typer.Option(metavar="EXE", help="The stack's interpreter. Default: the one that has the stack."),
 ]
 AllOption = Annotated[bool, typer.Option("--all", help="Leave nothing out.")]
 
@@ -90,8 +93,17 @@ def answer(
     else:
         terminal.write(view(), sys.stdout)
     sys.stdout.flush()
-    remark(*remarks, *gap_lines(result.gaps if gaps and form != "json" else []))
+    remark(*remarks)
+    if gaps and form != "json":
+        remark(*gap_lines(result.gaps))
     raise typer.Exit(result.exit_code)
 
 
 ManifestArgument = Annotated[str, typer.Argument(metavar="MANIFEST", help="The YAML file of kernels and targets.")]
+
+
+def interpreter_lines(interpreter: "Fact | None") -> list[Line]:
+    """Which Python a look at this host took, and why."""
+    if interpreter is None:
+        return []
+    return [Line(f"python: {interpreter.value} ({interpreter.source})", "dim")]

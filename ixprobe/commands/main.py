@@ -21,6 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+# Each folder here is a verb.
 for _verb in pkgutil.iter_modules(commands.__path__):
     if _verb.ispkg:
         app.command(_verb.name)(importlib.import_module(f"{commands.__name__}.{_verb.name}.cli").command)
@@ -53,8 +54,10 @@ def _stop(number: int, _: object) -> NoReturn:
 
 
 def _message(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {errors.describe(error)}"
     if isinstance(error, errors.InputError | OSError):
-        return (f"{error.filename}: " if isinstance(error, OSError) and error.filename else "") + errors.describe(error)
+        return errors.describe(error)
     return f"internal error, or a report edited by hand ({errors.describe(error)}); IXPROBE_DEBUG=1 shows where"
 
 

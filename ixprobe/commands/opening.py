@@ -6,29 +6,31 @@ from pathlib import Path
 
 from ixprobe.report import store
 from ixprobe.report.reader import ReportReader
+from ixprobe.support.arguments import optional_text
 from ixprobe.support.errors import InputError
 from ixprobe.support.paths import AnyPath
 
 THIS_HOST = "this host"
 _LOADER_PROBES = ("host", "elf", "sdk", "devices")
+_PYTHON_PROBES = ("python", "ops")
 
 
 def locate(report: AnyPath | None) -> Path:
-    path = Path(report) if report else store.default_report()
-    if path is None:
+    named = report or store.default_report()
+    if named is None:
         raise InputError("no report: run `ixprobe scan` first, or name one with -r or $IXPROBE_REPORT")
-    if not os.path.lexists(path):
-        raise InputError(f"{path}: no such report, file or folder")
-    return path
+    if not os.path.lexists(named):
+        raise InputError(f"{Path(named)}: no such report, file or folder")
+    return Path(named)
 
 
 def open_any(report: AnyPath | None) -> ReportReader:
     path = locate(report)
     if store.looks_like_report(path):
         return store.open_report(path)
-    from ixprobe.scanning import context, runner, source
+    from ixprobe.scanning import runner, scan, source
 
-    scanned = runner.scan_temporarily(source.of_files([path]), context.Options(), str(path))
+    scanned = runner.scan_temporarily(source.of_files([path]), scan.Options(), str(path))
     if not (scanned.libraries or scanned.packages or scanned.index.gaps):
         raise InputError(f"{path}: no report, and it holds no library, dump or Python package")
     return scanned
@@ -36,26 +38,34 @@ def open_any(report: AnyPath | None) -> ReportReader:
 
 def read_files(files: Sequence[AnyPath]) -> ReportReader:
     """These libraries, with what they find beside them through $ORIGIN."""
-    from ixprobe.scanning import context, runner, source
+    from ixprobe.scanning import runner, scan, source
 
     given = source.of_files(files)
-    return runner.scan_temporarily(given, context.Options(only=["elf"], loading=given.given), "the given files")
+    return runner.scan_temporarily(given, scan.Options(only=["elf"], loading=given.given), "the given files")
+
+
+def this_host(
+    python: AnyPath | None, *, loading: Sequence[AnyPath] = (), with_python: bool = False, sdk: str | None = None
+) -> ReportReader:
+    """As the loader sees it, with all that the `loading` files need."""
+    from ixprobe.scanning import runner, scan, source
+
+    host = source.Source("host")
+    only = list(_LOADER_PROBES)
+    if with_python:
+        only += _PYTHON_PROBES
+    options = scan.Options(python=optional_text(python), sdk=sdk, only=only, loading=host.admit(loading))
+    return runner.scan_temporarily(host, options, THIS_HOST)
 
 
 def report_or_host(
-    report: AnyPath | None, python: AnyPath | None, loading: Sequence[AnyPath] = (), whole: bool = False
+    report: AnyPath | None, python: AnyPath | None, *, loading: Sequence[AnyPath] = (), with_python: bool = False
 ) -> ReportReader:
-    """Without a report: this host as the loader sees it, with all that some files need; if `whole`, its Python too."""
     if report and python:
         raise InputError("a report has its own interpreter, so -r does not go with --python")
     if report:
         return open_any(report)
-    from ixprobe.scanning import context, runner, source
-
-    host = source.Source("host")
-    only = (*_LOADER_PROBES, "python", "ops") if whole else _LOADER_PROBES
-    options = context.Options(python=str(python) if python else None, only=only, loading=host.admit(loading))
-    return runner.scan_temporarily(host, options, THIS_HOST)
+    return this_host(python, loading=loading, with_python=with_python)
 
 
 def open_pair(old: AnyPath, new: AnyPath) -> tuple[ReportReader, ReportReader]:

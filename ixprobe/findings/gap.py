@@ -1,9 +1,12 @@
-"""The third answer. Apart from the model, so that commands which open no report start quickly."""
+"""Something that was not read."""
 
 from dataclasses import dataclass
 from typing import Literal
 
-GapKind = Literal["library", "partial", "link", "device-code", "module", "import", "probe", "fact"]
+# docs/report-format.md says what each kind leaves unread.
+GapKind = Literal[
+    "library", "partial", "link", "device-code", "module", "import", "compiled", "ops", "stack", "probe", "fact"
+]
 
 
 @dataclass(frozen=True, order=True)

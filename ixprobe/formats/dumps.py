@@ -96,5 +96,7 @@ def coverage(parsed: ParsedDump) -> str:
     types = set(parsed.dump.types)
     kinds = {"strong functions": "T", "weak symbols": "WVu", "data": "BDR", "imports": "Uwv"}
     lacking = [kind for kind, letters in kinds.items() if not types & set(letters)]
-    lacking += ["mangled names"] * parsed.dump.demangled + ["dependencies", "device code"]
+    if parsed.dump.demangled:
+        lacking.append("mangled names")
+    lacking += ["dependencies", "device code"]
     return f"a dump with only {', '.join(parsed.dump.types)} lines: it does not cover {', '.join(lacking)}"

@@ -11,7 +11,7 @@ from ixprobe.formats.elf.layout import SHT_NOTE, SHT_SYMTAB, BadElf, Layout, ali
 from ixprobe.formats.records import DeviceCode, Kernel
 from ixprobe.support.text import version_key
 
-_SECTIONS = (".nv_fatbin", "__nv_relfatbin")
+SECTIONS = (".nv_fatbin", "__nv_relfatbin")
 _CONTAINER = struct.Struct("<IHHQ")
 _PADDING_CHUNK = 4096
 
@@ -142,7 +142,7 @@ def _in_order(architectures: frozenset[str] | set[str]) -> list[str]:
 
 def read_fatbins(file: BinaryIO, elf: Layout) -> Fatbins:
     walker = _Walker(file, elf)
-    if section := next(filter(None, map(elf.section, _SECTIONS)), None):
+    if section := next(filter(None, map(elf.section, SECTIONS)), None):
         try:
             walker.walk(section.offset, section.offset + section.size)
         except BadElf as error:

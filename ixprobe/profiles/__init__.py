@@ -1,91 +1,68 @@
-"""Stack profiles: all that the probes know about a vendor."""
+"""All that ixprobe knows of vendors and frameworks, as data. A new YAML file here is picked up by itself."""
 
 import functools
-from dataclasses import dataclass, field
 from importlib import resources
+from typing import TypeVar
 
+from ixprobe.profiles.model import Family, Framework, Packages, System, TensorLibrary, Vendor
 from ixprobe.support import yamlio
 from ixprobe.support.records import typed
 
-
-@dataclass(frozen=True)
-class Roots:
-    variables: list[str]
-    places: list[str]
-    markers: list[str]
-    library_dirs: list[str]
-    python_dirs: list[str]
-    include_dirs: list[str]
-    wheel_package: str | None = None
-    wheel_distribution: str | None = None
+T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class VersionPatterns:
-    files: dict[str, str]
-    root_name: str
-    wheel: str | None = None
+def _read(kind: type[T], path: str) -> T:
+    text = (resources.files(__name__) / path).read_bytes()
+    return typed(kind, yamlio.load(text, path), path)
 
 
-@dataclass(frozen=True)
-class Compiler:
-    path: str
-    version: str
-    device_flags: dict[str, list[str]]  # by range of SDK versions
-    cutlass: list[str]
-
-
-@dataclass(frozen=True)
-class Packages:
-    api: list[str]
-    plugin_groups: list[str]
-    libraries: list[str]
-    versions: list[str]
-    never_linked: list[str]  # large, and no extension links against them, so `check` does not read them
-    imports: list[str] = field(default_factory=list)  # beyond packages, compiled modules and entry points
-
-
-@dataclass(frozen=True)
-class Architecture:
-    name: str
-    capability: str
-    devices: list[str]
-
-
-@dataclass(frozen=True)
-class DeviceRules:
-    smi: str
-    query_fields: list[str]
-    management_arguments: list[str]
-    management_version: str
-    name: str
-    nodes: str
-    pci_vendor: str
-    pci_classes: list[str]
-    visibility: list[str]
-    extra_fields: list[str] = field(default_factory=list)
-    pci_names: dict[str, str] = field(default_factory=dict)
-    architectures: list[Architecture] = field(default_factory=list)
-    architecture_prefix: str | None = None
-
-
-@dataclass(frozen=True)
-class Profile:
-    name: str
-    vendor: str
-    rank: int
-    roots: Roots
-    version: VersionPatterns
-    compiler: Compiler
-    key_libraries: list[str]
-    telltale_libraries: list[str]
-    packages: Packages
-    devices: DeviceRules
-    entry_points: list[str]
+def _read_folder(kind: type[T], folder: str) -> list[T]:
+    names = sorted(file.name for file in (resources.files(__name__) / folder).iterdir())
+    return [_read(kind, f"{folder}/{name}") for name in names if name.endswith(".yaml")]
 
 
 @functools.cache
-def profiles() -> list[Profile]:
-    files = [file for file in (resources.files(__package__) / "vendors").iterdir() if file.name.endswith(".yaml")]
-    found = [typed(Profile, yamlio.load(file.read_bytes(), file.name), file.name) for file in files]
-    return sorted(found, key=lambda profile: profile.rank)
+def vendors() -> list[Vendor]:
+    return sorted(_read_folder(Vendor, "vendors"), key=lambda vendor: vendor.rank)
+
+
+@functools.cache
+def frameworks() -> list[Framework]:
+    return _read_folder(Framework, "frameworks")
+
+
+@functools.cache
+def system() -> System:
+    return _read(System, "system.yaml")
+
+
+def tensor_library() -> TensorLibrary:
+    return next(each.tensor_library for each in frameworks() if each.tensor_library)
+
+
+def _stack_profiles() -> list[Vendor | Framework]:
+    return [*vendors(), *frameworks()]
+
+
+@functools.cache
+def packages() -> Packages:
+    """Those of every profile, since a vendor's package may be installed where its root is not found."""
+    lists = [vars(profile.packages) for profile in _stack_profiles()]
+    return Packages(**{key: sorted({name for each in lists for name in each[key]}) for key in lists[0]})
+
+
+@functools.cache
+def library_families() -> list[Family]:
+    return [*system().runtimes, *(family for profile in _stack_profiles() for family in profile.families)]
+
+
+def entry_points() -> list[str]:
+    return [name for framework in frameworks() for name in framework.entry_points]
+
+
+def wrapper_modules() -> list[str]:
+    return [name for framework in frameworks() for name in framework.wrappers]
+
+
+def op_helpers() -> list[str]:
+    return [name for framework in frameworks() for name in framework.op_helpers]

@@ -46,12 +46,15 @@ Block = Heading | Line | Table | Tree
 
 
 def tree_lines(tree: Tree, lead: str = "", rest: str = "") -> list[tuple[str, Tree]]:
-    lines = [(lead, tree)] + [(rest + ("|  " if tree.children else "   "), Tree(tree.caption, "dim"))] * bool(
-        tree.caption
-    )
-    for position, child in enumerate(tree.children, 1):
-        last = position == len(tree.children)
-        lines += tree_lines(child, rest + ("`- " if last else "|- "), rest + ("   " if last else "|  "))
+    """Each node with the branches drawn before it. `rest` goes before the lines under this one."""
+    lines = [(lead, tree)]
+    if tree.caption:
+        trunk = "|  " if tree.children else "   "
+        lines.append((rest + trunk, Tree(tree.caption, "dim")))
+    for child in tree.children[:-1]:
+        lines += tree_lines(child, f"{rest}|- ", f"{rest}|  ")
+    for child in tree.children[-1:]:
+        lines += tree_lines(child, f"{rest}`- ", f"{rest}   ")
     return lines
 
 

@@ -22,7 +22,9 @@ def _table_lines(table: Table) -> Iterator[str]:
 def plain_lines(blocks: Iterable[Block]) -> Iterator[str]:
     for position, block in enumerate(blocks):
         if isinstance(block, Heading):
-            yield from [""] * bool(position) + [printable(block.text)]
+            if position:
+                yield ""
+            yield printable(block.text)
         elif isinstance(block, Line):
             yield "  " * block.indent + printable(block.text)
         elif isinstance(block, Table):
@@ -56,7 +58,9 @@ def _write_rich(blocks: Iterable[Block], stream: TextIO) -> None:
 
     for position, block in enumerate(blocks):
         if isinstance(block, Heading):
-            say(block.text, f"bold {_STYLES[block.tone]}", "\n" * bool(position))
+            if position:
+                console.print()
+            say(block.text, f"bold {_STYLES[block.tone]}")
         elif isinstance(block, Line):
             say(block.text, _STYLES[block.tone], "  " * block.indent, block.marks)
         elif isinstance(block, Tree):

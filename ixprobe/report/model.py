@@ -7,7 +7,8 @@ from typing import Literal
 from ixprobe.findings.gap import Gap
 from ixprobe.formats.records import DeviceCode, Dump
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+NAMED_INTERPRETER = "--python"
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,11 @@ class Interpreter:
     version: str
     extension_suffixes: list[str]
     search_path: list[str]
-    source: str
+    source: str  # why this one
+
+    @property
+    def was_named(self) -> bool:
+        return self.source == NAMED_INTERPRETER
 
 
 @dataclass(frozen=True)
@@ -139,6 +144,11 @@ class Library:
     device_code: list[DeviceCode] = field(default_factory=list)
     kernel_table: str | None = None
     dump: Dump | None = None
+    filters: list[str] = field(default_factory=list)  # DT_FILTER: these load too, and their symbols come first
+    auxiliaries: list[str] = field(default_factory=list)  # DT_AUXILIARY: the same, where they exist
+    no_default_folders: bool = False  # linked with -z nodefaultlib
+    refuses_dlopen: bool = False  # a program, or linked with -z nodlopen
+    python_versions: list[str] = field(default_factory=list)  # a module that checks its Python was built for one
 
     @property
     def name(self) -> str:
@@ -214,20 +224,36 @@ class Replacement:
 
 
 @dataclass(frozen=True)
+class Plugin:
+    """An entry point that a framework loads."""
+
+    target: str  # module:function
+    distribution: str
+    source: str  # the file that declares it
+
+    @property
+    def package(self) -> str:
+        return self.target.replace(":", ".").partition(".")[0]
+
+
+@dataclass(frozen=True)
 class Python:
     """python.yaml"""
 
     packages: list[Package]
     replaced: list[Replacement]
+    plugins: list[Plugin] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Ops:
-    """ops.yaml. `libraries` gives the namespaces that each library registers ops in."""
+    """ops.yaml"""
 
     live: bool
     count: int
-    libraries: dict[str, list[str]]
+    libraries: dict[str, list[str]]  # the namespaces that each library registers ops in
+    # For the subject of an `ops` gap, the only namespaces that it can touch. One that is not here can touch any.
+    unread_namespaces: dict[str, list[str]] = field(default_factory=dict)
 
 
 LeafStatus = Literal["native", "triton", "python", "stub", "missing", "mismatch", "unknown"]
@@ -239,10 +265,6 @@ class End:
     status: LeafStatus
     guarded: bool
     library: str | None
-
-    @property
-    def breaks(self) -> bool:
-        return self.status in ("missing", "mismatch") and not self.guarded
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,16 @@
 """A report on disk, read piece by piece as questions need it."""
 
+import fnmatch
 import hashlib
-import os
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from ixprobe import profiles
 from ixprobe.findings.gap import Gap, GapKind
 from ixprobe.formats.records import Kernel, Symbol
+from ixprobe.profiles import families
 from ixprobe.report import model, tables
 from ixprobe.report.model import Library
 from ixprobe.support import limits, yamlio
@@ -17,6 +19,7 @@ from ixprobe.support.records import typed
 from ixprobe.support.scratch import Scratch
 
 INDEX_FILE = "report.yaml"
+_MODULE_INIT = "PyInit_"
 _TABLES_KEPT = 4  # a trace searches the same few again and again
 
 Section = TypeVar("Section")
@@ -44,11 +47,9 @@ class ReportReader:
         where = f"{self.label}/{name}"
         if name not in self.index.files:
             raise InputError(f"{where}: not listed in {INDEX_FILE}; the report is damaged")
-        data = _read_file(self.folder / name, where)
+        data = read_file(self.folder / name, where)
         if name not in self._verified:
-            if checksum(data) != self.index.files[name]:
-                cause = "its line endings were changed to CRLF" if b"\r\n" in data else "it was cut or edited"
-                raise InputError(f"{where}: damaged: {cause}, so its checksum differs from the one in {INDEX_FILE}")
+            _verify(data, self.index.files[name], where)
             self._verified.add(name)
         return data
 
@@ -78,6 +79,23 @@ class ReportReader:
 
     def gaps(self, *kinds: GapKind) -> list[Gap]:
         return [gap for gap in self.index.gaps if gap.kind in kinds]
+
+    def interpreter(self) -> model.Fact | None:
+        """Its path, and why it was chosen."""
+        host = self.section(model.Host)
+        if host is None or host.python is None:
+            return None
+        return model.Fact(host.python.path, host.python.source)
+
+    def missed_stack(self) -> list[Gap]:
+        """The gap of a scan that found no stack, unless the user named the interpreter: that one was read whole."""
+        gaps = self.gaps("stack")
+        if not gaps:
+            return []
+        host = self.section(model.Host)
+        if host and host.python and host.python.was_named:
+            return []
+        return gaps
 
     def not_run(self, *probes: str) -> list[Gap]:
         """A gap for each of these probes that failed or was left out."""
@@ -113,6 +131,31 @@ class ReportReader:
     def kernels(self, library: Library, containing: str = "") -> Iterator[Kernel]:
         return self.rows(Kernel, library.kernel_table, containing) if library.kernel_table else iter(())
 
+    def module_names(self, library: Library) -> list[str]:
+        """The names that Python could import a library by, which its init functions give."""
+        lines = tables.lines_starting(self.read(library.table), _MODULE_INIT.encode())
+        inits = self.parse(Symbol, library.table, lines)
+        return [init.mangled.removeprefix(_MODULE_INIT) for init in inits if init.is_export]
+
+    @staticmethod
+    def is_torchs(library: Library) -> bool:
+        torch = profiles.tensor_library()
+        is_in_package = any(fnmatch.fnmatchcase(library.path, glob) for glob in torch.preloading.own)
+        return is_in_package or families.package_of(library.name) == torch.package
+
+    def op_registrars(self) -> list[Library]:
+        """The stack's libraries that call torch to register ops. torch's own are left to its live registry."""
+        torch = profiles.tensor_library()
+        registrars = []
+        for library in self.libraries:
+            if library.role != "stack" or library.dump or self.is_torchs(library):
+                continue
+            table = self.read(library.table)
+            lines = (line for part in torch.op_registrars for line in tables.lines_with(table, table, part.encode()))
+            if any(not symbol.is_export for symbol in self.parse(Symbol, library.table, lines)):
+                registrars.append(library)
+        return registrars
+
     def python_names(self, containing: str = "") -> Iterator[tables.PythonName]:
         for package in self.packages:
             yield from self.rows(tables.PythonName, tables.api_table(package.name), containing)
@@ -121,7 +164,7 @@ class ReportReader:
         return self.rows(tables.Op, tables.OPS_TABLE, containing) if self.has("ops") else iter(())
 
 
-def _read_file(path: Path, where: str) -> bytes:
+def read_file(path: Path, where: str) -> bytes:
     if not path.is_file():
         raise InputError(f"{where}: missing; the report is incomplete")
     try:
@@ -132,23 +175,10 @@ def _read_file(path: Path, where: str) -> bytes:
         raise InputError(f"{where}: {describe(error)}") from error
 
 
-def read_index(folder: Path, label: str) -> model.Index:
-    where = f"{label}/{INDEX_FILE}"
-    data = yamlio.load(_read_file(folder / INDEX_FILE, where), where)
-    version = data.get("version", 1) if isinstance(data, dict) else 1
-    if version != model.FORMAT_VERSION:
-        raise InputError(
-            f"{where}: format version {version}, and this ixprobe reads version {model.FORMAT_VERSION}; "
-            "a newer report needs a newer ixprobe"
-        )
-    return typed(model.Index, {**data, "version": version} if isinstance(data, dict) else data, where)
-
-
-def open_folder(folder: Path, label: str) -> ReportReader:
-    index = read_index(folder, label)
-    for name in index.files:
-        if os.path.isabs(name) or ".." in name.split("/"):
-            raise InputError(f"{label}/{INDEX_FILE}: damaged: it lists {name}, which is outside the report")
-        if not os.path.isfile(folder / name):
-            raise InputError(f"{label}/{name}: missing; the report is incomplete")
-    return ReportReader(folder, label, index)
+def _verify(data: bytes, expected: str, where: str) -> None:
+    if checksum(data) == expected:
+        return
+    cause = "it was cut or edited"
+    if b"\r\n" in data:
+        cause = "its line endings were changed to CRLF"
+    raise InputError(f"{where}: damaged: {cause}, so its checksum differs from the one in {INDEX_FILE}")

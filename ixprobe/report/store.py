@@ -12,11 +12,12 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from ixprobe.report import model
-from ixprobe.report.reader import INDEX_FILE, ReportReader, open_folder, read_index
+from ixprobe.report import migrations, model
+from ixprobe.report.reader import INDEX_FILE, ReportReader, read_file
 from ixprobe.support import yamlio
 from ixprobe.support.archives import Budget
 from ixprobe.support.errors import InputError, describe
+from ixprobe.support.records import typed
 from ixprobe.support.scratch import Scratch, replacing
 
 REPORTS_FOLDER = Path("reports")
@@ -175,3 +176,28 @@ def _pack(folder: Path, target: Path) -> None:
             member.size = path.stat().st_size
             with path.open("rb") as content:
                 archive.addfile(member, content)
+
+
+def read_index(folder: Path, label: str) -> model.Index:
+    where = f"{label}/{INDEX_FILE}"
+    data = yamlio.load(read_file(folder / INDEX_FILE, where), where)
+    if isinstance(data, dict):
+        version = data.setdefault("version", 1)
+        if version not in (*migrations.STEPS, model.FORMAT_VERSION):
+            raise InputError(
+                f"{where}: format version {version}, and this ixprobe reads up to version {model.FORMAT_VERSION}; "
+                "a newer report needs a newer ixprobe"
+            )
+    return typed(model.Index, data, where)
+
+
+def open_folder(folder: Path, label: str) -> ReportReader:
+    index = read_index(folder, label)
+    for name in index.files:
+        if os.path.isabs(name) or ".." in name.split("/"):
+            raise InputError(f"{label}/{INDEX_FILE}: damaged: it lists {name}, which is outside the report")
+        if not os.path.isfile(folder / name):
+            raise InputError(f"{label}/{name}: missing; the report is incomplete")
+    report = ReportReader(folder, label, index)
+    migrations.migrate(report)
+    return report

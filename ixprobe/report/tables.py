@@ -25,15 +25,15 @@ class Op(NamedTuple):
     overload: str
     schema: str  # from the opening parenthesis; may be cut short when read from a binary
     evidence: str  # live, binary, python
-    library: str
-    function: str  # the Python function that serves it
-    dispatch_keys: str
-    provider: str  # the source file that registered it, as torch tells
+    library: str = ""
+    function: str = ""  # the Python function that serves it
+    dispatch_keys: str = ""
+    provider: str = ""  # the source file that registered it, as torch tells
 
 
 class FileEntry(NamedTuple):
     path: str
-    kind: str  # walked, listed, link, file
+    kind: str  # walked, listed, link, file, folder
     target: str
 
 
@@ -49,10 +49,14 @@ def source_table(package: str) -> str:
     return f"python/{package}.source.tsv"
 
 
+def _line(row: Sequence[str]) -> bytes:
+    if not "".join(row).isprintable():
+        row = [printable(cell) for cell in row]
+    return ("\t".join(row) + "\n").encode()
+
+
 def encode(rows: Iterable[Sequence[str]]) -> list[bytes]:
-    return sorted(
-        ("\t".join(row if "".join(row).isprintable() else map(printable, row)) + "\n").encode() for row in rows
-    )
+    return sorted(map(_line, rows))
 
 
 def lines_starting(table: bytes, prefix: bytes) -> Iterator[bytes]:

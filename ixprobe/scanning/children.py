@@ -8,31 +8,17 @@ import signal
 import subprocess
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
+from ixprobe.scanning.probe import Outcome
 from ixprobe.support import limits
 from ixprobe.support.errors import describe
 from ixprobe.support.scratch import Scratch
-from ixprobe.support.text import without_colours, without_uuids
 
 _PR_SET_PDEATHSIG = 1
 _KEPT_BYTES = 8 * limits.MIB
 _POLL_SECONDS = 0.05
 # Holds the child's process group, and kills all of it once our end of the pipe closes, even if we were killed.
 _WATCHDOG = ["/bin/sh", "-c", "read _; kill -9 0"]
-
-
-@dataclass(frozen=True)
-class Outcome:
-    stdout: str
-    stderr: str
-    failure: str | None
-    timed_out: bool = False
-
-    def why(self) -> str:
-        """The failure, with the last thing the program said."""
-        lines = without_colours(self.stderr.strip() or self.stdout.strip()).splitlines()
-        return without_uuids(f"{self.failure}: {lines[-1][:300]}" if lines else str(self.failure))
 
 
 def die_with_parent() -> None:

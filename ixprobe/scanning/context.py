@@ -1,123 +1,18 @@
-"""The state of one scan."""
+"""The ProbeContext that every probe is given."""
 
-import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from datetime import datetime, timezone
-from pathlib import Path
-from typing import Any, BinaryIO, TypeVar, cast
+import dataclasses
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, BinaryIO, get_args
 
 from ixprobe.findings.gap import Gap, GapKind
-from ixprobe.report import model, tables
-from ixprobe.report.reader import ReportReader, checksum
-from ixprobe.scanning import children
-from ixprobe.scanning.probe import ProbeContext
-from ixprobe.scanning.source import Source
-from ixprobe.scanning.workers import default_jobs
-from ixprobe.support import limits
-from ixprobe.support.errors import InputError
+from ixprobe.report import tables
+from ixprobe.scanning import children, workers
+from ixprobe.scanning.probe import Failure, FileView, Item, Outcome, ProbeContext, Result
+from ixprobe.scanning.scan import Scan
 from ixprobe.support.records import plain
-from ixprobe.support.version import VERSION
 
-T = TypeVar("T")
-Progress = Callable[[str, int, int], None]
-
-
-def no_progress(step: str, done: int, total: int) -> None:
-    pass
-
-
-@dataclass(frozen=True)
-class Options:
-    sdk: str | None = None
-    python: str | None = None
-    packages: Sequence[str] = ()
-    static: bool = False
-    only: Sequence[str] = ()
-    skip: Sequence[str] = ()
-    jobs: int = field(default_factory=default_jobs)
-    timeout: float = limits.CHILD_SECONDS
-    progress: Progress = no_progress
-    # Set by `check`: files whose dependencies must be read too.
-    loading: Sequence[str] = ()
-
-
-@dataclass
-class Scan:
-    """Built-in probes see all of this; others see a ProbeContext."""
-
-    source: Source
-    options: Options
-    folder: Path
-    probe: str = ""
-    states: dict[str, Any] = field(default_factory=dict)
-    sections: dict[str, Any] = field(default_factory=dict)
-    gaps: set[Gap] = field(default_factory=set)
-    files: dict[str, str] = field(default_factory=dict)
-    _shared: dict[object, Any] = field(default_factory=dict)
-
-    @property
-    def live(self) -> bool:
-        return self.source.kind == "host" and not self.options.static
-
-    @property
-    def environment(self) -> Mapping[str, str]:
-        return os.environ if self.source.kind == "host" else {}
-
-    def gap(self, kind: GapKind, subject: str, reason: str) -> None:
-        self.gaps.add(Gap(self.probe, kind, subject, reason))
-
-    def once(self, find: Callable[["Scan"], T]) -> T:
-        """Groundwork that several probes share, so that none of them depends on another for it."""
-        if find not in self._shared:
-            self._shared[find] = find(self)
-        result: T = self._shared[find]
-        return result
-
-    def write(self, name: str, pieces: Sequence[bytes]) -> dict[str, str]:
-        """Returns the entry for `files`, which a worker process has to send home."""
-        path = self.folder / name
-        path.parent.mkdir(exist_ok=True)
-        with path.open("wb", buffering=limits.MIB) as file:
-            file.writelines(pieces)
-        self.files[name] = checksum(*pieces)
-        return {name: self.files[name]}
-
-    def write_table(self, name: str, rows: Iterable[Sequence[str]]) -> dict[str, str]:
-        return self.write(name, tables.encode(rows))
-
-    def so_far(self, label: str = "scan") -> ReportReader:
-        """What has been scanned up to now, as a report."""
-        sdk, elf = self.sections.get("sdk"), self.sections.get("elf")
-        libraries = elf.libraries if elf else []
-        summary = model.Summary(
-            source=self.source.kind,
-            paths=list(self.source.given),
-            live=self.live,
-            stack=sdk.stack if sdk else None,
-            sdk_version=sdk.version.value if sdk else None,
-            libraries=len(libraries),
-            exports=sum(library.exports for library in libraries),
-            imports=sum(library.imports for library in libraries),
-        )
-        index = model.Index(
-            version=model.FORMAT_VERSION,
-            summary=summary,
-            probes=dict(sorted(self.states.items())),
-            gaps=sorted(self.gaps),
-            files=dict(sorted(self.files.items())),
-            ixprobe=VERSION,
-            created=_now().strftime("%Y-%m-%dT%H:%M:%SZ"),
-        )
-        return ReportReader(self.folder, label, index, self.sections)
-
-
-def _now() -> datetime:
-    pinned = os.environ.get("SOURCE_DATE_EPOCH")
-    try:
-        return datetime.fromtimestamp(int(pinned), timezone.utc) if pinned else datetime.now(timezone.utc)
-    except (ValueError, OverflowError) as error:
-        raise InputError(f"SOURCE_DATE_EPOCH must be seconds since 1970, not {pinned}") from error
+_HOST_ONLY = "programs are run only in a host scan"
 
 
 class ScanContext(ProbeContext):
@@ -132,6 +27,10 @@ class ScanContext(ProbeContext):
     def paths(self) -> tuple[str, ...]:
         return self._scan.source.given
 
+    @property
+    def files(self) -> FileView:
+        return self._scan.source
+
     def glob(self, folder: str, pattern: str) -> list[str]:
         return self._scan.source.glob(folder, pattern)
 
@@ -140,19 +39,54 @@ class ScanContext(ProbeContext):
 
     def run(self, command: Sequence[str]) -> str:
         if self.source != "host":
-            raise OSError("programs are run only in a host scan")
-        outcome = children.run(command, self._scan.options.timeout)
+            raise OSError(_HOST_ONLY)
+        outcome = self.attempt(command)
         if outcome.failure:
             raise OSError(f"{command[0]} {outcome.why()}")
         return outcome.stdout
 
+    def attempt(
+        self, command: Sequence[str], *, seconds: float | None = None, environment: Mapping[str, str] | None = None
+    ) -> Outcome:
+        if self.source != "host":
+            return Outcome(stdout="", stderr="", failure=f"was not run: {_HOST_ONLY}")
+        limit = self._scan.options.timeout
+        return children.run(command, min(limit, seconds or limit), environment)
+
+    def each(self, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[tuple[Item, Result | Failure]]:
+        scan = self._scan
+
+        def in_worker(place: int) -> _Delivery:
+            # The worker's copy of the scan starts empty for each item, so that only what is new is sent home.
+            scan.files, scan.gaps = {}, set()
+            return _Delivery(result=work(items[place]), files=scan.files, gaps=scan.gaps)
+
+        finished = workers.each(in_worker, range(len(items)), scan.options.jobs)
+        for done, (place, delivery) in enumerate(finished, 1):
+            scan.options.progress(scan.probe, done, len(items))
+            if isinstance(delivery, Failure):
+                yield items[place], delivery
+                continue
+            scan.files |= delivery.files
+            scan.gaps |= delivery.gaps
+            yield items[place], delivery.result
+
+    def write_table(self, name: str, rows: Iterable[Sequence[str]]) -> None:
+        if not re.fullmatch(rf"{re.escape(self._scan.probe)}/[^/]+", name):
+            raise ValueError(f"a table of this probe is named {self._scan.probe}/<file>, not {name}")
+        self._scan.write(name, tables.encode(rows))
+
     def section(self, probe: str) -> Any:
         return plain(self._scan.sections.get(probe))
 
-    def gap(self, subject: str, reason: str) -> None:
-        self._scan.gap("fact", str(subject), str(reason))
+    def gap(self, subject: str, reason: str, kind: GapKind = "fact") -> None:
+        if kind not in get_args(GapKind):
+            raise ValueError(f"no gap is of the kind {kind}")
+        self._scan.gap(kind, str(subject), str(reason))
 
 
-def with_scan(run: Callable[[Scan], object]) -> Callable[[ProbeContext], object]:
-    """For built-in probes, which are released with the engine and so may use its internals."""
-    return lambda context: run(cast(ScanContext, context)._scan)
+@dataclasses.dataclass(frozen=True)
+class _Delivery:
+    result: Any
+    files: dict[str, str]
+    gaps: set[Gap]

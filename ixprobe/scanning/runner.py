@@ -8,16 +8,13 @@ from pathlib import Path
 from ixprobe.report import model, store
 from ixprobe.report.reader import ReportReader
 from ixprobe.scanning import registry
-from ixprobe.scanning.context import Options, Scan, ScanContext
+from ixprobe.scanning.context import ScanContext
+from ixprobe.scanning.scan import BadRequest, Options, Scan
 from ixprobe.scanning.source import Source
 from ixprobe.scanning.workers import is_full_disk
 from ixprobe.support import yamlio
 from ixprobe.support.errors import InputError, describe
 from ixprobe.support.scratch import Scratch
-
-
-class BadRequest(InputError):
-    """Raised by a built-in probe for an option that makes the whole scan pointless, such as a wrong --python."""
 
 
 def scan_temporarily(source: Source, options: Options, label: str) -> ReportReader:

@@ -68,8 +68,11 @@ class Source:
     def exists(self, path: str) -> bool:
         return self._mode(path) != 0
 
-    def size(self, real: str) -> int:
-        return self._packed[real][1].file_size if real in self._packed else self.stat(real).st_size
+    def size(self, path: str) -> int:
+        real = self.resolve(path)
+        if real in self._packed:
+            return self._packed[real][1].file_size
+        return self.stat(real).st_size
 
     def list_dir(self, path: str) -> list[str]:
         return sorted(os.listdir(self._local(self.resolve(path))))

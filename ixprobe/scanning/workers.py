@@ -7,11 +7,11 @@ import os
 import signal
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar
 
 from ixprobe.scanning.children import die_with_parent, exit_reason
+from ixprobe.scanning.probe import Failure
 from ixprobe.support import limits
 from ixprobe.support.errors import describe
 
@@ -19,11 +19,6 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _MOST_DEFAULT_JOBS = 8
-
-
-@dataclass(frozen=True)
-class Failure:
-    reason: str
 
 
 def default_jobs() -> int:

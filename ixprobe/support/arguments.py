@@ -9,3 +9,9 @@ def listed(value: object) -> list[Any]:
     if isinstance(value, Sequence) and not isinstance(value, str):
         return list(value)
     return [value]
+
+
+def optional_text(path: object) -> str | None:
+    if not path:
+        return None
+    return str(path)

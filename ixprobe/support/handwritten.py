@@ -32,6 +32,10 @@ class Entry:
         return isinstance(self.node, yaml.MappingNode)
 
     @property
+    def is_list(self) -> bool:
+        return isinstance(self.node, yaml.SequenceNode)
+
+    @property
     def is_empty(self) -> bool:
         return self.node.tag.endswith(":null")
 
@@ -58,7 +62,7 @@ class Entry:
         return merged | found
 
     def items(self) -> list["Entry"]:
-        if not isinstance(self.node, yaml.SequenceNode) and not self.is_empty:
+        if not self.is_list and not self.is_empty:
             raise self.error(f"{self.key} must be a list; write it as [a, b], or with a dash before each item")
         return [] if self.is_empty else [Entry(each, self.file, f"an item of {self.key}") for each in self.node.value]
 
@@ -70,9 +74,6 @@ class Entry:
         if not self.node.value.strip().isprintable():
             raise self.error(f"{self.key} must be one line without control characters")
         return str(self.node.value.strip())
-
-    def texts(self) -> list[str]:
-        return [item.text() for item in self.items()]
 
     def flag(self) -> bool:
         if self.text().lower() not in _FLAGS:

@@ -9,6 +9,7 @@ AnyPath = str | os.PathLike[str]
 
 _MOST_LINKS = 40
 _SHARED_OBJECT = re.compile(r"\.so(\.\d[\w.+-]*)?$")
+_COMPILED_MODULE = re.compile(r"\w+((?:\.abi3|\.(?:cpython-|pypy)\w+(?:-[\w-]+)?)?\.so)")
 _NOT_LOADABLE = (".debug", ".py", ".txt", ".hmac", ".conf", ".gz", ".sig", ".bak")
 
 
@@ -50,3 +51,16 @@ def library_stem(path: str) -> str:
 def module_stem(path: str) -> str:
     """The name that Python imports a compiled module by: _C for /x/_C.cpython-310-x86_64-linux-gnu.so."""
     return os.path.basename(path).partition(".")[0]
+
+
+def is_within(name: str, outer: str) -> bool:
+    """For dotted names: whether it is the outer one, or lies inside it."""
+    return name == outer or name.startswith(f"{outer}.")
+
+
+def module_suffix(path: str) -> str | None:
+    """`.abi3.so` for _C.abi3.so; None for a name that no Python imports, such as libfoo.so.1."""
+    match = _COMPILED_MODULE.fullmatch(os.path.basename(path))
+    if not match:
+        return None
+    return match[1]

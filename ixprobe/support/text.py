@@ -1,9 +1,12 @@
 """Text helpers that readers and renderers share."""
 
 import difflib
+import io
+import os
 import re
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
+from typing import BinaryIO
 
 from ixprobe.support import limits
 from ixprobe.support.errors import InputError, describe
@@ -36,6 +39,11 @@ def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def joined(separator: str, *parts: str | None) -> str:
+    """Those of the parts that hold anything."""
+    return separator.join(part for part in parts if part)
+
+
 def some(items: Sequence[str], most: int = 3) -> str:
     rest = f" and {len(items) - most:,} more" if len(items) > most else ""
     return ", ".join(items[:most]) + rest
@@ -57,16 +65,23 @@ def version_key(text: str) -> tuple[int, ...]:
     return tuple(int(number) for number in re.findall(r"\d{1,18}", text))
 
 
-def read_user_text(path: Path, most_bytes: int = limits.TEXT_FILE_BYTES, shown_as: str = "") -> str:
+def user_text(file: BinaryIO, name: str, most_bytes: int = limits.TEXT_FILE_BYTES) -> str:
     """A file that a person saved: UTF-8 with or without a BOM, and any line ending."""
-    name = shown_as or path
-    try:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            text = "" if path.stat().st_size > most_bytes else file.read(most_bytes + 1)
-        if max(len(text), path.stat().st_size) > most_bytes:
-            raise InputError(f"{name}: larger than the limit of {most_bytes // limits.MIB} MiB")
-    except OSError as error:
-        raise InputError(f"{name}: {describe(error)}") from error
+    too_large = InputError(f"{name}: larger than the limit of {most_bytes // limits.MIB} MiB")
+    if os.fstat(file.fileno()).st_size > most_bytes:
+        raise too_large
+    with io.TextIOWrapper(file, encoding="utf-8-sig", errors="replace") as decoded:
+        text = decoded.read(most_bytes + 1)
+    if len(text) > most_bytes:  # a pipe states no size
+        raise too_large
     if "\0" in text:
         raise InputError(f"{name}: binary or UTF-16; save it as UTF-8 text")
     return text
+
+
+def read_user_text(path: Path, most_bytes: int = limits.TEXT_FILE_BYTES) -> str:
+    try:
+        with path.open("rb") as file:
+            return user_text(file, str(path), most_bytes)
+    except OSError as error:
+        raise InputError(f"{path}: {describe(error)}") from error

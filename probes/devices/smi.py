@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from xml.etree import ElementTree
 
-from ixprobe.profiles import DeviceRules
+from ixprobe.profiles.model import DeviceRules
 from ixprobe.report.model import Fact
-from ixprobe.scanning.children import Outcome
+from ixprobe.scanning.probe import Outcome
 
 Values = dict[str, str | int]
 
@@ -97,9 +97,10 @@ def ask(rules: DeviceRules, run: Callable[[Sequence[str]], Outcome]) -> list[Ans
         return [f"--query-gpu={','.join(fields)}", "--format=csv"]
 
     steps = [(["-q", "-x"], _from_xml), (query(rules.query_fields), _from_csv)]
-    steps += [(query(rules.extra_fields), _from_csv)] * bool(rules.extra_fields)
+    if rules.extra_fields:
+        steps.append((query(rules.extra_fields), _from_csv))
     for number, (arguments, parse) in enumerate(steps):
-        if number == 1 and answers[0].devices is not None:
+        if number == 1 and answers[0].devices is not None:  # the query only stands in for the XML
             continue
         outcome, answer = run(arguments), Answer(" ".join([rules.smi, *arguments]))
         answers.append(answer)

@@ -5,11 +5,12 @@ import os
 from collections import defaultdict
 from pathlib import PurePosixPath
 
+from ixprobe import ProbeContext
 from ixprobe.formats import dumps
 from ixprobe.formats.elf.layout import MAGIC
 from ixprobe.report.tables import FileEntry
-from ixprobe.scanning.context import Scan
-from ixprobe.scanning.runner import BadRequest
+from ixprobe.scanning.groundwork import Groundwork
+from ixprobe.scanning.scan import BadRequest
 from ixprobe.support import paths
 from ixprobe.support.errors import describe
 
@@ -17,8 +18,8 @@ _HEAD_BYTES = 64 * 1024
 
 
 class Inventory:
-    def __init__(self, scan: Scan) -> None:
-        self._scan, self._source = scan, scan.source
+    def __init__(self, context: ProbeContext) -> None:
+        self._context, self._files = context, context.files
         self.names: dict[str, set[str]] = defaultdict(set)  # real path -> every name it was found by
         self.dumps: set[str] = set()
         self.skipped: dict[str, str] = {}
@@ -28,13 +29,14 @@ class Inventory:
     def add(self, path: str) -> str | None:
         """The real path of a regular file, which is now to be read."""
         try:
-            real = self._source.resolve(path)
-            self._source.stat(real)
+            real = self._files.resolve(path)
+            self._files.size(real)
         except OSError as error:
-            self._scan.gap("link", path, f"the link leads nowhere: {describe(error)}")
+            self._context.gap(path, f"the link leads nowhere: {describe(error)}", kind="link")
             return None
-        if not self._source.is_file(real):
+        if not self._files.is_file(real):
             self.skipped[path] = "not a regular file"
+            self._entries.add(FileEntry(real, "file", ""))  # the loader would stop at it
             return None
         self._entries.add(FileEntry(real, "file", ""))
         self.names[real].add(path)
@@ -45,9 +47,11 @@ class Inventory:
 
         def on_error(folder: str, error: OSError) -> None:
             failed.append(folder)
-            self._scan.gap("library", folder, f"the folder cannot be listed: {describe(error)}")
+            self._context.gap(folder, f"the folder cannot be listed: {describe(error)}", kind="library")
 
-        for folder, files in self._source.walk(top, on_error):
+        for folder, files in self._files.walk(top, on_error):
+            if paths.is_shared_object_name(folder):
+                self._entries.add(FileEntry(folder, "folder", ""))
             for name in files:
                 path = os.path.join(folder, name)
                 if paths.is_shared_object_name(name):
@@ -55,11 +59,11 @@ class Inventory:
                 elif with_dumps and name.lower().endswith(".txt") and dumps.is_dump(self._head(path)):
                     self.dumps.add(path)
         if not failed:
-            self._entries.add(FileEntry(self._source.resolve(top), "walked", ""))
+            self._entries.add(FileEntry(self._files.resolve(top), "walked", ""))
 
     def add_given(self, path: str) -> None:
         """A file that the user named counts whatever its name, if it is a library or a dump."""
-        if self._source.is_dir(path):
+        if self._files.is_dir(path):
             self.walk(path, with_dumps=not path.endswith(".whl"))
             return
         head = self._head(path)
@@ -72,7 +76,7 @@ class Inventory:
 
     def _head(self, path: str) -> bytes:
         try:
-            with self._source.open(path) as file:
+            with self._context.open(path) as file:
                 return file.read(_HEAD_BYTES)
         except OSError:
             return b""
@@ -84,16 +88,21 @@ class Inventory:
 
     def _probe(self, path: str) -> bool:
         """Whether the loader would find a file here. Its folder is recorded, so that a report can tell too."""
-        try:
-            folder = self._source.resolve(os.path.dirname(path))
-            if (listed := FileEntry(folder, "listed", "")) not in self._entries:
-                for name in self._source.list_dir(folder) if self._source.is_dir(folder) else ():
-                    if paths.is_shared_object_name(name) and self._source.is_file(file := os.path.join(folder, name)):
-                        self._entries.add(FileEntry(self._source.resolve(file), "file", ""))
-                self._entries.add(listed)
-        except OSError:
-            pass  # the folder stays unrecorded, which a report reads as unknown
-        return self._source.is_file(path)
+        with contextlib.suppress(OSError):  # the folder then stays unrecorded, which a report reads as unknown
+            self._record_folder(self._files.resolve(os.path.dirname(path)))
+        return self._files.is_file(path)
+
+    def _record_folder(self, folder: str) -> None:
+        listed = FileEntry(folder, "listed", "")
+        if listed in self._entries:
+            return
+        if self._files.is_dir(folder):
+            names = filter(paths.is_shared_object_name, self._files.list_dir(folder))
+            tuned = self._context.glob(folder, "glibc-hwcaps/*/*.so*")
+            for path in filter(self._files.exists, [*(os.path.join(folder, name) for name in names), *tuned]):
+                kind = "folder" if self._files.is_dir(path) else "file"
+                self._entries.add(FileEntry(self._files.resolve(path), kind, ""))
+        self._entries.add(listed)
 
     def entries(self) -> set[FileEntry]:
         """With the links that lead to or into what was recorded. Other probes meet others, which are none of ours."""
@@ -101,9 +110,9 @@ class Inventory:
         above = {str(folder) for path in recorded for folder in PurePosixPath(path).parents}
         walked = [entry.path for entry in self._entries if entry.kind == "walked"]
         links = set()
-        for path, target in self._source.links_seen().items():
+        for path, target in Groundwork(self._context).links_seen().items():
             with contextlib.suppress(OSError):
-                real = self._source.resolve(path)
+                real = self._files.resolve(path)
                 if real in recorded or real in above or any(paths.is_under(real, top) for top in walked):
                     links.add(FileEntry(path, "link", target))
         return self._entries | links

@@ -1,87 +1,102 @@
 """Reading one library or dump into its tables. This runs in a worker process."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import BinaryIO
 
-from ixprobe.findings.gap import GapKind
-from ixprobe.formats import dumps
+from ixprobe import ProbeContext, profiles
+from ixprobe.formats import dumps, fatbin
 from ixprobe.formats.elf.layout import MAGIC, BadElf, Layout
-from ixprobe.formats.fatbin import Fatbins, read_fatbins
+from ixprobe.formats.elf.module_marks import read_marks
 from ixprobe.report.model import Library
-from ixprobe.scanning.context import Scan
-from ixprobe.support.text import read_user_text
+from ixprobe.support.text import user_text
 
-_PYBIND11_TAG = re.compile(rb"__pybind11_internals_v\d+\w{0,200}__")
 _LINKER_SCRIPT = re.compile(rb"\b(INPUT|GROUP)\s*\(")
 
 
 @dataclass(frozen=True)
-class Reading:
-    library: Library | None = None
-    skipped: str = ""
-    files: dict[str, str] = field(default_factory=dict)
-    gaps: list[tuple[GapKind, str]] = field(default_factory=list)
+class Skipped:
+    why: str
 
 
-def read_dump(scan: Scan, file: str, name: str, table: str) -> Reading:
-    parsed = dumps.parse(read_user_text(scan.source.local_file(file), shown_as="the dump"), file)
+def read_dump(context: ProbeContext, file: str, *, name: str, table: str) -> Library:
+    with context.open(file) as opened:
+        parsed = dumps.parse(user_text(opened, "the dump"), file)
     exports = sum(symbol.is_export for symbol in parsed.symbols)
-    library = Library(name, f"{table}.tsv", exports, len(parsed.symbols) - exports, dump=parsed.dump)
-    gaps: list[tuple[GapKind, str]] = [("partial", dumps.coverage(parsed))]
-    if lines := parsed.unread_lines:
-        gaps.append(("library", f"{len(lines)} of its lines could not be read, from line {lines[0]}"))
-    return Reading(library, files=scan.write_table(library.table, parsed.symbols), gaps=gaps)
+    library = Library(name, f"{table}.tsv", exports=exports, imports=len(parsed.symbols) - exports, dump=parsed.dump)
+    context.write_table(library.table, parsed.symbols)
+    context.gap(name, dumps.coverage(parsed), kind="partial")
+    lines = parsed.unread_lines
+    if lines:
+        context.gap(name, f"{len(lines)} of its lines could not be read, from line {lines[0]}", kind="library")
+    return library
 
 
-def read_library(scan: Scan, path: str, table: str) -> Reading:
+def read_library(context: ProbeContext, path: str, *, table: str) -> Library | Skipped:
     from ixprobe.formats.elf.symbols import read_linking
 
-    with scan.source.open(path) as file:
+    with context.open(path) as file:
         head = file.read(4096)
+        if not head:
+            raise BadElf("the file is empty")
+        if not head.startswith(MAGIC) and _LINKER_SCRIPT.search(head):
+            return Skipped("a linker script")
         if not head.startswith(MAGIC):
-            if _LINKER_SCRIPT.search(head):
-                return Reading(skipped="a linker script")
-            raise BadElf("not an ELF file" if head else "the file is empty")
+            raise BadElf("not an ELF file")
         elf = Layout(file)
         linking = read_linking(elf)
-        imports = {row[0] for row in linking.rows if row[2] == "import"}
-        fatbins = _device_code(file, elf, imports)
-        import_count = sum(row[2] == "import" for row in linking.rows)
-        library = Library(
-            path,
-            f"{table}.tsv",
-            exports=len(linking.rows) - import_count,
-            imports=import_count,
-            soname=linking.soname,
-            machine=elf.machine,
-            build_id=elf.build_id(),
-            needed=linking.needed,
-            rpath=linking.rpath,
-            runpath=linking.runpath,
-            versions=linking.versions,
-            version_needs=linking.version_needs,
-            pybind11_abi=_pybind11_tag(elf) if "PyCapsule_New" in imports else None,
-            device_code=fatbins.code,
-            kernel_table=f"{table}.kernels.tsv" if fatbins.kernels else None,
-        )
-    files = scan.write_table(library.table, linking.rows)
-    if library.kernel_table:
-        files |= scan.write_table(library.kernel_table, fatbins.kernels)
-    return Reading(library, files=files, gaps=[("device-code", fatbins.problem)] if fatbins.problem else [])
+        imports = [row[0] for row in linking.rows if row[2] == "import"]
+        device = _device_code(file, elf, imports)
+        marks = read_marks(elf, set(imports))
+        build_id = elf.build_id()
+    context.write_table(f"{table}.tsv", linking.rows)
+    kernel_table = None
+    if device.kernels:
+        kernel_table = f"{table}.kernels.tsv"
+        context.write_table(kernel_table, device.kernels)
+    if device.problem:
+        context.gap(path, device.problem, kind="device-code")
+    return Library(
+        path=path,
+        table=f"{table}.tsv",
+        exports=len(linking.rows) - len(imports),
+        imports=len(imports),
+        soname=linking.soname,
+        machine=elf.machine,
+        build_id=build_id,
+        needed=linking.needed,
+        rpath=linking.rpath,
+        runpath=linking.runpath,
+        versions=linking.versions,
+        version_needs=linking.version_needs,
+        pybind11_abi=marks.pybind11_abi,
+        device_code=device.code,
+        kernel_table=kernel_table,
+        filters=linking.loading.filters,
+        auxiliaries=linking.loading.auxiliaries,
+        no_default_folders=linking.loading.no_default_folders,
+        refuses_dlopen=linking.loading.refuses_dlopen,
+        python_versions=marks.python_versions,
+    )
 
 
-def _device_code(file: BinaryIO, elf: Layout, imports: set[str]) -> Fatbins:
+def _device_code(file: BinaryIO, elf: Layout, imports: list[str]) -> fatbin.Fatbins:
     if elf.section_table_is_cut:
-        return Fatbins(problem="the file is truncated in its section table, so device code cannot be located")
-    if not elf.sections and "__cudaRegisterFatBinary" in imports:
-        return Fatbins(problem="it registers device code, which cannot be located without section headers")
-    return read_fatbins(file, elf)
+        return fatbin.Fatbins(problem="the file is truncated in its section table, so device code cannot be located")
+    found = fatbin.read_fatbins(file, elf)
+    found.problem = found.problem or _foreign_device_code(elf, imports)
+    return found
 
 
-def _pybind11_tag(elf: Layout) -> str | None:
-    section = elf.section(".rodata")
-    for chunk in elf.chunks(section, 256) if section else ():
-        if match := _PYBIND11_TAG.search(chunk):
-            return match[0].decode()
+def _foreign_device_code(elf: Layout, imports: list[str]) -> str | None:
+    """Signs of device code that no reader accounts for."""
+    signs = profiles.system()
+    for section in elf.sections:
+        if section.name not in fatbin.SECTIONS and re.search(signs.device_code_sections, section.name):
+            return f"its device code in {section.name} is of a format that ixprobe does not read"
+    registers = any(map(re.compile(signs.device_code_registrars).match, imports))
+    if registers and not elf.sections:
+        return "it registers device code, which cannot be located without section headers"
+    if registers and not any(map(elf.section, fatbin.SECTIONS)):
+        return "it registers device code, which is in no section that ixprobe reads"
     return None

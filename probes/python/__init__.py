@@ -1,38 +1,45 @@
 """The python probe: each package's copies, API and call outlines, from source and, on a host, from importing it."""
 
-import os
 from collections.abc import Iterator
 
-from ixprobe import Probe
+from ixprobe import Probe, ProbeContext, profiles
 from ixprobe.analysis.python.modules import Modules
 from ixprobe.report import tables
-from ixprobe.report.model import Copy, Package, Python
+from ixprobe.report.model import Package, Python
 from ixprobe.report.tables import PythonName
-from ixprobe.scanning import workers
-from ixprobe.scanning.context import Scan, with_scan
-from ixprobe.scanning.stack import discovery as stacks
-from ixprobe.scanning.stack import importing, python_files
-from ixprobe.scanning.stack.site import Site
+from ixprobe.scanning.groundwork import Groundwork
+from ixprobe.scanning.probe import Failure
+from ixprobe.scanning.stack import importing
+from ixprobe.support import paths
 
-from . import outlines as python_outlines
+from . import outlines
 from .outlines import ModuleRows
 
 
-def _read_all(scan: Scan, files: dict[str, str]) -> dict[str, ModuleRows]:
-    live = scan.once(importing.find).modules
-    stack = scan.once(stacks.find)
-    rivals = {*stack.plugins.values(), *stack.api_packages}
+def _module_files(context: ProbeContext) -> dict[str, str]:
+    ground = Groundwork(context)
+    files = {name: file for modules in ground.python_files.values() for name, file in modules.items()}
+    # A compiled module's submodules have no file of their own.
+    for name, live in ground.imports.modules.items():
+        if live.file.endswith(".so"):
+            files.setdefault(name, context.files.resolve(live.file))
+    return files
+
+
+def _read_all(context: ProbeContext, files: dict[str, str]) -> dict[str, ModuleRows]:
+    ground = Groundwork(context)
+    live = ground.imports.modules
+    rivals = {*ground.stack.plugin_packages, *ground.stack.api_packages}
 
     def read(name: str) -> ModuleRows:
-        return python_outlines.read(scan, name, files[name], live.get(name), rivals)
+        return outlines.read(context, name, files[name], live=live.get(name), rivals=rivals)
 
     found = {}
-    for done, (name, rows) in enumerate(workers.each(read, sorted(files), scan.options.jobs), 1):
-        scan.options.progress("python", done, len(files))
-        if isinstance(rows, workers.Failure):
-            rows = python_outlines.unread(name, files[name], f"{files[name]} could not be read: {rows.reason}")
+    for name, rows in context.each(read, sorted(files)):
+        if isinstance(rows, Failure):
+            rows = outlines.unread(name, files[name], f"could not be read: {rows.reason}")
         if rows.problem:
-            scan.gap("module", name, rows.problem)
+            context.gap(name, rows.problem, kind="module")
         found[name] = rows
     return found
 
@@ -47,60 +54,79 @@ def _starred_names(modules: Modules, name: str, known: set[str]) -> Iterator[Pyt
                 yield PythonName(full, "import", f"{source}.{brought}", module.scope["file"], str(line))
 
 
-def _copies(scan: Scan, name: str) -> list[Copy]:
-    copies = scan.once(stacks.find).site.copies(name)
-    here = Site(scan.source, {os.getcwd(): ""}).copies(name) if scan.source.kind == "host" and copies else []
-    listed = {scan.source.resolve(copy.path) for copy in copies}
-    why = "in the working directory: it wins only in a Python that is started there"
-    real = [copy for copy in here if scan.source.glob(copy.path, "__init__.py") or scan.source.is_file(copy.path)]
-    return copies + [
-        Copy(copy.path, copy.version, False, why) for copy in real if scan.source.resolve(copy.path) not in listed
-    ]
+def _write_tables(context: ProbeContext, package: str, own: dict[str, ModuleRows], modules: Modules) -> None:
+    names = [name for rows in own.values() for name in rows.names]
+    known = {name.name for name in names if name.kind != "module"}
+    for module, rows in own.items():
+        if rows.has_stars:
+            names += _starred_names(modules, module, known)
+    context.write_table(tables.api_table(package), names)
+    context.write_table(tables.outline_table(package), (rows.outline for rows in own.values()))
+    context.write_table(tables.source_table(package), (rows.source for rows in own.values() if rows.source))
 
 
-def run(scan: Scan) -> Python | None:
-    stack, by_package = scan.once(stacks.find), scan.once(python_files.find)
-    for name in set(scan.options.packages) - set(by_package):
-        scan.gap("module", name, "no such package is on the target interpreter's path")
+def _note_unread_packages(context: ProbeContext) -> None:
+    ground = Groundwork(context)
+    for name in set(ground.options.packages) - ground.python_files.keys():
+        context.gap(name, "no such package is on the target interpreter's path", kind="module")
+    for archive in filter(context.files.is_file, ground.stack.site.folders):
+        context.gap(archive, "it is on the interpreter's path, and an archive is not read")
+
+
+def _note_import_failures(context: ProbeContext) -> None:
+    ground = Groundwork(context)
+    # The ops probe tells of torch. A plug-in that is gone is a problem, and leaves nothing unread.
+    gone = ground.stack.plugin_packages - ground.python_files.keys()
+    for step, reason in ground.imports.failures.items():
+        if step not in (profiles.tensor_library().package, importing.REPORT_OPS, *gone):
+            context.gap(step, reason, kind="import")
+    for package in gone - ground.imports.failures.keys():
+        if context.source == "files" or ground.imports.modules:
+            context.gap(package, "an entry point names it, and its files were not found", kind="module")
+
+
+def _note_compiled_modules(context: ProbeContext, files: dict[str, str]) -> None:
+    ground = Groundwork(context)
+    why = "it is compiled, and was not imported"
+    for name, file in files.items():
+        if paths.is_shared_object_name(file) and name not in ground.imports.modules:
+            context.gap(name, why, kind="compiled")
+    report = ground.report_so_far()
+    for library in report.libraries if context.source == "files" else ():
+        if not library.dump and library.path not in files.values():
+            for name in report.module_names(library):
+                context.gap(name, why, kind="compiled")
+
+
+def run(context: ProbeContext) -> Python | None:
+    ground = Groundwork(context)
+    stack = ground.stack
     if not stack.api_packages:
+        _note_compiled_modules(context, {})
         return None
-    imports = scan.once(importing.find)
-    for step, reason in imports.failures.items():
-        if step not in ("torch", "<ops>"):  # those are the ops probe's
-            scan.gap("import", step, reason)
-    files = {name: file for modules in by_package.values() for name, file in modules.items()}
-    # A compiled module's submodules have no file of their own.
-    files |= {
-        name: scan.source.resolve(each.file)
-        for name, each in imports.modules.items()
-        if name not in files and each.file.endswith(".so")
-    }
-    read = _read_all(scan, files)
+    _note_unread_packages(context)
+    _note_import_failures(context)
+    files = _module_files(context)
+    _note_compiled_modules(context, files)
+    read = _read_all(context, files)
     modules = Modules(rows.outline for rows in read.values())
-
     packages = []
     for package in stack.api_packages:
-        own = {name: rows for name, rows in read.items() if name.partition(".")[0] == package}
-        names = [name for rows in own.values() for name in rows.names]
-        known = {name.name for name in names if name.kind != "module"}
-        names += [each for name, rows in own.items() if rows.has_stars for each in _starred_names(modules, name, known)]
+        own = {name: rows for name, rows in read.items() if paths.is_within(name, package)}
         if own:
-            scan.write_table(tables.api_table(package), names)
-            scan.write_table(tables.outline_table(package), (rows.outline for rows in own.values()))
-            scan.write_table(tables.source_table(package), (rows.source for rows in own.values() if rows.source))
-        is_plugin = package in stack.plugins.values()
+            _write_tables(context, package, own, modules)
         packages.append(
             Package(
-                package,
-                _copies(scan, package),
-                is_plugin,
-                package in scan.options.packages,
-                len(own),
-                package in imports.modules,
+                name=package,
+                copies=ground.copies(package),
+                plugin=package in stack.plugin_packages,
+                requested=package in ground.options.packages,
+                modules=len(own),
+                imported=package in ground.imports.modules,
             )
         )
     replaced = [replacement for rows in read.values() for replacement in rows.replaced]
-    return Python(packages, sorted(replaced, key=lambda each: each.name))
+    return Python(packages=packages, replaced=sorted(replaced, key=lambda each: each.name), plugins=stack.plugins)
 
 
-probe = Probe("python", with_scan(run), "Python APIs, copies of packages, and what each function calls", after=("elf",))
+probe = Probe("python", run, "Python APIs, copies of packages, and what each function calls", after=("elf",))

@@ -1,15 +1,17 @@
 """One module's rows in the report, from its source and from what importing it showed. Runs in a worker process."""
 
 import json
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from ixprobe import ProbeContext, profiles
 from ixprobe.analysis.python.modules import Definition
 from ixprobe.formats.python import extract
+from ixprobe.formats.python.expressions import ModuleFacts
 from ixprobe.formats.python.outline import ALWAYS, AT_RUN_TIME, DATA, OPAQUE, Expression, OutlineRow, Scope, SourceRow
 from ixprobe.report.model import Replacement
 from ixprobe.report.tables import OVERLOAD_SEPARATOR, PythonName
-from ixprobe.scanning.context import Scan
 from ixprobe.scanning.stack.importing import LiveModule
 from ixprobe.support import limits, paths
 from ixprobe.support.errors import InputError, describe
@@ -21,7 +23,11 @@ class ModuleRows(NamedTuple):
     names: list[PythonName]
     replaced: list[Replacement]
     has_stars: bool
-    problem: str | None
+    problem: str | None = None
+
+
+# Files that stand for a module and hold no source.
+_NOT_READ = {".pyc": "only its bytecode is there, which is not read", ".pyi": "only a stub of it is there"}
 
 
 def _compact(value: object) -> str:
@@ -34,31 +40,62 @@ def _empty(name: str, file: str, why_open: str = "") -> Scope:
 
 
 def unread(name: str, file: str, problem: str) -> ModuleRows:
-    outline = OutlineRow(name, "", "", "", _compact(_empty(name, file, "its file could not be read")))
-    return ModuleRows(outline, None, [PythonName(name, "module", "", file, "")], [], False, problem)
+    return _rows(_empty(name, file, "its file could not be read"))._replace(problem=f"{file} {problem}")
 
 
-def read(scan: Scan, name: str, file: str, live: LiveModule | None, plugins: set[str]) -> ModuleRows:
-    header, source = ["", "", ""], None
+def _rows(scope: Scope, facts: ModuleFacts | None = None, replaced: Sequence[Replacement] = ()) -> ModuleRows:
+    name = scope["name"]
+    outline = OutlineRow(module=name, bases="", patches="", ops="", outline=_compact(scope))
+    source = None
+    if facts:
+        ops = facts.used_ops | {op[0] for op in scope.get("ops", ())}
+        outline = outline._replace(bases=_words(facts.bases), patches=_words(facts.patches), ops=_words(ops))
+        source = _function_lines(facts)
+    return ModuleRows(
+        outline=outline,
+        source=source,
+        names=[PythonName(name, "module", "", scope["file"], ""), *_names(Definition(scope))],
+        replaced=list(replaced),
+        has_stars="stars" in scope,
+    )
+
+
+def _words(names: set[str]) -> str:
+    return " ".join(sorted(names))
+
+
+def _function_lines(facts: ModuleFacts) -> SourceRow:
+    """Lines outside functions are left empty, since module-level values may be secrets."""
+    lines = [b""] * len(facts.lines)
+    for first, last in facts.spans:
+        lines[first - 1 : last] = facts.lines[first - 1 : last]
+    return SourceRow(facts.name, _compact(b"\n".join(lines).decode().split("\n")))
+
+
+def _from_source(context: ProbeContext, name: str, file: str) -> tuple[Scope, ModuleFacts]:
+    if context.files.size(file) > limits.PYTHON_FILE_BYTES:
+        raise InputError(f"larger than the limit of {limits.PYTHON_FILE_BYTES // limits.MIB} MiB")
+    with context.open(file) as opened:
+        return extract.outline(opened.read(), name, file, profiles.op_helpers())
+
+
+def read(context: ProbeContext, name: str, file: str, *, live: LiveModule | None, rivals: set[str]) -> ModuleRows:
+    """`rivals` are the packages that may put their own functions in the place of this module's."""
+    facts = None
+    why_not_read = _NOT_READ.get(os.path.splitext(file)[1])
     if file.endswith(".py"):
         try:
-            if scan.source.size(file) > limits.PYTHON_FILE_BYTES:
-                raise InputError(f"larger than the limit of {limits.PYTHON_FILE_BYTES // limits.MIB} MiB")
-            scope, facts = extract.outline(scan.source.local_file(file).read_bytes(), name, file)
+            scope, facts = _from_source(context, name, file)
         except (SyntaxError, ValueError, RecursionError, MemoryError, OSError, InputError) as error:
-            return unread(name, file, f"{file} could not be read: {describe(error)}")
-        ops = facts.used_ops | {op[0] for op in scope.get("ops", ())}
-        header = [" ".join(sorted(words)) for words in (facts.bases, facts.patches, ops)]
-        lines = [b""] * len(facts.lines)
-        for first, last in facts.spans:
-            lines[first - 1 : last] = facts.lines[first - 1 : last]
-        source = SourceRow(name, _compact(b"\n".join(lines).decode().split("\n")))
+            return unread(name, file, f"could not be read: {describe(error)}")
+    elif paths.is_shared_object_name(file):
+        scope = _empty(name, file, "it is compiled, and was not imported")
     else:
-        scope = _empty(name, file, "it is compiled, and was not imported" * paths.is_shared_object_name(file))
-    replaced = list(_add_live(scope, live, plugins)) if live else []
-    outline = OutlineRow(name, header[0], header[1], header[2], _compact(scope))
-    names = [PythonName(name, "module", "", file, ""), *_names(Definition(scope))]
-    return ModuleRows(outline, source, names, replaced, "stars" in scope, None)
+        scope = _empty(name, file, why_not_read or "")
+    replaced = []
+    if live and not file.endswith(".pyi"):
+        replaced = list(_add_live(scope, live, rivals))
+    return _rows(scope, facts, replaced)._replace(problem=why_not_read)
 
 
 def _expression(member: list[Any], note: str = "") -> Expression:

@@ -143,3 +143,12 @@ def test_extension_kwargs_serve_torchs_own_load(tmp_path, torch_python):
     script += f"load('a', ['a.cpp'], build_directory='{tmp_path}', is_python_module=False, **{arguments})\n"
     script += "print(ctypes.CDLL('./a.so').go())"
     assert run(torch_python, "-c", script, env={"PATH": f"{torch_python.parent}:/usr/bin:/bin"}) == "42\n"
+
+
+def test_a_report_of_only_the_vendors_library_chooses_and_this_host_checks(tmp_path, torch_python):
+    source = VENDOR.replace("NAMESPACE", "ixformer::infer").replace("NAME", "silu_and_mul")
+    vendor = library(tmp_path / "sdk/libixformer.so", source, *torch_flags())
+    write_files(tmp_path, {"kernels.yaml": MANIFEST, "csrc/bridge.cpp": BRIDGE})
+    done = cli("build", "kernels.yaml", "-r", vendor, "--python", torch_python)
+    assert done.returncode == 0, done.stdout + done.stderr
+    run(torch_python, "-c", NUMBERS, "prebuilt")

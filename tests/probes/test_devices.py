@@ -3,15 +3,17 @@ import shutil
 
 import pytest
 import yaml
-from ixprobe.probes.devices import read_sysfs
+from ixprobe.probes.devices.asking import read_sysfs
 from support import fatbins
 from support.tools import cli, library, run, shared, write_files
 
 import ixprobe
+from ixprobe import profiles
 from ixprobe.analysis import device_fit
 from ixprobe.formats.records import DeviceCode
-from ixprobe.profiles import profiles
 from ixprobe.report.model import Library
+from ixprobe.scanning.context import ScanContext
+from ixprobe.scanning.scan import Options, Scan
 from ixprobe.scanning.source import of_image
 
 DRIVER = """
@@ -109,7 +111,8 @@ def test_no_device(devices, monkeypatch):
 def test_sysfs(tmp_path):
     card = {"vendor": "0x1e3e\n", "class": "0x120000\n", "device": "0x0003\n"}
     write_files(tmp_path, {f"sys/bus/pci/devices/0000:8a:00.0/{name}": text for name, text in card.items()})
-    assert read_sysfs(of_image(tmp_path), profiles()[0]).devices == [{"pci_address": "0000:8a:00.0", "name": "BI-V150"}]
+    context = ScanContext(Scan(of_image(tmp_path), Options(), tmp_path))
+    assert read_sysfs(context, profiles.vendors()[0]).devices == [{"pci_address": "0000:8a:00.0", "name": "BI-V150"}]
 
 
 def device_code(path):

@@ -130,7 +130,7 @@ def test_only_an_earlier_report_is_replaced(sdk, tmp_path):
         (lambda r: (r / "elf/libixformer.so.tsv").unlink(), "libixformer.so.tsv: missing"),
         (lambda r: (r / "elf/libixformer.so.tsv").write_text(""), "libixformer.so.tsv: damaged"),
         (lambda r: (r / "report.yaml").unlink(), "report.yaml: missing"),
-        (lambda r: (r / "report.yaml").write_text("version: 2"), "needs a newer ixprobe"),
+        (lambda r: (r / "report.yaml").write_text("version: 99"), "needs a newer ixprobe"),
         (lambda r: (r / "report.yaml").write_text("{["), "not valid YAML"),
     ],
 )

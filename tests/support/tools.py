@@ -83,3 +83,29 @@ def stack(pattern):
     found = sorted((PROJECT / ".stacks").glob(pattern))
     assert found, f".stacks/{pattern} is absent: run `make stacks`"
     return found[0]
+
+
+def python_says(code, python=sys.executable, **environment):
+    """The last line of the real interpreter's complaint; empty if it has none."""
+    done = subprocess.run([python, "-B", "-c", code], capture_output=True, text=True, env={**os.environ, **environment})
+    return "".join(done.stderr.splitlines()[-1:])
+
+
+def loader_says(path):
+    return python_says(f"import ctypes; ctypes.CDLL({str(Path(path).absolute())!r})")
+
+
+def venv(folder):
+    """A bare environment's interpreter and site-packages."""
+    run(sys.executable, "-m", "venv", "--without-pip", folder)
+    return Path(folder).absolute() / "bin/python", next(Path(folder).absolute().glob("lib/*/site-packages"))
+
+
+def scanned(*arguments, to="report", **options):
+    done = cli("scan", *arguments, "-o", to, **options)
+    assert done.returncode == 0, done.stderr
+    return Path(to)
+
+
+def causes(answer, severity="error"):
+    return [problem["cause"] for problem in answer["problems"] if problem["severity"] == severity]

@@ -8,6 +8,7 @@ from pathlib import Path
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
+from ixprobe import profiles
 from ixprobe.formats.cxx.names import split
 from ixprobe.support import handwritten
 from ixprobe.support.handwritten import Entry
@@ -15,13 +16,14 @@ from ixprobe.support.text import did_you_mean
 
 MANIFEST_VERSION = 1
 _KINDS = ("symbol", "python", "op", "fallback")
-_VENDORS = ("iluvatar", "nvidia")
 _FORMS = {
     "symbol": (r"[\w:~].*", "ns::name, ns::name(int, float) or a mangled name"),
     "python": (r"\w+(\.\w+)+", "package.module.function"),
     "op": (r"\w+::\w+(\.\w+)?", "namespace::name"),
     "fallback": (r".+", "a name"),
 }
+_CANDIDATE_KEYS = ("id", *_KINDS, "returns", "library", "when")
+_TYPE = r"(?!.*(/\*|//))[\w:<>,*&()\[\] ]+"  # it goes into a header, so it may hold no comment or statement
 _FLAG_LISTS = ("cflags", "cuda_cflags", "ldflags")
 
 
@@ -86,8 +88,12 @@ class Manifest:
     targets: list[Target]
 
     @property
+    def kinds(self) -> set[str]:
+        return {candidate.kind for kernel in self.kernels.values() for candidate in kernel.candidates}
+
+    @property
     def needs_python(self) -> bool:
-        return any(each.kind in ("python", "op") for kernel in self.kernels.values() for each in kernel.candidates)
+        return not self.kinds.isdisjoint(("python", "op"))
 
 
 def macro_part(name: str) -> str:
@@ -101,138 +107,187 @@ def _matching(entry: Entry, pattern: str, form: str) -> str:
 
 
 def _one_or_more(entry: Entry | None) -> list[Entry]:
-    return (
-        []
-        if entry is None
-        else entry.items()
-        if isinstance(entry.node.value, list) and not entry.is_mapping
-        else [entry]
-    )
+    if entry is None:
+        return []
+    if entry.is_list:
+        return entry.items()
+    return [entry]
+
+
+def _items(given: dict[str, Entry], key: str) -> list[Entry]:
+    if key not in given:
+        return []
+    return given[key].items()
+
+
+def _texts(given: dict[str, Entry], key: str) -> list[str]:
+    return [item.text() for item in _items(given, key)]
+
+
+def _named(given: dict[str, Entry], key: str) -> dict[str, Entry]:
+    if key not in given:
+        return {}
+    return given[key].mapping()
+
+
+def _is_optional(given: dict[str, Entry]) -> bool:
+    return "optional" in given and given["optional"].flag()
 
 
 def _range(entry: Entry) -> SpecifierSet:
-    """A bare version stands for itself and all that start with it."""
     text = entry.text()
+    if re.fullmatch(r"[\d.]+", text):  # a bare version stands for itself and all that start with it
+        text = f"=={text}.*"
+    elif text[0].isdigit():
+        text = f"=={text}"
     try:
-        return SpecifierSet(
-            f"=={text}.*" if re.fullmatch(r"[\d.]+", text) else f"=={text}" if text[0].isdigit() else text
-        )
+        return SpecifierSet(text)
     except InvalidSpecifier as error:
-        raise entry.error(f'{entry.key} must be a version or a range such as ">=4.2,<5", not {text}') from error
+        raise entry.error(f'{entry.key} must be a version or a range such as ">=4.2,<5", not {entry.text()}') from error
+
+
+def _vendor(entry: Entry) -> str:
+    known = [profile.vendor for profile in profiles.vendors()]
+    if entry.text().lower() not in known:
+        raise entry.error(f"unknown vendor {entry.text()}; choose from {', '.join(known)}")
+    return entry.text().lower()
 
 
 def _conditions(entry: Entry | None) -> Conditions:
-    given = entry.mapping(["vendor", "architecture", "capability", "sdk", "packages"]) if entry else {}
-    for vendor in _one_or_more(given.get("vendor")):
-        if vendor.text().lower() not in _VENDORS:
-            raise vendor.error(f"unknown vendor {vendor.text()}; choose from {', '.join(_VENDORS)}")
+    if entry is None:
+        return Conditions()
+    given = entry.mapping(["vendor", "architecture", "capability", "sdk", "packages"])
     versions: dict[str, SpecifierSet] = {key: _range(given[key]) for key in ("capability", "sdk") if key in given}
-    packages = given["packages"].mapping() if "packages" in given else {}
-    versions |= {f"package {canonicalize_name(name)}": _range(value) for name, value in packages.items()}
-    vendors, architectures = (
-        [each.text().lower() for each in _one_or_more(given.get(key))] for key in ("vendor", "architecture")
+    for name, value in _named(given, "packages").items():
+        versions[f"package {canonicalize_name(name)}"] = _range(value)
+    return Conditions(
+        vendors=list(map(_vendor, _one_or_more(given.get("vendor")))),
+        architectures=[each.text().lower() for each in _one_or_more(given.get("architecture"))],
+        versions=versions,
     )
-    return Conditions(vendors, architectures, versions)
+
+
+def _kind(entry: Entry) -> str:
+    kinds = [kind for kind in _KINDS if kind in entry.mapping(_CANDIDATE_KEYS)]
+    if len(kinds) != 1:
+        raise entry.error(f"a candidate needs exactly one of {', '.join(_KINDS)}")
+    return kinds[0]
+
+
+def _candidate(entry: Entry, default_id: str) -> Candidate:
+    given, kind = entry.mapping(_CANDIDATE_KEYS), _kind(entry)
+    name = _matching(given[kind], *_FORMS[kind])
+    if kind == "symbol" and "(" in name and split(name).parameters is None:
+        raise entry.error(f"the parameter list of {name} does not close; in {{...}} a value with commas needs quotes")
+    for key in ("returns", "library"):
+        if key in given and kind != "symbol":
+            raise given[key].error(f"{key} goes only with a symbol")
+    if kind == "fallback":
+        default_id = name
+    return Candidate(
+        where=entry.where,
+        id=given["id"].text() if "id" in given else default_id,
+        kind=kind,
+        name=name,
+        returns=_matching(given["returns"], _TYPE, "a C++ type") if "returns" in given else None,
+        library=given["library"].text() if "library" in given else None,
+        when=_conditions(given.get("when")),
+    )
 
 
 def _candidates(listed: Entry) -> list[Candidate]:
-    entries = [(entry, entry.mapping(["id", *_KINDS, "returns", "library", "when"])) for entry in listed.items()]
-    found: list[Candidate] = []
-    for place, (entry, given) in enumerate(entries, 1):
-        kinds = [kind for kind in _KINDS if kind in given]
-        if len(kinds) != 1:
-            raise entry.error(f"a candidate needs exactly one of {', '.join(_KINDS)}")
-        kind, name = kinds[0], _matching(given[kinds[0]], *_FORMS[kinds[0]])
-        if kind == "symbol" and "(" in name and split(name).parameters is None:
-            raise entry.error(
-                f"the parameter list of {name} does not close; in {{...}} a value with commas needs quotes"
-            )
-        for key in {"returns", "library"} & given.keys() if kind != "symbol" else ():
-            raise given[key].error(f"{key} goes only with a symbol")
-        repeated = sum(kind in other for _, other in entries) > 1
-        default = name if kind == "fallback" else f"{kind}_{place}" if repeated else kind
-        own = given["id"].text() if "id" in given else default
-        if any(macro_part(own) == macro_part(each.id) for each in found):
-            raise entry.error(f"the id {own} is taken by an earlier candidate of this kernel")
-        returns = (
-            _matching(given["returns"], r"(?!.*(/\*|//))[\w:<>,*&()\[\] ]+", "a C++ type")
-            if "returns" in given
-            else None
-        )
-        library = given["library"].text() if "library" in given else None
-        found.append(Candidate(entry.where, own, kind, name, returns, library, _conditions(given.get("when"))))
-    if not found:
+    entries = listed.items()
+    if not entries:
         raise listed.error("candidates must list at least one")
+    kinds = list(map(_kind, entries))
+    found: list[Candidate] = []
+    for place, (entry, kind) in enumerate(zip(entries, kinds, strict=True), 1):
+        default_id = kind
+        if kinds.count(kind) > 1:
+            default_id = f"{kind}_{place}"
+        candidate = _candidate(entry, default_id)
+        if any(macro_part(candidate.id) == macro_part(each.id) for each in found):
+            raise entry.error(f"the id {candidate.id} is taken by an earlier candidate of this kernel")
+        found.append(candidate)
     return found
 
 
+def _workload(given: dict[str, Entry], folder: Path) -> Workload | None:
+    if "workload" not in given:
+        return None
+    columns = given["workload"].mapping(required=["tokens"])
+    return Workload(
+        where=given["workload"].where,
+        table=folder / given["measurements"].text(),
+        tokens=columns.pop("tokens").integer(),
+        key={column: each.text() for column, each in columns.items()},
+    )
+
+
 def _kernel(name: str, entry: Entry, folder: Path) -> Kernel:
-    given = entry.mapping(["optional", "candidates", "measurements", "workload"], ["candidates"])
+    given = entry.mapping(["optional", "candidates", "measurements", "workload"], required=["candidates"])
     if ("measurements" in given) != ("workload" in given):
         raise entry.error(f"{name} needs both measurements and workload, or neither")
-    workload = None
-    if "workload" in given:
-        key = given["workload"].mapping(required=["tokens"])
-        tokens, table = key.pop("tokens").integer(), folder / given["measurements"].text()
-        workload = Workload(
-            given["workload"].where, table, tokens, {column: each.text() for column, each in key.items()}
-        )
-    return Kernel(name, "optional" in given and given["optional"].flag(), _candidates(given["candidates"]), workload)
+    return Kernel(
+        name=name,
+        optional=_is_optional(given),
+        candidates=_candidates(given["candidates"]),
+        workload=_workload(given, folder),
+    )
+
+
+def _kernels(entries: dict[str, Entry], folder: Path) -> dict[str, Kernel]:
+    kernels: dict[str, Kernel] = {}
+    for name, entry in entries.items():
+        if not re.fullmatch(r"[\w.-]+", name, re.ASCII) or macro_part(name) in map(macro_part, kernels):
+            raise entry.error(
+                f"the kernel name {name} must be letters, digits and _, and differ from the others in more than case"
+            )
+        kernels[name] = _kernel(name, entry, folder)
+    return kernels
 
 
 def _source(entry: Entry, folder: Path) -> SourceFile:
-    given = entry.mapping(["path", "optional"], ["path"]) if entry.is_mapping else {"path": entry}
-    return SourceFile(entry.where, folder / given["path"].text(), "optional" in given and given["optional"].flag())
+    given = {"path": entry}
+    if entry.is_mapping:
+        given = entry.mapping(["path", "optional"], required=["path"])
+    return SourceFile(where=entry.where, path=folder / given["path"].text(), optional=_is_optional(given))
 
 
 def _target(name: str, entry: Entry, folder: Path, kernels: dict[str, Kernel]) -> Target:
-    given = entry.mapping(
-        ["optional", "sources", "kernels", "needs", "libraries", "include_dirs", *_FLAG_LISTS], ["sources"]
-    )
+    keys = ["optional", "sources", "kernels", "needs", "libraries", "include_dirs", *_FLAG_LISTS]
+    given = entry.mapping(keys, required=["sources"])
     if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
         raise entry.error(f"the target {name} must be named as a Python module is")
-    for each in given["kernels"].items() if "kernels" in given else ():
+    for each in _items(given, "kernels"):
         if each.text() not in kernels:
             raise each.error(f"no kernel is named {each.text()}{did_you_mean(each.text(), kernels)}")
     if not given["sources"].items():
         raise given["sources"].error("sources must list at least one file")
-
-    def texts(key: str) -> list[str]:
-        return given[key].texts() if key in given else []
-
     return Target(
-        name,
-        "optional" in given and given["optional"].flag(),
-        [_source(each, folder) for each in given["sources"].items()],
-        texts("kernels") if "kernels" in given else list(kernels),
-        texts("needs"),
-        texts("libraries"),
-        [os.path.abspath(folder / each) for each in texts("include_dirs")],
-        {key: texts(key) for key in _FLAG_LISTS},
+        name=name,
+        optional=_is_optional(given),
+        sources=[_source(each, folder) for each in given["sources"].items()],
+        kernels=_texts(given, "kernels") if "kernels" in given else list(kernels),
+        needs=_texts(given, "needs"),
+        libraries=_texts(given, "libraries"),
+        include_dirs=[os.path.abspath(folder / each) for each in _texts(given, "include_dirs")],
+        flags={key: _texts(given, key) for key in _FLAG_LISTS},
     )
 
 
 def read_manifest(path: Path) -> Manifest:
     top = handwritten.read(path)
-    version = top.mapping().get("version")
+    version = top.mapping().get("version")  # first, since a newer manifest may have keys that we do not know
     if version and version.text() != str(MANIFEST_VERSION):
         raise version.error(f"manifest version {version.text()}, and this ixprobe reads version {MANIFEST_VERSION}")
     given = top.mapping(["version", "includes", "kernels", "targets"])
     if not given.keys() & {"kernels", "targets"}:
         raise top.error("a manifest needs kernels or targets")
-    kernels: dict[str, Kernel] = {}
-    for name, entry in given["kernels"].mapping().items() if "kernels" in given else ():
-        if not re.fullmatch(r"[\w.-]+", name, re.ASCII) or macro_part(name) in map(macro_part, kernels):
-            raise entry.error(
-                f"the kernel name {name} must be letters, digits and _, and differ from the others in more than case"
-            )
-        kernels[name] = _kernel(name, entry, path.parent)
-    includes = (
-        [_matching(each, r"[\w./+-]+", "a header's path") for each in given["includes"].items()]
-        if "includes" in given
-        else []
-    )
-    targets = given["targets"].mapping() if "targets" in given else {}
+    kernels = _kernels(_named(given, "kernels"), path.parent)
     return Manifest(
-        path, includes, kernels, [_target(name, entry, path.parent, kernels) for name, entry in targets.items()]
+        path=path,
+        includes=[_matching(each, r"[\w./+-]+", "a header's path") for each in _items(given, "includes")],
+        kernels=kernels,
+        targets=[_target(name, entry, path.parent, kernels) for name, entry in _named(given, "targets").items()],
     )

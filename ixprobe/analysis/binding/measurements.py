@@ -1,6 +1,7 @@
 """The user's own latency table, and what it says of each candidate at one workload."""
 
 from collections import defaultdict
+from collections.abc import Collection
 
 from ixprobe.analysis.binding.manifest import Kernel, Workload
 from ixprobe.analysis.curve import estimate
@@ -25,31 +26,41 @@ def _equals(row: Row, column: str, wanted: str) -> bool:
         return str(row.cells.get(column)).lower() == wanted.lower()
 
 
-def estimates(kernel: Kernel, workload: Workload) -> tuple[dict[str, float | None], list[str]]:
-    """Milliseconds for each candidate, or None where it was not measured; and warnings."""
+def _refuse_mixed_rows(row: Row, earlier: Row, workload: Workload, known: Collection[str]) -> None:
+    for column in row.cells:
+        if column not in known and row.cells[column] != earlier.cells.get(column):
+            raise InputError(
+                f"{row.where}: rows differ in {column}; give it a value in the workload at {workload.where}"
+            )
+
+
+def _curves(workload: Workload) -> dict[str, dict[int, float]]:
+    """For each candidate's name in lower case, its latency by token count."""
     key = {column_name(name, _ALIASES): value for name, value in workload.key.items()}
-    ids = {candidate.id.lower(): candidate.id for candidate in kernel.candidates}
+    columns = [*_COLUMNS, *key]
     curves: dict[str, dict[int, float]] = defaultdict(dict)
     first: dict[tuple[str, int], Row] = {}
-    for row in read_rows(workload.table, [*_COLUMNS, *key], _ALIASES):
+    for row in read_rows(workload.table, columns, _ALIASES):
         name, tokens, latency = row.text("candidate").lower(), row.integer("tokens"), row.number("latency")
         if not 0 <= latency < float("inf"):
             raise InputError(f"{row.where}: latency must be a number from 0 up, not {latency}")
         if all(_equals(row, column, value) for column, value in key.items()):
-            earlier = first.setdefault((name, tokens), row)
-            if differing := [
-                c for c in row.cells if c not in (*_COLUMNS, *key) and row.cells[c] != earlier.cells.get(c)
-            ]:
-                raise InputError(
-                    f"{row.where}: rows differ in {differing[0]}; give it a value in the workload at {workload.where}"
-                )
+            _refuse_mixed_rows(row, first.setdefault((name, tokens), row), workload, known=columns)
             curves[name].setdefault(tokens, latency)
-    warnings = [
-        f"{kernel.name}: {workload.table.name} measures {name}, which is no candidate{did_you_mean(name, ids.values())}"
-        for name in curves
-        if name not in ids
-    ]
-    warnings += [f"{kernel.name}: no row of {workload.table.name} fits the workload"] * (not curves)
-    return {
-        own: estimate(curves[name], workload.tokens).latency_ms if name in curves else None for name, own in ids.items()
-    }, warnings
+    return curves
+
+
+def estimates(kernel: Kernel, workload: Workload) -> tuple[dict[str, float | None], list[str]]:
+    """Milliseconds for each candidate, or None where it was not measured; and warnings."""
+    curves, table = _curves(workload), workload.table.name
+    ids = {candidate.id.lower(): candidate.id for candidate in kernel.candidates}
+    found: dict[str, float | None] = dict.fromkeys(ids.values())
+    warnings = []
+    for name, curve in curves.items():
+        if name in ids:
+            found[ids[name]] = estimate(curve, workload.tokens).latency_ms
+        else:
+            warnings.append(f"{kernel.name}: {table} measures {name}, which is no candidate{did_you_mean(name, found)}")
+    if not curves:
+        warnings.append(f"{kernel.name}: no row of {table} fits the workload")
+    return found, warnings

@@ -7,13 +7,15 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
+from ixprobe import profiles
 from ixprobe.analysis.binding.manifest import Manifest, macro_part
 from ixprobe.analysis.binding.result import BINDINGS_VERSION, Binding, Bindings
+from ixprobe.findings.verdict import FAILS
 from ixprobe.formats.cxx.declare import depends_on_string_abi
-from ixprobe.support import errors, yamlio
+from ixprobe.support import yamlio
 from ixprobe.support.errors import InputError, describe
 from ixprobe.support.scratch import replacing
-from ixprobe.support.text import printable
+from ixprobe.support.text import joined, printable
 
 _NOTICE = f"Written by `ixprobe bind` (bindings version {BINDINGS_VERSION}). Edit the manifest, not this file."
 _STANDARD_HEADERS = {
@@ -28,11 +30,6 @@ _STANDARD_HEADERS = {
         for name in ("vector", "optional", "tuple", "array", "map", "set", "list", "unordered_map", "complex")
     },
 }
-_TORCH_TYPES = """#if __has_include(<ATen/ATen.h>)
-#include <ATen/ATen.h>
-#else
-namespace at { class Tensor; }
-#endif"""
 
 
 def _variables(bindings: Bindings) -> dict[str, str | list[str]]:
@@ -100,11 +97,12 @@ def _comment(text: str) -> str:
 
 def _kernel_lines(name: str, binding: Binding) -> Iterator[str]:
     yield ""
-    yield _comment(f"{name}: {binding.status}" + (f", {binding.name}" if binding.name else ""))
+    yield _comment(joined(", ", f"{name}: {binding.status}", binding.name))
     yield f"#define IXPROBE_HAVE_{macro_part(name)} {int(binding.status == 'bound')}"
     if binding.candidate:
         yield f"#define IXPROBE_USE_{macro_part(name)}_{macro_part(binding.candidate)} 1"
-    if binding.declaration and (abi := depends_on_string_abi(binding.name or "")) is not None:
+    abi = depends_on_string_abi(binding.name or "")
+    if binding.declaration and abi is not None:
         yield f'#if _GLIBCXX_USE_CXX11_ABI != {abi}\n#error "{name} needs -D_GLIBCXX_USE_CXX11_ABI={abi}"\n#endif'
     if binding.declaration or binding.note:
         yield binding.declaration or _comment(binding.note or "")
@@ -115,8 +113,9 @@ def _header(bindings: Bindings, manifest: Manifest) -> Iterator[str]:
     standard = [header for names, header in _STANDARD_HEADERS.items() if re.search(rf"std::({names})\b", declared)]
     yield from (f"// {_NOTICE}", "#pragma once", "")
     yield from (f"#include <{header}>" for header in ["cstddef", "cstdint", *standard, *manifest.includes])
-    if re.search(r"\b(at|c10|torch)::", declared):
-        yield _TORCH_TYPES
+    torch = profiles.tensor_library().building
+    if re.search(rf"\b({'|'.join(torch.namespaces)})::", declared):
+        yield torch.preamble
     for name, binding in bindings.kernels.items():
         yield from _kernel_lines(name, binding)
 
@@ -153,5 +152,7 @@ def _update(folder: Path, files: dict[str, bytes], write: bool) -> list[str]:
 
 def settle(bindings: Bindings, manifest: Manifest, folder: Path, check: bool) -> Bindings:
     stale = _update(folder, _contents(bindings, manifest), write=not check)
-    code = errors.NO if check and stale else bindings.exit_code
+    code = bindings.exit_code
+    if check and stale:
+        code = FAILS.exit_code
     return replace(bindings, stale=stale, exit_code=code, _folder=str(folder.absolute()))

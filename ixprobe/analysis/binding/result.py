@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ixprobe.findings.gap import Gap
+from ixprobe.findings.problem import Severity
 
 BINDINGS_VERSION = 1
 
@@ -36,20 +37,26 @@ class Binding:
     estimates_ms: dict[str, float | None] = field(default_factory=dict)
     rejected: list[Considered] = field(default_factory=list)
 
+    @property
+    def severity(self) -> Severity | None:
+        if self.optional or self.candidate:
+            return None
+        return "unknown" if self.status == "unknown" else "error"
+
 
 @dataclass(frozen=True)
 class BuildSettings:
-    stack: str | None
-    sdk_version: str | None
-    root: str | None
-    compiler: str | None
-    architectures: list[str]
-    cxx11_abi: int | None
-    cutlass: str | None
-    include_dirs: list[str]
-    cflags: list[str]
-    device_flags: list[str]
-    link_flags: list[str]
+    stack: str | None = None
+    sdk_version: str | None = None
+    root: str | None = None
+    compiler: str | None = None
+    architectures: list[str] = field(default_factory=list)
+    cxx11_abi: int | None = None
+    cutlass: str | None = None
+    include_dirs: list[str] = field(default_factory=list)
+    cflags: list[str] = field(default_factory=list)
+    device_flags: list[str] = field(default_factory=list)
+    link_flags: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -67,12 +74,15 @@ class Bindings:
         """Keyword arguments for `torch.utils.cpp_extension.load`."""
         build = self.build
         return torch_kwargs(
-            [self._folder, *build.include_dirs], build.cflags, build.cflags + build.device_flags, build.link_flags
+            folders=[self._folder, *build.include_dirs],
+            cflags=build.cflags,
+            cuda_cflags=build.cflags + build.device_flags,
+            ldflags=build.link_flags,
         )
 
 
 def torch_kwargs(
-    folders: list[str], cflags: list[str], cuda_cflags: list[str], ldflags: list[str]
+    *, folders: list[str], cflags: list[str], cuda_cflags: list[str], ldflags: list[str]
 ) -> dict[str, list[str]]:
     """torch pastes flags into a ninja file as they are, so they are quoted for ninja and for its shell."""
     awkward = [folder for folder in folders if not re.fullmatch(r"[\w@%+=:,./-]+", folder, re.ASCII)]

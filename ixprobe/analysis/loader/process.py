@@ -2,158 +2,148 @@
 
 import copy
 import os
-import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ixprobe.analysis.loader.files import Absence, Files, Object
-from ixprobe.formats.elf.search_path import expand_origin
+from ixprobe.analysis.loader.files import Files
+from ixprobe.analysis.loader.objects import Object
+from ixprobe.analysis.loader.search import NotFound, Opened, Place, search
 from ixprobe.formats.records import Symbol
 
-_MACHINE_TOKEN = re.compile(r"\$\{?(LIB|PLATFORM)\b")  # only the real loader knows what these expand to
+C_LIBRARY = "libc.so.6"
 
 
 @dataclass(frozen=True)
-class NotFound:
-    name: str
-    searched: list[str]
-    doubt: str | None  # why it may exist after all
+class Bound:
+    symbol: Symbol
+    provider: Object | None
 
 
 @dataclass(eq=False)
 class Loaded:
     object: Object
     origin: str  # the path that it was opened by
-    rule: str
+    place: Place
     parent: "Loaded | None" = None
     needs: dict[str, "Loaded | NotFound"] = field(default_factory=dict)
-    scope: list["Loaded"] = field(default_factory=list)
+    scope: list["Loaded"] = field(default_factory=list)  # where its imports are sought, in order
 
     def closure(self) -> list["Loaded"]:
         """Itself and all that it needs, breadth first."""
         found = [self]
         for each in found:
-            found += [
-                need
-                for need in dict.fromkeys(x for x in each.needs.values() if isinstance(x, Loaded))
-                if need not in found
-            ]
+            for need in each.needs.values():
+                if isinstance(need, Loaded) and need not in found:
+                    found.append(need)
         return found
 
     @cached_property
-    def bindings(self) -> list[tuple[Symbol, Object | None]]:
-        return [(symbol, self._provider(symbol)) for symbol in self.object.imports]
+    def bindings(self) -> list[Bound]:
+        if self.object.library.dump:  # it does not say which libraries it needs, so its imports cannot be judged
+            return []
+        return [Bound(symbol, self._provider(symbol)) for symbol in self.object.imports]
 
     def _provider(self, symbol: Symbol) -> Object | None:
-        source = self.version_source(symbol) if symbol.tag else None
+        source = self.version_source(symbol)
         if isinstance(source, Loaded) and source.object.lacks_version(symbol.version):
             return None
         return next((each.object for each in self.scope if each.object.offers(symbol)), None)
 
     def version_source(self, symbol: Symbol) -> "Loaded | NotFound | None":
         """The library that a versioned import was linked against."""
-        needs = self.object.library.version_needs
-        return self.need(next((name for name in needs if symbol.version in needs[name]), ""))
+        for name, versions in self.object.library.version_needs.items():
+            if symbol.version in versions:
+                return self.need(name)
+        return None
 
     def need(self, name: str) -> "Loaded | NotFound | None":
-        return self.needs.get(name) or next((each for each in self.scope if each.object.library.soname == name), None)
+        if name in self.needs:
+            return self.needs[name]
+        return next((each for each in self.scope if each.object.library.soname == name), None)
+
+
+def _filtees_first(libraries: list[Loaded]) -> list[Loaded]:
+    """A filter's symbols are sought in the libraries that it names before itself."""
+    ordered = []
+    for each in libraries:
+        library = each.object.library
+        filtees = (each.needs.get(name) for name in (*library.filters, *library.auxiliaries))
+        ordered += [filtee for filtee in filtees if isinstance(filtee, Loaded)]
+        ordered.append(each)
+    return ordered
 
 
 class Process:
-    def __init__(self, files: Files) -> None:
-        self.files = files
-        self.program: Loaded | None = None
+    def __init__(self, files: Files, program: Object | None) -> None:
+        """It starts as the interpreter, or else as any program does: with the C library."""
+        self._files = files
         self._global: list[Loaded] = []
         self._by_name: dict[str, Loaded] = {}
         self._by_file: dict[str, Loaded] = {}
+        self._program: Loaded | None = None
+        names = list(files.loader.preload if files.loader else ())
+        if program:
+            self._program = self._admit(program, Place(program.path, "the interpreter"), parent=None)
+        else:
+            names.append(C_LIBRARY)
+        machine = files.host.machine.value if files.host else None
+        first = [self._program, *(self._find(name, None, machine) for name in names)]
+        self._load([each for each in first if isinstance(each, Loaded)], for_everyone=True)
 
     def fork(self) -> "Process":
         child = copy.copy(self)
-        child._global, child._by_name, child._by_file = list(self._global), dict(self._by_name), dict(self._by_file)
+        child._global = list(self._global)
+        child._by_name = dict(self._by_name)
+        child._by_file = dict(self._by_file)
         return child
 
-    def start(self, program: Object | None) -> "Process":
-        """With the interpreter, or else as any program starts: with the C library."""
-        self.program = self._admit(program, program.path, "the interpreter", None) if program else None
-        machine = self.files.host.machine.value if self.files.host else None
-        names = [*(self.files.host.loader.preload if self.files.host else ()), *["libc.so.6"] * (not program)]
-        found = [self.program, *(self._find(name, None, machine) for name in names)]
-        self._open([each for each in found if isinstance(each, Loaded)], shared=True)
-        return self
-
-    def open(self, wanted: Object, path: str, shared: bool = False, rule: str = "the file itself") -> Loaded:
-        """As dlopen does; `shared` is RTLD_GLOBAL."""
-        loaded = self._admit(wanted, path, rule, None)
-        self._open([loaded], shared)
+    def open(self, wanted: Object, path: str, *, for_everyone: bool = False, rule: str = "the file itself") -> Loaded:
+        """As dlopen does; `for_everyone` is RTLD_GLOBAL."""
+        loaded = self._admit(wanted, Place(path, rule), parent=None)
+        self._load([loaded], for_everyone=for_everyone)
         return loaded
 
-    def _open(self, queue: list[Loaded], shared: bool) -> None:
+    def _load(self, queue: list[Loaded], *, for_everyone: bool) -> None:
         for each in queue:
-            for name in each.object.library.needed:
-                if name not in each.needs:
-                    each.needs[name] = self._find(name, each, each.object.library.machine)
-                if isinstance(need := each.needs[name], Loaded) and need not in queue:
-                    queue.append(need)
-        scope = list(dict.fromkeys([*self._global, *queue]))
+            self._find_needs(each)
+            queue += [need for need in each.needs.values() if isinstance(need, Loaded) and need not in queue]
+        scope = list(dict.fromkeys([*self._global, *_filtees_first(queue)]))
         for each in queue:
-            each.scope = each.scope or scope
-        self._global = scope if shared else self._global
+            each.scope = each.scope or scope  # what was loaded before stays bound as it was
+        if for_everyone:
+            self._global = scope
 
-    def _admit(self, found: Object, path: str, rule: str, parent: Loaded | None) -> Loaded:
+    def _find_needs(self, needer: Loaded) -> None:
+        library = needer.object.library
+        for name in (*library.needed, *library.filters, *library.auxiliaries):
+            if name in needer.needs:
+                continue
+            need = self._find(name, needer, library.machine)
+            is_optional = name in library.auxiliaries and name not in library.needed
+            if not (is_optional and isinstance(need, NotFound) and need.is_absent):
+                needer.needs[name] = need
+
+    def _admit(self, found: Object, place: Place, *, parent: Loaded | None) -> Loaded:
         if found.path not in self._by_file:
-            origin = os.path.join(self.files.resolve(os.path.dirname(path) or "/"), os.path.basename(path))
-            loaded = self._by_file[found.path] = Loaded(found, origin, rule, parent)
-            self._by_name.setdefault(found.library.soname or path, loaded)
+            folder, name = os.path.split(place.path)
+            origin = os.path.join(self._files.resolve(folder or "/"), name)
+            self._by_file[found.path] = Loaded(found, origin, place, parent)
+            self._by_name.setdefault(found.library.soname or place.path, self._by_file[found.path])
         return self._by_file[found.path]
 
-    def _places(self, name: str, needer: Loaded | None) -> Iterator[tuple[str, str]]:
-        """Each path to try, with the rule that leads there."""
-        if "/" in name:
-            yield expand_origin(name, needer.origin if needer else "/"), "named by its path"
-            return
-
-        def listed(owner: Loaded, entries: list[str], kind: str) -> Iterator[tuple[str, str]]:
-            return (
-                (f"{expand_origin(each, owner.origin)}/{name}", f"{kind} of {owner.object.name}")
-                for each in entries
-                if each
-            )
-
-        if needer and needer.object.library.runpath is None:
-            chain: list[Loaded] = [needer]
-            while chain[-1].parent:
-                chain.append(chain[-1].parent)
-            for owner in dict.fromkeys([*chain, *filter(None, [self.program])]):
-                yield from listed(
-                    owner, owner.object.library.rpath if owner.object.library.runpath is None else [], "RPATH"
-                )
-        loader = self.files.host.loader if self.files.host else None
-        yield from ((f"{folder}/{name}", "LD_LIBRARY_PATH") for folder in (loader.library_path if loader else ()))
-        yield from listed(needer, needer.object.library.runpath or [], "RUNPATH") if needer else ()
-        if loader:
-            yield from ((path, "the loader's cache") for path in loader.cache.get(name, ()))
-            yield from ((f"{folder}/{name}", "a default folder") for folder in loader.default_folders)
+    def _loaded_by(self, needer: Loaded | None) -> list[Opened]:
+        chain = []
+        while needer:
+            chain.append(needer)
+            needer = needer.parent
+        if chain and self._program and self._program not in chain:
+            chain.append(self._program)
+        return [Opened(each.object, each.origin) for each in chain]
 
     def _find(self, name: str, needer: Loaded | None, machine: object) -> Loaded | NotFound:
-        if name in self._by_name:
-            return self._by_name[name]
-        searched, doubt = [], None
-        for path, rule in self._places(name, needer):
-            found = (
-                self.files.look_up(path) if os.path.isabs(path) and not _MACHINE_TOKEN.search(path) else Absence.UNKNOWN
-            )
-            searched.append(os.path.normpath(os.path.dirname(path)))
-            if isinstance(found, Object) and found.library.machine in (machine, None):
-                return self._by_name.setdefault(name, self._admit(found, path, rule, needer))
-            if found is Absence.UNREAD:  # the loader stops at the first file, whatever it holds
-                return NotFound(name, searched, f"{path} could not be read")
-            if found is Absence.UNKNOWN:
-                doubt = doubt or f"the report does not cover {os.path.dirname(path)}"
-        if not self.files.host:
-            if loose := self.files.by_name(name):
-                return self._by_name.setdefault(
-                    name, self._admit(loose, loose.path, "in the report by that name", needer)
-                )
-            doubt = "the report does not cover it"
-        return NotFound(name, list(dict.fromkeys(searched)), doubt)
+        if name not in self._by_name:  # a name that is loaded is never sought again
+            found = search(self._files, name, loaded_by=self._loaded_by(needer), machine=machine)
+            if isinstance(found, NotFound):
+                return found
+            self._by_name[name] = self._admit(found.object, found.place, parent=needer)
+        return self._by_name[name]

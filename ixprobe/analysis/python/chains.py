@@ -1,7 +1,7 @@
 """From one starting point in the call graph to its ends, and to a tree that a person can read."""
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -14,7 +14,7 @@ from ixprobe.formats.cxx.spelling import short
 from ixprobe.formats.python.outline import is_import
 from ixprobe.report.model import End, LeafStatus
 
-_ERRORS = ("AttributeError", "ImportError", "NameError", "TypeError", "RuntimeError", "NotImplementedError")
+_ERRORS = "AttributeError ImportError ModuleNotFoundError NameError TypeError RuntimeError NotImplementedError".split()
 _MOST_DEPTH = 60
 
 
@@ -123,16 +123,26 @@ def public_names(graph: Graph, module_name: str) -> list[str]:
     return [name for name in dict.fromkeys([*own, *offered]) if not name.startswith("_")]
 
 
+class Call(NamedTuple):
+    caller: Definition
+    line: int
+
+
+def from_name(graph: Graph, name: str) -> "Chains":
+    return Chains(graph, starts(graph, graph.named(name)))
+
+
 class Chains:
     def __init__(self, graph: Graph, roots: list[Edge]) -> None:
-        self._graph, self.roots = graph, roots
+        self.graph, self.roots = graph, roots
         self._reached: list[Function] = []
+        self.unguarded_calls: dict[Leaf, list[Call]] = defaultdict(list)  # filled along with `leaves`
         self._shown: set[object] = set()
         self._everything = self._has_faults = False
 
     def _edges(self, function: Function) -> list[Edge]:
         """A function that calls nothing of note is itself an end."""
-        edges = self._graph.edges(function)
+        edges = self.graph.edges(function)
         if all(isinstance(edge.target, Leaf) and edge.target.weight in ("minor", "framework") for edge in edges):
             return [*edges, Edge(Leaf(function.definition.name, "python", definition=function.definition))]
         return edges
@@ -142,17 +152,36 @@ class Chains:
         """Each end, and whether it is guarded; twice if it is on some paths only."""
         found: dict[tuple[Leaf, bool], None] = {}
         seen: dict[Function, list[Guards]] = defaultdict(list)
-        pending = [(edge, Guards()) for edge in reversed(self.roots)]
+        pending: list[tuple[Edge, Guards, Function | None]] = [(edge, Guards(), None) for edge in reversed(self.roots)]
         while pending:
-            edge, above = pending.pop()
+            edge, above, caller = pending.pop()
             guards, target = above.below(edge), edge.target
             if isinstance(target, Leaf):
                 found[target, guards.cover(target)] = None
+                if caller and not guards.cover(target):
+                    self.unguarded_calls[target].append(Call(caller.definition, edge.line))
             elif not any(each.errors <= guards.errors and each.tested <= guards.tested for each in seen[target]):
                 seen[target].append(guards)
-                pending += [(inner, guards) for inner in reversed(self._edges(target))]
+                pending += [(inner, guards, target) for inner in reversed(self._edges(target))]
         self._reached = list(seen)
         return list(found)
+
+    @cached_property
+    def unavoidable(self) -> set[Leaf]:
+        """The ends on a way without any condition or choice."""
+        found: set[Leaf] = set()
+        seen: set[Function] = set()
+        pending = list(self.roots)
+        while pending:
+            target = pending.pop().target
+            if isinstance(target, Leaf):
+                found.add(target)
+            elif target not in seen:
+                seen.add(target)
+                edges = self._edges(target)
+                choices = Counter(edge.call for edge in edges)
+                pending += [e for e in edges if not e.condition and not e.inferred and choices[e.call] == 1]
+        return found
 
     def ends(self) -> list[End]:
         ends = {End(leaf.name, leaf.status, guarded, leaf.library) for leaf, guarded in self.leaves if _matters(leaf)}
@@ -164,7 +193,7 @@ class Chains:
         leaves = [leaf for leaf, _ in self.leaves]
         callers = defaultdict(list)
         for function in self._reached:
-            for edge in self._graph.edges(function):
+            for edge in self.graph.edges(function):
                 callers[edge.target].append(function)
         sought = [leaf for leaf in leaves if leaf.status in ("native", "triton", "missing", "mismatch") or leaf.library]
         sought += [leaf for leaf in leaves if leaf.weight == "unscanned" and leaf.name.startswith("torch.ops.")]
@@ -186,7 +215,7 @@ class Chains:
     def _kept(self, function: Function) -> list[Edge]:
         """The calls that lead somewhere, each with its other possible targets unless those are guesses."""
         first: dict[object, Edge] = {}
-        for edge in self._graph.edges(function):
+        for edge in self.graph.edges(function):
             first.setdefault((edge.target, edge.condition), edge)
         edges = list(first.values())
         if self._everything:
@@ -207,7 +236,7 @@ class Chains:
         file = line = call = None
         if path:
             caller = path[-1].definition
-            source = self._graph.modules.source(caller.module.name, edge.line, edge.line)
+            source = self.graph.modules.source(caller.module.name, edge.line, edge.line)
             file, line, call = file_of(caller), edge.line, "".join(source).strip() or None
         elif target.definition:
             file, line = file_of(target.definition), target.definition.scope["line"]
@@ -233,7 +262,7 @@ class Chains:
         if edges:
             self._shown.add(key)
             return Step(name, children=[self._step(edge, guards, (*path, function)) for edge in edges])
-        below = [leaf for leaf, _ in Chains(self._graph, [Edge(function)]).leaves]
+        below = [leaf for leaf, _ in Chains(self.graph, [Edge(function)]).leaves]
         if unknown := [leaf for leaf in below if leaf.status == "unknown" and _matters(leaf)]:
             return Step(name, "unknown", note=f"calls {unknown[0].name}: {unknown[0].detail}")
         return Step(name, "stub" if all(leaf.status == "stub" for leaf in below) else "python")

@@ -3,7 +3,17 @@
 from collections.abc import Iterator
 
 from ixprobe.analysis.python.modules import Definition
-from ixprobe.analysis.python.values import Class, Evaluator, External, Frame, Function, Instance, Maybe, Super, Unknown
+from ixprobe.analysis.python.values import (
+    Class,
+    Evaluator,
+    External,
+    Frame,
+    Function,
+    Instance,
+    Maybe,
+    Super,
+    Unresolved,
+)
 from ixprobe.formats.python.outline import in_force
 
 _PROPERTIES = ("property", "cached_property")
@@ -66,7 +76,9 @@ class Hierarchy:
             if any(name == "forward" or not owner.startswith("torch.nn.") for owner in owners):
                 return found
         return [
-            Maybe(Unknown(f"{instance.definition.name}()", "its __call__ is in a base that was not scanned", "minor"))
+            Maybe(
+                Unresolved(f"{instance.definition.name}()", "its __call__ is in a base that was not scanned", "minor")
+            )
         ]
 
     def attribute(self, owner: Class | Instance | Super, name: str) -> Iterator[Maybe]:
@@ -87,7 +99,7 @@ class Hierarchy:
                 yield from (each._replace(inferred=True) for each in own or [])
                 found = found or []
         if found is None:
-            yield Maybe(Unknown(f"{owner.definition.name}.{name}", "no scanned class sets it", "minor"))
+            yield Maybe(Unresolved(f"{owner.definition.name}.{name}", "no scanned class sets it", "minor"))
 
     def _defines(self, subclass: Definition, name: str, instead_of: list[Definition | str]) -> bool:
         """Whether a subclass has the name from a class that the annotated type does not derive from."""

@@ -2,13 +2,17 @@
 
 import dataclasses
 import functools
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ixprobe import profiles
+from ixprobe.analysis import ops
 from ixprobe.analysis.python.classes import decorated
+from ixprobe.analysis.python.kernels import Kernel, Kernels
+from ixprobe.analysis.python.loadability import Loadability
 from ixprobe.analysis.python.modules import Definition, Modules
-from ixprobe.analysis.python.natives import Kernel, Natives
 from ixprobe.analysis.python.resolver import Resolver, is_plumbing
 from ixprobe.analysis.python.values import (
     Class,
@@ -19,27 +23,22 @@ from ixprobe.analysis.python.values import (
     Maybe,
     Missing,
     Native,
-    Unknown,
+    Unresolved,
     Value,
 )
+from ixprobe.findings.lookup import Absent, Present, Unknown
 from ixprobe.formats.python.outline import is_import
 from ixprobe.formats.python.signatures import misfit
 from ixprobe.report.model import LeafStatus
 from ixprobe.report.reader import ReportReader
+from ixprobe.report.tables import Op
 from ixprobe.support.likeness import closest
 
 # Decorators known to leave a signature as it is.
 _TRANSPARENT = frozenset(
     "staticmethod classmethod abstractmethod cache lru_cache no_grad inference_mode contextmanager override".split()
 )
-_TENSOR_METHODS = frozenset(
-    "abs add add_ all any argmax bool chunk clamp clone contiguous copy_ cpu cuda data_ptr detach dim div element_size "
-    "expand fill_ flatten float gather half int is_contiguous item long masked_fill masked_fill_ max mean min mul mul_ "
-    "narrow new_empty new_zeros numel numpy permute pow repeat reshape scatter_ sigmoid size softmax squeeze stride "
-    "sum t to tolist topk transpose type unsqueeze view view_as zero_".split()
-)
-_COMMON_METHODS = _TENSOR_METHODS.union(*map(dir, (str, list, dict, set, int))) - {"__call__"}
-_FRAMEWORKS = ("torch", "numpy", "triton", "typing_extensions", "packaging")
+_BUILTIN_METHODS = frozenset[str]().union(*map(dir, (str, list, dict, set, int))) - {"__call__"}
 
 
 @dataclass(frozen=True)
@@ -79,9 +78,14 @@ def computes(name: str) -> bool:
 
 class Graph:
     def __init__(self, report: ReportReader) -> None:
+        self.report = report
         self.modules = Modules.of(report)
-        self.resolver = Resolver(self.modules)
-        self.natives = Natives(report)
+        self.loadability = Loadability(report)
+        self.resolver = Resolver(self.modules, self.loadability)
+        self.ops = ops.Registry(report)
+        self._kernels = Kernels(report)
+        self._torch = profiles.tensor_library()
+        self._common_methods = _BUILTIN_METHODS.union(self._torch.tensor_methods)
         self._edges: dict[Function, list[Edge]] = {}
 
     def edges(self, function: Function) -> list[Edge]:
@@ -104,7 +108,7 @@ class Graph:
             tested = tuple(self.resolver.absent(proven, frame))
             found = self.resolver.evaluate(callee, frame)
             edges = self.targets(found, Arguments(positional, keywords), callee)
-            if len(edges) == 1 and _is_misfit(edges[0]) and any(isinstance(each.value, Unknown) for each in found):
+            if len(edges) == 1 and _is_misfit(edges[0]) and any(isinstance(each.value, Unresolved) for each in found):
                 # An unknown object's common method is left out as a rule; here it may be the one that fits.
                 edges.append(Edge(Leaf(str(callee), "unknown", detail="only a run can tell", weight="minor")))
             for edge in edges:
@@ -151,7 +155,7 @@ class Graph:
             yield Edge(Leaf(value.name, "missing", nearest=nearest, error=value.error, guarded=value.guarded))
         elif isinstance(value, External):
             yield from self._external(value.name, arguments)
-        elif isinstance(value, Unknown) and (leaf := self._unknown(value, callee)):
+        elif isinstance(value, Unresolved) and (leaf := self._unknown(value, callee)):
             yield Edge(leaf)
 
     def _function(self, function: Function, arguments: Arguments) -> Function | Leaf:
@@ -179,67 +183,86 @@ class Graph:
             return Leaf(native.name, "mismatch", native.library, detail, error="TypeError")
         if native.symbol:
             return Leaf(
-                native.name, "native", native.library, kernel=self.natives.seen(native.symbol, native.symbol_library)
+                native.name, "native", native.library, kernel=self._kernels.seen(native.symbol, native.symbol_library)
             )
         return Leaf(
             native.name,
             "native",
             native.library,
-            kernel=self.natives.matched(native.name.rpartition(".")[2], native.library),
+            kernel=self._kernels.matched(native.name.rpartition(".")[2], native.library),
         )
 
     def _external(self, name: str, arguments: Arguments) -> Iterator[Edge]:
         parts = name.split(".")
         if parts[:2] == ["torch", "ops"] and len(parts) > 3:
-            yield from self._op(parts[2], parts[3], arguments)
+            yield from self._op(f"{parts[2]}::{parts[3]}", arguments)
         elif not is_plumbing(name):
-            weight = "framework" if parts[0] in _FRAMEWORKS else "unscanned"
+            weight = "framework" if parts[0] in self._torch.plain_packages else "unscanned"
             yield Edge(Leaf(name, "unknown", detail=f"{parts[0]} was not scanned", weight=weight))
 
-    def _op(self, namespace: str, short: str, arguments: Arguments) -> Iterator[Edge]:
-        name, overloads = f"torch.ops.{namespace}.{short}", self.natives.overloads(namespace, short)
-        if not overloads:
-            yield Edge(self._absent_op(namespace, short))
-            return
-        library = overloads[0].library or None
-        faults = [misfit(op.schema, arguments.positional, arguments.keywords, schema=True) for op in overloads]
-        if all(faults):
-            yield Edge(
-                Leaf(name, "mismatch", library, f"{faults[0]}: {short}{overloads[0].schema}", error="RuntimeError")
-            )
-        elif functions := sorted({op.function for op in overloads if op.function}):
-            found = [each for function in functions for each in self.named(function)]
-            yield from (edge._replace(via=name) for edge in self.targets(found, arguments))
-        elif overloads[0].evidence == "python":
-            yield Edge(
-                Leaf(name, "unknown", detail="Python defines it, and no implementation was found", weight="dynamic")
-            )
+    def _op(self, op: str, arguments: Arguments) -> Iterator[Edge]:
+        answer = self.ops.look_up(op)
+        failing = self.failing_providers(op)
+        if failing:
+            yield Edge(Leaf(ops.python_name(op), "missing", failing[0], "it cannot load", error="AttributeError"))
+        elif isinstance(answer, Present):
+            yield from self._registered_op(op, answer.evidence, arguments)
         else:
-            yield Edge(Leaf(name, "native", library, kernel=self.natives.matched(short, library)))
+            yield Edge(self._unlisted_op(op, answer))
 
-    def _absent_op(self, namespace: str, short: str) -> Leaf:
-        name, natives = f"torch.ops.{namespace}.{short}", self.natives
-        if namespace in natives.live_namespaces:
-            known = [each for each in natives.by_name if each.startswith(f"{namespace}::")]
-            return Leaf(name, "missing", nearest=tuple(closest(short, known)), error="AttributeError")
-        if providers := natives.providers(namespace):
-            why = "no schema for it was found in the library, which proves nothing without importing it"
-            return Leaf(name, "unknown", providers[0], why, natives.matched(short, providers[0]), weight="unscanned")
-        weight = "framework" if namespace in ("aten", "prims") else "unscanned"
-        return Leaf(
-            name, "unknown", detail=f"nothing that was scanned registers the namespace {namespace}", weight=weight
-        )
+    def failing_providers(self, op: str) -> list[str]:
+        """The libraries that would register an op, if none of them loads."""
+        answer = self.ops.look_up(op)
+        libraries = self.ops.providers(op.partition("::")[0])
+        if isinstance(answer, Present):
+            libraries = [each.library for each in answer.evidence if each.evidence == "binary"]
+        if all(map(self.loadability.of_library, libraries)):
+            return libraries
+        return []
 
-    def _unknown(self, value: Unknown, callee: object) -> Leaf | None:
+    def _registered_op(self, op: str, overloads: list[Op], arguments: Arguments) -> Iterator[Edge]:
+        name, short = ops.python_name(op), op.partition("::")[2]
+        library = overloads[0].library or None
+        faults = [misfit(each.schema, arguments.positional, arguments.keywords, schema=True) for each in overloads]
+        functions = sorted({each.function for each in overloads if each.function})
+        if all(faults):
+            detail = f"{faults[0]}: {short}{overloads[0].schema}"
+            yield Edge(Leaf(name, "mismatch", library, detail, error="RuntimeError"))
+        elif functions:
+            found = [each for function in functions for each in self.named(function)]
+            # The op exists, so its function does too, though perhaps inside another.
+            found = [each for each in found if not isinstance(each.value, Missing)]
+            edges = self.targets(found, arguments) or [Edge(_without_implementation(name))]
+            yield from (edge._replace(via=name) for edge in edges)
+        elif overloads[0].evidence == "python":
+            yield Edge(_without_implementation(name))
+        else:
+            yield Edge(Leaf(name, "native", library, kernel=self._kernels.matched(short, library)))
+
+    def _unlisted_op(self, op: str, answer: Absent | Unknown) -> Leaf:
+        name = ops.python_name(op)
+        namespace, _, short = op.partition("::")
+        if isinstance(answer, Absent):
+            return Leaf(name, "missing", nearest=tuple(self.ops.nearest(op)), error="AttributeError")
+        library = next(iter(self.ops.providers(namespace)), None)
+        weight = "unscanned"
+        if namespace in self._torch.builtin_op_namespaces:
+            weight = "framework"
+        detail = answer.reason
+        if answer.gaps[0].subject != namespace:
+            detail = f"it may be in {os.path.basename(answer.gaps[0].subject)}: {answer.reason}"
+        return Leaf(name, "unknown", library, detail, self._kernels.matched(short, library), weight=weight)
+
+    def _unknown(self, value: Unresolved, callee: object) -> Leaf | None:
         name = value.name if value.name[:1] not in ("", ".", "(") or not isinstance(callee, str) else callee
         last = name.rpartition(".")[2]
         is_method = "." in callee if isinstance(callee, str) else isinstance(callee, list) and callee[0] == "attribute"
-        if value.weight != "unscanned" and is_method and last in _COMMON_METHODS:
+        if value.weight != "unscanned" and is_method and last in self._common_methods:
             return None
         # Calling an unknown object itself, a field of self, or a forward may well run a kernel.
         direct = not is_method or (isinstance(callee, str) and callee.rpartition(".")[0] == "self")
         weight = "dynamic" if value.weight == "minor" and (direct or computes(last)) else value.weight
-        kernel = self.natives.matched(last, value.library)
+        kernel = self._kernels.matched(last, value.library)
         return Leaf(
             name.lstrip(".") or "(a computed function)", "unknown", value.library, value.reason, kernel, weight=weight
         )
@@ -266,10 +289,14 @@ class Graph:
                 found = self.resolver.module(".".join(parts[:length]))
                 for name in parts[length:]:
                     found = list(self.resolver.each(found, functools.partial(self._member, name=name)))
-                if any(not isinstance(each.value, Unknown | Missing) for each in found):
+                if any(not isinstance(each.value, Unresolved | Missing) for each in found):
                     return found
                 attempts.append(found)
         return attempts[-1]
+
+
+def _without_implementation(name: str) -> Leaf:
+    return Leaf(name, "unknown", detail="Python defines it, and no implementation was found", weight="dynamic")
 
 
 def _is_misfit(edge: Edge) -> bool:

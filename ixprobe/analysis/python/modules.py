@@ -11,6 +11,7 @@ from ixprobe.formats.python.outline import ANY_NAME, OutlineRow, Scope, SourceRo
 from ixprobe.report import tables
 from ixprobe.report.reader import ReportReader
 from ixprobe.support.errors import InputError
+from ixprobe.support.paths import is_shared_object_name
 
 
 @dataclass(eq=False)
@@ -78,6 +79,18 @@ class Modules:
         if name in self.rows and name not in self._parsed:
             self._parsed[name] = Definition(_parse(self.rows[name].outline, name))
         return self._parsed.get(name)
+
+    def compiled_file(self, name: str) -> str | None:
+        row = self.rows.get(name)
+        module = row and '.so"' in row.outline and self.get(name)
+        if module and is_shared_object_name(module.scope["file"]):
+            return module.scope["file"]
+        return None
+
+    def holding(self, text: str) -> Iterator[Definition]:
+        """The modules whose outline has this text in it, which spares parsing the others."""
+        names = sorted(name for name, row in self.rows.items() if text in row.outline)
+        return filter(None, map(self.get, names))
 
     def _index(self, column: str) -> dict[str, list[str]]:
         index = defaultdict(list)

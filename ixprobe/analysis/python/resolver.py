@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from ixprobe.analysis.python.classes import Hierarchy
+from ixprobe.analysis.python.loadability import Loadability
 from ixprobe.analysis.python.modules import Definition, Modules
 from ixprobe.analysis.python.values import (
     Class,
@@ -19,10 +20,11 @@ from ixprobe.analysis.python.values import (
     Module,
     Native,
     Super,
-    Unknown,
+    Unresolved,
     Value,
     absorbs,
 )
+from ixprobe.findings.lookup import Absent
 from ixprobe.formats.python.outline import (
     AFTER_IMPORT,
     ANY_NAME,
@@ -45,8 +47,9 @@ def is_plumbing(name: str) -> bool:
 
 
 class Resolver:
-    def __init__(self, modules: Modules) -> None:
+    def __init__(self, modules: Modules, loadability: Loadability) -> None:
         self.modules = modules
+        self._loadability = loadability
         self.classes = Hierarchy(self)
         self._known: dict[Any, list[Maybe]] = {}
         self._working: dict[Any, int] = {}
@@ -69,7 +72,7 @@ class Resolver:
             del self._working[key]
         result = list(found.values())
         if len(result) > _MOST_VALUES:
-            result = [*result[:_MOST_VALUES], Maybe(Unknown("", f"it has over {_MOST_VALUES} possible targets"))]
+            result = [*result[:_MOST_VALUES], Maybe(Unresolved("", f"it has over {_MOST_VALUES} possible targets"))]
         if self._lowest_cycle >= depth or depth > 12:  # past that depth, asking again costs too much
             self._known[key] = result
         self._lowest_cycle = sys.maxsize if self._lowest_cycle >= depth else self._lowest_cycle
@@ -96,13 +99,13 @@ class Resolver:
     def absent(self, tested: list[str], frame: Frame) -> list[str]:
         """The full names behind some hasattr tests, where they might be absent."""
         found = [each.value for name in tested for each in self.evaluate(name, frame)]
-        return [value.name for value in found if isinstance(value, Missing | Unknown | External)]
+        return [value.name for value in found if isinstance(value, Missing | Unresolved | External)]
 
     def evaluate(self, expression: Expression, frame: Frame) -> list[Maybe]:
         if expression == DATA:
             return []
         if expression == OPAQUE:
-            return [Maybe(Unknown("", _RUN_TIME, "minor"))]
+            return [Maybe(Unresolved("", _RUN_TIME, "minor"))]
         if isinstance(expression, str):
             first, *rest = expression.split(".")
             found = self._name(first, frame)
@@ -130,7 +133,7 @@ class Resolver:
         if found := self._global(definition, name, line):
             return found
         if f"{definition.name}.{name}" in self.modules.rows:  # importing a submodule binds it in its package
-            return [Maybe(Module(f"{definition.name}.{name}"))]
+            return [self._module(f"{definition.name}.{name}")]
         if hasattr(builtins, name) or self._has(definition, name):
             return [Maybe(External(f"builtins.{name}"))] * hasattr(builtins, name)
         outside = [star[0] for star in definition.scope.get("stars", ()) if star[0] not in self.modules.rows]
@@ -174,15 +177,24 @@ class Resolver:
             for each in self.bound([binding], frame):
                 yield each if own else each._replace(condition=f"set by {frame.definition.name}")
 
-    def _absence(self, module: Definition, name: str, error: Any) -> Missing | Unknown:
+    def _absence(self, module: Definition, name: str, error: Any) -> Missing | Unresolved:
         full, scope = f"{module.name}.{name}", module.scope
         if error != "NameError" and "__getattr__" in scope["names"]:
-            return Unknown(full, f"{module.name} has a __getattr__", "unscanned")
+            return Unresolved(full, f"{module.name} has a __getattr__", "unscanned")
         if why := self._why_open(module.name, set()):
-            return Unknown(full, why, "unscanned", scope["file"] if is_shared_object_name(scope["file"]) else None)
+            return Unresolved(full, why, "unscanned", scope["file"] if is_shared_object_name(scope["file"]) else None)
         for _, frame in () if scope.get("imported") else self._patches(Module(module.name), ANY_NAME):
-            return Unknown(full, f"{frame.definition.name} sets names in {module.name}", "unscanned")
-        return Unknown(full, _RUN_TIME, "minor") if name.startswith("__") else Missing(full, error)
+            return Unresolved(full, f"{frame.definition.name} sets names in {module.name}", "unscanned")
+        if name.startswith("__"):
+            return Unresolved(full, _RUN_TIME, "minor")
+        return Missing(full, error, proof=Absent(read_whole=(scope["file"],)))
+
+    def _module(self, name: str) -> Maybe:
+        """One that cannot load is missing, so that a guard around its import counts."""
+        file = self.modules.compiled_file(name)
+        if file and self._loadability.of_module(file):
+            return Maybe(Missing(name, "ImportError", proof=Absent(read_whole=(file,))))
+        return Maybe(Module(name))
 
     def _why_open(self, name: str, seen: set[str]) -> str | None:
         module = self.modules.get(name)
@@ -200,6 +212,10 @@ class Resolver:
         written = name in module.scope["names"] or any(self._star_brings(star[0], name) for star in stars)
         return written or any(self._patches(Module(module.name), name))
 
+    def binds(self, module_name: str, name: str) -> bool:
+        module = self.modules.get(module_name)
+        return module is not None and self._has(module, name)
+
     def member(self, module_name: str, name: str, error: str = "AttributeError") -> list[Maybe]:
         module = self.modules.get(module_name)
         assert module
@@ -207,12 +223,12 @@ class Resolver:
             return [Maybe(External("torch.ops"))]
         found = self._global(module, name)
         if not found and f"{module_name}.{name}" in self.modules.rows:
-            return [Maybe(Module(f"{module_name}.{name}"))]
+            return [self._module(f"{module_name}.{name}")]
         if found or self._has(module, name):
             return [each._replace(value=_called(each.value, f"{module_name}.{name}")) for each in found]
         for source, _, _ in module.scope.get("stars", ()):  # a package's submodules come with its star
             if f"{source}.{name}" in self.modules.rows:
-                return [Maybe(Module(f"{source}.{name}"))]
+                return [self._module(f"{source}.{name}")]
         return [Maybe(self._absence(module, name, error))]
 
     def attribute(self, value: Value, name: str) -> list[Maybe]:
@@ -222,11 +238,11 @@ class Resolver:
             return self.cached((value, name), lambda: self.classes.attribute(value, name))
         if isinstance(value, External):
             return [Maybe(External(f"{value.name}.{name}"))]
-        if isinstance(value, Unknown):
+        if isinstance(value, Unresolved):
             return [Maybe(dataclasses.replace(value, name=f"{value.name}.{name}"))]
         if isinstance(value, Missing) or (isinstance(value, Function) and name in ("run", "__wrapped__", "fn")):
             return [Maybe(value)]
-        return [Maybe(Unknown(f".{name}", _RUN_TIME, "minor"))]
+        return [Maybe(Unresolved(f".{name}", _RUN_TIME, "minor"))]
 
     def result(self, value: Value) -> Iterable[Maybe]:
         if isinstance(value, Function):
@@ -237,35 +253,34 @@ class Resolver:
             return self.each(self.classes.when_called(value), self.result)
         if isinstance(value, External) and (is_plumbing(value.name) or value.name.startswith("torch.")):
             loads = value.name.endswith(("import_module", "__import__", ".eval", ".load", ".load_inline", "CDLL"))
-            return [Maybe(Unknown(f"{value.name}()", "it is loaded at run time"))] * loads
-        if isinstance(value, External | Unknown):
-            return [Maybe(Unknown(f"{value.name}()", _RUN_TIME, "minor"))]
+            return [Maybe(Unresolved(f"{value.name}()", "it is loaded at run time"))] * loads
+        if isinstance(value, External | Unresolved):
+            return [Maybe(Unresolved(f"{value.name}()", _RUN_TIME, "minor"))]
         return []
 
     def _returned(self, function: Function) -> list[Maybe]:
         scope, frame = function.definition.scope, Frame(function.definition, function.receiver)
         found = list(self.bound(scope.get("returns", ()), frame))
-        vague = [each for each in found if isinstance(each.value, Unknown)]
+        vague = [each for each in found if isinstance(each.value, Unresolved)]
         if vague and "promises" in scope:
             promised = self.evaluate(scope["promises"], Frame(function.definition.module))
-            if not any(isinstance(each.value, Unknown) for each in promised):
+            if not any(isinstance(each.value, Unresolved) for each in promised):
                 return [each for each in found if each not in vague] + promised
         return found
 
     def module(self, name: str) -> list[Maybe]:
         if name in self.modules.rows:
-            return [Maybe(Module(name))]
+            return [self._module(name)]
         if name.partition(".")[0] not in self.modules.rows:
             return [Maybe(External(name))]
-        return self._imported(*name.rsplit(".", 1))
+        source, _, last = name.rpartition(".")
+        return self._imported(source, last, "ModuleNotFoundError")
 
-    def _imported(self, source: str, name: str) -> list[Maybe]:
+    def _imported(self, source: str, name: str, error: str = "ImportError") -> list[Maybe]:
         def step(value: Value) -> list[Maybe]:
-            return (
-                self.member(value.name, name, "ImportError")
-                if isinstance(value, Module)
-                else self.attribute(value, name)
-            )
+            if isinstance(value, Module):
+                return self.member(value.name, name, error)
+            return self.attribute(value, name)
 
         return list(self.each(self.module(source), step))
 
@@ -301,7 +316,7 @@ class Resolver:
             else ""
         )
         label = label if isinstance(label, str) else ""
-        return kernels or [Maybe(Unknown(label, "it is taken from a container at run time"))]
+        return kernels or [Maybe(Unresolved(label, "it is taken from a container at run time"))]
 
     def _form_result(self, frame: Frame, callee: Expression, argument: Expression = DATA) -> Iterable[Maybe]:
         passed = [each for each in self._form_wrapped(frame, argument) if isinstance(each.value, Function | Native)]
@@ -309,7 +324,7 @@ class Resolver:
         if passed and not any(isinstance(each.value, Class) for each in called):
             return passed  # `f = decorate(f)`
         if not called and isinstance(callee, str) and callee.endswith((".get", ".pop")):
-            return [Maybe(Unknown(f"{callee}()", "it is taken from a container at run time"))]
+            return [Maybe(Unresolved(f"{callee}()", "it is taken from a container at run time"))]
         return self.each(called, self.result)
 
     def _form_wrapped(self, frame: Frame, inner: Expression) -> Iterator[Maybe]:
@@ -325,7 +340,11 @@ class Resolver:
 
     def _form_parameter(self, frame: Frame, annotated: Expression) -> Iterator[Maybe]:
         for each in self.evaluate(annotated, Frame(frame.definition.parent or frame.definition)):
-            yield Maybe(Unknown("", "the caller passes it in", "minor")) if isinstance(each.value, Unknown) else each
+            yield (
+                Maybe(Unresolved("", "the caller passes it in", "minor"))
+                if isinstance(each.value, Unresolved)
+                else each
+            )
 
     def _form_instance(self, frame: Frame, name: str) -> Iterator[Maybe]:
         for each in self.evaluate(name, frame._replace(line=AFTER_IMPORT)):
@@ -333,7 +352,7 @@ class Resolver:
             if isinstance(value, Class):
                 yield Maybe(Instance(value.definition, exact=False))
             elif not isinstance(value, External) or value.name in _ANYTHING or not self._is_plain_type(value.name):
-                yield Maybe(Unknown("", _RUN_TIME, "minor"))
+                yield Maybe(Unresolved("", _RUN_TIME, "minor"))
 
     @staticmethod
     def _is_plain_type(name: str) -> bool:
@@ -361,12 +380,12 @@ class Resolver:
         for definition in module.walk() if module else ():
             if definition.is_function and definition.scope["span"][0] == line:
                 return [Maybe(Function(definition), note)]
-        unread = Unknown(f"{module_name}.{name}", "its source was not read", "unscanned")
+        unread = Unresolved(f"{module_name}.{name}", "its source was not read", "unscanned")
         return [Maybe(unread if module else External(f"{module_name}.{name}"), note)]
 
 
 def _called(value: Value, name: str) -> Value:
     """An unknown value takes the name of the first variable that holds it."""
-    if isinstance(value, Unknown) and value.name[:1] in ("", ".", "("):
+    if isinstance(value, Unresolved) and value.name[:1] in ("", ".", "("):
         return dataclasses.replace(value, name=name)
     return value

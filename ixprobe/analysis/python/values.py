@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
 from ixprobe.analysis.python.modules import Definition, Modules
+from ixprobe.findings.lookup import Absent
 from ixprobe.formats.python.outline import AFTER_IMPORT, Binding, Expression
 
 
@@ -57,12 +58,13 @@ class External:
 @dataclass(frozen=True)
 class Missing:
     name: str
-    error: Literal["AttributeError", "ImportError", "NameError"]
+    error: Literal["AttributeError", "ImportError", "ModuleNotFoundError", "NameError"]
+    proof: Absent
     guarded: bool = False
 
 
 @dataclass(frozen=True)
-class Unknown:
+class Unresolved:
     """`unscanned`: a fuller scan could tell. `dynamic`: only a run could. `minor`: that, and hardly a kernel."""
 
     name: str
@@ -71,7 +73,7 @@ class Unknown:
     library: str | None = None
 
 
-Value = Module | Class | Instance | Super | Function | Native | External | Missing | Unknown
+Value = Module | Class | Instance | Super | Function | Native | External | Missing | Unresolved
 
 
 class Maybe(NamedTuple):
@@ -101,7 +103,7 @@ class Evaluator(Protocol):
 
 
 _ALSO_CAUGHT_BY = {
-    "ImportError": ("ModuleNotFoundError",),
+    "ModuleNotFoundError": ("ImportError",),
     "NotImplementedError": ("RuntimeError",),
 }
 

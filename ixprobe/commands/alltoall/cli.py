@@ -6,7 +6,6 @@ import typer
 
 from ixprobe.commands import alltoall as verb
 from ixprobe.commands import common
-from ixprobe.commands.bind import view as bind_view
 from ixprobe.commands.common import (
     Format,
     FormatOption,
@@ -38,6 +37,8 @@ def command(
     Example: ixprobe alltoall --table perf.parquet --system gb200.yaml --op alltoall_dispatch --quant nvfp4
     --tokens 100 --hidden-size 7168 --topk 8 --experts 256 --ep 8
     """
+    from ixprobe.commands.alltoall import view
+
     result = verb.alltoall(
         table,
         op=op,
@@ -54,4 +55,4 @@ def command(
         kernel=kernel,
         nodes=nodes,
     )
-    common.answer(result, form, lambda: bind_view.alltoall(result), common.warning_lines(result.warnings))
+    common.answer(result, form, lambda: view.alltoall(result), common.warning_lines(result.warnings))

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 
 from ixprobe.analysis.curve import Point, estimate
 from ixprobe.commands.alltoall.tables import Key, Tables, nodes_for
+from ixprobe.findings import verdict
 from ixprobe.findings.gap import Gap
 from ixprobe.formats.table_file import LARGEST
-from ixprobe.support import errors, handwritten
+from ixprobe.support import handwritten
 from ixprobe.support.errors import InputError
 from ixprobe.support.text import choices_hint, did_you_mean, some
 
@@ -24,6 +25,7 @@ QUANTS = (
     *("w4a8_mxfp4_mxfp8_trtllm", "w4a16_mxfp4_cutlass", "w4a16_nvfp4"),
 )
 NOT_ENABLED = "NotEnabled"
+_TABLES_VENDOR = "nvidia"  # the kernels and the rules for choosing them are TensorRT-LLM's
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class AllToAll:
     nearest: list[dict[str, str | int]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
-    exit_code: int = errors.YES
+    exit_code: int = verdict.OK.exit_code
 
 
 def read_system(path: Path) -> Machine:
@@ -75,7 +77,7 @@ def machine_in(report: "ReportReader") -> Machine | Gap:
             "devices", "fact", "devices", found.count.source if found else "the report has no devices; use --system"
         )
     first, number = found.devices[0], len(found.devices)
-    if first.vendor != "nvidia":
+    if first.vendor != _TABLES_VENDOR:
         note = f"these are NVIDIA's kernels, and an {first.vendor} capability is no SM version, so sm counts as 0"
         return Machine(first.name or first.vendor, 0, number, note)
     capabilities = {device.capability for device in found.devices}
@@ -139,13 +141,17 @@ def _answer(
     if not curve:
         nearest = [each._asdict() for each in tables.nearest(key)]
         missing = f"no slice {key} in {tables.location}"
-        return AllToAll(key.kernel, rule, key._asdict(), [], missing, nearest, warnings, exit_code=errors.NO)
+        return AllToAll(
+            key.kernel, rule, key._asdict(), [], missing, nearest, warnings, exit_code=verdict.FAILS.exit_code
+        )
     if machine and (others := sorted(each for each in tables.devices[key] if not _same_device(machine.name, each))):
         warnings.append(f"the table was measured on {', '.join(others)}, and the machine is {machine.name}")
     points = [estimate(curve, number) for number in tokens or sorted(curve)]
     if lacking := [str(point.tokens) for point in points if point.basis is None]:
         missing = f"the curve {key} gives no latency for {', '.join(lacking)} tokens"
-        return AllToAll(key.kernel, rule, key._asdict(), points, missing, warnings=warnings, exit_code=errors.NO)
+        return AllToAll(
+            key.kernel, rule, key._asdict(), points, missing, warnings=warnings, exit_code=verdict.FAILS.exit_code
+        )
     return AllToAll(key.kernel, rule, key._asdict(), points, warnings=warnings)
 
 
@@ -153,7 +159,7 @@ def latency(
     tables: Tables, machine: Machine | Gap, layer: Layer, backend: str | None, tokens: Sequence[int]
 ) -> AllToAll:
     if isinstance(machine, Gap):
-        return AllToAll(None, None, gaps=[machine], exit_code=errors.UNKNOWN)
+        return AllToAll(None, None, gaps=[machine], exit_code=verdict.UNKNOWN.exit_code)
     kernel, rule = choose_kernel(machine, layer, backend)
     if kernel == NOT_ENABLED:
         points = [Point(number, 0.0, "disabled") for number in tokens]

@@ -16,7 +16,7 @@ def bind(
 ) -> Bindings:
     """Choose each kernel, and write the bindings. With `check`, nothing is written and stale files are a failure."""
     from ixprobe.analysis.binding import outputs
-    from ixprobe.analysis.binding.choosing import bind_manifest
+    from ixprobe.analysis.binding.bindings import bind_manifest
     from ixprobe.analysis.binding.manifest import read_manifest
     from ixprobe.commands import opening
 

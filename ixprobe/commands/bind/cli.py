@@ -6,7 +6,6 @@ import typer
 
 from ixprobe.commands import bind as verb
 from ixprobe.commands import common
-from ixprobe.commands.bind import view as bind_view
 from ixprobe.commands.common import (
     AllOption,
     Format,
@@ -14,7 +13,6 @@ from ixprobe.commands.common import (
     ManifestArgument,
     ReportOption,
 )
-from ixprobe.render.document import Line
 
 
 def command(
@@ -31,14 +29,8 @@ def command(
 
     Example: ixprobe bind kernels.yaml -r corex.tar.gz
     """
+    from ixprobe.commands.bind import view
+
     result = verb.bind(manifest, report=common.named_report(report), output=output, check=check)
-    changed = f"{'stale, so run `ixprobe bind`' if check else 'wrote'}: {', '.join(result.stale)} in {result._folder}"
-    state = Line(
-        changed if result.stale else f"up to date: {result._folder}", "bad" if check and result.stale else "dim"
-    )
-    common.answer(
-        result,
-        form,
-        lambda: bind_view.kernels(result.kernels, everything),
-        [state, *common.warning_lines(result.warnings)],
-    )
+    remarks = [view.state(result, only_checked=check), *common.warning_lines(result.warnings)]
+    common.answer(result, form, lambda: view.kernels(result.kernels, everything=everything), remarks)

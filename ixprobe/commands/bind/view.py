@@ -1,66 +1,54 @@
-"""The screens of `bind`, `build` and `alltoall`."""
+"""The screen of `bind`."""
 
 import os
 from collections import Counter
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
 
+from ixprobe.analysis.binding.result import Binding, Bindings
 from ixprobe.formats.cxx.spelling import short
-from ixprobe.render.document import Block, Heading, Line, Table, Tone
-
-if TYPE_CHECKING:
-    from ixprobe.analysis.binding.result import Binding
-    from ixprobe.commands.alltoall.question import AllToAll
-    from ixprobe.commands.build.building import Built
+from ixprobe.render.document import Block, Line, Tone
 
 _TONES: dict[str, Tone] = {"bound": "good", "fallback": "plain", "missing": "bad", "unknown": "warn"}
 
 
-def kernels(bound: dict[str, "Binding"], everything: bool) -> list[Block]:
+def _choice(label: str, binding: Binding) -> Line:
+    text = f"{label}  {binding.status:8}  {short(binding.name or '')}"
+    if binding.optional and not binding.name:
+        return Line(f"{text}(optional)", "warn")
+    if binding.library:
+        text += f"  [{os.path.basename(binding.library)}]"
+    estimate = binding.estimates_ms.get(binding.candidate or "")
+    if estimate is not None:
+        text += f"  {estimate:.4g} ms"
+    return Line(text.rstrip(), _TONES[binding.status])
+
+
+def _losers(binding: Binding) -> Iterator[Line]:
+    for each in binding.rejected:
+        text = f"not {each.name}: {each.reason}"
+        if each.nearest:
+            text += f"; nearest: {short(each.nearest[0])}"
+        yield Line(text, "dim", 2)
+
+
+def kernels(bound: dict[str, Binding], *, everything: bool = False) -> list[Block]:
     """Why a candidate lost is shown where the stack gave nothing, or with --all."""
     blocks: list[Block] = []
     notes = Counter(binding.note for binding in bound.values() if binding.note)
     width = max(map(len, bound), default=0)
     for name, binding in bound.items():
-        chosen = short(binding.name or "") + (f"  [{os.path.basename(binding.library)}]" if binding.library else "")
-        if (estimate := binding.estimates_ms.get(binding.candidate or "")) is not None:
-            chosen += f"  {estimate:.4g} ms"
-        text = f"{name:{width}}  {binding.status:8}  {chosen or '(optional)' * binding.optional}".rstrip()
-        blocks.append(Line(text, "warn" if binding.optional and not binding.name else _TONES[binding.status]))
-        blocks += [Line(binding.note, "dim", 2)] if binding.note and notes[binding.note] == 1 else []
-        for each in binding.rejected if everything or binding.status != "bound" or binding.estimates_ms else ():
-            nearest = f"; nearest: {short(each.nearest[0])}" if each.nearest else ""
-            blocks.append(Line(f"not {each.name}: {each.reason}{nearest}", "dim", 2))
+        blocks.append(_choice(name.ljust(width), binding))
+        if binding.note and notes[binding.note] == 1:
+            blocks.append(Line(binding.note, "dim", 2))
+        if everything or binding.status != "bound" or binding.estimates_ms:
+            blocks += _losers(binding)
     return blocks + [Line(f"{number} kernels: {note}", "dim") for note, number in notes.items() if number > 1]
 
 
-def built(result: "Built") -> list[Block]:
-    from ixprobe.commands.check.view import findings
-
-    blocks = kernels(
-        {name: each for name, each in result.kernels.items() if not each.name and not each.optional}, False
-    )
-    for target in result.targets:
-        if target.compiler_output:
-            blocks += [
-                Heading(f"{target.name} did not compile", "bad"),
-                *(Line(text, indent=1) for text in target.compiler_output),
-            ]
-        blocks += findings(target.problems, False)
-    rows = [[each.name, each.status, "; ".join(filter(None, [each.path, each.reason]))] for each in result.targets]
-    return [*blocks, Heading("Targets"), Table(["target", "status", ""], rows)]
-
-
-def alltoall(result: "AllToAll") -> list[Block]:
-    if not result.kernel:
-        return [Line("kernel: unknown", "warn")]
-    blocks: list[Block] = [Line(f"kernel: {result.kernel}" + (f" ({result.rule})" if result.rule else ""))]
-    rows = [
-        [str(each.tokens), "-" if each.latency_ms is None else f"{each.latency_ms:.6g}", each.basis or "missing"]
-        for each in result.points
-    ]
-    blocks += [Table(["tokens", "latency (ms)", "basis"], rows)] * bool(rows)
-    blocks += [Line(f"missing: {result.missing}", "bad")] * bool(result.missing)
-    for key in result.nearest:
-        differing = [f"{name}={value}" for name, value in key.items() if result.key and result.key[name] != value]
-        blocks.append(Line(f"nearest: the same with {' '.join(differing)}", indent=1))
-    return blocks
+def state(result: Bindings, *, only_checked: bool) -> Line:
+    files = f"{', '.join(result.stale)} in {result._folder}"
+    if not result.stale:
+        return Line(f"up to date: {result._folder}", "dim")
+    if only_checked:
+        return Line(f"stale, so run `ixprobe bind`: {files}", "bad")
+    return Line(f"wrote: {files}", "dim")

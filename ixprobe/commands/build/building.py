@@ -5,27 +5,35 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
-from ixprobe.analysis.binding.manifest import Manifest, Target
+from ixprobe import profiles
+from ixprobe.analysis.binding.manifest import SourceFile, Target
 from ixprobe.analysis.binding.result import Binding, Bindings, torch_kwargs
-from ixprobe.analysis.loader.problems import Problem, link_flags, merged_flags
-from ixprobe.analysis.loader.verdict import FileVerdict
-from ixprobe.commands.build import compile_extension
+from ixprobe.analysis.linking import link_flags, merged_flags
+from ixprobe.commands import opening
+from ixprobe.commands.build import compile_extension, needs
+from ixprobe.commands.check.question import check_files
+from ixprobe.commands.check.result import FileVerdict
 from ixprobe.findings.gap import Gap
+from ixprobe.findings.problem import Problem, Severity
+from ixprobe.findings.verdict import decide
 from ixprobe.report import model
 from ixprobe.report.reader import ReportReader
 from ixprobe.scanning import children
-from ixprobe.support import errors, limits, paths
+from ixprobe.scanning.probe import Outcome
+from ixprobe.support import limits
 from ixprobe.support.errors import InputError
+from ixprobe.support.paths import AnyPath
 from ixprobe.support.scratch import Scratch, replacing
-from ixprobe.support.text import did_you_mean, without_colours
+from ixprobe.support.text import without_colours
 
 _MOST_ERROR_LINES = 40
-_Unbuilt = Literal["failed", "unknown"]
+# An optional target may be skipped; once it is tried, its failure is a failure.
+_SEVERITIES: dict[str, Severity] = {"failed": "error", "unknown": "unknown"}
 
 
 @dataclass(frozen=True)
@@ -38,6 +46,10 @@ class BuiltTarget:
     compiler_output: list[str] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
 
+    @property
+    def severity(self) -> Severity | None:
+        return _SEVERITIES.get(self.status)
+
 
 @dataclass(frozen=True)
 class Built:
@@ -48,37 +60,11 @@ class Built:
     exit_code: int
 
 
-class _Lack(NamedTuple):
-    status: _Unbuilt
-    reason: str
-
-
-def _goes_by(path: str, name: str) -> bool:
-    return bool({name, f"lib{name}"} & {os.path.basename(path), paths.module_stem(path)})
-
-
-def absent_source(target: Target) -> str | None:
-    for source in target.sources:
-        if not source.optional and not source.path.is_file():
-            beside = os.listdir(source.path.parent) if source.path.parent.is_dir() else []
-            hint = did_you_mean(source.path.name, beside) or "; add it, or mark it `optional: true`"
-            return f"{source.where}: the source {source.path} does not exist{hint}"
-    return None
-
-
-def check_manifest(manifest: Manifest) -> None:
-    """Before anything slow is done. An optional target without its sources is skipped later."""
-    if not manifest.targets:
-        raise InputError(f"{manifest.path}: it has no targets to build; `ixprobe bind` writes the bindings alone")
-    for target in manifest.targets:
-        if not target.optional and (absent := absent_source(target)):
-            raise InputError(absent)
-
-
-def interpreter(report: ReportReader, chosen: str | os.PathLike[str] | None) -> str:
-    host = report.section(model.Host)
-    named = chosen or (host and host.python and host.python.path) or "python3"
-    if not (found := shutil.which(named)):
+def interpreter(report: ReportReader, chosen: AnyPath | None) -> str:
+    scanned = report.interpreter()
+    named = str(chosen or (scanned and scanned.value) or "python3")
+    found = shutil.which(named)
+    if not found:
         raise InputError(f"{named}: no such program here; name the stack's interpreter with --python")
     return os.path.abspath(found)
 
@@ -94,140 +80,7 @@ def _plain_name(source: Path, folder: Path, number: int) -> str:
     return str(stand_in)
 
 
-class Builder:
-    def __init__(
-        self, bindings: Bindings, report: ReportReader, python: str, check: Callable[[str], FileVerdict]
-    ) -> None:
-        self._bindings, self._report, self._python, self._check = bindings, report, python, check
-        sdk = report.section(model.Sdk)
-        self._toolchain = sdk.toolchain if sdk else model.Toolchain([], [], [], [])
-
-    def _library(self, name: str) -> model.Library | None:
-        named = (each for each in self._report.libraries if _goes_by(each.path, name))
-        return min(named, key=lambda each: each.role != "stack", default=None)
-
-    def _was_sought(self, need: str) -> bool:
-        """Whether the scan would have found this need if the host had it."""
-        report = self._report
-        if need.lower() == "device":
-            devices = report.section(model.Devices)
-            return bool(devices and devices.count.value == 0)
-        if need.lower() in ("cutlass", "compiler"):
-            sdk = report.section(model.Sdk)
-            return bool(sdk and (sdk.stack if sdk.root.value else report.index.summary.source != "files"))
-        return not report.not_run("elf") and not any(_goes_by(gap.subject, need) for gap in report.gaps("library"))
-
-    def _lack(self, target: Target) -> _Lack | None:
-        return min(self._lacks(target), key=lambda lack: lack.status == "unknown", default=None)
-
-    def _lacks(self, target: Target) -> Iterator[_Lack]:
-        build = self._bindings.build
-        present = {"cutlass": build.cutlass, "compiler": build.compiler, "device": build.architectures}
-        for need in target.needs:
-            if present.get(need.lower(), self._library(need)):
-                continue
-            if self._was_sought(need):
-                yield _Lack("failed", f"it needs {need}, which was not found")
-            else:
-                yield _Lack("unknown", f"it needs {need}, which the report does not cover")
-        for name in target.kernels:
-            binding = self._bindings.kernels[name]
-            if binding.status in ("missing", "unknown") and not binding.optional:
-                status: _Unbuilt = "unknown" if binding.status == "unknown" else "failed"
-                yield _Lack(status, f"its kernel {name} is {binding.status}")
-        if not build.compiler and any(each.path.suffix == ".cu" and not each.optional for each in target.sources):
-            if self._was_sought("compiler"):
-                yield _Lack("failed", "it has device code, and no device compiler was found")
-            else:
-                yield _Lack("unknown", "it has device code, and the report does not cover a device compiler")
-        if absent := absent_source(target):
-            yield _Lack("failed", absent)
-
-    def _request(self, target: Target, output: Path, folder: Path) -> dict[str, object]:
-        build, toolchain = self._bindings.build, self._toolchain
-        can_compile_device_code = build.compiler and build.architectures
-        wanted = [
-            each.path
-            for each in target.sources
-            if not each.optional or (each.path.is_file() and (each.path.suffix != ".cu" or can_compile_device_code))
-        ]
-        named = [
-            link_flags(found)
-            if (found := self._library(name))
-            else [*(f"-L{each}" for each in toolchain.library_dirs), f"-l{name}"]
-            for name in target.libraries
-        ]
-        ldflags = merged_flags([*(self._bindings.kernels[name].link_flags for name in target.kernels), *named])
-        has_device_code = any(path.suffix == ".cu" for path in wanted)
-        arguments = torch_kwargs(
-            [str(output.absolute()), *target.include_dirs, *build.include_dirs],
-            [*build.cflags, *target.flags["cflags"]],
-            [*build.cflags, *build.device_flags, *target.flags["cuda_cflags"]],
-            [*ldflags, *[f"-L{each}" for each in toolchain.library_dirs] * has_device_code, *target.flags["ldflags"]],
-        )
-        sources = [_plain_name(path, folder, number) for number, path in enumerate(wanted)]
-        return {
-            "name": target.name,
-            "sources": sources,
-            "build_directory": str(folder),
-            "path": toolchain.python_dirs,
-            **arguments,
-        }
-
-    def _environment(self) -> dict[str, str]:
-        """ninja is often installed beside the interpreter."""
-        environment, build = dict(os.environ), self._bindings.build
-        for name, folders in (
-            ("PATH", [os.path.dirname(self._python)]),
-            ("LD_LIBRARY_PATH", self._toolchain.library_dirs),
-            ("PYTHONPATH", []),
-        ):
-            environment[name] = ":".join(
-                [*map(os.path.abspath, filter(None, environment.get(name, "").split(":"))), *folders]
-            )
-        return {"CUDA_HOME": build.root, **environment} if build.root and build.compiler else environment
-
-    def _checked(self, made: Path, output: Path, target: Target) -> FileVerdict:
-        if not any("ORIGIN" in flag for flag in target.flags["ldflags"]):
-            return self._check(str(made))
-        # Only beside its final place does $ORIGIN lead where it will.
-        with tempfile.NamedTemporaryFile(dir=output, prefix=f".{target.name}.", suffix=".so") as trial:
-            return self._check(shutil.copy(made, trial.name))
-
-    def build(self, target: Target, output: Path) -> BuiltTarget:
-        result = BuiltTarget(target.name, "failed", target.optional)
-        if lack := self._lack(target):
-            return replace(result, status="skipped" if target.optional else lack.status, reason=lack.reason)
-        scratch, final = Scratch(), output / f"{target.name}.so"
-        command = [self._python, compile_extension.__file__, json.dumps(self._request(target, output, scratch.path))]
-        outcome, made = children.run(command, limits.BUILD_SECONDS, self._environment()), scratch.path / final.name
-        if cause := outcome.stderr.partition(compile_extension.NO_TORCH)[2].strip():
-            advice = "name the stack's interpreter with --python, or mend this one"
-            return replace(result, reason=f"{self._python} {compile_extension.NO_TORCH}{cause}; {advice}")
-        if outcome.failure or not made.is_file():
-            return replace(result, reason="it did not compile", compiler_output=_errors(outcome))
-        verdict = self._checked(made, output, target)
-        if verdict.verdict == "ok":
-            with replacing(final) as draft:
-                shutil.copy(made, draft)
-            return replace(
-                result,
-                status="built",
-                path=str(final),
-                reason="; ".join(verdict.notes) or None,
-                problems=verdict.problems,
-            )
-        if verdict.verdict == "unknown":
-            return replace(
-                result,
-                status="unknown",
-                reason=f"the report does not cover {', '.join(verdict.not_covered) or 'all that it needs'}",
-                problems=verdict.problems,
-            )
-        return replace(result, reason="it compiled, but would not load", problems=verdict.problems)
-
-
-def _errors(outcome: children.Outcome) -> list[str]:
+def _errors(outcome: Outcome) -> list[str]:
     """The compiler's words, without ninja's long command lines."""
     lines = without_colours(outcome.stderr or outcome.stdout or str(outcome.failure)).splitlines()
     told = [line for line in lines if not re.search(r"-DTORCH_EXTENSION_NAME|^ninja: |^FAILED: |^\[\d+/\d+\]", line)]
@@ -235,17 +88,124 @@ def _errors(outcome: children.Outcome) -> list[str]:
     return told[max(0, first - 2) :][:_MOST_ERROR_LINES]
 
 
-def build_all(
-    manifest: Manifest, bindings: Bindings, builder: Builder, output: Path, starting: Callable[[str], None]
-) -> Built:
-    targets = []
-    for target in manifest.targets:
-        starting(target.name)
-        targets.append(builder.build(target, output))
-    # An optional target may be skipped; once it is tried, its failure is a failure.
-    statuses = {target.status for target in targets}
-    code = errors.exit_code(
-        "failed" in statuses or bindings.exit_code == errors.NO,
-        "unknown" in statuses or bindings.exit_code == errors.UNKNOWN,
-    )
-    return Built(targets, bindings.kernels, bindings.warnings, bindings.gaps, code)
+def _appended(variable: str, folders: list[str]) -> str:
+    """Absolute, since the compiler runs in another folder."""
+    entries = [os.path.abspath(entry) for entry in os.environ.get(variable, "").split(":") if entry]
+    return ":".join([*entries, *folders])
+
+
+class Builder:
+    def __init__(self, bindings: Bindings, report: ReportReader, *, python: str, output: Path) -> None:
+        self._bindings, self._report, self._python, self._output = bindings, report, python, output
+        self._build = bindings.build
+        sdk = report.section(model.Sdk)
+        self._toolchain = sdk.toolchain if sdk else model.Toolchain([], [], [], [])
+
+    def _takes(self, source: SourceFile) -> bool:
+        if not source.optional:
+            return True
+        can_compile_device_code = bool(self._build.compiler and self._build.architectures)
+        return source.path.is_file() and (can_compile_device_code or not needs.is_device_source(source.path))
+
+    def _link_flags(self, target: Target, *, has_device_code: bool) -> list[str]:
+        sdk_folders = [f"-L{folder}" for folder in self._toolchain.library_dirs]
+        groups = [self._bindings.kernels[name].link_flags for name in target.kernels]
+        for name in target.libraries:
+            library = needs.library_named(self._report, name)
+            groups.append(link_flags(library) if library else [*sdk_folders, f"-l{name}"])
+        flags = merged_flags(groups)
+        if has_device_code:
+            flags += sdk_folders
+        return flags + target.flags["ldflags"]
+
+    def _request(self, target: Target, folder: Path) -> dict[str, object]:
+        build = self._build
+        sources = [source.path for source in target.sources if self._takes(source)]
+        arguments = torch_kwargs(
+            folders=[str(self._output.absolute()), *target.include_dirs, *build.include_dirs],
+            cflags=[*build.cflags, *target.flags["cflags"]],
+            cuda_cflags=[*build.cflags, *build.device_flags, *target.flags["cuda_cflags"]],
+            ldflags=self._link_flags(target, has_device_code=any(map(needs.is_device_source, sources))),
+        )
+        return {
+            "name": target.name,
+            "sources": [_plain_name(path, folder, number) for number, path in enumerate(sources)],
+            "build_directory": str(folder),
+            "path": self._toolchain.python_dirs,
+            **arguments,
+        }
+
+    def _environment(self) -> dict[str, str]:
+        environment = {
+            **os.environ,
+            "PATH": _appended("PATH", [os.path.dirname(self._python)]),  # ninja is often beside the interpreter
+            "LD_LIBRARY_PATH": _appended("LD_LIBRARY_PATH", self._toolchain.library_dirs),
+            "PYTHONPATH": _appended("PYTHONPATH", []),
+        }
+        if self._build.root and self._build.compiler:
+            environment.setdefault(profiles.tensor_library().building.root_variable, self._build.root)
+        return environment
+
+    def _check(self, file: str) -> FileVerdict:
+        """Against this host, where it was built and linked, whatever the report covers."""
+        root = self._build.root
+        if root and not os.path.isdir(root):
+            root = None
+        host = opening.this_host(self._python, loading=[file], sdk=root)
+        return check_files([file], read=host, world=host).files[0]
+
+    def _check_in_place(self, made: Path, target: Target) -> FileVerdict:
+        if not any("ORIGIN" in flag for flag in target.flags["ldflags"]):
+            return self._check(str(made))
+        # Only beside its final place does $ORIGIN lead where it will.
+        with tempfile.NamedTemporaryFile(dir=self._output, prefix=f".{target.name}.", suffix=".so") as trial:
+            return self._check(shutil.copy(made, trial.name))
+
+    def _keep_if_it_loads(self, made: Path, target: Target) -> BuiltTarget:
+        checked = self._check_in_place(made, target)
+        result = BuiltTarget(target.name, "failed", target.optional, problems=checked.problems)
+        if checked.verdict == "fails":
+            return replace(result, reason="it compiled, but would not load")
+        if checked.verdict == "unknown":
+            unread = ", ".join(checked.not_covered) or "all that it needs"
+            return replace(result, status="unknown", reason=f"it compiled, but {unread} could not be checked")
+        final = self._output / made.name
+        with replacing(final) as draft:
+            shutil.copy(made, draft)
+        return replace(result, status="built", path=str(final), reason="; ".join(checked.notes) or None)
+
+    def _compile(self, target: Target) -> BuiltTarget:
+        failed = BuiltTarget(target.name, "failed", target.optional)
+        scratch = Scratch()
+        command = [self._python, compile_extension.__file__, json.dumps(self._request(target, scratch.path))]
+        outcome = children.run(command, limits.BUILD_SECONDS, self._environment())
+        without_torch = outcome.stderr.partition(compile_extension.NO_TORCH)[2].strip()
+        if without_torch:
+            advice = "name the stack's interpreter with --python, or mend this one"
+            return replace(failed, reason=f"{self._python} {compile_extension.NO_TORCH}{without_torch}; {advice}")
+        made = scratch.path / f"{target.name}.so"
+        if outcome.failure or not made.is_file():
+            return replace(failed, reason="it did not compile", compiler_output=_errors(outcome))
+        return self._keep_if_it_loads(made, target)
+
+    def _build_one(self, target: Target) -> BuiltTarget:
+        lack = needs.first_lack(target, self._bindings, self._report)
+        if lack and target.optional:
+            return BuiltTarget(target.name, "skipped", optional=True, reason=lack.reason)
+        if lack:
+            return BuiltTarget(target.name, lack.status, optional=False, reason=lack.reason)
+        return self._compile(target)
+
+    def build_all(self, targets: list[Target], starting: Callable[[str], None]) -> Built:
+        built = []
+        for target in targets:
+            starting(target.name)
+            built.append(self._build_one(target))
+        bindings = self._bindings
+        return Built(
+            targets=built,
+            kernels=bindings.kernels,
+            warnings=bindings.warnings,
+            gaps=bindings.gaps,
+            exit_code=decide([*built, *bindings.kernels.values()]).exit_code,
+        )

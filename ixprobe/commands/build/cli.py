@@ -6,7 +6,6 @@ import typer
 
 from ixprobe.commands import build as verb
 from ixprobe.commands import common
-from ixprobe.commands.bind import view as bind_view
 from ixprobe.commands.common import (
     Format,
     FormatOption,
@@ -30,6 +29,8 @@ def command(
 
     Example: ixprobe build kernels.yaml --python /usr/bin/python3
     """
+    from ixprobe.commands.build import view
+
     result = verb.build(
         manifest,
         report=report and common.named_report(report),
@@ -37,4 +38,4 @@ def command(
         python=python,
         progress=lambda step: common.remark(Line(f"{step}...", "dim")),
     )
-    common.answer(result, form, lambda: bind_view.built(result), common.warning_lines(result.warnings))
+    common.answer(result, form, lambda: view.built(result), common.warning_lines(result.warnings))

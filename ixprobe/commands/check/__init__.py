@@ -9,7 +9,7 @@ from ixprobe.support.arguments import listed
 from ixprobe.support.paths import AnyPath
 
 if TYPE_CHECKING:
-    from ixprobe.commands.check.question import Checked
+    from ixprobe.commands.check.result import Checked
 
 
 def check(
@@ -20,5 +20,8 @@ def check(
     from ixprobe.commands.check.question import check_files
 
     given = [str(file) for file in listed(files)]
-    world = opening.report_or_host(report, python, given)
-    return check_files(opening.read_files(given) if report else world, world, given)
+    world = opening.report_or_host(report, python, loading=given)
+    read = world
+    if report:
+        read = opening.read_files(given)
+    return check_files(given, read=read, world=world)

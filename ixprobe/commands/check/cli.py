@@ -21,7 +21,12 @@ def command(
 
     Example: ixprobe check prebuilt/bridge.so --tree
     """
-    from ixprobe.commands.check import view as check_view
+    from ixprobe.commands.check import view
 
     result = verb.check(files, report=report and common.named_report(report), python=python)
-    common.answer(result, form, lambda: check_view.checked(result.files, result.problems, tree, everything))
+    common.answer(
+        result,
+        form,
+        lambda: view.checked(result, tree=tree, everything=everything),
+        common.interpreter_lines(result._interpreter),
+    )

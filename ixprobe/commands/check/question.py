@@ -1,74 +1,153 @@
 """Will this extension, library or wheel load, and if not, why?"""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 
-from ixprobe.analysis.loader.files import Files, Object
-from ixprobe.analysis.loader.problems import Problem
-from ixprobe.analysis.loader.verdict import FileVerdict, Judge
+from ixprobe.analysis import packages
+from ixprobe.analysis.causes.symbols import Nowhere
+from ixprobe.analysis.file_judge import Judge, Judgement
+from ixprobe.analysis.loader.attempt import Attempt, Unbound
+from ixprobe.analysis.loader.files import Files
+from ixprobe.analysis.loader.objects import Object
+from ixprobe.analysis.loader.process import Bound, Loaded
+from ixprobe.analysis.loader.search import NotFound
+from ixprobe.commands.check.result import Checked, FileVerdict, Import, ImportStatus, LoadedLibrary
 from ixprobe.findings.gap import Gap
+from ixprobe.findings.lookup import Absent
+from ixprobe.findings.verdict import decide
 from ixprobe.report import model
 from ixprobe.report.reader import ReportReader
-from ixprobe.support import errors, paths
+from ixprobe.support import paths
 from ixprobe.support.errors import InputError
 
-
-@dataclass(frozen=True)
-class Checked:
-    files: list[FileVerdict]
-    problems: list[Problem]
-    gaps: list[Gap]
-    exit_code: int
+_MOST_COMPANIONS = 3
 
 
-def subjects(files: Files, report: ReportReader, given: str) -> list[tuple[Object, str]]:
+def _why_nothing_to_check(report: ReportReader, path: str, real: str) -> str:
+    elf = report.section(model.Elf)
+    reasons = [gap.reason for gap in report.gaps("library", "link") if gap.subject in (real, path)]
+    if elf:
+        reasons += [reason for skipped, reason in elf.skipped.items() if skipped in (real, path)]
+    reasons += [f"{gap.subject}: {gap.reason}" for gap in report.gaps("library") if paths.is_under(gap.subject, real)]
+    return next(iter(reasons), "no ELF library to check")
+
+
+def _subjects(files: Files, report: ReportReader, given: str) -> dict[Object, str]:
     """The libraries that a path stands for, each with the name that it is opened by."""
     path = os.path.abspath(given)
+    single = files.object_at(path)
+    if single:
+        return {single: path}
     real = files.resolve(path)
-    if isinstance(single := files.look_up(path), Object):
-        return [(single, path)]
-    inside = [each for each in files.objects if each.report is report and not each.library.dump]
-    found = [
-        (each, name) for each in inside for name in (each.path, *each.library.aliases) if paths.is_under(name, real)
-    ]
-    found = list(dict(reversed(found)).items())[::-1]
+    found: dict[Object, str] = {}
+    for each in files.objects:
+        names = [name for name in (each.path, *each.library.aliases) if paths.is_under(name, real)]
+        if names and each.report is report and not each.library.dump:
+            found[each] = names[0]
     if not found:
-        elf = report.section(model.Elf)
-        why = [gap.reason for gap in report.gaps("library", "link") if gap.subject in (real, path)]
-        why += [reason for skipped, reason in (elf.skipped if elf else {}).items() if skipped in (real, path)]
-        unread = [f"{gap.subject}: {gap.reason}" for gap in report.gaps("library") if paths.is_under(gap.subject, real)]
-        raise InputError(f"{given}: {[*why, *unread, 'no ELF library to check'][0]}")
+        raise InputError(f"{given}: {_why_nothing_to_check(report, path, real)}")
     return found
 
 
-def gaps_for(files: Files, verdicts: Sequence[FileVerdict]) -> list[Gap]:
+def _status(attempt: Attempt | None, bound: Bound) -> ImportStatus:
+    if bound.provider or bound.symbol.binding == "weak":  # a weak import that nothing serves resolves to null
+        return "resolved"
+    if attempt and isinstance(attempt.answer_for(Unbound(attempt.root, bound.symbol)), Absent):
+        return "missing"
+    return "unknown"
+
+
+def _imports(subject: Object, attempt: Attempt | None) -> Iterator[Import]:
+    bindings = [Bound(symbol, provider=None) for symbol in subject.imports]
+    if attempt:
+        bindings = attempt.root.bindings
+    for bound in bindings:
+        yield Import(
+            mangled=bound.symbol.mangled,
+            name=bound.symbol.name,
+            version=bound.symbol.version,
+            weak=bound.symbol.binding == "weak",
+            status=_status(attempt, bound),
+            library=bound.provider.path if bound.provider else None,
+        )
+
+
+def _need(name: str, need: Loaded | NotFound, needer: Loaded) -> LoadedLibrary:
+    if isinstance(need, NotFound):
+        why = need.gap.reason if need.gap else "not found"
+        return LoadedLibrary(name, path=None, rule=why, needed_by=needer.object.path)
+    rule = need.place.rule
+    if need.parent is not needer:
+        rule = f"already loaded, by {rule}"
+    return LoadedLibrary(name, path=need.object.path, rule=rule, needed_by=needer.object.path)
+
+
+def _libraries(attempt: Attempt | None) -> Iterator[LoadedLibrary]:
+    """Each library that loads once, and each need that is not found."""
+    if attempt is None:
+        return
+    root = attempt.root.object
+    yield LoadedLibrary(root.name, path=root.path, rule="the file itself", needed_by=None)
+    seen: set[Loaded | NotFound] = {attempt.root}
+    for needer in attempt.closure:
+        for name, need in needer.needs.items():
+            if isinstance(need, NotFound) or need not in seen:
+                seen.add(need)
+                yield _need(name, need, needer)
+
+
+def _file_verdict(world: ReportReader, subject: Object, path: str, judgement: Judgement) -> FileVerdict:
+    attempt = judgement.attempt
+    return FileVerdict(
+        path=path,
+        verdict=judgement.verdict.word,
+        imports=list(_imports(subject, attempt)),
+        problems=packages.problems(world, judgement.faults),
+        libraries=list(_libraries(attempt)),
+        not_covered={gap.subject: gap.reason for gap in judgement.hiding},
+        notes=[attempt.note] if attempt and attempt.note else [],
+    )
+
+
+def _unread_verdict(gap: Gap) -> FileVerdict:
+    return FileVerdict(gap.subject, decide(hiding=[gap]).word, imports=[], problems=[], notes=[gap.reason])
+
+
+def _qualifying_gaps(world: ReportReader, verdicts: Sequence[FileVerdict], *, is_any_nowhere: bool) -> Iterator[Gap]:
     """Those that touch a library in play; and, once a symbol is said to be nowhere, every unread library."""
-    used = {each.path for verdict in verdicts for each in verdict.libraries}
-    nowhere = any(problem.cause == "absent" for verdict in verdicts for problem in verdict.problems)
-    gaps = [
-        gap
-        for gap in files.world.gaps("partial", "library")
-        if gap.subject in used or (nowhere and gap.kind == "library")
-    ]
-    gaps += [gap for gap in files.world.gaps("device-code") if gap.subject in {verdict.path for verdict in verdicts}]
-    uncovered = {name: why for verdict in verdicts for name, why in verdict.not_covered.items()}
-    return gaps + [Gap("elf", "library", name, why) for name, why in uncovered.items()] + files.world.not_run("elf")
+    in_play = {library.path for verdict in verdicts for library in verdict.libraries}
+    for gap in world.gaps("partial", "library"):
+        if gap.subject in in_play or (is_any_nowhere and gap.kind == "library"):
+            yield gap
+    checked = {verdict.path for verdict in verdicts}
+    yield from (gap for gap in world.gaps("device-code") if gap.subject in checked)
+    yield from world.missed_stack() + world.not_run("elf")
 
 
-def check_files(read: ReportReader, world: ReportReader, given: Sequence[str]) -> Checked:
+def check_files(given: Sequence[str], *, read: ReportReader, world: ReportReader) -> Checked:
     """`read` holds the given files, and `world` the stack that they are to load on. They may be one report."""
     files = Files([read, world])
-    chosen = list(dict.fromkeys(pair for path in given for pair in subjects(files, read, path)))
-    judge, verdicts = Judge(files), []
+    judge = Judge(files)
+    chosen = list(dict.fromkeys(pair for path in given for pair in _subjects(files, read, path).items()))
+    judgements, verdicts = [], []
     for subject, path in chosen:
         names = subject.library.names
-        companions = [other for other, _ in chosen if other is not subject and names & set(other.library.needed)]
-        verdicts.append(judge.judge(subject, path, companions[:3]))
+        companions = [
+            other for other, _ in chosen if other is not subject and not names.isdisjoint(other.library.needed)
+        ]
+        judgement = judge.judge(subject, path, companions[:_MOST_COMPANIONS])
+        judgements.append(judgement)
+        verdicts.append(_file_verdict(world, subject, path, judgement))
+
     folders = [files.resolve(os.path.abspath(path)) for path in given]
     unread = [gap for gap in read.gaps("library") if any(paths.is_under(gap.subject, folder) for folder in folders)]
-    verdicts += [FileVerdict(gap.subject, "unknown", [], [], notes=[gap.reason]) for gap in unread]
-    found = {verdict.verdict for verdict in verdicts}
-    code = errors.exit_code("fails" in found, "unknown" in found)
-    problems = {(each.cause, each.summary): each for verdict in verdicts for each in verdict.problems}
-    return Checked(verdicts, list(problems.values()), list(dict.fromkeys(unread + gaps_for(files, verdicts))), code)
+    faults = [fault for judgement in judgements for fault in judgement.faults]
+    hiding = [*unread, *(gap for judgement in judgements for gap in judgement.hiding)]
+    qualifying = _qualifying_gaps(world, verdicts, is_any_nowhere=any(isinstance(each, Nowhere) for each in faults))
+    return Checked(
+        files=[*verdicts, *map(_unread_verdict, unread)],
+        problems=packages.root_problems(world, faults),
+        gaps=list(dict.fromkeys([*qualifying, *hiding])),
+        exit_code=decide(faults, hiding=hiding).exit_code,
+        _interpreter=world.interpreter(),
+    )

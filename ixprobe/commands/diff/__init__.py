@@ -10,7 +10,7 @@ from ixprobe.support.arguments import listed
 from ixprobe.support.paths import AnyPath
 
 if TYPE_CHECKING:
-    from ixprobe.commands.diff.question import Diff
+    from ixprobe.commands.diff.result import Diff
 
 
 def diff(
@@ -24,17 +24,18 @@ def diff(
     """What changed between two reports. `used_by` and `manifest` narrow the verdict to what is imported or bound."""
     from ixprobe.commands import opening
     from ixprobe.commands.diff.ignoring import read_rules
-    from ixprobe.commands.diff.question import Use, diff_reports
+    from ixprobe.commands.diff.question import diff_reports
 
     rules = read_rules(Path(ignore)) if ignore else []
-    reports = opening.open_pair(old, new)
-    use = Use() if used_by or manifest else None
-    if use and used_by:
-        use.add_files(opening.read_files(listed(used_by)), reports[1])
-    if use and manifest:
-        from ixprobe.analysis.binding.choosing import choose_kernels
-        from ixprobe.analysis.binding.manifest import read_manifest
+    before, after = opening.open_pair(old, new)
+    if not used_by and not manifest:
+        return diff_reports(before, after, rules=rules)
 
-        wanted = read_manifest(Path(manifest))
-        use.add_bindings(*(choose_kernels(wanted, report)[0] for report in reports))
-    return diff_reports(*reports, use, rules)
+    from ixprobe.commands.diff.use import Use
+
+    use = Use()
+    if used_by:
+        use.add_files(opening.read_files(listed(used_by)), after)
+    if manifest:
+        use.add_manifest(Path(manifest), before, after)
+    return diff_reports(before, after, use=use, rules=rules)

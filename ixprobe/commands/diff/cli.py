@@ -8,7 +8,7 @@ import typer
 from ixprobe.commands import common
 from ixprobe.commands import diff as verb
 from ixprobe.commands.common import AllOption, PageFormat, PageFormatOption
-from ixprobe.render.document import Block, Heading, gap_lines
+from ixprobe.render.document import Block
 
 _MOST_LISTED = {"text": 8, "markdown": 20}
 
@@ -28,19 +28,17 @@ def command(
 
     Example: ixprobe diff corex-3.2.3.tar.gz corex-4.4.0.tar.gz --used-by bridge.so
     """
-    from ixprobe.commands.diff import view as diff_view
-    from ixprobe.render import page
+    from ixprobe.commands.diff import view
 
     result = verb.diff(old, new, used_by=used_by or (), manifest=manifest, ignore=ignore)
-    gaps: list[Block] = [Heading("Gaps", "warn"), *gap_lines(result.gaps, 50)] if result.gaps else []
 
-    def view() -> list[Block]:
+    def blocks() -> list[Block]:
         if form == "html":
-            sys.stdout.write(
-                page.render(f"ixprobe: {old} -> {new}", diff_view.summary(result) + gaps, diff_view.page_rows(result))
-            )
+            sys.stdout.write(view.html(result))
             return []
-        title, *rest = diff_view.changes(result, None if everything else _MOST_LISTED[form.value])
-        return [title, diff_view.counts_table(result), *rest, *gaps] if form == "markdown" else [title, *rest]
+        most = None if everything else _MOST_LISTED[form.value]
+        if form == "markdown":
+            return view.comment(result, most)
+        return view.changes(result, most)
 
-    common.answer(result, form, view, common.warning_lines(result.warnings))
+    common.answer(result, form, blocks, common.warning_lines(result.warnings))

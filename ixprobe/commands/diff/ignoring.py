@@ -21,27 +21,29 @@ class Rule:
     kind: str | None
     library: str | None
 
+    def _admits_library(self, path: str) -> bool:
+        return not self.library or bool(fnmatch.filter([path, os.path.basename(path)], self.library))
+
     def covers(self, change: Change) -> bool:
-        if self.kind not in (None, change.kind):
-            return False
-        if self.library and not fnmatch.filter(
-            [change.library or "", os.path.basename(change.library or "")], self.library
-        ):
+        if self.kind not in (None, change.kind) or not self._admits_library(change.library or ""):
             return False
         names = [change.name, *change.causes]
-        names += [short(change.name), split(change.name).qualified, *change.old] if change.kind == "symbol" else []
+        if change.kind == "symbol":
+            names += [short(change.name), split(change.name).qualified, *change.old]
         return self.name in names or any(fnmatch.fnmatchcase(name, self.name) for name in names)
 
 
+def _rule(entry: handwritten.Entry) -> Rule:
+    keys = entry.mapping(allowed=["name", "reason", "kind", "library"], required=["name", "reason"])
+    given = {key: value.text() for key, value in keys.items()}
+    kind = given.get("kind")
+    if kind and kind not in get_args(Kind):
+        raise entry.error(f"unknown kind {kind}{did_you_mean(kind, get_args(Kind))}")
+    return Rule(where=entry.where, name=given["name"], reason=given["reason"], kind=kind, library=given.get("library"))
+
+
 def read_rules(path: Path) -> list[Rule]:
-    top = handwritten.read(path)
-    rules = []
-    for entry in (top.mapping(["ignore"], ["ignore"])["ignore"] if top.is_mapping else top).items():
-        given = {
-            key: value.text()
-            for key, value in entry.mapping(["name", "reason", "kind", "library"], ["name", "reason"]).items()
-        }
-        if given.get("kind", "fact") not in get_args(Kind):
-            raise entry.error(f"unknown kind {given['kind']}{did_you_mean(given['kind'], get_args(Kind))}")
-        rules.append(Rule(entry.where, given["name"], given["reason"], given.get("kind"), given.get("library")))
-    return rules
+    listed = handwritten.read(path)
+    if listed.is_mapping:
+        listed = listed.mapping(allowed=["ignore"], required=["ignore"])["ignore"]
+    return list(map(_rule, listed.items()))

@@ -4,15 +4,19 @@ import itertools
 import os
 from collections import Counter
 from collections.abc import Iterator
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from ixprobe.commands.diff.comparing.changes import Change, Direction
-from ixprobe.commands.diff.question import Diff
+from ixprobe.commands.diff.result import Diff
+from ixprobe.findings import verdict
 from ixprobe.formats.cxx.names import split
 from ixprobe.formats.cxx.spelling import short
-from ixprobe.render.document import Block, Heading, Line, Table, Tone
-from ixprobe.support import errors
-from ixprobe.support.text import count
+from ixprobe.render import page, problems
+from ixprobe.render.document import Block, Heading, Line, Table, gap_lines
+from ixprobe.support.text import count, joined
+
+if TYPE_CHECKING:
+    from ixprobe.analysis.binding.result import Binding
 
 _TITLES = {
     "fact": "Facts",
@@ -26,69 +30,73 @@ _TITLES = {
 _MOST_FACTS = 30
 
 
+def _name(change: Change, brief: bool) -> str:
+    if change.kind != "symbol":
+        return change.name
+    parts = split(change.name)
+    if brief and change.detail and parts.parameters and not parts.special:  # the detail names the parameter
+        return parts.qualified
+    return short(change.name)
+
+
 def _text(change: Change, brief: bool) -> str:
-    name = change.name
-    if change.kind == "symbol":
-        parts = split(name)
-        name = parts.qualified if brief and change.detail and parts.parameters and not parts.special else short(name)
-    where = (
-        f"  [{os.path.basename(change.library)}]"
-        if change.library and change.kind in ("symbol", "kernel") and change.change != "moved"
-        else ""
-    )
-    accepted = f"  (accepted: {change.ignored})" if change.ignored else ""
-    return f"{name}: {change.detail}{where}{accepted}" if change.detail else name + where + accepted
+    text = joined(": ", _name(change, brief), change.detail)
+    if change.library and change.kind in ("symbol", "kernel") and change.change != "moved":
+        text += f"  [{os.path.basename(change.library)}]"
+    if change.ignored:
+        text += f"  (accepted: {change.ignored})"
+    return text
+
+
+def _marked(text: str, *, breaking: bool) -> Line:
+    if breaking:
+        return Line(f"! {text}", "bad", 1)
+    return Line(f"  {text}", indent=1)
 
 
 def _verdict(result: Diff) -> Heading:
+    title = f"{result.old} -> {result.new}: {count(len(result.changes), 'change')}"
     breaking = sum(change.breaking for change in result.changes)
-    scope = " for what you use" * result.narrowed
-    if result.exit_code == errors.NO:
-        words = f"{breaking:,} breaking{scope}" if breaking else "a binding breaks"
-    else:
-        words = f"none breaking{scope}" + ", but not all could be compared" * (result.exit_code == errors.UNKNOWN)
-    tones: dict[int, Tone] = {errors.NO: "bad", errors.UNKNOWN: "warn", errors.YES: "good"}
-    return Heading(
-        f"{result.old} -> {result.new}: {count(len(result.changes), 'change')}, {words}", tones[result.exit_code]
-    )
+    scope = " for what you use" if result.narrowed else ""
+    if breaking:
+        return Heading(f"{title}, {breaking:,} breaking{scope}", "bad")
+    if result.exit_code == verdict.FAILS.exit_code:
+        return Heading(f"{title}, a binding breaks", "bad")
+    if result.exit_code == verdict.UNKNOWN.exit_code:
+        return Heading(f"{title}, none breaking{scope}, but not all could be compared", "warn")
+    return Heading(f"{title}, none breaking{scope}", "good")
+
+
+def _binding(binding: "Binding") -> str:
+    if binding.name and binding.status == "bound":
+        return short(binding.name)
+    return joined(" ", binding.status, binding.name)
 
 
 def summary(result: Diff) -> list[Block]:
     blocks: list[Block] = [_verdict(result)]
     blocks += [Line(f"{cause}: {count(number, 'symbol')}", "warn", 1) for cause, number in result.headlines.items()]
+    blocks += problems.in_brief(result.problems, most=None)
     if result.bindings:
         blocks.append(Heading("Bindings that would change"))
     for each in result.bindings:
-        before, after = (
-            short(side.name) if side.name and side.status == "bound" else f"{side.status} {side.name or ''}".strip()
-            for side in (each.old, each.new)
-        )
-        blocks.append(
-            Line(
-                f"{'!' if each.breaking else ' '} {each.kernel}: {before} -> {after}",
-                "bad" if each.breaking else "plain",
-                1,
-            )
-        )
+        blocks.append(_marked(f"{each.kernel}: {_binding(each.old)} -> {_binding(each.new)}", breaking=each.breaking))
     return blocks
 
 
 def _section(kind: str, changes: list[Change], most: int | None) -> Iterator[Block]:
     counts = Counter(change.change for change in changes)
-    yield Heading(
-        f"{_TITLES[kind]}: " + ", ".join(f"{counts[each]:,} {each}" for each in get_args(Direction) if counts[each])
-    )
+    tally = ", ".join(f"{counts[each]:,} {each}" for each in get_args(Direction) if counts[each])
+    yield Heading(f"{_TITLES[kind]}: {tally}")
+    if most and kind == "fact":
+        most = _MOST_FACTS
     left_out = 0
     for direction, group in itertools.groupby(changes, key=lambda change: change.change):
         ordered = sorted(group, key=lambda change: (not change.breaking, len(change.name) > 120))
-        shown = ordered[: most and (_MOST_FACTS if kind == "fact" else most)]
+        shown = ordered[:most]
         left_out += len(ordered) - len(shown)
         for change in shown:
-            yield Line(
-                f"{'!' if change.breaking else ' '} {direction:7} {_text(change, most is not None)}",
-                "bad" if change.breaking else "plain",
-                1,
-            )
+            yield _marked(f"{direction:7} {_text(change, brief=most is not None)}", breaking=change.breaking)
     if left_out:
         yield Line(f"  and {left_out:,} more (--all)", "dim", 1)
 
@@ -98,37 +106,55 @@ def _why_hidden(change: Change, result: Diff) -> str | None:
         return "accepted in the ignore file"
     if change.used is False:
         return "not used by you"
-    swept = change.causes and not change.used and all(cause in result.headlines for cause in change.causes)
-    return change.folded or ("under the headlines" if swept else None)
+    if change.folded:
+        return change.folded
+    if change.causes and not change.used and all(cause in result.headlines for cause in change.causes):
+        return "under the headlines"
+    return None
 
 
 def changes(result: Diff, most: int | None) -> list[Block]:
     """`most` is for each kind and direction; None shows everything, folded changes too."""
-    hidden = Counter(_why_hidden(change, result) for change in result.changes) if most else Counter()
-    listed = [change for change in result.changes if not most or not _why_hidden(change, result)]
+    listed: list[Change] = []
+    hidden: Counter[str] = Counter()
+    for change in result.changes:
+        why = most and _why_hidden(change, result)
+        if why:
+            hidden[why] += 1
+        else:
+            listed.append(change)
     blocks = summary(result)
     for kind, group in itertools.groupby(listed, key=lambda change: change.kind):
         blocks += _section(kind, list(group), most)
-    if folded := [f"{why}: {number:,}" for why, number in hidden.most_common() if why]:
-        blocks += [Heading("Folded (--all)"), Line("; ".join(folded), "dim", 1)]
+    if hidden:
+        folded = "; ".join(f"{why}: {number:,}" for why, number in hidden.most_common())
+        blocks += [Heading("Folded (--all)"), Line(folded, "dim", 1)]
     return blocks
 
 
-def counts_table(result: Diff) -> Table:
-    counts = Counter[tuple[str, str]]((change.kind, change.change) for change in result.changes)
-    rows = [
-        [
-            title,
-            *(f"{counts[kind, each]:,}" for each in get_args(Direction)),
-            f"{sum(c.breaking for c in result.changes if c.kind == kind):,}",
-        ]
-        for kind, title in _TITLES.items()
-        if any(counts[kind, each] for each in get_args(Direction))
-    ]
+def _counts_table(result: Diff) -> Table:
+    rows = []
+    for kind, group in itertools.groupby(result.changes, key=lambda change: change.kind):
+        of_kind = list(group)
+        counts = Counter(change.change for change in of_kind)
+        numbers = [*(counts[each] for each in get_args(Direction)), sum(change.breaking for change in of_kind)]
+        rows.append([_TITLES[kind], *(f"{number:,}" for number in numbers)])
     return Table(["", *get_args(Direction), "breaking"], rows)
 
 
-def page_rows(result: Diff) -> list[dict[str, object]]:
+def _gaps(result: Diff) -> list[Block]:
+    if not result.gaps:
+        return []
+    return [Heading("Gaps", "warn"), *gap_lines(result.gaps, 50)]
+
+
+def comment(result: Diff, most: int | None) -> list[Block]:
+    """For a pull request, where nothing goes to stderr."""
+    title, *rest = changes(result, most)
+    return [title, _counts_table(result), *rest, *_gaps(result)]
+
+
+def _page_rows(result: Diff) -> list[dict[str, object]]:
     return [
         {
             "kind": change.kind,
@@ -141,3 +167,7 @@ def page_rows(result: Diff) -> list[dict[str, object]]:
         }
         for change in result.changes
     ]
+
+
+def html(result: Diff) -> str:
+    return page.render(f"ixprobe: {result.old} -> {result.new}", summary(result) + _gaps(result), _page_rows(result))

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 def explain(text: str, *, report: AnyPath | None = None, python: AnyPath | None = None) -> Explained:
     """The causes of the errors in a message or a log: on this host, or on a report's."""
     from ixprobe.commands import opening
-    from ixprobe.commands.explain.question import PYTHON_SIDE, explain_errors
+    from ixprobe.commands.explain.question import explain_errors, is_about_python
     from ixprobe.formats.logs import pick_errors
 
     logged = pick_errors(text)
@@ -22,5 +22,6 @@ def explain(text: str, *, report: AnyPath | None = None, python: AnyPath | None 
     at_hand = sorted(
         path for path in named if os.path.isabs(path) and is_shared_object_name(path) and os.path.isfile(path)
     )
-    whole = any(error.kind in PYTHON_SIDE for error in logged)
-    return explain_errors(opening.report_or_host(report, python, at_hand, whole), logged)
+    with_python = any(map(is_about_python, logged))
+    world = opening.report_or_host(report, python, loading=at_hand, with_python=with_python)
+    return explain_errors(world, logged)

@@ -14,6 +14,15 @@ from ixprobe.support.errors import InputError
 from ixprobe.support.text import count
 
 
+def _pasted(words: list[str]) -> str:
+    if words != ["-"]:
+        return " ".join(words)
+    log = sys.stdin.buffer.read(limits.TEXT_FILE_BYTES + 1)
+    if len(log) > limits.TEXT_FILE_BYTES:
+        raise InputError(f"the log is larger than the limit of {limits.TEXT_FILE_BYTES // limits.MIB} MiB")
+    return log.decode("utf-8-sig", "replace")
+
+
 def command(
     text: Annotated[list[str], typer.Argument(metavar="TEXT", help="An error or a symbol; - reads a log from stdin.")],
     report: HostReportOption = None,
@@ -25,13 +34,11 @@ def command(
 
     Example: ixprobe explain - < vllm.log
     """
-    from ixprobe.commands.check import view as check_view
+    from ixprobe.render import problems
 
-    log = sys.stdin.buffer.read(limits.TEXT_FILE_BYTES + 1) if text == ["-"] else b""
-    if len(log) > limits.TEXT_FILE_BYTES:
-        raise InputError(f"the log is larger than the limit of {limits.TEXT_FILE_BYTES // limits.MIB} MiB")
-    pasted = log.decode("utf-8-sig", "replace") if text == ["-"] else " ".join(text)
-    result = verb.explain(pasted, report=report and common.named_report(report), python=python)
+    result = verb.explain(_pasted(text), report=report and common.named_report(report), python=python)
+    remarks = common.interpreter_lines(result._interpreter)
     lines = sum(error.times for error in result.errors)
-    folded = [Line(f"{count(len(result.errors), 'distinct error')} in {lines} lines", "dim")] * (lines > 1)
-    common.answer(result, form, lambda: check_view.findings(result.problems, everything), folded)
+    if lines > 1:
+        remarks.append(Line(f"{count(len(result.errors), 'distinct error')} in {lines} lines", "dim"))
+    common.answer(result, form, lambda: problems.in_full(result.problems, everything=everything), remarks)

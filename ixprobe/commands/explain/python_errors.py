@@ -1,211 +1,160 @@
 """Errors on the Python side: a missing op, attribute or module, and a call that does not fit."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import cached_property
 
-from ixprobe.analysis.loader.problems import Problem, Severity
-from ixprobe.analysis.loader.verdict import Judge
-from ixprobe.analysis.python.chains import file_of
+from ixprobe.analysis import ops
+from ixprobe.analysis.causes.python import Diagnosis
+from ixprobe.analysis.causes.unconfirmed import FromLog
+from ixprobe.analysis.python import names
+from ixprobe.analysis.python.chains import Call
 from ixprobe.analysis.python.graph import Graph, Leaf
-from ixprobe.analysis.python.values import Function, Missing, Unknown
-from ixprobe.commands.trace.question import shadowed_copies
+from ixprobe.analysis.python.values import Function, Missing
+from ixprobe.findings.lookup import Absent, Present
+from ixprobe.findings.problem import Fault
 from ixprobe.formats.logs import LoggedError
 from ixprobe.support import paths
-from ixprobe.support.likeness import closest
 
-_MOST_CALLERS = 10
+_MOST_CALLEES = 10
 
 
-def _misfits(leaf: Leaf) -> bool:
+def not_scanned(name: str, *, cause: str) -> Fault:
+    package = name.partition(".")[0]
+    advice = f"if it is installed, scan with --package {package}"
+    return FromLog(cause=cause, subject=name, observation=f"{package} was not scanned", advice=advice)
+
+
+def _is_unfit(leaf: Leaf) -> bool:
     """Also where only a run could tell whether the call meets this function, since the log shows that it did."""
     return leaf.error in ("TypeError", "RuntimeError")
 
 
-class PythonSide:
-    def __init__(self, judge: Judge) -> None:
-        self._judge, self._report = judge, judge.files.world
+class PythonErrors:
+    def __init__(self, graph: Graph) -> None:
+        self._graph, self._report = graph, graph.report
+        self._diagnosis = Diagnosis(graph)
 
-    @cached_property
-    def _graph(self) -> Graph:
-        return Graph(self._report)
-
-    def _calls(self, word: str, wanted: Callable[[Leaf], bool]) -> Iterator[tuple[str, Leaf]]:
-        """Call sites that end at such a leaf, in the modules that mention a word."""
-        modules = self._graph.modules
-        for module in filter(None, (modules.get(name) for name, row in modules.rows.items() if word in row.outline)):
+    def _calls(self, word: str, is_wanted: Callable[[Leaf], bool]) -> dict[Leaf, list[Call]]:
+        """The calls that end at such a leaf, in the modules that mention a word."""
+        found = defaultdict(list)
+        for module in self._graph.modules.holding(word):
             for function in (each for each in module.walk() if each.is_function):
                 for edge in self._graph.edges(Function(function)):
-                    if isinstance(edge.target, Leaf) and wanted(edge.target):
-                        source = "".join(modules.source(module.name, edge.line, edge.line)).strip()
-                        yield f"{file_of(function)}:{edge.line}, in {function.scope['name']}: {source}", edge.target
+                    if isinstance(edge.target, Leaf) and is_wanted(edge.target):
+                        found[edge.target].append(Call(function, edge.line))
+        return found
 
-    def _callers(self, name: str) -> list[str]:
-        sites = self._calls(name.rpartition(".")[2], lambda leaf: leaf.name == name or leaf.name.startswith(f"{name}."))
-        return [f"called at {site}" for site, _ in sites][:_MOST_CALLERS]
+    def _with_callers(self, faults: list[Fault], name: str) -> list[Fault]:
+        by_leaf = self._calls(name.rpartition(".")[2], lambda leaf: paths.is_within(leaf.name, name))
+        return self._diagnosis.with_calls(faults, [call for calls in by_leaf.values() for call in calls], name=name)
 
-    def _copies(self, dotted: str) -> list[str]:
-        return shadowed_copies(self._report, [dotted])
+    def _is_scanned(self, name: str) -> bool:
+        return name.partition(".")[0] in self._graph.modules.rows
 
-    def attribute(self, error: LoggedError) -> Iterator[Problem]:
-        name, modules = f"{error.owner}.{error.name}", self._graph.modules
-        found = self._graph.resolver.member(error.owner, error.name) if error.owner in modules.rows else []
-        nearest = [f"{error.owner}.{each}" for each in closest(error.name, modules.names(error.owner) - {error.name})]
-        elsewhere = [
-            row.name for row in self._report.python_names(error.name) if row.name != name and row.kind != "import"
-        ]
-        nearest += closest(
-            error.name, (each for each in elsewhere if each.startswith(error.owner.partition(".")[0] + ".")), 2
-        )
-        severity: Severity = "unknown"
-        if error.owner not in modules.rows:
-            summary, fix = f"{error.owner} was not scanned", f"scan with --package {error.owner.partition('.')[0]}"
-        elif found and all(isinstance(each.value, Missing | Unknown) for each in found):
-            certain = all(isinstance(each.value, Missing) for each in found)
-            severity, summary = (
-                "error" if certain else severity,
-                f"{name} " + ("does not exist" if certain else "is not in the source"),
-            )
-            fix = (
-                f"call {nearest[0]} if it is what is meant, or guard the call with hasattr"
-                if nearest
-                else "use a version that has it, or guard the call with hasattr"
-            )
+    def _of_absent(self, name: str, *, as_module: bool) -> list[Fault]:
+        """What is missing may be a module on the way to the name, or what the name is imported from."""
+        missing = [each.value for each in self._graph.named(name) if isinstance(each.value, Missing)]
+        at_fault = next((value.name for value in missing), name)
+        faults = self._diagnosis.of_name(at_fault, as_module=as_module and paths.is_within(name, at_fault))
+        return self._with_callers(faults, at_fault)
+
+    def attribute(self, error: LoggedError) -> list[Fault]:
+        name = f"{error.owner}.{error.name}"
+        if not self._is_scanned(name):
+            return [not_scanned(name, cause="attribute")]
+        answer = names.look_up(self._graph, name)
+        if isinstance(answer, Absent):
+            return self._of_absent(name, as_module=False)
+        if isinstance(answer, Present):
+            observation = f"{name} exists in this stack"
+            advice = "the log may be from another copy of the package, or from a circular import"
         else:
-            summary, fix = (
-                f"{name} exists in this stack",
-                "the log may be from another copy of the package, or from a circular import",
-            )
-        yield Problem(
-            "attribute",
-            summary,
-            fix,
-            severity,
-            nearest=list(dict.fromkeys(nearest)),
-            details=self._callers(name) + self._copies(name),
-        )
+            observation = f"{name} is not in what was read: {answer.reason}"
+            advice = "use a version that has it, or guard the call with hasattr"
+        similar = tuple(self._diagnosis.similar_names(name))
+        fault = FromLog(cause="attribute", subject=name, observation=observation, advice=advice, similar=similar)
+        return self._with_callers([fault], name)
 
-    def arguments(self, error: LoggedError) -> Iterator[Problem]:
+    def module(self, error: LoggedError) -> list[Fault]:
+        name = error.name
+        stale = [each for each in self._diagnosis.stale_entry_points() if each.name() == name]
+        if stale or not self._is_scanned(name):
+            return stale
+        answer = names.look_up(self._graph, name)
+        if isinstance(answer, Absent):
+            return self._of_absent(name, as_module=True)
+        file = self._graph.modules.compiled_file(name)
+        faults = self._graph.loadability.errors(file) if file else []
+        observation = f"{name} exists in this stack"
+        if not isinstance(answer, Present):
+            observation = f"{name} is not in what was read: {answer.reason}"
+        advice = "see which copy is imported, and reinstall it if it is the right one"
+        unconfirmed = FromLog(cause="module", subject=name, observation=observation, advice=advice)
+        return self._diagnosis.with_calls(faults or [unconfirmed], calls=[], name=name)
+
+    def arguments(self, error: LoggedError) -> list[Fault]:
         name = error.name.replace("::", ".")
-        found = (
-            list(self._calls(name.rpartition(".")[2], lambda leaf: _misfits(leaf) and leaf.name.endswith(name)))
-            if name
-            else []
+        if name:
+            found = self._calls(name.rpartition(".")[2], lambda leaf: _is_unfit(leaf) and _is_called(leaf, name))
+        else:  # the message was pasted without the op's name
+            found = self._calls("torch.ops.", _is_unfit)
+        callees = list(found.items())[:_MOST_CALLEES]
+        faults = [fault for leaf, calls in callees for fault in self._diagnosis.of_leaf(leaf, calls)]
+        unconfirmed = FromLog(
+            cause="arguments",
+            subject=error.name,
+            observation=f"no scanned call fails to fit {error.name or 'an op'}",
+            advice="compare the caller with the signature; scan its package with --package",
+            similar=tuple(self._signatures(error.name))[:3],
         )
-        if not name:  # the message was pasted without the op's name
-            found = list(self._calls("torch.ops.", _misfits))
-        for site, leaf in found[:_MOST_CALLERS]:
-            fix = "change the call, or install the versions of both sides that were built together"
-            yield Problem(
-                "arguments",
-                f"a call does not fit {leaf.name}",
-                fix,
-                details=[f"called at {site}", str(leaf.detail), *self._copies(leaf.name)],
-            )
-        if not found:
-            rows = [
-                f"{op.name}{op.schema}"
-                for op in self._report.ops(error.name)
-                if error.name in (op.name, op.name.rpartition(":")[2])
-            ]
-            rows += [
-                row.name + row.signature
-                for row in self._report.python_names(name)
-                if name and row.name.endswith(f".{name}") and row.signature.startswith("(")
-            ]
-            summary = f"no scanned call fails to fit {error.name or 'an op'}"
-            yield Problem(
-                "arguments",
-                summary,
-                "compare the caller with the signature; scan its package with --package",
-                "unknown",
-                nearest=rows[:3],
-            )
+        return faults or [unconfirmed]
 
-    def _why_not_loading(self, name: str, stems: Callable[[str], bool]) -> tuple[list[str], list[Problem]]:
-        """The compiled modules with such a name, and what keeps them from loading."""
-        objects = [each for each in self._judge.files.objects if stems(each.path)]
-        problems = [
-            problem
-            for each in objects
-            for problem in self._judge.judge(each, each.path, []).problems
-            if problem.severity == "error"
+    def _signatures(self, name: str) -> Iterator[str]:
+        if not name:
+            return
+        for op in self._report.ops(name):
+            if name in (op.name, op.name.rpartition(":")[2]):
+                yield op.name + op.schema
+        for row in self._report.python_names(name):
+            if row.name.endswith(f".{name}") and row.signature.startswith("("):
+                yield row.name + row.signature
+
+    def _files_serving(self, namespace: str) -> list[str]:
+        """Where none is known to, those named after it: a module that cannot load may show no ops."""
+        named = [
+            library.path
+            for library in self._report.libraries
+            if f"{namespace}_".startswith(f"{paths.module_stem(library.path)}_") and not self._report.is_torchs(library)
         ]
-        failures = [
-            gap
-            for gap in self._report.gaps("import")
-            if any(gap.subject.endswith(f".{paths.module_stem(each.path)}") for each in objects)
-        ]
-        if failures and not problems:
-            problems = [
-                Problem(
-                    "op",
-                    f"{failures[0].subject}, which serves {name}, cannot be imported",
-                    "mend the import",
-                    details=[failures[0].reason],
-                )
-            ]
-        return [each.path for each in objects], problems
+        return self._graph.ops.providers(namespace) or named
 
-    def module(self, error: LoggedError) -> Iterator[Problem]:
-        place = "/" + error.name.replace(".", "/") + "."
-        files, problems = self._why_not_loading(error.name, lambda path: place in path)
-        yield from problems
-        if not problems and error.name.partition(".")[0] in self._graph.modules.rows:
-            exists = bool(files) or error.name in self._graph.modules.rows
-            summary = f"{error.name} " + (
-                "exists in this stack" if exists else "is absent from the copy that is imported"
-            )
-            nearest = closest(error.name, self._graph.modules.rows.keys() - {error.name})
-            yield Problem(
-                "module",
-                summary,
-                "see which copy is imported, and reinstall it if it is the right one",
-                "unknown" if exists else "error",
-                nearest=nearest,
-                details=self._copies(error.name),
-            )
-
-    def op(self, error: LoggedError) -> Iterator[Problem]:
-        natives, name = self._graph.natives, f"{error.owner}::{error.name}"
-        providers = natives.providers(error.owner)
-
-        def serves(path: str) -> bool:
-            named = f"{error.owner}_".startswith(f"{paths.module_stem(path)}_") and "/torch/" not in path
-            return path in providers if providers else named
-
-        files, problems = self._why_not_loading(f"torch.ops.{error.owner}", serves)
-        details = self._callers(f"torch.ops.{error.owner}.{error.name}")
-        nearest = closest(name, (each for each in natives.by_name if each != name and not each.startswith("aten::")))
-        severity: Severity = "error"
-        if problems:
-            summary, fix = f"{name} is not registered because {files[0]} cannot load", "mend the problems below"
-        elif registered := natives.overloads(error.owner, error.name):
-            source = registered[0].library or registered[0].function or "torch"
-            severity, summary, fix = (
-                "unknown",
-                f"{source} does register {name}",
-                "import that module before the call; look earlier in the log for its import error",
-            )
-        elif not files and error.owner not in natives.live_namespaces:
-            covered = (self._judge.files.host or details) and error.owner not in ("aten", "prims")
-            severity = "error" if covered and self._report.packages and not self._report.gaps("library") else "unknown"
-            summary, fix = (
-                f"the module that would register {name} is absent: nothing scanned serves {error.owner}",
-                "install a build that has the compiled module, or the vendor's plug-in that replaces these ops",
-            )
+    def _why_unregistered(self, op: str) -> list[Fault]:
+        answer = self._graph.ops.look_up(op)
+        files = self._files_serving(op.partition("::")[0])
+        if isinstance(answer, Present):
+            files = [each.library for each in answer.evidence if each.evidence == "binary"]
+        load_faults = [fault for file in files for fault in self._graph.loadability.errors(file)]
+        if isinstance(answer, Absent) and (self._graph.ops.is_live(op.partition("::")[0]) or not load_faults):
+            return self._diagnosis.of_op(op)
+        if load_faults:
+            return self._diagnosis.unregistered(op, load_faults)
+        if isinstance(answer, Present):
+            source = answer.evidence[0].library or answer.evidence[0].function or "torch"
+            observation = f"{source} does register {op}"
+            advice = "import that module before the call; look earlier in the log for its import error"
+        elif files:
+            observation = f"{files[0]} does not show {op}, and may register more than it shows"
+            advice = "use a build that has the op, or do not call it on this stack"
         else:
-            is_live = error.owner in natives.live_namespaces or any(self._was_imported(file) for file in files)
-            severity = "error" if is_live else "unknown"
-            summary = f"{files[0] if files else error.owner} " + (
-                f"loads without registering {name}"
-                if is_live
-                else f"shows no schema for {name}, which proves nothing without importing it"
-            )
-            fix = "use a build that has the op, or do not call it on this stack"
-        yield Problem("op", summary, fix, severity, nearest=nearest, details=details)
-        yield from problems
+            observation = f"the module that would register {op} is absent from what was scanned"
+            advice = "install a build that has the op, or the vendor's plug-in that replaces it"
+        similar = tuple(self._graph.ops.nearest(op))
+        return [FromLog(cause="op", subject=op, observation=observation, advice=advice, similar=similar)]
 
-    def _was_imported(self, file: str) -> bool:
-        modules = self._graph.modules
-        named = (modules.get(name) for name in modules.rows if name.endswith(f".{paths.module_stem(file)}"))
-        return any(each and each.scope.get("imported") and each.scope["file"] == file for each in named)
+    def op(self, error: LoggedError) -> list[Fault]:
+        op = f"{error.owner}::{error.name}"
+        return self._with_callers(self._why_unregistered(op), ops.python_name(op))
+
+
+def _is_called(leaf: Leaf, name: str) -> bool:
+    return f".{leaf.name}".endswith(f".{name}")

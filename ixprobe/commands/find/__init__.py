@@ -24,7 +24,10 @@ def find(
 ) -> Found:
     """Who has these names."""
     from ixprobe.commands import opening
-    from ixprobe.commands.find.question import Query, search
+    from ixprobe.commands.find.query import Query
+    from ixprobe.commands.find.question import search
 
-    query = Query(listed(patterns), regex, exact, namespace, listed(kind), library)
+    query = Query(
+        patterns=listed(patterns), regex=regex, exact=exact, namespace=namespace, kinds=listed(kind), library=library
+    )
     return search(opening.open_any(report), query)

@@ -33,11 +33,11 @@ def command(
 
     Example: ixprobe find silu_and_mul topk_softmax --library 'libixformer*'
     """
-    from ixprobe.commands.find import view as find_view
+    from ixprobe.commands.find import view
 
     path = common.named_report(report)
     found = verb.find(
         patterns or (), report=path, regex=regex, exact=exact, namespace=namespace, kind=kind or (), library=library
     )
     most = _MATCHES_ON_A_TERMINAL if sys.stdout.isatty() and not everything else None
-    common.answer(found, form, lambda: find_view.matches(found, most), find_view.remarks(found))
+    common.answer(found, form, lambda: view.matches(found, most), view.remarks(found))

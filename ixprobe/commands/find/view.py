@@ -1,19 +1,34 @@
 """The screen of `find`."""
 
-from ixprobe.commands.find.question import Found, Match
+from ixprobe.commands.find.query import Match
+from ixprobe.commands.find.question import Found
 from ixprobe.render.document import Block, Line, Table
 from ixprobe.report.tables import OVERLOAD_SEPARATOR
-from ixprobe.support.text import count, some
+from ixprobe.support.text import count, joined, some
+
+
+def _name(match: Match) -> str:
+    name = joined("@", match.name, match.version)
+    signature = (match.signature or "").replace(OVERLOAD_SEPARATOR, " or ")
+    if signature.startswith("("):
+        return name + signature
+    return joined(" = ", name, signature)
+
+
+def _remark(match: Match) -> str:
+    if match.location or match.architectures:
+        return match.location or ", ".join(match.architectures or ())
+    words = []
+    if match.binding == "weak":
+        words.append("weak")
+    if match.type in ("object", "tls"):
+        words.append("data")
+    return " ".join(words)
 
 
 def _row(match: Match) -> list[str]:
-    name = match.name + (f"@{match.version}" if match.version else "")
-    if match.signature:
-        signature = match.signature.replace(OVERLOAD_SEPARATOR, " or ")
-        name += signature if signature.startswith("(") else f" = {signature}"
-    extra = match.location or ", ".join(match.architectures or ())
-    extra = extra or "weak " * (match.binding == "weak") + "data" * (match.type in ("object", "tls"))
-    return [match.library or ("Python" if match.kind == "python" else "torch.ops"), match.kind, name, extra]
+    without_library = {"python": "Python", "op": "torch.ops"}
+    return [match.library or without_library[match.kind], match.kind, _name(match), _remark(match)]
 
 
 def matches(found: Found, most: int | None) -> list[Block]:
@@ -31,7 +46,10 @@ def remarks(found: Found) -> list[Line]:
         if answer.matches:
             lines.append(Line(f"{subject}: {count(answer.matches, 'match', 'matches')}", "dim"))
             continue
-        lines.append(Line(f"{subject}: no match" + " in what was read" * bool(found.gaps), "bad"))
+        if answer.status == "unknown":
+            lines.append(Line(f"{subject}: unknown: no match in what was read, and it may be in a gap", "warn"))
+        else:
+            lines.append(Line(f"{subject}: no match", "bad"))
         if answer.imported_by:
             lines.append(Line(f"imported by {some(answer.imported_by)}", indent=1))
         lines += [Line(f"nearest: {name}", indent=1) for name in answer.nearest]

@@ -6,6 +6,7 @@ from ixprobe.commands import common
 from ixprobe.commands import probes as verb
 from ixprobe.commands.common import Format, FormatOption
 from ixprobe.render import terminal
+from ixprobe.render.document import Table
 
 
 def command(form: FormatOption = Format.text) -> None:
@@ -13,11 +14,9 @@ def command(form: FormatOption = Format.text) -> None:
 
     Example: ixprobe probes --format json
     """
-    from ixprobe.commands.show import view as show_view
-
     found = verb.list_probes()
     if form == "json":
         common.print_json({"probes": found, "gaps": []})
     else:
         rows = [[each.name, each.package, ", ".join(each.requires), each.error or each.description] for each in found]
-        terminal.write(show_view.probes(rows), sys.stdout)
+        terminal.write([Table(["probe", "package", "requires", "reads"], rows)], sys.stdout)

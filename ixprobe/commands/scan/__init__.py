@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ixprobe.support import limits
-from ixprobe.support.arguments import listed
+from ixprobe.support.arguments import listed, optional_text
 from ixprobe.support.errors import InputError
 from ixprobe.support.paths import AnyPath
 
@@ -32,7 +32,8 @@ def scan(
 ) -> Overview:
     """Scan this host, some paths or an unpacked image. The result's `report` is where the report was written."""
     from ixprobe.commands.show.question import overview
-    from ixprobe.scanning import context, runner, source, workers
+    from ixprobe.scanning import runner, source, workers
+    from ixprobe.scanning.scan import Options, no_progress
 
     given: list[AnyPath] = listed(paths)
     if given and (root or python):
@@ -40,16 +41,21 @@ def scan(
     for name in listed(packages):
         if not name.isidentifier():
             raise InputError(f"--package {name}: give the top-level name that `import` takes, such as flash_attn")
-    options = context.Options(
-        sdk=str(sdk) if sdk else None,
-        python=str(python) if python else None,
+    options = Options(
+        sdk=optional_text(sdk),
+        python=optional_text(python),
         packages=listed(packages),
         static=static,
         only=listed(only),
         skip=listed(skip),
         jobs=max(1, jobs or workers.default_jobs()),
         timeout=timeout,
-        progress=progress or context.no_progress,
+        progress=progress or no_progress,
     )
-    scanned = source.of_files(given) if given else source.of_image(root) if root else source.Source("host")
+    if given:
+        scanned = source.of_files(given)
+    elif root:
+        scanned = source.of_image(root)
+    else:
+        scanned = source.Source("host")
     return overview(runner.scan_to(Path(output) if output else None, scanned, options))

@@ -15,7 +15,8 @@ from ixprobe.commands.common import (
     FormatOption,
     PythonOption,
 )
-from ixprobe.support import errors, limits
+from ixprobe.findings.verdict import decide
+from ixprobe.support import limits
 
 
 @contextlib.contextmanager
@@ -65,7 +66,7 @@ def command(
 
     Example: ixprobe scan --python /usr/bin/python3 -o corex.tar.gz
     """
-    from ixprobe.commands.show import view as show_view
+    from ixprobe.commands.scan import view
 
     with _progress_bar() as progress:
         result = verb.scan(
@@ -82,6 +83,6 @@ def command(
             timeout=timeout,
             progress=progress,
         )
-    if strict and result.gaps:
-        result = dataclasses.replace(result, exit_code=errors.UNKNOWN)
-    common.answer(result, form, lambda: show_view.scanned(result))
+    if strict:
+        result = dataclasses.replace(result, exit_code=decide(hiding=result.gaps).exit_code)
+    common.answer(result, form, lambda: view.scanned(result), common.interpreter_lines(result.host.get("interpreter")))

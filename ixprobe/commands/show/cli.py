@@ -18,13 +18,13 @@ def command(
 ) -> None:
     """Sum up a report on one screen.
 
-    Example: ixprobe show reports/examples/mini-3.2.3
+    Example: ixprobe show reports/examples/miniature-3.2.3
     """
-    from ixprobe.commands.show import view as show_view
+    from ixprobe.commands.show import view
     from ixprobe.render import page
 
     result = verb.show(common.named_report(named or report))
     if form == "html":
-        sys.stdout.write(page.render(f"ixprobe: {result.report}", show_view.overview(result, True, trees=True)))
+        sys.stdout.write(page.render(f"ixprobe: {result.report}", view.overview(result, True, trees=True)))
     else:
-        common.answer(result, form, lambda: show_view.overview(result, everything, form == "markdown"), gaps=False)
+        common.answer(result, form, lambda: view.overview(result, everything, form == "markdown"), gaps=False)

@@ -1,12 +1,14 @@
 """What is in this report?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from ixprobe.analysis import device_fit
+from ixprobe.analysis import device_fit, packages
+from ixprobe.commands.show import faults
 from ixprobe.findings.gap import Gap
+from ixprobe.findings.problem import Problem
+from ixprobe.findings.verdict import OK
 from ixprobe.report import model
 from ixprobe.report.reader import ReportReader
-from ixprobe.support import errors
 
 
 @dataclass(frozen=True)
@@ -34,39 +36,44 @@ class Overview:
     ops: int | None
     chains: list[model.Chain]
     gaps: list[Gap]
-    exit_code: int = errors.YES
+    exit_code: int = OK.exit_code  # whatever it finds
+    problems: list[Problem] = field(default_factory=list)
 
 
-def host_facts(report: ReportReader) -> dict[str, model.Fact]:
+def _host_facts(report: ReportReader) -> dict[str, model.Fact]:
     host = report.section(model.Host)
     if not host:
         return {}
     facts = {name: fact for name, fact in vars(host).items() if isinstance(fact, model.Fact)}
-    return facts | ({"python": model.Fact(host.python.version, host.python.path)} if host.python else {})
+    if host.python:
+        facts["python"] = model.Fact(host.python.version, host.python.path)
+        facts["interpreter"] = model.Fact(host.python.path, host.python.source)
+    return facts
 
 
 def _library(library: model.Library, architectures: list[str]) -> LibraryOverview:
     lacking = {name: device_fit.containers_without_code(library, name) for name in architectures}
+    leaves_out_imports = library.dump is not None and not library.imports
     return LibraryOverview(
-        library.path,
-        library.role,
-        library.exports,
-        None if library.dump and not library.imports else library.imports,
-        device_fit.targets(library),
-        device_fit.containers(library),
-        {name: number for name, number in lacking.items() if number},
+        path=library.path,
+        role=library.role,
+        exports=library.exports,
+        imports=None if leaves_out_imports else library.imports,
+        architectures=device_fit.targets(library),
+        containers=device_fit.containers(library),
+        containers_without_code={name: number for name, number in lacking.items() if number},
     )
 
 
 def overview(report: ReportReader) -> Overview:
     devices, ops, dispatch = report.section(model.Devices), report.section(model.Ops), report.section(model.Dispatch)
-    architectures = device_fit.architectures(devices.devices if devices else [])
+    architectures = device_fit.architectures(report)
     return Overview(
         report=report.label,
         created=report.index.created,
         summary=report.index.summary,
         probes=dict(report.index.probes),
-        host=host_facts(report),
+        host=_host_facts(report),
         sdk=report.section(model.Sdk),
         devices=devices,
         libraries=[_library(library, architectures) for library in report.libraries],
@@ -74,4 +81,5 @@ def overview(report: ReportReader) -> Overview:
         ops=ops.count if ops else None,
         chains=dispatch.chains if dispatch else [],
         gaps=report.index.gaps,
+        problems=packages.root_problems(report, faults.of_stack(report)),
     )

@@ -1,15 +1,20 @@
-"""The screens of `show`, `scan` and `probes`."""
+"""The screen of `show`."""
 
+import fnmatch
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
+from ixprobe import profiles
 from ixprobe.commands.show.question import LibraryOverview, Overview
+from ixprobe.findings.problem import Problem
+from ixprobe.render import problems
 from ixprobe.render.document import Block, Heading, Line, Table, Tree, gap_lines
 from ixprobe.report import model
 from ixprobe.support.text import count, some
 
 _SHOWN = 10
+_PROBLEMS_SHOWN = 3
 _SOURCES = {"host": "a host", "image": "an image", "files": "files"}
 
 
@@ -45,13 +50,21 @@ def _devices(devices: model.Devices) -> Iterator[Block]:
     yield from (Line(f"{name}={value}", "warn", 1) for name, value in devices.visibility.items())
 
 
+def _root_facts(sdk: model.Sdk) -> dict[str, model.Fact]:
+    compiler, cutlass = sdk.compiler, sdk.cutlass
+    if compiler.value:
+        compiler = model.Fact(compiler.value, f"version {_value(sdk.compiler_version)}")
+    if not cutlass.value:
+        cutlass = model.Fact("not found", "sdk.yaml says where it was sought")
+    return {"root": sdk.root, "version": sdk.version, "compiler": compiler, "CUTLASS": cutlass}
+
+
 def _sdk(sdk: model.Sdk, result: Overview) -> Iterator[Block]:
-    facts = {"string ABI": sdk.cxx11_abi} if sdk.cxx11_abi.value is not None or sdk.root.value else {}
+    facts = {}
     if sdk.root.value:
-        compiler = model.Fact(sdk.compiler.value, f"version {_value(sdk.compiler_version)}")
-        compiler = compiler if compiler.value else sdk.compiler
-        cutlass = sdk.cutlass if sdk.cutlass.value else model.Fact("not found", "sdk.yaml says where it was sought")
-        facts = {"root": sdk.root, "version": sdk.version, "compiler": compiler, "CUTLASS": cutlass, **facts}
+        facts = _root_facts(sdk)
+    if sdk.root.value or sdk.cxx11_abi.value is not None:
+        facts["string ABI"] = sdk.cxx11_abi
     if sdk.stack or sdk.root.value:
         yield Heading(f"SDK: {sdk.stack or 'of no known stack'} {sdk.version.value or '(version unknown)'}")
     elif result.summary.source != "files":
@@ -65,8 +78,12 @@ def _sdk(sdk: model.Sdk, result: Overview) -> Iterator[Block]:
         yield Line(f"not active: {root.stack} {_value(root.version)} at {root.path}", "dim", 1)
 
 
+def _matters_least(package: model.Distribution) -> bool:
+    return any(fnmatch.fnmatch(package.name, glob) for glob in profiles.packages().listed_last)
+
+
 def _packages(result: Overview, everything: bool) -> Iterator[Block]:
-    installed = sorted(result.sdk.packages if result.sdk else [], key=lambda each: each.name.startswith("nvidia-"))
+    installed = sorted(result.sdk.packages if result.sdk else [], key=_matters_least)
     read = result.python.packages if result.python else []
     if installed or read:
         yield Heading("Python packages")
@@ -80,7 +97,9 @@ def _packages(result: Overview, everything: bool) -> Iterator[Block]:
             yield Line(
                 f"{package.name}: {count(package.modules, 'module')}, {how}, at {package.copies[0].path}", indent=1
             )
-        yield from (Line(f"shadowed copy: {copy.path} ({copy.why})", "warn", 2) for copy in package.copies[1:])
+        yield from (
+            Line(f"shadowed copy: {copy.path} ({copy.why})", "warn", 2) for copy in package.copies if not copy.wins
+        )
     if result.python and result.python.replaced:
         yield Line(f"replaced at import: {some([each.name for each in result.python.replaced])}", "warn", 1)
     if result.ops:
@@ -103,7 +122,9 @@ def _libraries(result: Overview, everything: bool) -> Iterator[Block]:
     useless = {each.path for each in stack if each.containers in each.containers_without_code.values()}
     stack.sort(key=lambda each: (each.path not in useless, each.path not in key, not each.containers, -each.exports))
     needed = len(result.libraries) - len(stack)
-    total = count(len(stack), "library", "libraries") + f" and {needed} that they need" * bool(needed)
+    total = count(len(stack), "library", "libraries")
+    if needed:
+        total += f" and {needed} that they need"
     yield Heading(f"Libraries: {total}, {count(result.summary.exports, 'export')}")
     shown = stack if everything else stack[: max(_SHOWN, len(useless))]
     names = Counter(os.path.basename(each.path) for each in shown)
@@ -125,7 +146,9 @@ def _libraries(result: Overview, everything: bool) -> Iterator[Block]:
 
 def _chain_tree(chain: model.Chain) -> Tree:
     """A stored chain is indented text, two spaces a level."""
-    path = [Tree(chain.name + ": broken" * chain.broken, "bad" if chain.broken else "plain")]
+    path = [Tree(chain.name)]
+    if chain.broken:
+        path = [Tree(f"{chain.name}: broken", "bad")]
     for line in chain.tree[1:]:
         del path[max(1, (len(line) - len(line.lstrip())) // 2) :]
         node = Tree(line.lstrip(), "bad" if "[missing" in line or "[mismatch" in line else "plain")
@@ -135,57 +158,62 @@ def _chain_tree(chain: model.Chain) -> Tree:
 
 
 def _chains(chains: list[model.Chain], everything: bool, trees: bool) -> Iterator[Block]:
-    broken = [chain for chain in chains if chain.broken]
+    broken = [chain.name for chain in chains if chain.broken]
     unsure = [chain.name for chain in chains if not chain.broken and any(end.status == "unknown" for end in chain.ends)]
-    title = f"Dispatch chains: {len(chains)} traced, {len(broken)} broken" + f", {len(unsure)} partly unknown" * bool(
-        unsure
-    )
-    yield Heading(title, "bad" if broken else "plain")
+    title = f"Dispatch chains: {len(chains)} traced, {len(broken)} broken"
+    if unsure:
+        title += f", {len(unsure)} partly unknown"
+    yield Heading(title)
     if trees:
         yield from map(_chain_tree, sorted(chains, key=lambda chain: not chain.broken))
         return
-    for chain in broken if everything else broken[:5]:
-        faults = [f"{end.name} ({end.status})" for end in chain.ends if end.breaks]
-        yield Line(f"{chain.name} -> {some(faults, 2)}", "bad", 1)
-    if len(broken) > 5 and not everything:
-        yield Line(f"and {len(broken) - 5} more (--all)", "dim", 1)
+    most = len(chains) if everything else 2
+    if broken:
+        yield Line(f"broken: {some(broken, most)}", "bad", 1)
     if unsure:
-        yield Line(f"partly unknown: {some(unsure, len(unsure) if everything else 2)}", "warn", 1)
+        yield Line(f"partly unknown: {some(unsure, most)}", "warn", 1)
+
+
+def _host(facts: dict[str, model.Fact]) -> Iterator[Block]:
+    if facts:
+        values = {name: _value(fact) for name, fact in facts.items()}
+        yield Line("{os}, {machine}, glibc {glibc}, {libstdcxx}, container: {container}".format(**values), indent=1)
+    if "python" in facts:
+        chosen = facts["interpreter"]
+        yield Line(f"Python {facts['python'].value} at {chosen.value} ({chosen.source})", indent=1)
+
+
+def _problems(found: list[Problem], everything: bool) -> Iterator[Block]:
+    if not found:
+        return
+    errors = sum(problem.severity == "error" for problem in found)
+    yield Heading(f"Problems: {len(found)}, with {count(errors, 'error')}", "bad" if errors else "warn")
+    yield from problems.in_brief(found, most=None if everything else _PROBLEMS_SHOWN)
+
+
+def _gaps(result: Overview, everything: bool) -> Iterator[Block]:
+    if not result.gaps:
+        yield Heading("Gaps: none")
+    else:
+        yield Heading(f"Gaps: {len(result.gaps)}", "warn")
+    for line in gap_lines(result.gaps, None if everything else 6):
+        yield Line(line.text.removeprefix("gap: "), line.tone, 1)
+    skipped = [name for name, state in result.probes.items() if state == "skipped"]
+    if skipped:
+        yield Line(f"probes not run: {', '.join(skipped)}", "warn", 1)
 
 
 def overview(result: Overview, everything: bool = False, trees: bool = False) -> list[Block]:
     blocks: list[Block] = [Heading(f"{result.report}: a scan of {_SOURCES[result.summary.source]}, {result.created}")]
-    if host := {name: _value(fact) for name, fact in result.host.items()}:
-        blocks.append(
-            Line("{os}, {machine}, glibc {glibc}, {libstdcxx}, container: {container}".format(**host), indent=1)
-        )
-    if python := result.host.get("python"):
-        blocks.append(Line(f"Python {python.value} at {python.source}", indent=1))
-    blocks += _devices(result.devices) if result.devices else []
-    blocks += _sdk(result.sdk, result) if result.sdk else []
+    blocks += _host(result.host)
+    blocks += _problems(result.problems, everything)
+    if result.devices:
+        blocks += _devices(result.devices)
+    if result.sdk:
+        blocks += _sdk(result.sdk, result)
     blocks += _packages(result, everything)
-    blocks += _libraries(result, everything) if result.probes.get("elf") == "ok" else []
-    blocks += _chains(result.chains, everything, trees) if result.chains else []
-    blocks.append(Heading(f"Gaps: {len(result.gaps) or 'none'}", "warn" if result.gaps else "plain"))
-    gaps = gap_lines(result.gaps, None if everything else 6)
-    blocks += [Line(line.text.removeprefix("gap: "), line.tone, 1) for line in gaps]
-    if skipped := [name for name, state in result.probes.items() if state == "skipped"]:
-        blocks.append(Line(f"probes not run: {', '.join(skipped)}", "warn", 1))
-    return blocks
-
-
-def scanned(result: Overview) -> list[Block]:
-    summary = result.summary
-    stack = f"{summary.stack} {summary.sdk_version or '(version unknown)'}" if summary.stack else None
-    parts = [
-        stack or ("no GPU stack" if summary.source != "files" and result.sdk else None),
-        count(summary.libraries, "library", "libraries"),
-        count(summary.exports, "export"),
-        result.chains and count(sum(chain.broken for chain in result.chains), "broken chain"),
-        count(len(result.gaps), "gap"),
-    ]
-    return [Line(f"wrote {result.report}: {', '.join(str(part) for part in parts if part)}")]
-
-
-def probes(rows: Sequence[Sequence[str]]) -> list[Block]:
-    return [Table(["probe", "package", "requires", "reads"], rows)]
+    if result.probes.get("elf") == "ok":
+        blocks += _libraries(result, everything)
+    if result.chains:
+        blocks += _chains(result.chains, everything, trees)
+    return [*blocks, *_gaps(result, everything)]

@@ -15,4 +15,4 @@ def trace(name: str, *, report: AnyPath | None = None, everything: bool = False,
     from ixprobe.commands import opening
     from ixprobe.commands.trace.question import follow
 
-    return follow(opening.open_any(report), name, everything, source)
+    return follow(opening.open_any(report), name, everything=everything, with_source=source)

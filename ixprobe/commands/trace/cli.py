@@ -28,11 +28,11 @@ def command(
 
     Example: ixprobe trace FusedMoE.forward
     """
-    from ixprobe.commands.trace import view as trace_view
+    from ixprobe.commands.trace import view
 
     result = verb.trace(
         name, report=common.named_report(report), everything=everything or form == "json", source=source
     )
     if form == "mermaid":
-        sys.stdout.write(trace_view.mermaid(result))
-    common.answer(result, form, lambda: trace_view.tree(result) if form == "text" else [])
+        sys.stdout.write(view.mermaid(result))
+    common.answer(result, form, lambda: view.tree(result) if form == "text" else [])

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 from ixprobe.analysis.python.chains import Step
 from ixprobe.commands.trace.question import Trace
+from ixprobe.render import problems
 from ixprobe.render.document import Block, Heading, Line, Tone, Tree
-from ixprobe.support.text import printable, some
+from ixprobe.support.text import count, printable, some
 
 _TONES: dict[str | None, Tone] = {
     "native": "good",
@@ -34,7 +35,9 @@ def _children(step: Step) -> list[Tree]:
     for child in step.children:
         site = f"at {child.file}:{child.line}: {child.call or ''}".strip(": ") if child.line != line else ""
         condition = re.sub(r"^if (?=after |replaced |set by |case )", "", f"if {child.condition}")
-        text = _brief(child) + f"  ({condition})" * bool(child.condition)
+        text = _brief(child)
+        if child.condition:
+            text += f"  ({condition})"
         trees.append(Tree(text, _tone(child), _children(child), site))
         line = child.line
     return trees
@@ -45,10 +48,7 @@ def _summary(result: Trace) -> Iterator[Block]:
     notable = [leaf for leaf in notable if leaf.status != "python"] or notable
     counts = Counter(status for status, _ in {(leaf.status, leaf.name) for leaf in notable})
     ends = ", ".join(f"{number} {status}" for status, number in sorted(counts.items()))
-    broken = sorted({leaf.name for leaf in notable if leaf.status in ("missing", "mismatch") and not leaf.guarded})
-    yield Heading(f"Ends: {ends or 'none'}", "bad" if broken else "plain")
-    if broken:
-        yield Line(f"broken at: {some(broken, 20)}", "bad", 1)
+    yield Heading(f"Ends: {ends or 'none'}")
     if unknown := sorted({leaf.name for leaf in notable if leaf.status == "unknown"}):
         yield Line(f"unknown: {some(unknown, 4)}", "warn", 1)
     if len(notable) < len(result.leaves):
@@ -57,6 +57,9 @@ def _summary(result: Trace) -> Iterator[Block]:
 
 def tree(result: Trace) -> list[Block]:
     blocks: list[Block] = []
+    if result.problems:
+        blocks.append(Heading(f"Broken: {count(len(result.problems), 'problem')}", "bad"))
+        blocks += [*problems.in_brief(result.problems, most=None), Line("")]
     for step in result.tree:
         place = f"  ({step.file}:{step.line})" if step.file else ""
         condition = f"  ({step.condition})" if step.condition else ""

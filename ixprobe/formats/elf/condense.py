@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 
-from ixprobe.formats.elf.layout import PT_DYNAMIC, PT_LOAD, SHT_DYNSYM, SHT_STRTAB, BadElf, Layout, aligned
+from ixprobe.formats.elf.layout import PT_DYNAMIC, PT_LOAD, SHT_DYNSYM, SHT_STRTAB, BadElf, Layout, aligned, c_string
 from ixprobe.support import limits
 
 _NEEDED, _HASH, _STRTAB, _SYMTAB, _RELA, _STRSZ, _SYMENT, _SONAME, _RPATH = 1, 4, 5, 6, 7, 10, 11, 14, 15
 _REL, _JMPREL, _RUNPATH, _GNU_HASH = 17, 23, 29, 0x6FFFFEF5
 _VERSYM, _VERDEF, _VERDEFNUM, _VERNEED, _VERNEEDNUM = 0x6FFFFFF0, 0x6FFFFFFC, 0x6FFFFFFD, 0x6FFFFFFE, 0x6FFFFFFF
+_FLAGS_1, _AUXILIARY, _FILTER = 0x6FFFFFFB, 0x7FFFFFFD, 0x7FFFFFFF
+_DF_1_NOOPEN, _DF_1_NODEFLIB, _DF_1_PIE = 0x40, 0x800, 0x8000000
 _STRING_TAGS = (_NEEDED, _SONAME, _RPATH, _RUNPATH)
 _KEPT_TAGS = (*_STRING_TAGS, _STRSZ, _SYMENT, _VERDEFNUM, _VERNEEDNUM)
 _TABLE_TAGS = (_HASH, _GNU_HASH, _STRTAB, _VERSYM, _VERDEF, _VERNEED, _RELA, _REL, _JMPREL)
@@ -16,10 +18,21 @@ _ET_DYN = 3
 
 
 @dataclass(frozen=True)
+class LoadingRules:
+    """What changes how the loader treats a file, beyond its needs and search paths."""
+
+    filters: list[str]
+    auxiliaries: list[str]
+    no_default_folders: bool
+    refuses_dlopen: bool
+
+
+@dataclass(frozen=True)
 class Condensed:
     image: bytes
     symbols: int
     versioned: bool
+    loading: LoadingRules
 
 
 def condense(elf: Layout) -> Condensed:
@@ -39,7 +52,20 @@ def condense(elf: Layout) -> Condensed:
     offsets = [name for name, _ in elf.formats.symbol.iter_unpack(tables[_SYMTAB])]
     _check_names(offsets + [value for tag, value in entries if tag in _STRING_TAGS], tables[_STRTAB])
     return Condensed(
-        _assemble(elf, [entry for entry in entries if entry[0] in _KEPT_TAGS], tables), count, _VERSYM in tags
+        image=_assemble(elf, [entry for entry in entries if entry[0] in _KEPT_TAGS], tables),
+        symbols=count,
+        versioned=_VERSYM in tags,
+        loading=_loading_rules(elf, entries, tables[_STRTAB]),
+    )
+
+
+def _loading_rules(elf: Layout, entries: list[tuple[int, int]], strings: bytes) -> LoadingRules:
+    flags = dict(entries).get(_FLAGS_1, 0)
+    return LoadingRules(
+        filters=[c_string(strings, value) for tag, value in entries if tag == _FILTER],
+        auxiliaries=[c_string(strings, value) for tag, value in entries if tag == _AUXILIARY],
+        no_default_folders=bool(flags & _DF_1_NODEFLIB),
+        refuses_dlopen=elf.file_type != _ET_DYN or bool(flags & (_DF_1_NOOPEN | _DF_1_PIE)),
     )
 
 

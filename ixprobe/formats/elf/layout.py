@@ -80,6 +80,7 @@ class Layout:
             raise BadElf("not an ELF file")
         self.formats = Formats(self.ident[4] == 2, "<" if self.ident[5] == 1 else ">")
         header = self.formats.header.unpack(self.read(0, self.formats.header.size, "the ELF header"))
+        self.file_type: int = header[1]
         self.machine_code: int = header[2]
         self._segments_at, self._sections_at = header[5:7]
         self._segment_count, _, self._section_count, self._names_index = header[10:14]

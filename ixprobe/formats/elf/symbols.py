@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import lief
 
 from ixprobe.formats.cxx.names import demangle
-from ixprobe.formats.elf.condense import condense
+from ixprobe.formats.elf.condense import LoadingRules, condense
 from ixprobe.formats.elf.layout import BadElf, Layout
 
 lief.logging.disable()
@@ -26,6 +26,7 @@ class Linking:
     runpath: list[str] | None
     versions: list[str]
     version_needs: dict[str, list[str]]
+    loading: LoadingRules
 
 
 def _text(name: str | bytes) -> str:
@@ -80,6 +81,7 @@ def read_linking(elf: Layout) -> Linking:
         runpath=_folders(runpaths) if runpaths else None,
         versions=[defined[index] for index in sorted(defined)],
         version_needs={file: sorted(versions) for file, versions in sorted(version_needs.items())},
+        loading=condensed.loading,
     )
 
 

@@ -29,8 +29,6 @@ class ModuleFacts:
     bases: set[str] = field(default_factory=set)
     patches: set[str] = field(default_factory=set)
     used_ops: set[str] = field(default_factory=set)
-    registrations: list[ast.Call] = field(default_factory=list)
-    libraries: dict[str, str] = field(default_factory=dict)  # torch.library.Library objects, and their namespaces
     spans: list[list[int]] = field(default_factory=list)
     open: str = ""
 
@@ -179,8 +177,6 @@ class ExpressionReader:
             self._set_by_call(node, arguments)
         elif callee in _MAKES_NAMES or (callee in ("vars", "locals") and self._keeps_arguments):
             self.module.open = f"it uses {callee}()"
-        elif last in ("direct_register_custom_op", "define", "impl"):
-            self.module.registrations.append(node)
         return None
 
     def _set_by_call(self, node: ast.Call, arguments: list[Expression]) -> None:

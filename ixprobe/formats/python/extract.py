@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from ixprobe.formats.python import flow
+from ixprobe.formats.python import flow, registrations
 from ixprobe.formats.python.expressions import ExpressionReader, ModuleFacts
 from ixprobe.formats.python.flow import dotted, literal
 from ixprobe.formats.python.outline import ALWAYS, ANY_NAME, DATA, OPAQUE, Expression, Scope
@@ -63,8 +63,6 @@ class _ScopeReader(ExpressionReader):
             self._export(source, extend=self.context != ALWAYS or ANY_NAME in self.scope.get("exported", ()))
         elif flow.proven_names(source, True, {}):
             self.module.flags[name] = source
-        elif isinstance(source, ast.Call) and (dotted(source.func) or "").endswith("Library") and source.args:
-            self.module.libraries[name] = literal(source.args[0]) or ""
 
     def _AnnAssign(self, node: ast.AnnAssign) -> None:
         value = self.value(node.value)
@@ -163,6 +161,8 @@ class _ScopeReader(ExpressionReader):
     def _Import(self, node: ast.Import) -> None:
         for alias in node.names:
             top = alias.name.partition(".")[0]
+            if top != alias.name:
+                self.top.scope.setdefault("submodules", []).append(alias.name)
             self.bind(alias.asname or top, ["import", alias.name if alias.asname else top], node.lineno)
 
     def _ImportFrom(self, node: ast.ImportFrom) -> None:
@@ -182,9 +182,6 @@ class _ScopeReader(ExpressionReader):
         for decorator in node.decorator_list:
             name = dotted(decorator.func if isinstance(decorator, ast.Call) else decorator)
             scope.setdefault("decorators", []).append(name or OPAQUE)
-            registers = name and name.endswith(("custom_op", "library.impl", "triton_op"))
-            if registers and isinstance(decorator, ast.Call) and (op := next(map(literal, decorator.args), None)):
-                self.top.scope.setdefault("ops", []).append([op, "", f"{self.module.name}.{node.name}"])
         return scope
 
     def _FunctionDef(self, node: _Function) -> None:
@@ -241,40 +238,20 @@ class _ScopeReader(ExpressionReader):
         self.bind(node.name, ["class", scope], node.lineno)
 
 
-def _registered_op(call: ast.Call, module: ModuleFacts, scope: Scope) -> list[str] | None:
-    """Name, schema and function of a `direct_register_custom_op`, or of a Library's `define` or `impl`."""
-    owner, _, verb = (dotted(call.func) or "").rpartition(".")
-    given = dict(zip(("op_name", "op_func"), call.args, strict=False)) | {
-        each.arg or "": each.value for each in call.keywords
-    }
-    text, function = literal(given.get("op_name")), dotted(given.get("op_func"))
-    if verb != "direct_register_custom_op":
-        namespace = module.libraries.get(owner, "")
-    elif "target_lib" in given:
-        namespace = module.libraries.get(dotted(given["target_lib"]) or "", "")
-    else:  # it registers in the namespace of the package that defines it
-        origin = scope["names"].get(owner.partition(".")[0] or verb, [[DATA]])[-1][0]
-        imported = isinstance(origin, list) and origin[0] in ("from", "import")
-        namespace = (origin[1] if imported else module.name).partition(".")[0]
-    if not text or not (namespace or (owner == "torch.library" and "::" in text)):
-        return None
-    name, bracket, schema = text.partition("(")
-    schema = bracket + schema or literal(given.get("op_func")) or ""
-    return [name if "::" in name else f"{namespace}::{name}", schema, f"{module.name}.{function}" if function else ""]
-
-
-def outline(source: bytes, name: str, file: str) -> tuple[Scope, ModuleFacts]:
+def outline(source: bytes, name: str, file: str, op_helpers: Sequence[str] = ()) -> tuple[Scope, ModuleFacts]:
     """Raises SyntaxError, ValueError or RecursionError for a file that does not parse."""
     text = importlib.util.decode_source(source)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         tree = ast.parse(text, file)
-    package = name if file.endswith("__init__.py") else name.rpartition(".")[0]
-    module, scope = ModuleFacts(name, package, text.encode().split(b"\n")), Scope(name=name, file=file)
+    package = name.rpartition(".")[0]
+    if file.endswith("__init__.py"):
+        package = name
+    module = ModuleFacts(name, package, text.encode().split(b"\n"))
+    scope = Scope(name=name, file=file)
     _ScopeReader(module, scope, None, False).block(tree.body)
-    for call in module.registrations:
-        if op := _registered_op(call, module, scope):
-            scope.setdefault("ops", []).append(op)
+    if any(word in text for word in ("library", *op_helpers)):
+        registrations.add_ops(tree, scope, op_helpers)
     if module.open:
         scope["open"] = module.open
     return scope, module

@@ -38,10 +38,12 @@ class Scope(TypedDict, total=False):
     # modules
     file: str
     stars: list[Binding]
+    submodules: list[str]  # those that an `import a.b` names
     exported: list[str]
     open: str  # why it may have names that the outline lacks
     imported: bool
     ops: list[list[str]]  # name, schema, function
+    unread_ops: list[str]  # the namespace of each registration whose name is computed; empty if that is too
 
 
 class OutlineRow(NamedTuple):

@@ -39,13 +39,16 @@ compiler:
 key_libraries: [libcuinfer, libixformer, libixformer_*, _ixformer_torch, libixattn]
 telltale_libraries: [libcuinfer, libixformer]
 
+families:
+  - libraries: [libixformer, libixformer_*, _ixformer_torch*]
+    scopes: [ixformer, ixformer_torch_ext]
+    package: ixformer
+
 packages:
-  api: [ixformer, vllm]
+  api: [ixformer]
   imports: [ixformer.functions]
-  plugin_groups: [vllm.platform_plugins, vllm.general_plugins]
-  libraries: [torch, triton, flash_attn, xformers]
-  never_linked: [triton]
-  versions: [torch*, vllm*, ixformer*, triton*, flash*, xformers]
+  marks_a_stack: [ixformer]
+  versions: [ixformer*]
 
 devices:
   smi: ixsmi
@@ -58,20 +61,10 @@ devices:
   pci_vendor: "0x1e3e"
   pci_classes: ["0x1200"]
   pci_names: {"0x0002": MR-V100, "0x0003": BI-V150, "0x000f": BI-V150S}
+  driver_api: {library: libcuda.so.1, hidden_by: CUDA_VISIBLE_DEVICES}
   visibility: [CUDA_VISIBLE_DEVICES, IX_VISIBLE_DEVICES, ILUVATAR_COREX_VISIBLE_DEVICES]
   architectures:
     - {name: ivcore10, capability: "7.0", devices: [BI-V100]}
     - {name: ivcore11, capability: "7.1", devices: [MR-V100, BI-V150]}
     - {name: ivcore20, capability: "8.0", devices: [TG-V200]}
     - {name: ivcore30, capability: "8.1", devices: []}
-
-entry_points:
-  - vllm.model_executor.layers.fused_moe.layer.FusedMoE.forward
-  - vllm.model_executor.layers.fused_moe.fused_moe.fused_moe
-  - vllm._custom_ops.*
-  - vllm.attention.layer.Attention.forward
-  - vllm.model_executor.layers.layernorm.RMSNorm.forward
-  - vllm.model_executor.layers.rotary_embedding.RotaryEmbedding.forward
-  - vllm.model_executor.layers.activation.SiluAndMul.forward
-  - vllm.model_executor.layers.linear.ColumnParallelLinear.forward
-  - vllm.model_executor.layers.linear.RowParallelLinear.forward

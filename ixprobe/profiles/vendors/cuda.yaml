@@ -27,14 +27,24 @@ compiler:
   cutlass: ["{root}/include", /usr/local/cutlass/include, /usr/local/include, /usr/include]
 
 key_libraries: [libcudart, libcublas]
-telltale_libraries: []
+
+# CoreX's stand-ins for these go by the same names.
+families:
+  - {libraries: [libcuda], names: 'cu[A-Z]', closed: true}
+  - {libraries: [libcudart], names: '_*cuda[A-Z]', closed: true}
+  - {libraries: [libcublas, libcublasLt], names: 'cublas[A-Z]', closed: true}
+  - {libraries: [libcufft], names: 'cufft[A-Z]', closed: true}
+  - {libraries: [libcurand], names: 'curand[A-Z]', closed: true}
+  - {libraries: [libcusolver], names: 'cusolver[A-Z]', closed: true}
+  - {libraries: [libcusparse], names: 'cusparse[A-Z]', closed: true}
+  - {libraries: [libnvrtc], names: 'nvrtc[A-Z]', closed: true}
+  - {libraries: [libnccl], names: 'p?nccl[A-Z]', closed: true}
+  - {libraries: [libcudnn, libcudnn_*], names: 'cudnn[A-Z]', scopes: [cudnn]}
 
 packages:
-  api: [vllm]
-  plugin_groups: [vllm.platform_plugins, vllm.general_plugins]
-  libraries: [torch, nvidia, triton, flash_attn, xformers]
-  never_linked: [triton]
-  versions: [torch*, vllm*, triton*, flash*, xformers, nvidia-*]
+  libraries: [nvidia]
+  versions: [nvidia-*]
+  listed_last: [nvidia-*]
 
 devices:
   smi: nvidia-smi
@@ -46,16 +56,6 @@ devices:
   nodes: nvidia*
   pci_vendor: "0x10de"
   pci_classes: ["0x0300", "0x0302"]
+  driver_api: {library: libcuda.so.1, hidden_by: CUDA_VISIBLE_DEVICES}
   visibility: [CUDA_VISIBLE_DEVICES, NVIDIA_VISIBLE_DEVICES]
   architecture_prefix: sm_
-
-entry_points:
-  - vllm.model_executor.layers.fused_moe.layer.FusedMoE.forward
-  - vllm.model_executor.layers.fused_moe.fused_moe.fused_moe
-  - vllm._custom_ops.*
-  - vllm.attention.layer.Attention.forward
-  - vllm.model_executor.layers.layernorm.RMSNorm.forward
-  - vllm.model_executor.layers.rotary_embedding.RotaryEmbedding.forward
-  - vllm.model_executor.layers.activation.SiluAndMul.forward
-  - vllm.model_executor.layers.linear.ColumnParallelLinear.forward
-  - vllm.model_executor.layers.linear.RowParallelLinear.forward

@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import sys
 from typing import Any
 
 NO_DEVICE = 100
@@ -33,11 +34,11 @@ def describe(cuda: Any, device: int) -> Any:
     return values
 
 
-def ask() -> Any:
+def ask(library: str) -> Any:
     try:
-        cuda = ctypes.CDLL("libcuda.so.1")
+        cuda = ctypes.CDLL(library)
     except OSError as error:
-        return {"problem": str(error), "absent": str(error).startswith("libcuda.so.1: cannot open")}
+        return {"problem": str(error), "absent": str(error).startswith(f"{library}: cannot open")}
     answer = {"version": number(getattr(cuda, "cuDriverGetVersion", None))}
     status = cuda.cuInit(0)
     count = 0 if status == NO_DEVICE else None if status else number(cuda.cuDeviceGetCount)
@@ -47,4 +48,4 @@ def ask() -> Any:
 
 
 if __name__ == "__main__":
-    print("\n" + json.dumps(ask()))
+    print("\n" + json.dumps(ask(sys.argv[1])))

@@ -1,37 +1,46 @@
-"""The stack being scanned: its root, profile, interpreter and packages. Probes share it through `scan.once`."""
+"""The stack being scanned: its root, vendor, interpreter and packages."""
 
 import fnmatch
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ixprobe.profiles import Profile, profiles
-from ixprobe.report.model import Interpreter
-from ixprobe.scanning.context import Scan
+from ixprobe import profiles
+from ixprobe.profiles.model import Vendor
+from ixprobe.report.model import Interpreter, Plugin
+from ixprobe.scanning.probe import FileView
+from ixprobe.scanning.scan import Scan
 from ixprobe.scanning.source import Source
 from ixprobe.scanning.stack import interpreter
-from ixprobe.scanning.stack.roots import Found, find_roots
+from ixprobe.scanning.stack.roots import SdkRoot, find_roots
 from ixprobe.scanning.stack.site import Site
+from ixprobe.support import paths
 
 _USUAL_LIBRARY_DIRS = ["lib64", "lib"]
+_PYTHON_SUFFIXES = (".py", ".pyc", ".pyi")
 
 
 @dataclass(frozen=True)
 class Stack:
-    roots: list[Found]
+    roots: list[SdkRoot]
     library_dirs: list[str]
     python: Interpreter | None
     site: Site
-    api_packages: list[str]
-    library_packages: list[str]
-    plugins: dict[str, str]  # entry point -> package
+    api_packages: list[str]  # their Python is read
+    library_packages: list[str]  # their binaries are read
+    plugins: list[Plugin]
 
     @property
-    def root(self) -> Found | None:
-        return self.roots[0] if self.roots else None
+    def root(self) -> SdkRoot | None:
+        return next(iter(self.roots), None)
 
     @property
-    def profile(self) -> Profile | None:
-        return self.root.profile if self.root else None
+    def vendor(self) -> Vendor | None:
+        return next((root.vendor for root in self.roots), None)
+
+    @property
+    def plugin_packages(self) -> set[str]:
+        return {plugin.package for plugin in self.plugins}
 
     def child_environment(self) -> dict[str, str]:
         """The user's environment, with the SDK's libraries added last. Children write no .pyc files into the stack."""
@@ -44,69 +53,105 @@ class Stack:
         }
 
 
-def existing(source: Source, root: str, names: list[str]) -> list[str]:
+@dataclass(frozen=True)
+class _TopLevel:
+    """A package or module among the given paths."""
+
+    folder: str
+    name: str
+
+
+def existing(files: FileView, root: str, names: list[str]) -> list[str]:
     """The folders that exist, each under its first name."""
     folders: dict[str, str] = {}
-    for folder in filter(source.is_dir, (f"{root}/{name}" for name in names)):
-        folders.setdefault(source.resolve(folder), folder)
+    for folder in filter(files.is_dir, (f"{root}/{name}" for name in names)):
+        folders.setdefault(files.resolve(folder), folder)
     return list(folders.values())
 
 
-def _import_folders(scan: Scan, python: Interpreter | None, root: Found | None) -> dict[str, str]:
+def _sdk_python_dirs(source: Source, roots: list[SdkRoot]) -> list[str]:
+    if not roots or not roots[0].vendor:
+        return []
+    return existing(source, roots[0].path, roots[0].vendor.roots.python_dirs)
+
+
+def _sdk_library_dirs(source: Source, roots: list[SdkRoot]) -> list[str]:
+    if not roots:
+        return []
+    if not roots[0].vendor:
+        return existing(source, roots[0].path, _USUAL_LIBRARY_DIRS)
+    return existing(source, roots[0].path, roots[0].vendor.roots.library_dirs)
+
+
+def _interpreter_folders(scan: Scan, python: Interpreter | None) -> dict[str, str]:
+    if python is None:
+        return {}
     named = interpreter.python_path(scan.environment)
-    folders = {
-        folder: "PYTHONPATH" if folder in named else "the interpreter's own path"
-        for folder in (python.search_path if python else [])
-    }
-    if root and root.profile:
-        for folder in existing(scan.source, root.path, root.profile.roots.python_dirs):
-            folders.setdefault(folder, "the SDK's folder, which PYTHONPATH must name")
-    return folders
+    folders = dict.fromkeys(python.search_path, "the interpreter's own path")
+    return folders | {folder: "PYTHONPATH" for folder in folders if folder in named}
 
 
-def _given_packages(source: Source) -> list[tuple[str, str]]:
-    """The folder and name of each top-level Python package under the given paths."""
-    found = []
-    for given in filter(source.is_dir, source.given):
-        packages: list[str] = []
-        for folder, files in source.walk(given, lambda *_: None):
-            if "__init__.py" in files and os.path.basename(folder).isidentifier():
-                packages.append(folder)
-        tops: list[str] = []
-        for folder in sorted(packages):
-            if not any(folder.startswith(f"{top}/") for top in tops):
-                tops.append(folder)
-        found += [os.path.split(top) for top in sorted(tops, key=lambda top: top.count("/"))]
-    return found
+def _is_python_file(name: str) -> bool:
+    stem, suffix = os.path.splitext(name)
+    return stem.isidentifier() and suffix in _PYTHON_SUFFIXES
 
 
-def _wheel_roots(site: Site) -> list[Found]:
-    return [
-        Found(folder, profile, "pip wheels")
-        for profile in profiles()
-        if profile.roots.wheel_package and (folder := site.winner(profile.roots.wheel_package))
-        if fnmatch.filter([each.name for each in site.distributions], profile.roots.wheel_distribution or "")
-    ]
+def _is_package(folder: str, files: list[str]) -> bool:
+    inits = [name for name in files if paths.module_stem(name) == "__init__"]
+    has_init = any(_is_python_file(name) or paths.module_suffix(name) for name in inits)
+    return has_init and os.path.basename(folder).isidentifier()
+
+
+def _in_folder(source: Source, given: str) -> Iterator[_TopLevel]:
+    """Packages at any depth, as an SDK holds them, the shallowest first; and the modules at the top."""
+    top = source.resolve(given)
+    listing = dict(source.walk(top, on_error=lambda *_: None))
+    packages = {folder for folder, files in listing.items() if _is_package(folder, files)}
+    if given.endswith(".whl"):  # all of it is installed, so a folder without __init__.py is a namespace package
+        with_python = [folder for folder, files in listing.items() if any(map(_is_python_file, files))]
+        names = {os.path.relpath(folder, top).partition("/")[0] for folder in with_python}
+        packages |= {f"{top}/{name}" for name in names if name.isidentifier()}
+    outermost: list[str] = []
+    for folder in sorted(packages, key=lambda folder: (folder.count("/"), folder)):
+        if not any(paths.is_under(folder, outer) for outer in outermost):
+            outermost.append(folder)
+            yield _TopLevel(*os.path.split(folder))
+    if top not in packages:
+        yield from (_TopLevel(top, paths.module_stem(name)) for name in listing.get(top, ()) if _is_python_file(name))
+
+
+def _wheel_roots(site: Site) -> Iterator[SdkRoot]:
+    installed = [each.name for each in site.distributions]
+    for vendor in profiles.vendors():
+        folder = vendor.roots.wheel_package and site.winner(vendor.roots.wheel_package)
+        if folder and fnmatch.filter(installed, vendor.roots.wheel_distribution or ""):
+            yield SdkRoot(folder, vendor, "pip wheels", from_wheels=True)
 
 
 def find(scan: Scan) -> Stack:
-    source, roots, python = scan.source, find_roots(scan), interpreter.find(scan)
-    root = roots[0] if roots else None
-    given = _given_packages(source)
-    folders = _import_folders(scan, python, root)
-    for folder in (*(folder for folder, _ in given), *map(source.resolve, filter(source.is_dir, source.given))):
-        folders.setdefault(folder, "given as a path")
-    site = Site(source, folders)
+    source, known = scan.source, profiles.packages()
+    roots = find_roots(scan)
+    sdk_folders = _sdk_python_dirs(source, roots)
+    python = interpreter.find(scan, sdk_folders)
+    given_folders = list(filter(source.is_dir, source.given))
+    given = [each for folder in given_folders for each in _in_folder(source, folder)]
 
-    library_dirs = []
-    if root:
-        library_dirs = existing(
-            source, root.path, root.profile.roots.library_dirs if root.profile else _USUAL_LIBRARY_DIRS
-        )
-    plugins = site.plugins(sorted({group for profile in profiles() for group in profile.packages.plugin_groups}))
-    # Packages of every profile count, since ixformer or vllm may be installed where no root is found.
-    known = [name for profile in profiles() for name in profile.packages.api] + list(plugins.values())
-    api = sorted({*scan.options.packages, *(name for _, name in given), *filter(site.winner, known)})
-    with_libraries = {name for profile in profiles() for name in profile.packages.libraries}
-    library_packages = sorted(filter(site.winner, {*api, *with_libraries}))
-    return Stack(roots + _wheel_roots(site), library_dirs, python, site, api, library_packages, plugins)
+    folders = _interpreter_folders(scan, python)
+    for folder in sdk_folders:
+        folders.setdefault(folder, "the SDK's folder, which PYTHONPATH must name")
+    for folder in (*(each.folder for each in given), *map(source.resolve, given_folders)):
+        folders.setdefault(folder, "given as a path")
+    site = Site(source, folders, python.extension_suffixes if python else ())
+
+    plugins = site.plugins(known.plugin_groups)
+    installed = filter(site.winner, [*known.api, *(plugin.package for plugin in plugins)])
+    api = sorted({*scan.options.packages, *(each.name for each in given), *installed})
+    return Stack(
+        roots=[*roots, *_wheel_roots(site)],
+        library_dirs=_sdk_library_dirs(source, roots),
+        python=python,
+        site=site,
+        api_packages=api,
+        library_packages=sorted(filter(site.winner, {*api, *known.libraries})),
+        plugins=plugins,
+    )

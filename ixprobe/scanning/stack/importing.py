@@ -6,11 +6,10 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from ixprobe.profiles import profiles
+from ixprobe import profiles
 from ixprobe.scanning import children, scripts
-from ixprobe.scanning.context import Scan
-from ixprobe.scanning.stack import discovery as stacks
-from ixprobe.scanning.stack import python_files
+from ixprobe.scanning.scan import Scan
+from ixprobe.scanning.stack import discovery, python_files
 from ixprobe.support import paths
 from ixprobe.support.scratch import Scratch
 from ixprobe.support.text import version_key, without_colours, without_uuids
@@ -19,6 +18,8 @@ _OLDEST = (3, 8)
 _MOST_MODULES_TO_IMPORT_ALL = 200
 _NEVER_IMPORTED = re.compile(r"(^|\.)(__main__|setup|conftest|tests?|test_\w+|examples?|benchmarks?|scripts?)(\.|$)")
 _MOST_RESTARTS = 20
+# The steps that import nothing: they report what the others loaded.
+REPORT_MODULES, REPORT_OPS = "<modules>", "<ops>"
 
 
 @dataclass(frozen=True)
@@ -37,30 +38,43 @@ class Imports:
 
 def _with_parents(names: list[str]) -> list[str]:
     """Each package before what is in it, so that a failure is blamed on the module that has it."""
-    split = [name.partition(":")[0].split(".") for name in names]
-    steps = [
-        [*(".".join(parts[: end + 1]) for end in range(len(parts))), name]
-        for name, parts in zip(names, split, strict=True)
-    ]
-    return list(dict.fromkeys(step for each in steps for step in each))
+    steps = []
+    for name in names:
+        parts = name.partition(":")[0].split(".")
+        steps += [".".join(parts[:end]) for end in range(1, len(parts) + 1)]
+        steps.append(name)
+    return list(dict.fromkeys(steps))
+
+
+def _needed_modules(package: str, modules: dict[str, str]) -> list[str]:
+    """Of a vendor's package only what its framework would load is imported, since the rest may run anything."""
+    named = [*profiles.packages().imports, *profiles.entry_points(), *profiles.wrapper_modules()]
+    on_the_way = [name for name in modules if any(paths.is_within(each, name) for each in named)]
+    compiled = [name for name, file in modules.items() if paths.is_shared_object_name(file)]
+    return [package, *on_the_way, *compiled]
+
+
+def _all_modules(package: str, modules: dict[str, str]) -> list[str]:
+    if len(modules) > _MOST_MODULES_TO_IMPORT_ALL:
+        return []
+    importable = (name for name, file in modules.items() if not file.endswith(".pyi"))
+    return [name for name in importable if not _NEVER_IMPORTED.search(name[len(package) :])]
 
 
 def _steps(scan: Scan) -> list[str]:
-    """Of a vendor's package only what vllm itself would load is imported, since the rest may run anything."""
-    stack, files = scan.once(stacks.find), scan.once(python_files.find)
-    named = [name for each in profiles() for name in (*each.packages.imports, *each.entry_points)]
-    first, rest = [], []
-    for package, modules in files.items():
-        first += [package, *(name for name in modules if any(f"{each}.".startswith(f"{name}.") for each in named))]
-        first += [name for name, file in modules.items() if paths.is_shared_object_name(file)]
-        if package in scan.options.packages and len(modules) <= _MOST_MODULES_TO_IMPORT_ALL:
-            rest += [name for name in modules if not _NEVER_IMPORTED.search(name[len(package) :])]
-    plugins = [target for target, package in stack.plugins.items() if package in files]
-    early = [name for name in first if name in files]
-    steps = _with_parents([*early, *plugins, *first, *rest])
+    stack, files = scan.once(discovery.find), scan.once(python_files.find)
     # torch comes first where it is installed, as in vllm itself; its ops are wanted too.
-    torch = ["torch"] if "torch" in stack.library_packages else []
-    return [*torch, *(step for step in steps if step not in torch), "<modules>", "<ops>"] if steps or torch else []
+    steps = [name for name in stack.library_packages if name == profiles.tensor_library().package]
+    steps += files
+    if files:
+        steps += [plugin.target for plugin in stack.plugins]
+    for package, modules in files.items():
+        steps += _needed_modules(package, modules)
+    for package in scan.options.packages:
+        steps += _all_modules(package, files.get(package, {}))
+    if not steps:
+        return []
+    return [*_with_parents(steps), REPORT_MODULES, REPORT_OPS]
 
 
 def _reason(text: str) -> str:
@@ -69,7 +83,7 @@ def _reason(text: str) -> str:
 
 def _run_child(scan: Scan, steps: list[str], imports: Imports) -> str | None:
     """Returns the step in which the child died."""
-    stack, scratch, seconds = scan.once(stacks.find), Scratch(), scan.options.timeout
+    stack, scratch, seconds = scan.once(discovery.find), Scratch(), scan.options.timeout
     assert stack.python
     log, request = scratch.path / "log", scratch.path / "request.json"
     log.touch()
@@ -92,15 +106,19 @@ def _run_child(scan: Scan, steps: list[str], imports: Imports) -> str | None:
             elif event == "ops":
                 imports.ops = data[0]
     hung = outcome.timed_out or "Timeout (" in outcome.stderr
-    why = f"did not finish in {seconds:g} s (see --timeout)" if hung else outcome.failure or "exited with status 0"
+    why = outcome.failure or "exited with status 0"
+    if hung:
+        why = f"did not finish in {seconds:g} s (see --timeout)"
     imports.failures[current] = _reason(f"importing it failed: the interpreter {why}")
     return current
 
 
 def find(scan: Scan) -> Imports:
-    imports, python = Imports(), scan.once(stacks.find).python
-    steps = _steps(scan) if scan.live and python else []
-    if steps and python and version_key(python.version) < _OLDEST:
+    imports, python = Imports(), scan.once(discovery.find).python
+    if not scan.live or python is None:
+        return imports
+    steps = _steps(scan)
+    if steps and version_key(python.version) < _OLDEST:
         imports.failures[python.path] = f"nothing was imported: Python {python.version} is older than 3.8"
         return imports
     for _ in range(_MOST_RESTARTS):
@@ -108,5 +126,5 @@ def find(scan: Scan) -> Imports:
         if fatal is None:
             return imports
         steps = [step for step in steps if step != fatal and not step.startswith((f"{fatal}.", f"{fatal}:"))]
-    imports.failures["<modules>"] = f"importing was given up after {_MOST_RESTARTS} crashes"
+    imports.failures[REPORT_MODULES] = f"importing was given up after {_MOST_RESTARTS} crashes"
     return imports

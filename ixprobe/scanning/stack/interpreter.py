@@ -1,17 +1,21 @@
-"""The Python that the stack runs under, which is not the one that runs ixprobe."""
+"""Choosing the Python that the stack runs under. It may or may not be the one that runs ixprobe."""
 
+import dataclasses
+import glob
 import json
 import os
 import re
 import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
-from ixprobe.formats.elf.layout import BadElf, Layout
-from ixprobe.report.model import Interpreter
+from ixprobe import profiles
+from ixprobe.report.model import NAMED_INTERPRETER, Interpreter
 from ixprobe.scanning import children
-from ixprobe.scanning.context import Scan
-from ixprobe.scanning.runner import BadRequest
+from ixprobe.scanning.scan import BadRequest, Scan
+from ixprobe.scanning.stack import image_python
+from ixprobe.scanning.stack.site import Site
 from ixprobe.support import paths
 
 _MARK = "ixprobe-interpreter:"
@@ -22,17 +26,19 @@ import importlib.machinery, json
 version = "%d.%d.%d" % sys.version_info[:3]
 print("\\n{_MARK}" + json.dumps([sys.executable, version, importlib.machinery.EXTENSION_SUFFIXES, sys.path]))
 """
-_IMAGE_PLACES = ("opt/*/bin/python3", "usr/local/bin/python3", "usr/bin/python3")
-_IMAGE_FOLDERS = (
-    "lib/python{}",
-    "lib/python{}/lib-dynload",
-    "local/lib/python{}/dist-packages",
-    "local/lib/python{}/site-packages",
-    "lib/python{}/site-packages",
-    "lib64/python{}/site-packages",
-    "lib/python{}/dist-packages",
-    "lib/python3/dist-packages",
-)
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    command: str
+    why: str
+    is_own: bool = False  # an environment that may hold nothing but ixprobe
+
+
+@dataclass(frozen=True)
+class _Holder:
+    python: Interpreter
+    packages: list[str]  # those of the stack that it has
 
 
 def python_path(environment: Mapping[str, str]) -> list[str]:
@@ -40,60 +46,162 @@ def python_path(environment: Mapping[str, str]) -> list[str]:
     return [os.path.abspath(entry) for entry in environment.get("PYTHONPATH", "").split(":") if entry]
 
 
-def find(scan: Scan) -> Interpreter | None:
+def _is_in_own_environment(command: str) -> bool:
+    if sys.prefix == sys.base_prefix:
+        return False
+    return paths.is_under(os.path.realpath(os.path.dirname(command)), os.path.realpath(sys.prefix))
+
+
+def _candidate(command: str, why: str) -> _Candidate:
+    return _Candidate(command, why, is_own=_is_in_own_environment(command))
+
+
+def _path_outside() -> list[str]:
+    folders = filter(os.path.isabs, os.get_exec_path())
+    return [folder for folder in folders if not _is_in_own_environment(f"{folder}/python3")]
+
+
+def _on_path(name: str) -> list[_Candidate]:
+    found = shutil.which(name, path=os.pathsep.join(_path_outside()))
+    if found is None:
+        return []
+    return [_candidate(found, f"{name} on PATH")]
+
+
+def _active() -> list[_Candidate]:
+    for variable in ("VIRTUAL_ENV", "CONDA_PREFIX"):
+        command = os.path.join(os.environ.get(variable, ""), "bin/python3")
+        if os.path.isabs(command) and os.path.isfile(command):
+            return [_candidate(command, f"${variable}")]
+    return []
+
+
+def _further_on_path() -> list[_Candidate]:
+    """Such as a vendor's python3.10 beside the system's python3."""
+    files = [file for folder in _path_outside() for file in sorted(glob.glob(f"{glob.escape(folder)}/python*"))]
+    named = [file for file in files if re.fullmatch(r"python(3(\.\d+)?)?", os.path.basename(file))]
+    # A version manager's shims are scripts, slow to start and mostly inactive.
+    return [_candidate(file, "further on PATH") for file in named if _is_binary(file)]
+
+
+def _is_binary(file: str) -> bool:
+    try:
+        with open(file, "rb") as program:
+            return program.read(2) != b"#!"
+    except OSError:
+        return False
+
+
+class _Chooser:
+    def __init__(self, scan: Scan, sdk_folders: Sequence[str]) -> None:
+        self._scan = scan
+        self._sdk_folders = sdk_folders
+        self._sought = sorted({*profiles.packages().marks_a_stack, *scan.options.packages})
+        self._answers: dict[tuple[str, str], Interpreter | str] = {}
+
+    def _ask(self, command: str) -> Interpreter | str:
+        """The interpreter's own account, or else why it gave none."""
+        environment = {**os.environ, "PYTHONPATH": ":".join(python_path(os.environ))}
+        outcome = children.run([command, "-B", "-c", _QUESTION], self._scan.options.timeout, environment)
+        answer = re.search(f"^{_MARK}(.*)", outcome.stdout, re.MULTILINE)
+        if not answer and outcome.failure:
+            return outcome.why()
+        if not answer:
+            return "did not answer as Python 3 does"
+        path, version, suffixes, folders = json.loads(answer[1])
+        return Interpreter(
+            path=path,
+            executable=self._scan.source.resolve(path),
+            version=version,
+            extension_suffixes=suffixes,
+            search_path=list(filter(self._scan.source.exists, folders)),
+            source="",
+        )
+
+    def answer(self, candidate: _Candidate) -> Interpreter | str:
+        # An environment is known by its folder; the names in it that lead to one file are one interpreter.
+        command = os.path.abspath(candidate.command)
+        key = (os.path.realpath(os.path.dirname(command)), os.path.realpath(command))
+        if key not in self._answers:
+            self._answers[key] = self._ask(command)
+        answer = self._answers[key]
+        if isinstance(answer, str):
+            return answer
+        return dataclasses.replace(answer, source=candidate.why)
+
+    def holder(self, python: Interpreter, *, is_own: bool = False) -> _Holder:
+        folders = [*python.search_path, *self._sdk_folders]
+        if is_own:
+            # Every interpreter sees these, and ixprobe's own would lack what they depend on.
+            shared = {*python_path(os.environ), *self._sdk_folders}
+            folders = [folder for folder in folders if folder not in shared]
+        site = Site(self._scan.source, dict.fromkeys(folders, ""), python.extension_suffixes)
+        return _Holder(python, packages=list(filter(site.is_usable, self._sought)))
+
+    def holders(self, candidates: Iterable[_Candidate]) -> Iterator[_Holder]:
+        for candidate in candidates:
+            answer = self.answer(candidate)
+            if isinstance(answer, Interpreter):
+                yield self.holder(answer, is_own=candidate.is_own)
+
+
+def _with_most_of_the_stack(holders: Iterable[_Holder]) -> Interpreter | None:
+    """Among equals, the first."""
+    best = max(holders, key=lambda holder: len(holder.packages), default=None)
+    if best is None or not best.packages:
+        return None
+    return dataclasses.replace(best.python, source=f"{best.python.source}, which has {', '.join(best.packages)}")
+
+
+def _named_on_host(chooser: _Chooser, named: str) -> Interpreter:
+    command = shutil.which(named)
+    if not command:
+        raise BadRequest(f"--python {named}: no such program")
+    answer = chooser.answer(_Candidate(command, NAMED_INTERPRETER))
+    if isinstance(answer, str):
+        raise BadRequest(f"--python {named}: {answer}")
+    return answer
+
+
+def _on_host(scan: Scan, chooser: _Chooser) -> Interpreter | None:
+    own = _candidate(sys.executable, "the one that runs ixprobe")
+    usual = [*_on_path("python3"), own]
+    for candidates in (_active(), usual, [*_on_path("python"), *_further_on_path()]):
+        found = _with_most_of_the_stack(chooser.holders(candidates))
+        if found:
+            return found
+    fallback = next((each for each in _active() if not each.is_own), usual[0])
+    answer = chooser.answer(fallback)
+    if isinstance(answer, str):
+        scan.gap("fact", fallback.command, f"the interpreter {answer}")
+        return None
+    return answer
+
+
+def _named_in_image(scan: Scan, named: str) -> Interpreter:
+    python = image_python.interpreter_at(scan.source, os.path.join("/", named), NAMED_INTERPRETER)
+    if python is None:
+        raise BadRequest(f"--python {named}: no Python 3 at that path inside the image")
+    return python
+
+
+def _in_image(scan: Scan, chooser: _Chooser) -> Interpreter | None:
+    places = dict.fromkeys(path for place in image_python.PLACES for path in scan.source.glob("/", place))
+    found = (image_python.interpreter_at(scan.source, path, "a python3 in the image") for path in places)
+    pythons = list(filter(None, found))
+    return _with_most_of_the_stack(map(chooser.holder, pythons)) or next(iter(pythons), None)
+
+
+def find(scan: Scan, sdk_folders: Sequence[str]) -> Interpreter | None:
+    """`sdk_folders` hold packages that any interpreter can reach through PYTHONPATH."""
+    named = scan.options.python
+    chooser = _Chooser(scan, sdk_folders)
     if scan.source.kind == "files":
         return None
-    return _in_image(scan) if scan.source.kind == "image" else _on_host(scan)
-
-
-def _default() -> tuple[str, str]:
-    own = sys.prefix if sys.prefix != sys.base_prefix else None
-    outside = [
-        folder
-        for folder in os.get_exec_path()
-        if os.path.isabs(folder) and not (own and paths.is_under(os.path.realpath(folder), os.path.realpath(own)))
-    ]
-    found = shutil.which("python3", path=os.pathsep.join(outside))
-    return (found, "python3 on PATH") if found else (sys.executable, "ixprobe's own, since PATH has no other")
-
-
-def _on_host(scan: Scan) -> Interpreter | None:
-    chosen = scan.options.python
-    command, source = (shutil.which(chosen), "--python") if chosen else _default()
-    if not command:
-        raise BadRequest(f"--python {chosen}: no such program")
-    environment = {**os.environ, "PYTHONPATH": ":".join(python_path(os.environ))}
-    outcome = children.run([os.path.abspath(command), "-c", _QUESTION], scan.options.timeout, environment)
-    answer = re.search(f"^{_MARK}(.*)", outcome.stdout, re.MULTILINE)
-    if not answer:
-        why = outcome.why() if outcome.failure else "did not answer as Python 3 does"
-        if chosen:
-            raise BadRequest(f"--python {chosen}: {why}")
-        scan.gap("fact", command, f"the interpreter {why}")
-        return None
-    path, version, suffixes, folders = json.loads(answer[1])
-    folders = [folder for folder in folders if scan.source.is_dir(folder)]
-    return Interpreter(path, scan.source.resolve(path), version, suffixes, folders, source)
-
-
-def _in_image(scan: Scan) -> Interpreter | None:
-    source, chosen = scan.source, scan.options.python
-    places = [os.path.join("/", chosen)] if chosen else [p for place in _IMAGE_PLACES for p in source.glob("/", place)]
-    for path in filter(source.is_file, places):
-        real, prefix = source.resolve(path), os.path.dirname(os.path.dirname(path))
-        named = re.search(r"python(3)\.(\d+)", " ".join([real, *source.glob(prefix, "lib/python3.*")]))
-        if not named:
-            continue
-        version = f"{named[1]}.{named[2]}"
-        folders = [f"{prefix}/{folder.format(version)}" for folder in _IMAGE_FOLDERS]
-        try:
-            with source.open(real) as file:
-                machine = Layout(file).machine
-        except (BadElf, OSError):
-            continue
-        suffixes = [f".cpython-{named[1]}{named[2]}-{machine}-linux-gnu.so", ".abi3.so", ".so"]
-        why = "--python" if chosen else "the first python3 in the image"
-        return Interpreter(path, real, version, suffixes, list(filter(source.is_dir, folders)), why)
-    if chosen:
-        raise BadRequest(f"--python {chosen}: no Python 3 at that path inside the image")
-    return None
+    if scan.source.kind == "image" and named:
+        return _named_in_image(scan, named)
+    if scan.source.kind == "image":
+        return _in_image(scan, chooser)
+    if named:
+        return _named_on_host(chooser, named)
+    return _on_host(scan, chooser)

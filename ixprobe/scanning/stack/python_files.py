@@ -1,56 +1,98 @@
 """The files of the Python packages that a scan reads."""
 
 import os
-import re
+from functools import cached_property
 
-from ixprobe.scanning.context import Scan
-from ixprobe.scanning.stack import discovery as stacks
+from ixprobe.report import model
+from ixprobe.scanning.scan import Scan
+from ixprobe.scanning.stack import discovery
 from ixprobe.support import paths
 from ixprobe.support.errors import describe
 
-# Not libfoo.so.1, which no `import` can load.
-_COMPILED = re.compile(r"\w+(\.abi3|\.cpython-\w+(-[\w-]+)?)?\.so")
+# The later one wins. `import` never takes a stub, but one may be all that there is to see of a module.
+_WEAKEST_FIRST = (".pyi", ".pyc", ".py", ".so")
 
 
-def _is_module(scan: Scan, path: str) -> bool:
-    """A bare x.so may be a plain library, such as libixformer.so; its init function tells."""
-    name = os.path.basename(path)
-    if not _COMPILED.fullmatch(name):
-        return name.endswith(".py") and name[:-3].isidentifier()
-    if name.count(".") > 1:
-        return True
-    report, real, init = scan.so_far(), scan.source.resolve(path), f"PyInit_{paths.module_stem(name)}"
-    library = next((each for each in report.libraries if each.path == real), None)
-    return any(row.mangled == init for row in report.symbols(library, init)) if library else not name.startswith("lib")
+class _Lister:
+    def __init__(self, scan: Scan) -> None:
+        self._scan, self._source = scan, scan.source
+        self._site = scan.once(discovery.find).site
+        self._report = scan.so_far()
+
+    @cached_property
+    def _libraries(self) -> dict[str, model.Library]:
+        return {library.path: library for library in self._report.libraries}
+
+    def _is_compiled_module(self, path: str) -> bool:
+        if not self._site.can_import(path):
+            return False
+        if paths.module_suffix(path) != ".so":
+            return True
+        # A bare x.so may be a plain library, such as libixformer.so; its init functions tell.
+        is_named_as_library = os.path.basename(path).startswith("lib")
+        library = self._libraries.get(self._source.resolve(path))
+        if library is None:
+            return not is_named_as_library
+        names = self._report.module_names(library)
+        return paths.module_stem(path) in names or (bool(names) and not is_named_as_library)
+
+    def _own_files(self, folder: str, names: list[str]) -> dict[str, str]:
+        """The module files directly in a folder, by their stems."""
+        compiled = {paths.module_stem(name) for name in names if paths.module_suffix(name)}
+        found = {}
+        for suffix in _WEAKEST_FIRST:
+            for name in (name for name in names if name.endswith(suffix)):
+                stem, path = paths.module_stem(name), f"{folder}/{name}"
+                if suffix == ".so":
+                    is_module = self._is_compiled_module(path)
+                else:  # the stub of a module that is built for another Python makes it no less absent
+                    is_module = name == stem + suffix and not (suffix == ".pyi" and stem in compiled)
+                if is_module and stem.isidentifier():
+                    found[stem] = path
+        return found
+
+    def modules(self, package: str, folder: str, seen: frozenset[str] = frozenset()) -> dict[str, str]:
+        """Module names and their files. A folder without __init__.py has itself for a file."""
+        real = self._source.resolve(folder)
+        if real in seen:
+            return {}
+        try:
+            names = self._source.list_dir(folder)
+        except OSError as error:
+            self._scan.gap("module", package, f"{folder} cannot be listed: {describe(error)}")
+            return {package: f"{folder}/__init__.py"}
+        files = self._own_files(real, names)
+        init = files.pop("__init__", None)
+        found = {f"{package}.{stem}": path for stem, path in files.items()}
+        for name in names:
+            if name.isidentifier() and name != "__pycache__" and self._source.is_dir(f"{real}/{name}"):
+                inner_name = f"{package}.{name}"
+                inner = self.modules(inner_name, f"{real}/{name}", seen | {real})
+                # A package beats a module of its name, and a module beats a mere folder.
+                if _is_importable(inner.get(inner_name)) or not _is_importable(found.get(inner_name)):
+                    found |= inner
+        if not found and not init:
+            return {}
+        return {package: init or real, **found}
+
+    def package(self, name: str) -> dict[str, str]:
+        found: dict[str, str] = {}
+        for portion in reversed(self._site.portions(name)):  # the first on the path wins
+            if self._source.is_dir(portion):
+                found |= self.modules(name, portion)
+            else:
+                found[name] = portion
+        if not found:
+            for stub in filter(self._source.is_file, (f"{folder}/{name}.pyi" for folder in self._site.folders)):
+                found.setdefault(name, stub)
+        return found
 
 
-def _modules(scan: Scan, package: str, folder: str, seen: frozenset[str]) -> dict[str, str]:
-    """Module names and their files. A folder without __init__.py has itself for a file."""
-    source, real = scan.source, scan.source.resolve(folder)
-    found: dict[str, str] = {}
-    try:
-        names = [] if real in seen else source.list_dir(folder)
-    except OSError as error:
-        scan.gap("module", package, f"{folder} cannot be listed: {describe(error)}")
-        return {package: f"{folder}/__init__.py"}
-    for name in sorted(names, key=lambda name: name.endswith(".so")):  # compiled beats source, as on import
-        path = f"{real}/{name}"
-        if _is_module(scan, path):
-            stem = paths.module_stem(name)
-            found[package if stem == "__init__" else f"{package}.{stem}"] = path
-    for name in names:
-        if name.isidentifier() and name != "__pycache__" and source.is_dir(path := f"{real}/{name}"):
-            inner = _modules(scan, f"{package}.{name}", path, seen | {real})
-            is_plain_folder = inner.get(f"{package}.{name}") == source.resolve(path)
-            found |= {} if is_plain_folder and f"{package}.{name}" in found else inner
-    return {package: real, **found} if found else {}
+def _is_importable(file: str | None) -> bool:
+    return file is not None and file.endswith((".py", ".pyc", ".so"))
 
 
 def find(scan: Scan) -> dict[str, dict[str, str]]:
-    stack = scan.once(stacks.find)
-    found: dict[str, dict[str, str]] = {}
-    for package in stack.api_packages:
-        if top := stack.site.winner(package):
-            modules = _modules(scan, package, top, frozenset()) if scan.source.is_dir(top) else {package: top}
-            found |= {package: modules} if modules else {}
-    return found
+    lister = _Lister(scan)
+    packages = {name: lister.package(name) for name in scan.once(discovery.find).api_packages}
+    return {name: modules for name, modules in packages.items() if modules}

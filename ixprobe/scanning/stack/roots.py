@@ -5,80 +5,111 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ixprobe.profiles import Profile, profiles
+from ixprobe import profiles
+from ixprobe.profiles.model import Vendor
 from ixprobe.report.model import Fact
-from ixprobe.scanning.context import Scan
-from ixprobe.scanning.runner import BadRequest
+from ixprobe.scanning.probe import FileView
+from ixprobe.scanning.scan import BadRequest, Scan
 from ixprobe.scanning.source import Source
 from ixprobe.support.text import version_key
 
+_SYSTEM_PREFIXES = ("/", "/usr", "/usr/local")
+
 
 @dataclass(frozen=True)
-class Found:
-    path: str  # real
-    profile: Profile | None
+class SdkRoot:
+    path: str
+    vendor: Vendor | None
     why: str
     chosen: bool = False  # by the user, as against found in a usual place
+    from_wheels: bool = False
 
 
-def _profile_of(source: Source, folder: str) -> Profile | None:
-    return next((each for each in profiles() if any(source.glob(folder, mark) for mark in each.roots.markers)), None)
+def _vendor_of(source: Source, folder: str) -> Vendor | None:
+    for vendor in profiles.vendors():
+        if any(source.glob(folder, marker) for marker in vendor.roots.markers):
+            return vendor
+    return None
 
 
-def _hints(scan: Scan, profile: Profile) -> Iterator[tuple[str, str, bool]]:
+def _listed_in(scan: Scan, variable: str) -> list[str]:
+    return [path for path in scan.environment.get(variable, "").split(":") if path]
+
+
+def _hints(scan: Scan, vendor: Vendor) -> Iterator[SdkRoot]:
+    """The folders that may be a root of this vendor's."""
     if scan.source.kind == "files":
-        yield from ((path, "given as a path", True) for path in scan.source.given)
+        yield from (SdkRoot(path, vendor, "given as a path", chosen=True) for path in scan.source.given)
         return
-    for variable in profile.roots.variables:
-        yield from ((path, f"${variable}", True) for path in scan.environment.get(variable, "").split(":"))
+    for variable in vendor.roots.variables:
+        yield from (SdkRoot(path, vendor, f"${variable}", chosen=True) for path in _listed_in(scan, variable))
     for variable in ("LD_LIBRARY_PATH", "PATH"):
-        for entry in scan.environment.get(variable, "").split(":"):
-            if (parent := os.path.dirname(entry.rstrip("/"))) not in ("/", "/usr", "/usr/local"):
-                yield parent, f"on ${variable}", False
-    for place in profile.roots.places:
+        parents = (os.path.dirname(entry.rstrip("/")) for entry in _listed_in(scan, variable))
+        yield from (SdkRoot(path, vendor, f"on ${variable}") for path in parents if path not in _SYSTEM_PREFIXES)
+    for place in vendor.roots.places:
         pattern = place.replace("~", scan.environment.get("HOME", "/root"), 1)
         for path in sorted(scan.source.glob("/", pattern), key=version_key, reverse=True):
-            yield path, f"found at {path}", False
+            yield SdkRoot(path, vendor, f"found at {path}")
 
 
-def find_roots(scan: Scan) -> list[Found]:
-    """The active root first: the user's choice, else the first with a compiler, so that a bare driver loses."""
+def _named_root(scan: Scan, named: str) -> SdkRoot:
     source = scan.source
-    found: dict[str, Found] = {}
+    path, where = os.path.abspath(named), ""
+    if source.kind == "image":
+        path, where = os.path.join("/", named), " in the image"
+    if not source.is_dir(path):
+        raise BadRequest(f"--sdk {named}: no such folder{where}")
+    vendor = _vendor_of(source, path)
+    if vendor is None:
+        inside = [folder for folder in source.glob(path, "*") if _vendor_of(source, folder)]
+        hint = "".join(f"; did you mean {folder}?" for folder in inside[:1])
+        scan.gap("fact", path, f"--sdk names no known SDK's root{hint}")
+    return SdkRoot(source.resolve(path), vendor, "--sdk", chosen=True)
+
+
+def _note_idle_variables(scan: Scan, vendor: Vendor) -> None:
+    for variable in vendor.roots.variables:
+        named = _listed_in(scan, variable)
+        if named and not any(_vendor_of(scan.source, os.path.abspath(path)) for path in named):
+            scan.gap("fact", f"${variable}", f"{named[0]} is no SDK root, and was passed over")
+
+
+def _roots_of(scan: Scan, vendor: Vendor) -> list[SdkRoot]:
+    """The user's choice first, and then those with a compiler, so that a bare driver loses."""
+    source = scan.source
+    roots = [
+        SdkRoot(source.resolve(hint.path), vendor, hint.why, hint.chosen)
+        for hint in _hints(scan, vendor)
+        if os.path.isabs(hint.path) and source.is_dir(hint.path) and _vendor_of(source, hint.path) is vendor
+    ]
+    return sorted(roots, key=lambda root: (not root.chosen, not source.is_file(f"{root.path}/{vendor.compiler.path}")))
+
+
+def find_roots(scan: Scan) -> list[SdkRoot]:
+    """The active root first."""
+    roots = []
     if scan.options.sdk:
-        path = os.path.abspath(scan.options.sdk) if source.kind != "image" else os.path.join("/", scan.options.sdk)
-        if not source.is_dir(path):
-            raise BadRequest(f"--sdk {scan.options.sdk}: no such folder" + " in the image" * (source.kind == "image"))
-        found[source.resolve(path)] = Found(source.resolve(path), _profile_of(source, path), "--sdk", True)
-        if not _profile_of(source, path):
-            inside = [each for each in source.glob(path, "*") if _profile_of(source, each)]
-            scan.gap(
-                "fact",
-                path,
-                "--sdk names no known SDK's root" + f"; did you mean {''.join(inside[:1])}?" * bool(inside),
-            )
-    for profile in profiles():
-        roots = [
-            Found(source.resolve(path), profile, why, chosen)
-            for path, why, chosen in _hints(scan, profile)
-            if os.path.isabs(path) and source.is_dir(path) and _profile_of(source, path) is profile
-        ]
-        for variable in () if scan.options.sdk else profile.roots.variables:
-            named = list(filter(None, scan.environment.get(variable, "").split(":")))
-            if named and not any(_profile_of(source, os.path.abspath(path)) for path in named):
-                scan.gap("fact", f"${variable}", f"{named[0]} is no SDK root, and was passed over")
-        roots.sort(key=lambda root: (not root.chosen, not source.is_file(f"{root.path}/{profile.compiler.path}")))
-        for root in roots:
-            found.setdefault(root.path, root)
-    return list(found.values())
+        roots.append(_named_root(scan, scan.options.sdk))
+    for vendor in profiles.vendors():
+        roots += _roots_of(scan, vendor)
+        if not scan.options.sdk:
+            _note_idle_variables(scan, vendor)
+    distinct: dict[str, SdkRoot] = {}
+    for root in roots:
+        distinct.setdefault(root.path, root)
+    return list(distinct.values())
 
 
-def version_of(source: Source, root: Found) -> Fact:
-    if root.profile:
-        for name, pattern in root.profile.version.files.items():
-            file = f"{root.path}/{name}"
-            if source.is_file(file) and (match := re.search(pattern, source.read_text(file))):
-                return Fact(match[1], file)
-        if match := re.search(root.profile.version.root_name, root.path):
-            return Fact(match[1], "the root's name")
-    return Fact(None, "no release file, root name or wheel gives it")
+def version_of(files: FileView, root: SdkRoot) -> Fact:
+    unknown = Fact(None, "no release file, root name or wheel gives it")
+    if root.vendor is None:
+        return unknown
+    for name, pattern in root.vendor.version.files.items():
+        file = f"{root.path}/{name}"
+        match = files.is_file(file) and re.search(pattern, files.read_text(file))
+        if match:
+            return Fact(match[1], file)
+    match = re.search(root.vendor.version.root_name, root.path)
+    if match:
+        return Fact(match[1], "the root's name")
+    return unknown

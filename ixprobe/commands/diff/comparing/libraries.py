@@ -1,161 +1,96 @@
-"""Which library of one report is which of the other, and how their linking facts and device code differ."""
+"""How the linking facts and the device code of two libraries differ."""
 
-import itertools
 import os
-import re
-from collections import defaultdict
 from collections.abc import Iterator
 
 from ixprobe.analysis import device_fit
-from ixprobe.commands.diff.comparing.changes import Change, Comparison, sees_absence
+from ixprobe.commands.diff.comparing.changes import Both, Change, Comparison
+from ixprobe.commands.diff.comparing.matching import Pair
+from ixprobe.findings.lookup import Absent
 from ixprobe.report.model import Library
 from ixprobe.report.reader import ReportReader
-from ixprobe.support import paths
-
-Pair = tuple[Library | None, Library | None]
-_TAGS = re.compile(r"\.(cpython-.*|abi3)$|-[0-9a-f]{8}(?=-|$)|(?<=python)3\.\d+|-\d+(\.\d+)+$")
 
 
-def identity(path: str) -> str:
-    """The name without what a new release changes: soname numbers, Python tags and auditwheel's hash."""
-    return _TAGS.sub("", paths.library_stem(path))
+def _changed(new: Library, values: Both[list[str]], *, detail: str, breaking: bool) -> Change:
+    return Change(
+        kind="library",
+        change="changed",
+        name=new.name,
+        library=new.path,
+        breaking=breaking,
+        old=values.old,
+        new=values.new,
+        detail=detail,
+    )
 
 
-def _closeness(old: Library, new: Library) -> tuple[int, int]:
-    """How many of the innermost folders agree, versions aside; then how many agree exactly."""
-    exact = [each.path.split("/")[::-1] for each in (old, new)]
-    loose = [[re.sub(r"[\d.]+", "#", part) for part in parts[1:]] for parts in exact]
-    agreeing = [len(list(itertools.takewhile(bool, map(str.__eq__, *sides)))) for sides in (loose, exact)]
-    return agreeing[0], agreeing[1]
-
-
-def _match(old: list[Library], new: list[Library]) -> Iterator[Pair]:
-    groups: dict[str, tuple[list[Library], list[Library]]] = defaultdict(lambda: ([], []))
-    for side, libraries in enumerate((old, new)):
-        for library in libraries:
-            groups[identity(library.path)][side].append(library)
-    for olds, news in groups.values():
-        options = sorted(
-            ((a, b) for a in olds for b in news),
-            key=lambda pair: (_closeness(*pair), sorted(each.path for each in pair)),
-        )
-        for before, after in reversed(options):
-            if before in olds and after in news:
-                olds.remove(before)
-                news.remove(after)
-                yield before, after
-        yield from ((each, None) for each in olds)
-        yield from ((None, each) for each in news)
-
-
-def _why_unseen(library: Library, having: ReportReader, lacking: ReportReader) -> str | None:
-    for gap in lacking.gaps("library", "link"):
-        if identity(gap.subject) == identity(library.path) or gap.reason.startswith("the folder"):
-            return f"{gap.subject}: {gap.reason}"
-    scanned = {package.name for package in lacking.packages}
-    extra = [
-        copy.path
-        for package in having.packages
-        if package.requested and package.name not in scanned
-        for copy in package.copies
-    ]
-    if not sees_absence(lacking, having) or any(paths.is_under(library.path, folder) for folder in extra):
-        return "it was outside the scan"
-    return None
-
-
-def pairs(comparison: Comparison) -> list[Pair]:
-    """Matched libraries, and those that truly came or went."""
-    old, new = comparison.old, comparison.new
-    if all(
-        len(each.libraries) == 1 and each.index.summary.source == "files" and not sees_absence(each, each)
-        for each in (old, new)
-    ):
-        return [(old.libraries[0], new.libraries[0])]
-    found: list[Pair] = []
-    for before, after in _match(old.libraries, new.libraries):
-        alone, having, lacking = (before, old, new) if before else (after, new, old)
-        if before and after:
-            found.append((before, after))
-        elif alone and alone.role == "stack":  # a dependency is read only while something needs it
-            if why := _why_unseen(alone, having, lacking):
-                comparison.skip("elf", alone.path, lacking, why)
-            else:
-                found.append((before, after))
-    return found
-
-
-def _has_device_code_read(report: ReportReader, library: Library) -> bool:
-    return not library.dump and all(gap.subject != library.path for gap in report.gaps("device-code"))
-
-
-def _device_code(comparison: Comparison, old: Library, new: Library) -> None:
-    sides = ((comparison.old, old), (comparison.new, new))
-    if unread := [report for report, library in sides if not _has_device_code_read(report, library)]:
-        if len(unread) == 1 and (old.device_code or new.device_code):
-            comparison.skip("elf", f"the device code of {new.name}", unread[0], "it was not read")
+def _architectures(libraries: Both[Library], new_report: ReportReader) -> Iterator[Change]:
+    targets = libraries.map(device_fit.targets)
+    if targets.old == targets.new:
         return
-    before, after = device_fit.targets(old), device_fit.targets(new)
-    if before != after:
-        lost = [
-            each
-            for each in before
-            if not each.startswith("compute")
-            and device_fit.containers_without_code(new, each) == device_fit.containers(new)
-        ]
-        detail = f"architectures: {' '.join(before) or 'none'} -> {' '.join(after) or 'none'}"
-        comparison.changes.append(
-            Change(
-                "library",
-                "changed",
-                new.name,
-                new.path,
-                bool(lost and device_fit.containers(old)),
-                before,
-                after,
-                detail,
-            )
-        )
-    kernels = [{each.mangled: each.name for each in report.kernels(library)} for report, library in sides]
-    for (report, library), ours, theirs in zip(sides, kernels, kernels[::-1], strict=True):
-        for mangled in ours.keys() - theirs.keys():
-            comparison.only_in(report, "kernel", ours[mangled], [mangled], library=library.path)
+    devices = [target for target in targets.old if not device_fit.is_ptx(target)]
+    is_lost = any(isinstance(device_fit.look_up(new_report, libraries.new, each), Absent) for each in devices)
+    before, after = targets.map(lambda names: " ".join(names) or "none")
+    breaking = is_lost and device_fit.containers(libraries.old) > 0
+    yield _changed(libraries.new, targets, detail=f"architectures: {before} -> {after}", breaking=breaking)
 
 
-def compare(comparison: Comparison, matched: list[Pair]) -> None:
-    for old, new in matched:
-        if not old or not new:
-            alone = old or new
-            assert alone
-            report = comparison.old if old else comparison.new
-            comparison.only_in(
-                report, "library", alone.name, [alone.soname or alone.name], library=alone.path, breaking=True
-            )
+def _kernels(comparison: Comparison, libraries: Both[Library]) -> None:
+    sides = Both((comparison.reports.old, libraries.old), (comparison.reports.new, libraries.new))
+    for (having, ours), (lacking, theirs) in sides.both_ways():
+        if ours.kernel_table and not theirs.kernel_table and device_fit.containers(theirs):
+            subject = f"the kernels of {theirs.name}"
+            comparison.skip("elf", subject, lacking=lacking, why="their names were not read", could_break=False)
             continue
-        if "stack" not in (old.role, new.role):
-            continue
-        _device_code(comparison, old, new)
-        if old.dump or new.dump:
-            continue
-        for label, before, after in (("soname", old.soname, new.soname), ("machine", old.machine, new.machine)):
-            if before != after:
-                sides, detail = (
-                    [[each] if each else [] for each in (before, after)],
-                    f"{label}: {before or 'none'} -> {after or 'none'}",
-                )
-                comparison.changes.append(
-                    Change("library", "changed", new.name, new.path, bool(before), sides[0], sides[1], detail)
-                )
-        needed = [sorted(map(os.path.basename, each.needed)) for each in (old, new)]
-        if needed[0] != needed[1]:
-            edits = [
-                f"{sign}{name}"
-                for sign, ours, theirs in zip("-+", needed, needed[::-1], strict=True)
-                for name in ours
-                if name not in theirs
-            ]
-            comparison.changes.append(
-                Change(
-                    "library", "changed", new.name, new.path, False, needed[0], needed[1], f"needs: {' '.join(edits)}"
-                )
-            )
+        known = {kernel.mangled for kernel in lacking.kernels(theirs)}
+        for kernel in having.kernels(ours):
+            if kernel.mangled not in known:
+                removal = Change("kernel", "removed", kernel.name, library=ours.path, old=[kernel.mangled])
+                comparison.only_in(having, removal, proof=Absent(read_whole=(theirs.path,)))
+
+
+def _device_code(comparison: Comparison, libraries: Both[Library]) -> None:
+    sides = zip(comparison.reports, libraries, strict=True)
+    unread = [report for report, library in sides if device_fit.unread_code(report, library)]
+    if not unread:
+        comparison.changes += _architectures(libraries, comparison.reports.new)
+        _kernels(comparison, libraries)
+    elif len(unread) == 1 and any(library.device_code for library in libraries):
+        subject = f"the device code of {libraries.new.name}"
+        comparison.skip("elf", subject, lacking=unread[0], why="it was not read", library=libraries.new.path)
+
+
+def _identity_change(new: Library, label: str, values: Both[str | None]) -> Iterator[Change]:
+    if values.old != values.new:
+        detail = f"{label}: {values.old or 'none'} -> {values.new or 'none'}"
+        listed = values.map(lambda value: [value] if value else [])
+        yield _changed(new, listed, detail=detail, breaking=bool(values.old))
+
+
+def _needs(libraries: Both[Library]) -> Iterator[Change]:
+    needed = libraries.map(lambda library: sorted(map(os.path.basename, library.needed)))
+    if needed.old != needed.new:
+        edits = [f"-{name}" for name in needed.old if name not in needed.new]
+        edits += [f"+{name}" for name in needed.new if name not in needed.old]
+        yield _changed(libraries.new, needed, detail=f"needs: {' '.join(edits)}", breaking=False)
+
+
+def _compare_matched(comparison: Comparison, libraries: Both[Library]) -> None:
+    if all(library.role != "stack" for library in libraries):
+        return
+    _device_code(comparison, libraries)
+    if any(library.dump for library in libraries):
+        return
+    comparison.changes += _identity_change(libraries.new, "soname", libraries.map(lambda each: each.soname))
+    comparison.changes += _identity_change(libraries.new, "machine", libraries.map(lambda each: each.machine))
+    comparison.changes += _needs(libraries)
+
+
+def compare(comparison: Comparison, pair: Pair) -> None:
+    if pair.old and pair.new:
+        _compare_matched(comparison, Both(pair.old, pair.new))
+    for having, library in zip(comparison.reports, (pair.old, pair.new), strict=True):
+        if library and pair.proof:
+            names = [library.soname or library.name]
+            removal = Change("library", "removed", library.name, library=library.path, breaking=True, old=names)
+            comparison.only_in(having, removal, proof=pair.proof)

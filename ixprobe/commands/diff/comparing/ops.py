@@ -1,88 +1,102 @@
-"""Changes in torch ops. A binary shows only some of its schemas, so absence from one needs more evidence."""
+"""Changes in torch ops."""
 
+import os
 import re
 from collections import Counter
+from collections.abc import Iterator
 
-from ixprobe.analysis.python.modules import Modules
-from ixprobe.analysis.python.natives import Natives
-from ixprobe.commands.diff.comparing.changes import Change, Comparison, sees_absence
+from ixprobe.analysis.ops import Registry
+from ixprobe.commands.diff.comparing.changes import Both, Change, Comparison, absence_in, unread
+from ixprobe.findings.lookup import Absent, Unknown
 from ixprobe.formats.python import signatures
 from ixprobe.report.reader import ReportReader
 from ixprobe.report.tables import Op
+from ixprobe.support.text import joined
 
 
-def _last(name: str) -> str:
-    return name.rpartition("::")[2]
-
-
-def _plain_schema(schema: str) -> str:
+def _without_alias_sets(schema: str) -> str:
     """Torch prints `Tensor! x` as `Tensor($0! -> ) x`."""
-    return re.sub(r"(?<=[r\]])\(([^()]*)\)", lambda alias: "!" * ("!" in alias[1]), schema)
+    schema = re.sub(r"(?<=[r\]])\([^()]*![^()]*\)", "!", schema)
+    return re.sub(r"(?<=[r\]])\([^()]*\)", "", schema)
 
 
-def _changed(name: str, old: Op, new: Op) -> Change | None:
-    (before, _, old_result), (after, _, new_result) = (
-        _plain_schema(each.schema).partition(" ->") for each in (old, new)
-    )
+def _result_types(result: str) -> str:
+    return result.replace(" ", "").strip("()")
+
+
+def _changed(name: str, old: Op, new: Op) -> Iterator[Change]:
+    before, _, old_result = _without_alias_sets(old.schema).partition(" ->")
+    after, _, new_result = _without_alias_sets(new.schema).partition(" ->")
     if not before or not after:
-        return None
-    edits = [signatures.changes(before, after, schema=True)]
-    results = [each.replace(" ", "").strip("()") for each in (old_result, new_result)]
-    other_result = bool(old_result and new_result) and results[0] != results[1]
-    edits += [f"returns{old_result} ->{new_result}"] * other_result
-    if not any(edits):
-        return None
-    breaking = other_result or signatures.breaks_callers(before, after, schema=True)
-    return Change(
-        "op", "changed", name, new.library or None, breaking, [old.schema], [new.schema], "; ".join(filter(None, edits))
-    )
+        return
+    detail = signatures.changes(before, after, schema=True)
+    has_other_result = bool(old_result and new_result) and _result_types(old_result) != _result_types(new_result)
+    if has_other_result:
+        detail = joined("; ", detail, f"returns{old_result} ->{new_result}")
+    if detail:
+        yield Change(
+            kind="op",
+            change="changed",
+            name=name,
+            library=new.library or None,
+            breaking=has_other_result or signatures.breaks_callers(before, after, schema=True),
+            old=[old.schema],
+            new=[new.schema],
+            detail=detail,
+        )
 
 
-def _why_unseen(op: Op, having: ReportReader, lacking: ReportReader, natives: Natives, modules: Modules) -> str | None:
-    namespace = op.name.rpartition("::")[0]
-    if namespace in natives.live_namespaces:
-        return None
-    is_live = bool(natives.section and natives.section.live)
-    if op.evidence == "live" and not is_live:
-        return "torch was not imported"
-    providers = natives.providers(namespace)
-    if not providers and not (sees_absence(lacking, having) and not lacking.gaps("library", "import", "module")):
-        return "what registers it may not have been read"
-    if (
-        op.evidence != "python"
-        and providers
-        and (op.name in modules.using_op or any(natives.matched(_last(op.name), each) for each in providers))
-    ):
-        return "no schema was found, but the op's function or a call of it is there"
-    return None
+class _Side:
+    def __init__(self, report: ReportReader) -> None:
+        self.report = report
+        self.registry = Registry(report)
+        self.ops = {joined(".", op.name, op.overload): op for op in report.ops()}
+
+    def absence_of(self, op: Op, having: ReportReader) -> Absent | Unknown:
+        namespace = op.name.rpartition("::")[0]
+        if op.evidence == "live" and not self.registry.was_asked and not self.registry.providers(namespace):
+            return unread("torch was not imported")
+        is_same_span = isinstance(absence_in(self.report, having=having), Absent)
+        return self.registry.absence(namespace, was_registered_here=is_same_span)
 
 
-def _by_unique_last(ops: dict[str, Op]) -> dict[str, str]:
-    uses = Counter(map(_last, ops))
-    return {_last(name): name for name in ops if uses[_last(name)] == 1}
+def _by_unique_last_name(names: set[str]) -> dict[str, str]:
+    last_names = {name: name.rpartition("::")[2] for name in names}
+    uses = Counter(last_names.values())
+    return {last: name for name, last in last_names.items() if uses[last] == 1}
+
+
+def _take_moves(sides: Both[_Side], lone: Both[set[str]]) -> Iterator[Change]:
+    """An op that left one namespace and entered another, and has no namesake."""
+    named = lone.map(_by_unique_last_name)
+    for last in named.old.keys() & named.new.keys():
+        was, now = named.old[last], named.new[last]
+        old, new = sides.old.ops[was], sides.new.ops[now]
+        if "::" not in was or "::" not in now:  # one side could not tell the namespace
+            yield from _changed(max(was, now, key=len), old, new)
+        elif isinstance(sides.new.absence_of(old, having=sides.old.report), Absent):
+            library = new.library or None
+            yield Change("op", "moved", was, library=library, breaking=True, old=[was], new=[now], detail=f"now {now}")
+        else:
+            continue
+        lone.old.remove(was)
+        lone.new.remove(now)
 
 
 def compare_ops(comparison: Comparison) -> None:
-    old, new = (
-        {f"{op.name}.{op.overload}".rstrip("."): op for op in report.ops()}
-        for report in (comparison.old, comparison.new)
-    )
-    lone = [{name: op for name, op in ours.items() if name not in theirs} for ours, theirs in ((old, new), (new, old))]
-    comparison.changes += filter(None, (_changed(name, old[name], new[name]) for name in old.keys() & new.keys()))
-    by_last = [_by_unique_last(side) if len(side) < 1000 else {} for side in lone]
-    for last in by_last[0].keys() & by_last[1].keys():
-        was, now = by_last[0][last], by_last[1][last]
-        before, after = lone[0].pop(was), lone[1].pop(now)
-        if "::" in was and "::" in now:
-            comparison.changes.append(
-                Change("op", "moved", was, after.library or None, True, [was], [now], f"now {now}")
-            )
-        elif change := _changed(max(was, now, key=len), before, after):  # one side could not tell the namespace
-            comparison.changes.append(change)
-    for (having, lacking), side in zip(comparison.sides(), lone, strict=True):
-        natives, modules = Natives(lacking), Modules.of(lacking) if side else Modules([])
-        for name, op in side.items():
-            if why := _why_unseen(op, having, lacking, natives, modules):
-                comparison.skip("ops", name, lacking, why)
+    sides = comparison.reports.map(_Side)
+    old, new = sides.old.ops, sides.new.ops
+    for name in old.keys() & new.keys():
+        comparison.changes += _changed(name, old[name], new[name])
+    lone = Both(old.keys() - new.keys(), new.keys() - old.keys())
+    comparison.changes += _take_moves(sides, lone)
+    for (having, lacking), names in zip(sides.both_ways(), lone, strict=True):
+        for name in sorted(names):
+            op = having.ops[name]
+            answer = lacking.absence_of(op, having=having.report)
+            if isinstance(answer, Absent):
+                removal = Change("op", "removed", name, library=op.library or None, breaking=True, old=[op.schema])
+                comparison.only_in(having.report, removal, proof=answer)
             else:
-                comparison.only_in(having, "op", name, [op.schema], library=op.library or None, breaking=True)
+                why = joined(": ", os.path.basename(answer.gaps[0].subject), answer.reason)
+                comparison.skip("ops", name, lacking=lacking.report, why=why)

@@ -1,13 +1,13 @@
 """Which removal and which addition are one function. Every step treats the two sides alike."""
 
 import difflib
+import itertools
 import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator
 
-from ixprobe.commands.diff.comparing.changes import Change, Comparison
-from ixprobe.commands.diff.comparing.libraries import Pair
+from ixprobe.commands.diff.comparing.changes import Both, Change, Comparison
 from ixprobe.commands.diff.comparing.symbols import Entity
 from ixprobe.formats.cxx.compare import difference
 from ixprobe.formats.cxx.spelling import canonical, short, uses_cxx11_abi
@@ -15,41 +15,116 @@ from ixprobe.support.likeness import RENAMED, likeness
 
 _TOKEN = re.compile(r"[\w:~]+|\S")
 _MOST_OPTIONS = 2500  # pairs in one group that are each scored
+_ROUTE_TAKEN_BY = 3  # functions, before a move between two scopes needs no other evidence
 
-Group = tuple[list[Entity], list[Entity]]
+# Entities with equal keys may be one function. None keeps an entity out.
+Key = Callable[[Entity], Hashable]
 
 
 def _loose(text: str) -> str:
     return canonical(text).replace("c10::optional<", "std::optional<")
 
 
-def _parameters(entity: Entity) -> Hashable:
-    return entity.parts.parameters and tuple(map(_loose, entity.parts.parameters))
+def _parameters(entity: Entity) -> tuple[str, ...]:
+    return tuple(map(_loose, entity.parts.parameters or ()))
 
 
-def _similarity(old: Entity, new: Entity) -> tuple[float, list[str]]:
-    first, second = sorted(
-        [each.parts.template, each.parts.qualifiers, *map(_loose, each.parts.parameters or ())] for each in (old, new)
-    )
-    return difflib.SequenceMatcher(None, first, second, autojunk=False).ratio(), sorted(
-        [old.name + old.library.name, new.name + new.library.name]
-    )
+def _same_name_in_one_library(entity: Entity) -> Hashable:
+    return entity.pair, entity.name
 
 
-def causes(old: Entity, new: Entity) -> list[str]:
+def _same_symbol_in_any_library(entity: Entity) -> Hashable:
+    return entity.library.role, *entity.mangled
+
+
+def _same_but_for_spelling(entity: Entity) -> Hashable:
+    return entity.pair, _loose(entity.name)
+
+
+def _overload_in_one_library(entity: Entity) -> Hashable:
+    return entity.pair, entity.parts.special, _loose(entity.parts.qualified)
+
+
+def _overload_in_any_library(entity: Entity) -> Hashable:
+    if entity.noise:
+        return None
+    return entity.parts.special, _loose(entity.parts.qualified)
+
+
+def _same_but_for_scope(entity: Entity) -> Hashable:
+    if entity.noise or entity.parts.parameters is None:
+        return None
+    return entity.parts.name, entity.parts.special, entity.parts.qualifiers, _parameters(entity)
+
+
+def _same_but_for_name(entity: Entity) -> Hashable:
+    if entity.noise or entity.parts.special:
+        return None
+    return _parameters(entity) or (entity.pair, entity.parts.scope)
+
+
+def _similarity(pair: tuple[Entity, Entity]) -> tuple[float, list[str]]:
+    # Sorted, so that swapping OLD and NEW pairs the same ones.
+    first, second = sorted([each.parts.template, each.parts.qualifiers, *_parameters(each)] for each in pair)
+    ratio = difflib.SequenceMatcher(None, first, second, autojunk=False).ratio()
+    return ratio, sorted(each.name + each.library.name for each in pair)
+
+
+def _options(group: Both[list[Entity]]) -> list[tuple[Entity, Entity]]:
+    """The likeliest first; in a group too large to score, in the order of their names."""
+    if 1 < len(group.old) * len(group.new) <= _MOST_OPTIONS:
+        return sorted(itertools.product(group.old, group.new), key=_similarity, reverse=True)
+    ordered = group.map(lambda side: sorted(side, key=lambda each: each.name))
+    return list(zip(ordered.old, ordered.new, strict=False))
+
+
+class _Pool:
+    """What is not paired yet."""
+
+    def __init__(self, entities: Both[list[Entity]]) -> None:
+        self.sides: Both[dict[Entity, None]] = entities.map(dict.fromkeys)
+
+    def groups(self, key: Key) -> list[Both[list[Entity]]]:
+        groups: dict[Hashable, Both[list[Entity]]] = defaultdict(lambda: Both([], []))
+        for entity in self.sides.old:
+            groups[key(entity)].old.append(entity)
+        for entity in self.sides.new:
+            groups[key(entity)].new.append(entity)
+        return [group for value, group in groups.items() if value is not None and group.old and group.new]
+
+    def take(self, old: Entity, new: Entity) -> bool:
+        is_free = old in self.sides.old and new in self.sides.new
+        if is_free:
+            del self.sides.old[old], self.sides.new[new]
+        return is_free
+
+    def best_pairs(self, key: Key) -> Iterator[tuple[Entity, Entity]]:
+        for group in self.groups(key):
+            yield from (pair for pair in _options(group) if self.take(*pair))
+
+
+def _namespace_move(old: Entity, new: Entity) -> str:
+    """Without the inner scopes that stay, so that a whole tree's move reads as one."""
+    before, after = old.parts.scope, new.parts.scope
+    while len(before) > 1 and len(after) > 1 and before[-1] == after[-1]:
+        before, after = before[:-1], after[:-1]
+    return f"namespace {'::'.join(before) or '(global)'} -> {'::'.join(after) or '(global)'}"
+
+
+def _causes(old: Entity, new: Entity) -> list[str]:
     """The substitutions that turn one name into the other; none if it takes more than that."""
     before, after = (_TOKEN.findall(short(canonical(each.name))) for each in (old, new))
     if len(before) != len(after):
         return []
     found = []
-    if uses_cxx11_abi(old.name) != uses_cxx11_abi(new.name):
-        found.append("string ABI " + ("0 -> 1" if uses_cxx11_abi(new.name) else "1 -> 0"))
-    for ours, theirs in dict.fromkeys(pair for pair in zip(before, after, strict=True) if pair[0] != pair[1]):
+    abis = [int(uses_cxx11_abi(each.name)) for each in (old, new)]
+    if abis[0] != abis[1]:
+        found.append(f"string ABI {abis[0]} -> {abis[1]}")
+    for ours, theirs in dict.fromkeys(zip(before, after, strict=True)):
+        if ours == theirs:
+            continue
         if ours == old.parts.qualified:
-            scopes = [list(each.parts.scope) for each in (old, new)]
-            while all(len(scope) > 1 for scope in scopes) and scopes[0][-1] == scopes[1][-1]:
-                scopes = [scope[:-1] for scope in scopes]
-            found.append("namespace " + " -> ".join("::".join(scope) or "(global)" for scope in scopes))
+            found.append(_namespace_move(old, new))
         elif "::" in ours and "::" in theirs:
             found.append(f"{ours} -> {theirs}")
         else:
@@ -57,129 +132,114 @@ def causes(old: Entity, new: Entity) -> list[str]:
     return found
 
 
-class _Pool:
-    def __init__(self, removed: list[Entity], added: list[Entity]) -> None:
-        self.sides = (dict.fromkeys(removed), dict.fromkeys(added))
-
-    def groups(self, key: Callable[[Entity], Hashable]) -> list[Group]:
-        """A false key keeps an entity out."""
-        groups: dict[Hashable, Group] = defaultdict(lambda: ([], []))
-        for side, entities in enumerate(self.sides):
-            for entity in entities:
-                if value := key(entity):
-                    groups[value][side].append(entity)
-        return [group for group in groups.values() if all(group)]
-
-    def take(self, old: Entity, new: Entity) -> bool:
-        free = old in self.sides[0] and new in self.sides[1]
-        if free:
-            del self.sides[0][old], self.sides[1][new]
-        return free
-
-    def best_pairs(self, key: Callable[[Entity], Hashable]) -> Iterator[tuple[Entity, Entity]]:
-        for olds, news in self.groups(key):
-            if 1 < len(olds) * len(news) <= _MOST_OPTIONS:
-                options = sorted(
-                    ((a, b) for a in olds for b in news), key=lambda pair: _similarity(*pair), reverse=True
-                )
-            else:
-                options = list(zip(*(sorted(side, key=lambda each: each.name) for side in (olds, news)), strict=False))
-            yield from (pair for pair in options if self.take(*pair))
-
-
 def _changed(old: Entity, new: Entity) -> Change:
-    detail = difference(old.name, new.name) + f"; now in {new.library.name}" * (old.place != new.place)
+    detail = difference(old.name, new.name)
+    if old.pair is not new.pair:
+        detail += f"; now in {new.library.name}"
     noise = old.noise and new.noise
     return Change(
-        "symbol",
-        "changed",
-        old.name,
-        new.library.path,
-        not noise,
-        old.mangled,
-        new.mangled,
-        detail,
-        causes(old, new),
-        noise,
+        kind="symbol",
+        change="changed",
+        name=old.name,
+        library=new.library.path,
+        breaking=not noise,
+        old=old.mangled,
+        new=new.mangled,
+        detail=detail,
+        causes=_causes(old, new),
+        folded=noise,
     )
 
 
-def _moved(old: Entity, new: Entity, matched: list[Pair]) -> Change:
+def _is_still_reached(old: Entity, new: Entity) -> bool:
     """What was linked against the old library still finds the symbol if that library loads the new one."""
-    heir, noise = matched[old.place][1], old.noise and new.noise
-    reached = heir and {new.library.soname, new.library.name} & set(map(os.path.basename, heir.needed))
+    heir = old.pair.new
+    return heir is not None and any(os.path.basename(name) in new.library.names for name in heir.needed)
+
+
+def _moved(old: Entity, new: Entity) -> Change:
+    noise = old.noise and new.noise
     detail = f"library {old.library.name} -> {new.library.name}"
     return Change(
-        "symbol",
-        "moved",
-        new.name,
-        new.library.path,
-        not (reached or noise),
-        old.mangled,
-        new.mangled,
-        detail,
-        [detail],
-        noise,
+        kind="symbol",
+        change="moved",
+        name=new.name,
+        library=new.library.path,
+        breaking=not (noise or _is_still_reached(old, new)),
+        old=old.mangled,
+        new=new.mangled,
+        detail=detail,
+        causes=[detail],
+        folded=noise,
     )
+
+
+def _is_plausible_alone(old: Entity, new: Entity) -> bool:
+    """Many classes have a method of one name, and many scopes a function without parameters."""
+    innermost = {part for each in (old, new) for part in each.parts.scope[-1:]}
+    is_same_scope = old.parts.scope[-1:] == new.parts.scope[-1:]
+    is_other_class = not is_same_scope and any(part[:1].isupper() for part in innermost)
+    return bool(old.parts.parameters) and not is_other_class
 
 
 def _namespace_moves(pool: _Pool) -> Iterator[tuple[Entity, Entity]]:
-    """One name and parameter list in another scope. Without parameters, only if others went the same way."""
-    groups = pool.groups(
-        lambda each: (
-            not each.noise
-            and each.parts.parameters is not None
-            and (each.parts.name, each.parts.special, each.parts.qualifiers, _parameters(each))
-        )
-    )
-    unique = [(olds[0], news[0]) for olds, news in groups if len(olds) == len(news) == 1]
+    groups = pool.groups(_same_but_for_scope)
+    unique = [(group.old[0], group.new[0]) for group in groups if len(group.old) == len(group.new) == 1]
     routes = Counter((old.parts.scope, new.parts.scope) for old, new in unique)
     for old, new in unique:
-        scopes = old.parts.scope, new.parts.scope
-        other_class = scopes[0][-1:] != scopes[1][-1:] and any(scope[-1][:1].isupper() for scope in scopes if scope)
-        if (routes[scopes] > 2 or (old.parts.parameters and not other_class)) and pool.take(old, new):
+        is_well_trodden = routes[old.parts.scope, new.parts.scope] >= _ROUTE_TAKEN_BY
+        if (is_well_trodden or _is_plausible_alone(old, new)) and pool.take(old, new):
             yield old, new
 
 
+def _name_likeness(pair: tuple[Entity, Entity]) -> float:
+    first, second = (each.parts.name for each in pair)
+    return max(likeness(first, second), likeness(second, first))
+
+
 def _likely_renames(pool: _Pool) -> dict[Entity, Entity]:
+    """Each with its counterpart, in both directions."""
     found: dict[Entity, Entity] = {}
-    for olds, news in pool.groups(
-        lambda each: (
-            not each.noise and not each.parts.special and (_parameters(each) or (each.place, each.parts.scope),)
-        )
-    ):
-        options = [(a, b) for a in olds for b in news] if len(olds) * len(news) <= _MOST_OPTIONS else []
-        scored = [
-            (
-                max(likeness(a.parts.name, b.parts.name), likeness(b.parts.name, a.parts.name)),
-                sorted([a.name, b.name]),
-                a,
-                b,
-            )
-            for a, b in options
-        ]
-        for score, _, old, new in sorted(scored, key=lambda each: each[:2], reverse=True):
-            if RENAMED <= score < 1 and old not in found and new not in found:
+    for group in pool.groups(_same_but_for_name):
+        if len(group.old) * len(group.new) > _MOST_OPTIONS:
+            continue
+        scores = {pair: _name_likeness(pair) for pair in itertools.product(group.old, group.new)}
+        alike = [pair for pair, score in scores.items() if RENAMED <= score < 1]
+        alike.sort(key=lambda pair: (scores[pair], sorted(each.name for each in pair)), reverse=True)
+        for old, new in alike:
+            if old not in found and new not in found:
                 found[old], found[new] = new, old
     return found
 
 
-def pair_up(comparison: Comparison, removed: list[Entity], added: list[Entity], matched: list[Pair]) -> None:
-    pool, changes = _Pool(removed, added), comparison.changes
-    changes += [_changed(*pair) for pair in pool.best_pairs(lambda each: (each.place, each.name))]
-    changes += [_moved(*pair, matched) for pair in pool.best_pairs(lambda each: (each.library.role, *each.mangled))]
-    steps: list[Callable[[Entity], Hashable]] = [
-        lambda each: (each.place, _loose(each.name)),
-        lambda each: (each.place, each.parts.special, _loose(each.parts.qualified)),
-        lambda each: not each.noise and (each.parts.special, _loose(each.parts.qualified)),
-    ]
-    changes += [_changed(*pair) for step in steps for pair in pool.best_pairs(step)]
-    changes += [_changed(*pair) for pair in _namespace_moves(pool)]
+def _removal(entity: Entity, *, renamed: str | None) -> Change:
+    folded = entity.noise
+    if entity.pair.proof and not folded and not renamed:
+        folded = "in libraries that came or went"
+    return Change(
+        kind="symbol",
+        change="removed",
+        name=entity.name,
+        library=entity.library.path,
+        breaking=not entity.noise,
+        old=entity.mangled,
+        detail=renamed,
+        folded=folded,
+    )
+
+
+def pair_up(comparison: Comparison, entities: Both[list[Entity]]) -> None:
+    """From the surest match to the loosest."""
+    pool, changes = _Pool(entities), comparison.changes
+    changes += [_changed(old, new) for old, new in pool.best_pairs(_same_name_in_one_library)]
+    changes += [_moved(old, new) for old, new in pool.best_pairs(_same_symbol_in_any_library)]
+    for key in (_same_but_for_spelling, _overload_in_one_library, _overload_in_any_library):
+        changes += [_changed(old, new) for old, new in pool.best_pairs(key)]
+    changes += [_changed(old, new) for old, new in _namespace_moves(pool)]
     renames = _likely_renames(pool)
-    for report, entities in zip((comparison.old, comparison.new), pool.sides, strict=True):
-        for each in entities:
-            direction = "to" if report is comparison.old else "from"
-            detail = f"likely renamed {direction} {renames[each].parts.qualified}" if each in renames else None
-            folded = each.noise or ("in libraries that came or went" if each.alone and not detail else None)
-            more = {"library": each.library.path, "breaking": not each.noise, "detail": detail, "folded": folded}
-            comparison.only_in(report, "symbol", each.name, each.mangled, **more)
+    for report, side, direction in zip(comparison.reports, pool.sides, ("to", "from"), strict=True):
+        for entity in side:
+            renamed = None
+            if entity in renames:
+                renamed = f"likely renamed {direction} {renames[entity].parts.qualified}"
+            comparison.only_in(report, _removal(entity, renamed=renamed), proof=entity.proof)

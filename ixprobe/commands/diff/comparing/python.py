@@ -1,28 +1,36 @@
-"""Changes in Python APIs and dispatch chains."""
+"""Changes in Python APIs."""
 
 from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
 
+from ixprobe.analysis.python import names
 from ixprobe.analysis.python.graph import Graph
-from ixprobe.analysis.python.values import Class
-from ixprobe.commands.diff.comparing.changes import Change, Comparison, sees_absence
+from ixprobe.analysis.python.values import Class, Function
+from ixprobe.commands.diff.comparing.changes import Both, Change, Comparison, absence_in, unread
+from ixprobe.findings.lookup import Absent, Lookup, Present, Unknown, not_found
 from ixprobe.formats.python import signatures
-from ixprobe.report import model, tables
+from ixprobe.report import tables
 from ixprobe.report.reader import ReportReader
 from ixprobe.report.tables import OVERLOAD_SEPARATOR, PythonName
-from ixprobe.support import paths
-from ixprobe.support.text import some
 
 _CALLABLE = ("function", "native")
+
+
+def _parent(name: str) -> str:
+    return name.rpartition(".")[0]
+
+
+def _last(name: str) -> str:
+    return name.rpartition(".")[2]
 
 
 class _Api:
     def __init__(self, report: ReportReader, packages: set[str]) -> None:
         self.report, self.graph = report, Graph(report)
         rows = [row for package in sorted(packages) for row in report.rows(PythonName, tables.api_table(package))]
-        self.names = {
-            row.name: row for row in sorted(rows, key=lambda row: row.kind != "module")
-        }  # a function hides its module
-        self._unread = {gap.subject for gap in report.gaps("module")}
+        rows.sort(key=lambda row: row.kind != "module")  # a function hides the module of its name
+        self.names = {row.name: row for row in rows}
 
     def target(self, name: str) -> PythonName:
         """What a re-export names in the end."""
@@ -32,208 +40,190 @@ class _Api:
             row = self.names[row.signature]
         return row
 
-    def why_unseen(self, row: PythonName) -> tuple[str, str] | None:
-        """The module where this name would be, if it was not read well enough to say that it is absent."""
-        module = row.signature.rpartition(".")[0] if row.kind == "import" else ""
-        if module in self._unread:
-            return module, "its file could not be read"
-        module = row.name
-        while module and module not in self.graph.modules.rows:
-            module = module.rpartition(".")[0]
-        scope = found.scope if (found := self.graph.modules.get(module)) else None
-        if module in self._unread:
-            return module, "its file could not be read"
-        directly_inside = row.name.rpartition(".")[0] == module and row.kind != "module"
-        if (
-            scope
-            and not scope.get("imported")
-            and (paths.is_shared_object_name(scope["file"]) or (directly_inside and not row.line))
-        ):
-            return module, "it was not imported"
-        stars = scope.get("stars", []) if scope and directly_inside and not scope.get("imported") else []
-        if any(star[0] not in self.graph.modules.rows for star in stars):
-            return module, "it takes names from a module that was not scanned"
-        if scope and directly_inside and "__getattr__" in scope["names"] and row.kind != "attribute":
-            return module, "its __getattr__ may supply names"
-        return None
+    def _was_imported(self, module: str) -> bool:
+        found = self.graph.modules.get(module)
+        return found is not None and bool(found.scope.get("imported"))
 
-    def inherited(self, name: str) -> PythonName | None:
-        """The member of a base class that answers to this name."""
-        owner, _, member = name.rpartition(".")
-        found = self.graph.named(owner) if owner in self.names and self.names[owner].kind != "module" else []
-        classes = [each.value.definition for each in found if isinstance(each.value, Class)]
-        bases = [
-            base for each in classes for base in self.graph.resolver.classes.order(each) if not isinstance(base, str)
-        ]
-        return next(filter(None, (self.names.get(f"{base.name}.{member}") for base in bases)), None)
+    def _is_module(self, name: str) -> bool:
+        return name in self.graph.modules.rows
+
+    def look_up(self, row: PythonName) -> Lookup[PythonName | None]:
+        """A name of the other side that no table here lists. It may be inherited or imported, from the evidence."""
+        parent = _parent(row.name)
+        if row.kind == "module" and not row.file.endswith(".so") and self._is_module(parent):
+            return self._file_lookup(row.name, parent)
+        is_made_by_import = not row.line and not row.file.endswith(".so")
+        if is_made_by_import and self._is_module(parent) and not self._was_imported(parent):
+            return unread("it was not imported")
+        answer = names.look_up(self.graph, row.name)
+        if not isinstance(answer, Present):
+            return answer
+        defined = [value.definition.name for value in answer.evidence if isinstance(value, Function | Class)]
+        return Present(next((self.names[name] for name in defined if name in self.names), None))
+
+    def _file_lookup(self, module: str, package: str) -> Absent | Unknown:
+        """A module is a file, so its package's folder tells, whatever names the package makes up."""
+        gaps = [gap for gap in self.report.gaps("module") if gap.subject in (module, package)]
+        return not_found(read_whole=[package], gaps=gaps)
 
 
 def _private(row: PythonName) -> str | None:
-    last = row.name.rpartition(".")[2]
-    return (
-        "private names"
-        if row.kind != "module" and last.startswith("_") and last not in ("__init__", "__call__")
-        else None
-    )
+    last = _last(row.name)
+    if row.kind != "module" and last.startswith("_") and last not in ("__init__", "__call__"):
+        return "private names"
+    return None
 
 
 def _text(row: PythonName) -> str:
-    return row.signature if row.kind in _CALLABLE else f"{row.kind} {row.signature}".strip()
+    if row.kind in _CALLABLE:
+        return row.signature
+    return f"{row.kind} {row.signature}".strip()
 
 
-def _changed(name: str, old: PythonName, new: PythonName) -> Change | None:
+def _signature_change(name: str, old: PythonName, new: PythonName) -> Iterator[Change]:
+    if not old.signature or not new.signature or signatures.normal(old.signature) == signatures.normal(new.signature):
+        return
+    before, after = old.signature.split(OVERLOAD_SEPARATOR), new.signature.split(OVERLOAD_SEPARATOR)
+    breaks = any(all(signatures.breaks_callers(ours, theirs) for theirs in after) for ours in before)
+    detail = "its overloads differ"
+    if len(before) == len(after) == 1:
+        detail = signatures.changes(before[0], after[0])
+    folded = _private(new)
+    if not detail:
+        detail, folded = "annotations differ", folded or "annotation changes"
+    yield Change(
+        kind="python",
+        change="changed",
+        name=name,
+        breaking=breaks and not folded,
+        old=[old.signature],
+        new=[new.signature],
+        detail=detail,
+        folded=folded,
+    )
+
+
+def _changed(name: str, old: PythonName, new: PythonName) -> Iterator[Change]:
     if old.kind in _CALLABLE and new.kind in _CALLABLE:
-        before, after = (each.signature.split(OVERLOAD_SEPARATOR) for each in (old, new))
-        if (
-            not old.signature
-            or not new.signature
-            or signatures.normal(old.signature) == signatures.normal(new.signature)
-        ):
-            return None
-        breaking = any(all(signatures.breaks_callers(ours, theirs) for theirs in after) for ours in before)
-        detail = signatures.changes(before[0], after[0]) if len(before) == len(after) == 1 else "its overloads differ"
-        folded = _private(new) or (None if detail else "annotation changes")
-        return Change(
-            "python",
-            "changed",
-            name,
-            None,
-            breaking and not folded,
-            [old.signature],
-            [new.signature],
-            detail or "annotations differ",
-            folded=folded,
-        )
+        yield from _signature_change(name, old, new)
+        return
+    # What an import or an attribute stands for is not known well enough to compare.
     if {old.kind, new.kind} & {"import", "attribute"} or _text(old) == _text(new):
-        return None  # what those stand for is not known well enough to compare
-    return Change(
-        "python",
-        "changed",
-        name,
-        None,
-        old.kind != new.kind,
-        [_text(old)],
-        [_text(new)],
-        f"{_text(old)} -> {_text(new)}",
+        return
+    yield Change(
+        kind="python",
+        change="changed",
+        name=name,
+        breaking=old.kind != new.kind,
+        old=[_text(old)],
+        new=[_text(new)],
+        detail=f"{_text(old)} -> {_text(new)}",
         folded=_private(new),
     )
 
 
-def _shared_packages(comparison: Comparison) -> set[str]:
-    for having, lacking in comparison.sides():
+def _whole_packages(comparison: Comparison) -> None:
+    for having, lacking in comparison.reports.both_ways():
         others = {package.name for package in lacking.packages}
         for package in (each for each in having.packages if each.name not in others):
-            if package.requested or not sees_absence(lacking, having):
-                comparison.skip("python", package.name, lacking, "the package was not scanned")
+            answer = absence_in(lacking, having=having)
+            is_unread = any(gap.subject == package.name for gap in lacking.gaps("module", "compiled"))
+            if isinstance(answer, Absent) and not package.requested and not is_unread:
+                detail = "the whole package"
+                removal = Change("python", "removed", package.name, breaking=True, old=["package"], detail=detail)
+                comparison.only_in(having, removal, proof=answer)
             else:
-                comparison.only_in(
-                    having, "python", package.name, ["package"], breaking=True, detail="the whole package"
-                )
-    return {each.name for each in comparison.old.packages} & {each.name for each in comparison.new.packages}
+                comparison.skip("python", package.name, lacking=lacking, why="the package was not scanned")
+
+
+def _differing_packages(reports: Both[ReportReader]) -> set[str]:
+    old, new = reports.map(lambda report: {package.name for package in report.packages})
+    tables_of = {name: tables.api_table(name) for name in old & new}
+    return {
+        name for name, table in tables_of.items() if reports.old.index.files[table] != reports.new.index.files[table]
+    }
+
+
+def _in_both(apis: Both[_Api]) -> Iterator[Change]:
+    for name in apis.old.names.keys() & apis.new.names.keys():
+        before, after = apis.old.target(name), apis.new.target(name)
+        # A re-export's change is told once, where the function is defined.
+        is_unmoved_export = before.name == after.name != name
+        if not is_unmoved_export:
+            yield from _changed(name, before, after)
+
+
+@dataclass(frozen=True)
+class _Lone:
+    row: PythonName
+    proof: Absent
+
+
+def _lone_names(comparison: Comparison, having: _Api, lacking: _Api) -> dict[str, _Lone]:
+    """Those that the other side is proved to lack. Of the rest, each is compared or noted as not compared."""
+    lone: dict[str, _Lone] = {}
+    answers: dict[str, Lookup[PythonName | None]] = {}
+    for name in sorted(having.names.keys() - lacking.names.keys()):  # so each comes after what holds it
+        row, outer = having.names[name], answers.get(_parent(name))
+        shares_its_fate = isinstance(outer, Absent | Unknown)
+        answer = answers[name] = outer if outer and shares_its_fate else lacking.look_up(row)
+        if isinstance(answer, Absent):
+            lone[name] = _Lone(row, answer)
+        elif isinstance(answer, Unknown) and not shares_its_fate:
+            comparison.skip("python", name, lacking=lacking.report, why=answer.reason)
+        elif isinstance(answer, Present) and answer.evidence:
+            old, new = row, answer.evidence
+            if having.report is comparison.reports.new:
+                old, new = new, old
+            comparison.changes += _changed(name, old, new)
+    return lone
+
+
+def _movable(lone: dict[str, _Lone], api: _Api) -> dict[tuple[str, str], PythonName]:
+    """The module-level functions and classes without a namesake, by last name and kind."""
+    rows = [each.row for each in lone.values() if each.row.kind in ("function", "class")]
+    rows = [row for row in rows if _parent(row.name) in api.graph.modules.rows]
+    uses = Counter(_last(row.name) for row in rows)
+    return {(_last(row.name), row.kind): row for row in rows if uses[_last(row.name)] == 1}
+
+
+def _moves(lone: Both[dict[str, _Lone]], apis: Both[_Api]) -> Iterator[Change]:
+    left, entered = _movable(lone.old, apis.old), _movable(lone.new, apis.new)
+    for key in left.keys() & entered.keys():
+        old, new = left[key], entered[key]
+        yield Change(
+            kind="python",
+            change="moved",
+            name=old.name,
+            breaking=not _private(old),
+            old=[old.name],
+            new=[new.name],
+            detail=f"likely now {new.name}",
+            folded=_private(old),
+        )
+
+
+def _removal(row: PythonName, lone: dict[str, _Lone]) -> Change:
+    folded = _private(row)
+    if not folded and _parent(row.name) in lone:
+        folded = "inside modules and classes that came or went"
+    if not folded and row.kind == "attribute":
+        folded = "attributes"
+    return Change("python", "removed", row.name, breaking=not _private(row), old=[_text(row)], folded=folded)
 
 
 def compare_apis(comparison: Comparison) -> None:
-    files = [report.index.files for report in (comparison.old, comparison.new)]
-    packages = {
-        name for name in _shared_packages(comparison) if len({each.get(tables.api_table(name)) for each in files}) > 1
-    }
+    _whole_packages(comparison)
+    packages = _differing_packages(comparison.reports)
     if not packages:
         return
-    old, new = _Api(comparison.old, packages), _Api(comparison.new, packages)
-    for name in old.names.keys() & new.names.keys():
-        before, after = old.target(name), new.target(name)
-        # A re-export's change is told once, where the function is defined.
-        if (name in (before.name, after.name) or before.name != after.name) and (
-            change := _changed(name, before, after)
-        ):
-            comparison.changes.append(change)
-
-    lone: list[dict[str, PythonName]] = [{}, {}]
-    for found, having, lacking in zip(lone, (old, new), (new, old), strict=True):
-        for name in sorted(having.names.keys() - lacking.names.keys()):
-            if unseen := lacking.why_unseen(having.names[name]):
-                comparison.skip("python", unseen[0], lacking.report, unseen[1])
-            elif base := lacking.inherited(name):
-                sides = (having.names[name], base)
-                comparison.changes += filter(None, [_changed(name, *(sides if having is old else sides[::-1]))])
-            else:
-                found[name] = having.names[name]
-    moves = _moves(lone, old, new)
+    apis = comparison.reports.map(lambda report: _Api(report, packages))
+    comparison.changes += _in_both(apis)
+    lone = Both(_lone_names(comparison, apis.old, apis.new), _lone_names(comparison, apis.new, apis.old))
+    moves = list(_moves(lone, apis))
     comparison.changes += moves
     moved = {name for move in moves for name in (*move.old, *move.new)}
-    for found, side in zip(lone, (old, new), strict=True):
-        for name, row in found.items():
-            inside = "inside modules and classes that came or went" if name.rpartition(".")[0] in found else None
+    for report, side in zip(comparison.reports, lone, strict=True):
+        for name, each in side.items():
             if name not in moved:
-                folded = _private(row) or inside or ("attributes" if row.kind == "attribute" else None)
-                comparison.only_in(side.report, "python", name, [_text(row)], breaking=not _private(row), folded=folded)
-
-
-def _moves(lone: list[dict[str, PythonName]], old: _Api, new: _Api) -> list[Change]:
-    """A module-level function or class that left one module and entered another, and has no namesake."""
-    sides = []
-    for found, api in zip(lone, (old, new), strict=True):
-        rows = [
-            row
-            for row in found.values()
-            if row.kind in ("function", "class") and row.name.rpartition(".")[0] in api.graph.modules.rows
-        ]
-        uses = Counter(row.name.rpartition(".")[2] for row in rows)
-        sides.append({(last, row.kind): row for row in rows if uses[last := row.name.rpartition(".")[2]] == 1})
-    pairs = [(sides[0][key], sides[1][key]) for key in sides[0].keys() & sides[1].keys()]
-    return [
-        Change(
-            "python",
-            "moved",
-            a.name,
-            None,
-            not _private(a),
-            [a.name],
-            [b.name],
-            f"likely now {b.name}",
-            folded=_private(a),
-        )
-        for a, b in pairs
-    ]
-
-
-def compare_chains(comparison: Comparison) -> None:
-    sections = [report.section(model.Dispatch) for report in (comparison.old, comparison.new)]
-    old, new = ({chain.name: chain for chain in section.chains} if section else {} for section in sections)
-    imported = [any(package.imported for package in report.packages) for report in (comparison.old, comparison.new)]
-    if old and new and imported[0] != imported[1]:
-        comparison.skip(
-            "dispatch", "the dispatch chains", comparison.new if imported[0] else comparison.old, "nothing was imported"
-        )
-        return
-    for name in old.keys() & new.keys():
-        unknown = {end.name for chain in (old[name], new[name]) for end in chain.ends if end.status == "unknown"}
-        before, after = (
-            sorted(
-                {f"{end.name} ({end.status})" for end in chain.ends if end.status != "stub" and end.name not in unknown}
-            )
-            for chain in (old[name], new[name])
-        )
-        broke = new[name].broken and not old[name].broken
-        if before != after or old[name].broken != new[name].broken:
-            state = "broke; " if broke else "mended; " if old[name].broken and not new[name].broken else ""
-            gone, come = (some([each for each in a if each not in b], 2) for a, b in ((before, after), (after, before)))
-            ends = (
-                f"{gone} -> {come}"
-                if gone and come
-                else f"no longer reaches {gone}"
-                if gone
-                else f"also reaches {come}"
-            )
-            comparison.changes.append(
-                Change(
-                    "chain",
-                    "changed",
-                    name,
-                    None,
-                    broke,
-                    before,
-                    after,
-                    state + ends if gone or come else f"{state}a guard changed",
-                )
-            )
+                comparison.only_in(report, _removal(each.row, side), proof=each.proof)

@@ -1,0 +1,101 @@
+"""Which implementation of each kernel does this stack offer, and how do I link it?"""
+
+import re
+from collections.abc import Iterator
+
+from ixprobe.analysis import device_fit
+from ixprobe.analysis.binding.choosing import choose_kernels
+from ixprobe.analysis.binding.manifest import Manifest
+from ixprobe.analysis.binding.result import BINDINGS_VERSION, Binding, Bindings, BuildSettings
+from ixprobe.analysis.linking import merged_flags
+from ixprobe.analysis.python.loadability import Loadability
+from ixprobe.findings.gap import Gap
+from ixprobe.findings.verdict import decide
+from ixprobe.report import model
+from ixprobe.report.reader import ReportReader
+from ixprobe.support.arguments import optional_text
+
+
+def _device_flags(template: list[str], architectures: list[str]) -> Iterator[str]:
+    for flag in template:
+        if "{arch}" not in flag:
+            yield flag
+            continue
+        for name in architectures:
+            yield flag.replace("{arch}", name).replace("{number}", re.sub(r"\D", "", name))
+
+
+def _include_dirs(sdk: model.Sdk) -> list[str]:
+    folders = list(sdk.toolchain.include_dirs)
+    # Naming /usr/include would break the C++ library's #include_next.
+    if sdk.cutlass.value not in (None, "/usr/include", *folders):
+        folders.append(str(sdk.cutlass.value))
+    return folders
+
+
+def _settings(report: ReportReader, kernels: dict[str, Binding]) -> BuildSettings:
+    sdk = report.section(model.Sdk)
+    architectures = device_fit.architectures(report)
+    link_flags = merged_flags([binding.link_flags for binding in kernels.values()])
+    if sdk is None:
+        return BuildSettings(architectures=architectures, link_flags=link_flags)
+    abi, cflags = None, []
+    if sdk.cxx11_abi.value is not None:
+        abi = int(sdk.cxx11_abi.value)
+        cflags = [f"-D_GLIBCXX_USE_CXX11_ABI={abi}"]
+    return BuildSettings(
+        stack=sdk.stack,
+        sdk_version=optional_text(sdk.version.value),
+        root=optional_text(sdk.root.value),
+        compiler=optional_text(sdk.compiler.value),
+        architectures=architectures,
+        cxx11_abi=abi,
+        cutlass=optional_text(sdk.cutlass.value),
+        include_dirs=_include_dirs(sdk),
+        cflags=cflags,
+        device_flags=list(_device_flags(sdk.toolchain.device_flags, architectures)),
+        link_flags=link_flags,
+    )
+
+
+def _load_warnings(report: ReportReader, kernels: dict[str, Binding]) -> Iterator[str]:
+    """No reason to reject a candidate: the user's own link line or environment may bring what its library lacks."""
+    if not report.section(model.Host):
+        return
+    loadability = Loadability(report)
+    for path in dict.fromkeys(each.library for each in kernels.values() if each.kind == "symbol" and each.library):
+        for fault in loadability.errors(path)[:1]:
+            yield f"{path} fails `ixprobe check` on the scanned host: [{fault.cause}] {fault.summary()}"
+
+
+def _warnings(report: ReportReader, kernels: dict[str, Binding], build: BuildSettings) -> Iterator[str]:
+    yield from _load_warnings(report, kernels)
+    dumps = {library.path for library in report.libraries if library.dump}
+    if any(binding.library in dumps for binding in kernels.values()):
+        yield "dumps give no folders, so the link flags need -L and an rpath from you"
+    if build.compiler and not build.architectures:
+        yield "the report has no device, so the device flags name no architecture"
+
+
+def _gaps(manifest: Manifest, report: ReportReader, kernels: dict[str, Binding]) -> list[Gap]:
+    gaps = []
+    if "symbol" in manifest.kinds:
+        gaps += report.gaps("library", "partial") + report.not_run("elf")
+    if manifest.needs_python:
+        gaps += report.gaps("module", "import") + report.not_run("python", "ops")
+    if any(binding.status == "unknown" for binding in kernels.values()):
+        gaps += report.gaps("compiled", "ops") + report.missed_stack()
+    return gaps
+
+
+def bind_manifest(manifest: Manifest, report: ReportReader) -> Bindings:
+    choices = choose_kernels(manifest, report)
+    build = _settings(report, choices.kernels)
+    return Bindings(
+        version=BINDINGS_VERSION,
+        kernels=choices.kernels,
+        build=build,
+        warnings=[*choices.warnings, *_warnings(report, choices.kernels, build)],
+        gaps=_gaps(manifest, report, choices.kernels),
+        exit_code=decide(choices.kernels.values()).exit_code,
+    )

@@ -1,0 +1,229 @@
+"""Faults of a library that another needs: it is missing, too old, or the wrong copy."""
+
+import os
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from ixprobe.analysis.linking import link_flags
+from ixprobe.analysis.loader.attempt import Attempt, Outdated
+from ixprobe.analysis.loader.files import Files
+from ixprobe.analysis.loader.objects import Object
+from ixprobe.analysis.loader.process import Loaded
+from ixprobe.analysis.loader.search import NotFound
+from ixprobe.findings.problem import Fault, Site
+from ixprobe.formats.cxx.spelling import short
+from ixprobe.profiles import families
+from ixprobe.support import paths
+from ixprobe.support.text import count, some, version_key
+
+
+def needer_name(path: str | None) -> str:
+    return os.path.basename(path or "") or "the code"
+
+
+def sites_of(needer: str | None) -> tuple[Site, ...]:
+    """None stands for a file that a log does not name."""
+    if needer is None:
+        return ()
+    return (Site(needer),)
+
+
+def _put_first(folder: str) -> str:
+    return f"export LD_LIBRARY_PATH={shlex.quote(folder)}:$LD_LIBRARY_PATH"
+
+
+@dataclass(frozen=True, kw_only=True)
+class MissingLibrary(Fault):
+    cause: str = "library-missing"
+    soname: str
+    blocked_by: str | None
+    searched: tuple[str, ...] = field(compare=False)
+    elsewhere: tuple[str, ...]  # copies in folders that are not searched
+    other_versions: tuple[str, ...]
+
+    def name(self) -> str:
+        return self.soname
+
+    def summary(self) -> str:
+        text = f"{self.soname} is not found"
+        if self.sites:
+            text += f"; {some([needer_name(site.path) for site in self.sites], 2)} needs it"
+        if self.wanted:
+            text += f" for {count(len(self.wanted), 'symbol')}"
+        return text
+
+    def fix(self) -> str:
+        name, package = os.path.basename(self.soname), families.package_of(self.soname)
+        installed = [path for path in self.elsewhere if ".whl/" not in path]
+        if self.blocked_by:
+            return f"remove the folder {self.blocked_by}, at which the loader gives up"
+        if installed and "/" not in self.soname:
+            return _put_first(os.path.dirname(installed[0]))
+        if package:
+            return f"install a build of {package} that has {name}"
+        if self.nearest():
+            return f"install {name}, or rebuild what needs it against {self.nearest()[0]}"
+        return f"install {name}, and put its folder on LD_LIBRARY_PATH"
+
+    def details(self) -> list[str]:
+        lines = []
+        if self.searched:
+            lines.append(f"looked in: {some(self.searched, 8)}")
+        lines += [f"in a folder that is not searched: {path}" for path in self.elsewhere[:3]]
+        return lines + [f"another version: {path}" for path in self.other_versions[:3]]
+
+    def nearest(self) -> list[str]:
+        return [*self.elsewhere, *self.other_versions]
+
+    def to_change(self) -> str | None:
+        return families.package_of(self.soname) or super().to_change()
+
+
+def missing(files: Files, need: NotFound, needer: str | None) -> MissingLibrary:
+    name = os.path.basename(need.name)
+    same = [each.path for each in files.objects if name in each.library.names]
+    alike = [each.path for each in files.objects if paths.library_stem(each.path) == paths.library_stem(name)]
+    return MissingLibrary(
+        soname=need.name,
+        blocked_by=need.blocked_by,
+        searched=need.searched,
+        elsewhere=tuple(same),
+        other_versions=tuple(path for path in alike if path not in same),
+        sites=sites_of(needer),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class NotOnLinkPath(Fault):
+    cause: str = "library-missing"
+    stem: str
+    as_typed: str  # what follows -l
+    copies: tuple[Object, ...]
+
+    def name(self) -> str:
+        return self.stem
+
+    def summary(self) -> str:
+        return f"the linker does not find -l{self.as_typed}"
+
+    def fix(self) -> str:
+        if self.copies:
+            return f"link with {shlex.join(link_flags(self.copies[0].library))}"
+        return f"install {self.stem}, or name its folder with -L"
+
+    def details(self) -> list[str]:
+        return [f"the stack has: {each.path}" for each in self.copies[:3]]
+
+
+def not_on_link_path(files: Files, as_typed: str) -> NotOnLinkPath:
+    stem = f"lib{as_typed}"
+    if as_typed.startswith(":"):
+        stem = paths.library_stem(as_typed[1:])
+    copies = tuple(each for each in files.objects if paths.library_stem(each.path) == stem)
+    fault = NotOnLinkPath(stem=stem, as_typed=as_typed, copies=copies)
+    if not copies:  # the linker also takes archives, which are not scanned
+        return replace(fault, severity="unknown")
+    return fault
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShadowedLibrary(Fault):
+    cause: str = "shadowed-library"
+    soname: str
+    winner: str
+    loser: str
+    needer: str | None
+    versions: tuple[str, ...] = ()  # what the winner lacks, unless that is symbols
+    why_it_wins: str = field(default="", compare=False)
+    yields_to_library_path: bool = field(default=True, compare=False)
+
+    def name(self) -> str:
+        return self.soname
+
+    def summary(self) -> str:
+        lacks = some([short(symbol.name) for symbol in self.wanted])
+        if self.versions:
+            lacks = f"version {some(self.versions)}"
+        return f"the copy of {self.soname} that loads lacks {lacks}, which {needer_name(self.needer)} wants"
+
+    def fix(self) -> str:
+        if self.yields_to_library_path:
+            return _put_first(os.path.dirname(self.loser))
+        return f"export LD_PRELOAD={shlex.quote(self.loser)}"
+
+    def details(self) -> list[str]:
+        return [f"loads: {self.winner} (by {self.why_it_wins})", f"would do: {self.loser}"]
+
+    def to_change(self) -> str | None:
+        return self.winner
+
+
+def shadowed(winner: Loaded, loser: Object, needer: str | None) -> ShadowedLibrary:
+    why = winner.place.rule
+    if winner.parent:
+        why += f", for {winner.parent.object.name}"
+    return ShadowedLibrary(
+        soname=winner.object.soname,
+        winner=winner.object.path,
+        loser=loser.path,
+        needer=needer,
+        why_it_wins=why,
+        yields_to_library_path=winner.place.yields_to_library_path and winner.parent is not None,
+        sites=sites_of(needer),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class OldLibrary(Fault):
+    cause: str = "symbol-version"
+    provider: Object
+    needer: str | None
+    versions: tuple[str, ...]
+    why_it_wins: str = field(compare=False)
+
+    def name(self) -> str:
+        return self.provider.soname
+
+    def summary(self) -> str:
+        wants = f"{needer_name(self.needer)} wants version {some(self.versions)} of {self.provider.name}"
+        return f"{wants}; the highest on offer is {', '.join(self.nearest())}"
+
+    def fix(self) -> str:
+        return f"use a newer {self.provider.soname}, or rebuild {needer_name(self.needer)} on this stack"
+
+    def details(self) -> list[str]:
+        return [f"loads: {self.provider.path} (by {self.why_it_wins})"]
+
+    def nearest(self) -> list[str]:
+        return list(dict.fromkeys(_highest_like(each, self.provider.library.versions) for each in self.versions))
+
+
+def _highest_like(version: str, offered: Sequence[str]) -> str:
+    series = version.rstrip("0123456789.")
+    return max((each for each in offered if each.rstrip("0123456789.") == series), key=version_key, default="none")
+
+
+def lacking_versions(files: Files, provider: Loaded, versions: tuple[str, ...], needer: str | None) -> Fault:
+    for other in files.objects:
+        if other.is_copy_of(provider.object) and set(versions) <= set(other.library.versions):
+            return replace(shadowed(provider, other, needer), versions=versions)
+    return OldLibrary(
+        provider=provider.object,
+        needer=needer,
+        versions=versions,
+        why_it_wins=provider.place.rule,
+        sites=sites_of(needer),
+    )
+
+
+def of_outdated(files: Files, outdated: Outdated) -> Fault:
+    return lacking_versions(files, outdated.provider, outdated.versions, outdated.needer.object.path)
+
+
+def of_needs(files: Files, attempt: Attempt) -> Iterator[Fault]:
+    for lost in attempt.lost:
+        if lost.need.is_absent:
+            yield missing(files, lost.need, lost.needer.object.path)
+    for outdated in attempt.outdated:
+        yield of_outdated(files, outdated)

@@ -1,0 +1,252 @@
+"""Faults on a chain: a name, module or op that is not there, a call that does not fit, or nothing but stubs."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from ixprobe.analysis import ops, packages
+from ixprobe.analysis.python import names
+from ixprobe.analysis.python.chains import Call, file_of
+from ixprobe.analysis.python.graph import Graph, Leaf
+from ixprobe.findings.lookup import Absent
+from ixprobe.findings.problem import Fault, Site
+from ixprobe.report import model
+from ixprobe.support import paths
+from ixprobe.support.likeness import closest
+
+_MOST_CALLS_SHOWN = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class NameFault(Fault):
+    dotted: str
+    similar: tuple[str, ...] = field(default=(), compare=False)
+
+    def name(self) -> str:
+        return self.dotted
+
+    def nearest(self) -> list[str]:
+        return list(self.similar)
+
+    def to_change(self) -> str | None:
+        return self.dotted
+
+
+@dataclass(frozen=True, kw_only=True)
+class AbsentAttribute(NameFault):
+    cause: str = "attribute"
+
+    def summary(self) -> str:
+        return f"{self.dotted} does not exist"
+
+    def fix(self) -> str:
+        if self.similar:
+            return f"call {self.similar[0]} if it is what is meant, or guard the call with hasattr"
+        return f"use a version of {self.dotted.partition('.')[0]} that has it, or guard the call with hasattr"
+
+
+@dataclass(frozen=True, kw_only=True)
+class UndefinedName(NameFault):
+    cause: str = "undefined-name"
+
+    def summary(self) -> str:
+        module, _, name = self.dotted.rpartition(".")
+        return f"{module} uses the name {name}, and neither defines nor imports it"
+
+    def fix(self) -> str:
+        module, _, name = self.dotted.rpartition(".")
+        return f"import or define {name} in {module}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class AbsentModule(NameFault):
+    cause: str = "module"
+
+    def summary(self) -> str:
+        return f"{self.dotted} is absent from the copy that is imported"
+
+    def fix(self) -> str:
+        return f"see which copy of {self.dotted.partition('.')[0]} is imported, and reinstall it if it is the right one"
+
+
+@dataclass(frozen=True, kw_only=True)
+class StaleEntryPoint(NameFault):
+    cause: str = "module"
+    distribution: str
+
+    def summary(self) -> str:
+        return f"an entry point of {self.distribution} names {self.dotted}, which is not there"
+
+    def fix(self) -> str:
+        return f"reinstall {self.distribution}, or uninstall it"
+
+    def to_change(self) -> str | None:
+        return self.distribution
+
+
+@dataclass(frozen=True, kw_only=True)
+class AbsentOp(NameFault):
+    cause: str = "op"
+    provider: str | None  # the library that serves its namespace
+
+    def summary(self) -> str:
+        if self.provider:
+            return f"{os.path.basename(self.provider)} loads without registering {self.dotted}"
+        return f"nothing registers {self.dotted}"
+
+    def fix(self) -> str:
+        if self.provider:
+            return "use a build that has the op, or do not call it on this stack"
+        return "install a build that has the op, or the vendor's plug-in that replaces it"
+
+    def to_change(self) -> str | None:
+        return self.provider or Fault.to_change(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class UnfitCall(NameFault):
+    cause: str = "arguments"
+    library: str | None
+
+    def summary(self) -> str:
+        return f"a call does not fit {self.dotted}"
+
+    def fix(self) -> str:
+        return "change the call, or install the versions of both sides that were built together"
+
+    def to_change(self) -> str | None:
+        if "::" in self.dotted:
+            return self.library or Fault.to_change(self)
+        return self.dotted
+
+
+@dataclass(frozen=True, kw_only=True)
+class OnlyStub(NameFault):
+    cause: str = "stub"
+
+    def summary(self) -> str:
+        return f"{self.dotted} only raises NotImplementedError, and no other way leads on"
+
+    def fix(self) -> str:
+        return "install the plug-in or build that implements it, or choose a class that does"
+
+
+class Diagnosis:
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._report = graph.report
+
+    def of_leaf(self, leaf: Leaf, calls: Sequence[Call]) -> list[Fault]:
+        """For an end that raises."""
+        name = ops.from_python_name(leaf.name)
+        is_op = name != leaf.name
+        faults: list[Fault]
+        if leaf.status == "stub":
+            faults = [OnlyStub(dotted=name)]
+        elif leaf.status != "missing":
+            faults = [UnfitCall(dotted=name, library=leaf.library, notes=(str(leaf.detail),))]
+        elif is_op:
+            faults = self.of_op(name)
+        elif leaf.error == "NameError":
+            faults = [UndefinedName(dotted=name, similar=leaf.nearest)]
+        else:
+            faults = self.of_name(name, as_module=leaf.error == "ModuleNotFoundError")
+        return self.with_calls(faults, calls, name=leaf.name)
+
+    def with_calls(self, faults: Iterable[Fault], calls: Sequence[Call], *, name: str) -> list[Fault]:
+        calls = list(dict.fromkeys(calls))
+        sites = tuple(Site(call.caller.module.scope["file"], call.line) for call in calls)
+        shown = tuple(map(self._call_text, calls[:_MOST_CALLS_SHOWN]))
+        copies = tuple(packages.shadowed_copies(self._report, [name]))
+        return [replace(each, sites=each.sites + sites, notes=shown + each.notes + copies) for each in faults]
+
+    def _call_text(self, call: Call) -> str:
+        source = "".join(self._graph.modules.source(call.caller.module.name, call.line, call.line)).strip()
+        return f"called at {file_of(call.caller)}:{call.line}, in {call.caller.scope['name']}: {source}"
+
+    def of_op(self, op: str) -> list[Fault]:
+        failing = self._graph.failing_providers(op)
+        if failing:
+            return self.unregistered(op, self._graph.loadability.of_library(failing[0]))
+        provider = next(iter(self._graph.ops.providers(op.partition("::")[0])), None)
+        return [AbsentOp(dotted=op, provider=provider, similar=tuple(self._graph.ops.nearest(op)))]
+
+    @staticmethod
+    def unregistered(op: str, load_faults: list[Fault]) -> list[Fault]:
+        """The op is only a consequence."""
+        return [replace(fault, notes=(f"so it cannot load, and {op} is not registered",)) for fault in load_faults]
+
+    def of_name(self, name: str, *, as_module: bool = False) -> list[Fault]:
+        """`as_module` where it is imported as one."""
+        unusable = self.of_unusable_module(name)
+        if unusable:
+            return unusable
+        if as_module or self._is_meant_as_module(name):
+            similar = closest(name, self._graph.modules.rows.keys() - {name})
+            return [AbsentModule(dotted=name, similar=tuple(similar))]
+        return [AbsentAttribute(dotted=name, similar=tuple(self.similar_names(name)))]
+
+    def _is_meant_as_module(self, name: str) -> bool:
+        """`from pkg import x` and `pkg.x` do not say what x is, so that must not decide the cause."""
+        modules = self._graph.modules
+        if any(modules.holding(f'["import","{name}"]')) or any(modules.holding(f'["from","{name}",')):
+            return True
+        return any(name in module.scope.get("submodules", ()) for module in modules.holding(f'"{name}"'))
+
+    @cached_property
+    def _binaries(self) -> dict[str, str]:
+        """The files that lie where a compiled module would, whichever Python they are for, by its dotted name."""
+        found = {}
+        for package in self._report.packages:
+            top = self._graph.modules.get(package.name)
+            folder = top.scope["file"].removesuffix("/__init__.py") if top else ""
+            for library in self._report.libraries:
+                if paths.module_suffix(library.path) and library.path.startswith(f"{folder}/"):
+                    inner = os.path.dirname(library.path).removeprefix(folder).replace("/", ".")
+                    found[f"{package.name}{inner}.{paths.module_stem(library.path)}"] = library.path
+        return found
+
+    def compiled_modules(self) -> list[str]:
+        return sorted(self._binaries)
+
+    def of_unusable_module(self, name: str) -> list[Fault]:
+        """For a compiled module whose file is there."""
+        loadability = self._graph.loadability
+        file = self._graph.modules.compiled_file(name)
+        if file:
+            return loadability.of_module(file)
+        file = self._binaries.get(name)
+        if name in self._graph.modules.rows or file is None or paths.module_suffix(file) == ".so":
+            return []
+        # It is no module of this interpreter's, so it is another's.
+        return loadability.errors(file)[:1]
+
+    def stale_entry_points(self) -> Iterator[Fault]:
+        python = self._report.section(model.Python)
+        for plugin in python.plugins if python else ():
+            name = self._absent_part(plugin)
+            if name:
+                yield StaleEntryPoint(dotted=name, distribution=plugin.distribution, sites=(Site(plugin.source),))
+
+    def _absent_part(self, plugin: model.Plugin) -> str | None:
+        if plugin.package not in self._graph.modules.rows:
+            # The scan looked along the whole path, and left a gap if that proves nothing.
+            is_unknown = any(gap.subject == plugin.package for gap in self._report.gaps("module"))
+            return None if is_unknown else plugin.package
+        module = plugin.target.partition(":")[0]
+        if module in self._graph.modules.rows:
+            name = plugin.target.replace(":", ".")
+        else:
+            name = module
+        if isinstance(names.look_up(self._graph, name), Absent):
+            return name
+        return None
+
+    def similar_names(self, name: str) -> list[str]:
+        """In the same module, and then the same name elsewhere in the package."""
+        owner, _, last = name.rpartition(".")
+        beside = [f"{owner}.{each}" for each in closest(last, self._graph.modules.names(owner) - {last})]
+        rows = (row for row in self._report.python_names(last) if row.kind != "import" and row.name != name)
+        in_package = (row.name for row in rows if paths.is_within(row.name, owner.partition(".")[0]))
+        return list(dict.fromkeys([*beside, *closest(last, in_package, 2)]))

@@ -1,0 +1,31 @@
+"""What a log shows and a report does not bear out. These are never errors, unless the log alone proves them."""
+
+from dataclasses import dataclass
+
+from ixprobe.findings.problem import Fault, Severity
+
+
+@dataclass(frozen=True, kw_only=True)
+class FromLog(Fault):
+    """`cause` is the one that such an error usually has."""
+
+    subject: str
+    observation: str
+    advice: str
+    similar: tuple[str, ...] = ()
+    severity: Severity = "unknown"
+
+    def name(self) -> str:
+        return self.subject
+
+    def summary(self) -> str:
+        return self.observation
+
+    def fix(self) -> str:
+        return self.advice
+
+    def nearest(self) -> list[str]:
+        return list(self.similar)
+
+    def to_change(self) -> str | None:
+        return None

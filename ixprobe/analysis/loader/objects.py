@@ -1,0 +1,96 @@
+"""One library as the loader sees it: what it imports, and which imports it serves."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+
+from ixprobe.formats.cxx.spelling import tidy
+from ixprobe.formats.records import Symbol
+from ixprobe.report import model, tables
+from ixprobe.report.reader import ReportReader
+from ixprobe.support import paths
+
+_EXPORTS_PER_LOOKUP = 10  # indexing this many costs as much as one bisection
+_EXPORT = re.compile(r"^([^\t\n]+)\t([^\t\n]*)\texport\t", re.MULTILINE)
+_PYTHON_API = re.compile(r"_?Py[A-Z_]")
+
+
+def is_python_api(symbol: Symbol) -> bool:
+    return _PYTHON_API.match(symbol.mangled) is not None
+
+
+class Object:
+    def __init__(self, report: ReportReader, library: model.Library) -> None:
+        self.report, self.library = report, library
+        self.path, self.name = library.path, library.name
+        self.soname = library.soname or library.name
+        self._lookups = 0
+
+    @cached_property
+    def _table(self) -> bytes:
+        return self.report.read(self.library.table)
+
+    def _parse(self, lines: Iterable[bytes]) -> list[Symbol]:
+        return list(self.report.parse(Symbol, self.library.table, lines))
+
+    @cached_property
+    def imports(self) -> list[Symbol]:
+        return self._parse(tables.lines_with(self._table, self._table, b"\timport\t"))
+
+    @cached_property
+    def _index(self) -> dict[str, list[str]]:
+        """Each export with its version tags."""
+        if self.library.dump:  # a demangled one has only readable names to go by
+            rows = self._parse(self._table.splitlines())
+            pairs = [(row.mangled or tidy(row.name), row.tag) for row in rows if row.is_export]
+        else:
+            pairs = _EXPORT.findall(self._table.decode(errors="replace"))
+        index = defaultdict(list)
+        for name, tag in pairs:
+            index[name].append(tag)
+        return index
+
+    def _tags(self, mangled: str) -> list[str]:
+        """A few lookups bisect the table; many pay for an index."""
+        self._lookups += 1
+        if self.library.dump or self._lookups * _EXPORTS_PER_LOOKUP > self.library.exports:
+            return self._index.get(mangled, [])
+        rows = self._parse(tables.lines_starting(self._table, f"{mangled}\t".encode()))
+        return [row.tag for row in rows if row.is_export]
+
+    def versions_of(self, symbol: Symbol) -> list[str]:
+        tags = self._tags(symbol.mangled)
+        if not tags and self.library.dump:
+            return self._tags(tidy(symbol.name))
+        return tags
+
+    def _tag_serves(self, tag: str, symbol: Symbol) -> bool:
+        if not tag:  # an unversioned export serves any import
+            return True
+        version = tag.lstrip("@")
+        if symbol.version:
+            return version == symbol.version
+        # An unversioned import takes the default version, or the library's oldest.
+        return tag.startswith("@@") or version in self.library.versions[:1]
+
+    def offers(self, symbol: Symbol) -> bool:
+        return any(self._tag_serves(tag, symbol) for tag in self.versions_of(symbol))
+
+    def lacks_version(self, version: str | None) -> bool:
+        """A library without any versions is let through by the loader."""
+        return bool(version and self.library.versions and version not in self.library.versions)
+
+    def serves(self, symbol: Symbol) -> bool:
+        return self.offers(symbol) and not self.lacks_version(symbol.version)
+
+    @cached_property
+    def module_names(self) -> list[str]:
+        return self.report.module_names(self.library)
+
+    @property
+    def is_python_module(self) -> bool:
+        return paths.module_stem(self.path) in self.module_names or ".cpython-" in self.name
+
+    def is_copy_of(self, other: "Object") -> bool:
+        return self is not other and self.soname == other.soname

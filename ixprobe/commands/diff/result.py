@@ -1,0 +1,41 @@
+"""What `diff` answers."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ixprobe.commands.diff.comparing.changes import Change
+from ixprobe.findings.gap import Gap
+from ixprobe.findings.problem import Problem, Severity
+
+if TYPE_CHECKING:
+    from ixprobe.analysis.binding.result import Binding
+
+
+@dataclass(frozen=True)
+class Rebinding:
+    kernel: str
+    old: "Binding"
+    new: "Binding"
+    breaking: bool
+
+    @property
+    def severity(self) -> Severity | None:
+        if self.breaking:
+            return "error"
+        if self.new.status == "unknown":
+            return "unknown"
+        return None
+
+
+@dataclass(frozen=True)
+class Diff:
+    old: str
+    new: str
+    changes: list[Change]
+    headlines: dict[str, int]
+    bindings: list[Rebinding]
+    narrowed: bool
+    warnings: list[str]
+    gaps: list[Gap]
+    exit_code: int
+    problems: list[Problem]  # of the --used-by files

@@ -1,0 +1,19 @@
+"""The screen of `scan`."""
+
+from ixprobe.commands.show.question import Overview
+from ixprobe.render.document import Block, Line
+from ixprobe.support.text import count
+
+
+def scanned(result: Overview) -> list[Block]:
+    summary = result.summary
+    parts = []
+    if summary.stack:
+        parts.append(f"{summary.stack} {summary.sdk_version or '(version unknown)'}")
+    elif summary.source != "files" and result.sdk:
+        parts.append("no GPU stack")
+    parts += [count(summary.libraries, "library", "libraries"), count(summary.exports, "export")]
+    if result.chains:
+        parts.append(count(sum(chain.broken for chain in result.chains), "broken chain"))
+    parts.append(count(len(result.gaps), "gap"))
+    return [Line(f"wrote {result.report}: {', '.join(parts)}")]

@@ -1,0 +1,58 @@
+"""The faults that a report shows without a further question."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ixprobe import profiles
+from ixprobe.analysis import chain_judge
+from ixprobe.analysis.causes import files as file_causes
+from ixprobe.analysis.causes.python import Diagnosis
+from ixprobe.analysis.python import chains
+from ixprobe.analysis.python.graph import Graph
+from ixprobe.findings.problem import Fault
+from ixprobe.report import model
+from ixprobe.report.reader import ReportReader
+
+
+def _as_warnings(faults: list[Fault]) -> list[Fault]:
+    return [replace(fault, severity="warning") for fault in faults]
+
+
+def _on_chain(graph: Graph, name: str) -> Iterator[Fault]:
+    """An error is one that a model must meet. No model need call a wrapper, or take one side of a branch."""
+    traced = chains.from_name(graph, name)
+    is_entry_point = name in profiles.entry_points()
+    for leaf in chain_judge.breaking_ends(traced):
+        faults = chain_judge.faults_at(traced, leaf)
+        if is_entry_point and leaf in traced.unavoidable:
+            yield from faults
+        else:
+            yield from _as_warnings(faults)
+
+
+def _of_compiled_modules(graph: Graph) -> Iterator[Fault]:
+    """Warnings, unless a chain meets them too, since a package may do without such a module."""
+    diagnosis = Diagnosis(graph)
+    for name in diagnosis.compiled_modules():
+        yield from _as_warnings(diagnosis.of_unusable_module(name))
+
+
+def _without_device_code(report: ReportReader) -> Iterator[Fault]:
+    """That only some containers lack it is usual in a vendor's library, and the table of libraries tells it."""
+    for library in report.libraries:
+        if library.role == "stack":
+            faults = file_causes.without_code(report, library, read_in=report)
+            yield from (fault for fault in faults if fault.severity != "warning")
+
+
+def of_stack(report: ReportReader) -> Iterator[Fault]:
+    yield from _without_device_code(report)
+    if not report.packages:
+        return
+    graph = Graph(report)
+    dispatch = report.section(model.Dispatch)
+    for chain in dispatch.chains if dispatch else ():
+        if chain.broken:
+            yield from _on_chain(graph, chain.name)
+    yield from _of_compiled_modules(graph)
+    yield from Diagnosis(graph).stale_entry_points()

@@ -1,0 +1,167 @@
+"""What a profile may say: a Vendor in vendors/, a Framework in frameworks/, and the System in system.yaml."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Packages:
+    """Python packages, by the name that `import` takes."""
+
+    api: list[str] = field(default_factory=list)  # their Python is read
+    libraries: list[str] = field(default_factory=list)  # only their binaries are read
+    never_linked: list[str] = field(default_factory=list)  # large, and no extension links against them
+    marks_a_stack: list[str] = field(default_factory=list)  # an interpreter with one of these has the stack
+    imports: list[str] = field(default_factory=list)  # modules to import, beyond packages and entry points
+    plugin_groups: list[str] = field(default_factory=list)  # entry point groups
+    versions: list[str] = field(default_factory=list)  # globs on the distributions whose versions are kept
+    listed_last: list[str] = field(default_factory=list)  # globs on those that matter least to a reader
+
+
+@dataclass(frozen=True)
+class Family:
+    """Libraries that are released together, and the names that are theirs."""
+
+    libraries: list[str]  # globs on a file's name without `.so`
+    scopes: list[str] = field(default_factory=list)  # outermost C++ namespaces
+    names: str | None = None  # a regular expression on the start of a mangled name
+    c_runtime: bool = False  # it has the names of the C runtime that ixprobe itself runs on
+    closed: bool = False  # it serves no other names
+    package: str | None = None  # the Python package that brings it
+
+
+@dataclass(frozen=True)
+class Roots:
+    variables: list[str]
+    places: list[str]
+    markers: list[str]  # a root holds one of these
+    library_dirs: list[str]
+    python_dirs: list[str]
+    include_dirs: list[str]
+    wheel_package: str | None = None  # where pip installs the SDK
+    wheel_distribution: str | None = None
+
+
+@dataclass(frozen=True)
+class VersionPatterns:
+    """Regular expressions whose first group is the SDK's version."""
+
+    files: dict[str, str]
+    root_name: str
+    wheel: str | None = None
+
+
+@dataclass(frozen=True)
+class Compiler:
+    path: str
+    version: str
+    device_flags: dict[str, list[str]]  # by range of SDK versions
+    cutlass: list[str]
+
+
+@dataclass(frozen=True)
+class Architecture:
+    name: str
+    capability: str
+    devices: list[str]
+
+
+@dataclass(frozen=True)
+class DriverApi:
+    """A library that offers the CUDA driver API."""
+
+    library: str
+    hidden_by: str  # the variable with which it sees fewer devices
+
+
+@dataclass(frozen=True)
+class DeviceRules:
+    smi: str  # a program that takes nvidia-smi's arguments
+    query_fields: list[str]
+    management_arguments: list[str]
+    management_version: str
+    name: str  # a regular expression on a card's name
+    nodes: str  # a glob under /dev
+    pci_vendor: str
+    pci_classes: list[str]
+    visibility: list[str]
+    driver_api: DriverApi | None = None
+    extra_fields: list[str] = field(default_factory=list)
+    pci_names: dict[str, str] = field(default_factory=dict)
+    architectures: list[Architecture] = field(default_factory=list)
+    architecture_prefix: str | None = None  # with the capability's digits, it names the architecture
+
+
+@dataclass(frozen=True)
+class Vendor:
+    name: str  # of its stack, as in a report
+    vendor: str  # as in a manifest's `when`
+    rank: int  # the lowest is looked for first
+    roots: Roots
+    version: VersionPatterns
+    compiler: Compiler
+    devices: DeviceRules
+    key_libraries: list[str] = field(default_factory=list)
+    telltale_libraries: list[str] = field(default_factory=list)  # one of these tells the stack without a root
+    families: list[Family] = field(default_factory=list)
+    packages: Packages = field(default_factory=Packages)
+
+
+@dataclass(frozen=True)
+class Preloading:
+    """What importing the package loads, as globs on paths."""
+
+    for_everyone: str  # with RTLD_GLOBAL
+    own: list[str]  # the first glob that matches anything
+
+
+@dataclass(frozen=True)
+class StringAbiWitness:
+    """A function with a std::string parameter, which every extension imports."""
+
+    library: str
+    function: str
+    mangled: str  # the start of its mangled name
+
+
+@dataclass(frozen=True)
+class Building:
+    root_variable: str
+    device_suffix: str
+    namespaces: list[str]  # a declaration that names one of these needs the preamble
+    preamble: str
+
+
+@dataclass(frozen=True)
+class TensorLibrary:
+    """The framework that the others are built on."""
+
+    package: str
+    preloading: Preloading
+    string_abi: StringAbiWitness
+    pybind11_reference: str  # the library whose pybind11 every extension has to share
+    backends: list[str]  # C++ namespaces that hold the same function names, one for each kind of device
+    op_registrars: list[str]  # parts of the mangled names that a library imports to register ops
+    builtin_op_namespaces: list[str]
+    plain_packages: list[str]  # calls into these lead to no vendor's kernel
+    tensor_methods: list[str]
+    building: Building
+
+
+@dataclass(frozen=True)
+class Framework:
+    name: str
+    packages: Packages = field(default_factory=Packages)
+    families: list[Family] = field(default_factory=list)
+    entry_points: list[str] = field(default_factory=list)  # what a model runs
+    wrappers: list[str] = field(default_factory=list)  # modules of one-line calls, which not every platform makes
+    op_namespaces: list[str] = field(default_factory=list)  # globs on those that its package alone fills
+    op_helpers: list[str] = field(default_factory=list)  # functions that register `op_func` as `op_name`
+    tensor_library: TensorLibrary | None = None
+
+
+@dataclass(frozen=True)
+class System:
+    runtimes: list[Family]
+    always_read: list[str]  # sonames
+    device_code_sections: str  # a regular expression on a section's name
+    device_code_registrars: str  # and one on an import's

@@ -1,0 +1,26 @@
+# What every Linux host has, whatever its GPU.
+runtimes:
+  - libraries: [libc, libm, libdl, librt, libutil, libpthread, ld-linux*, ld64]
+    c_runtime: true
+    closed: true
+  - libraries: [libgcc_s]
+    names: '_Unwind_|__[a-z]+(?:[sdtxh][ifc])+\d?$|__emutls_|__(de)?register_frame'
+    closed: true
+  - libraries: [libstdc++]
+    scopes: [std, __gnu_cxx, __cxxabiv1]
+    # Also operator new and delete, and the type information of int and its like.
+    names: '__cxa_|__gxx_|__dynamic_cast$|__once_proxy$|_Z(n[wa]|d[la])|_ZT[IS]P?K?D?[a-z]$'
+    closed: true
+  - libraries: [libgomp]
+    names: 'GOMP_|GOACC_|omp_|acc_'
+    closed: true
+  - libraries: [libatomic]
+    names: '_*atomic_'
+    closed: true
+
+# Any extension may need these, so a report must cover them to be of use to `check`.
+always_read: [libc.so.6, libm.so.6, libstdc++.so.6, libgcc_s.so.1, libdl.so.2, libpthread.so.0, librt.so.1]
+
+# Signs of device code. Where no reader in formats/ accounts for one, it is a gap.
+device_code_sections: '_fatbin$|^__CLANG_OFFLOAD_BUNDLE|^\.llvm\.offloading$|^\.ascend\.kernel|^\.rocm_kpack_ref$'
+device_code_registrars: '__[a-z]+RegisterFatBinary$'

@@ -1,0 +1,69 @@
+"""What the engine works out once for the built-in probes, so that none of them depends on another for it."""
+
+import os
+from collections.abc import Mapping
+from typing import cast
+
+from ixprobe.report.model import Copy, Fact, Loader
+from ixprobe.report.reader import ReportReader
+from ixprobe.scanning.context import ScanContext
+from ixprobe.scanning.probe import ProbeContext
+from ixprobe.scanning.scan import Options
+from ixprobe.scanning.stack import discovery, importing, loader_paths, python_files
+from ixprobe.scanning.stack.site import Site
+
+
+class Groundwork:
+    """Its types are internal, so it is no part of ProbeContext. It gives facts: no files, children or gaps."""
+
+    def __init__(self, context: ProbeContext) -> None:
+        self._scan = cast(ScanContext, context)._scan
+
+    @property
+    def options(self) -> Options:
+        return self._scan.options
+
+    @property
+    def environment(self) -> Mapping[str, str]:
+        return self._scan.environment
+
+    @property
+    def stack(self) -> discovery.Stack:
+        return self._scan.once(discovery.find)
+
+    @property
+    def machine(self) -> Fact:
+        return self._scan.once(loader_paths.find_machine)
+
+    @property
+    def loader(self) -> Loader:
+        return self._scan.once(loader_paths.find_loader)
+
+    @property
+    def python_files(self) -> dict[str, dict[str, str]]:
+        """For each package, its modules and their files."""
+        return self._scan.once(python_files.find)
+
+    @property
+    def imports(self) -> importing.Imports:
+        return self._scan.once(importing.find)
+
+    def copies(self, package: str) -> list[Copy]:
+        """Every copy on the path, and one in the working directory, which is on no path of ours."""
+        source = self._scan.source
+        copies = self.stack.site.copies(package)
+        if source.kind != "host" or not copies:
+            return copies
+        here = Site(source, {os.getcwd(): ""})
+        listed = {source.resolve(copy.path) for copy in copies}
+        why = "in the working directory: it wins only in a Python that is started there"
+        for copy in here.copies(package):
+            if here.is_usable(package) and source.resolve(copy.path) not in listed:
+                copies.append(Copy(copy.path, copy.version, wins=False, why=why))
+        return copies
+
+    def links_seen(self) -> dict[str, str]:
+        return self._scan.source.links_seen()
+
+    def report_so_far(self) -> ReportReader:
+        return self._scan.so_far()

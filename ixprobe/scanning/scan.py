@@ -1,0 +1,118 @@
+"""The state of one scan."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ixprobe.findings.gap import Gap, GapKind
+from ixprobe.report import model
+from ixprobe.report.reader import ReportReader, checksum
+from ixprobe.scanning.source import Source
+from ixprobe.scanning.workers import default_jobs
+from ixprobe.support import limits
+from ixprobe.support.errors import InputError
+from ixprobe.support.version import VERSION
+
+T = TypeVar("T")
+Progress = Callable[[str, int, int], None]
+
+
+def no_progress(step: str, done: int, total: int) -> None:
+    pass
+
+
+class BadRequest(InputError):
+    """An option that makes the whole scan pointless, such as a wrong --python."""
+
+
+@dataclass(frozen=True)
+class Options:
+    sdk: str | None = None
+    python: str | None = None
+    packages: Sequence[str] = ()
+    static: bool = False
+    only: Sequence[str] = ()
+    skip: Sequence[str] = ()
+    jobs: int = field(default_factory=default_jobs)
+    timeout: float = limits.CHILD_SECONDS
+    progress: Progress = no_progress
+    # Set by `check`: files whose dependencies must be read too.
+    loading: Sequence[str] = ()
+
+
+@dataclass
+class Scan:
+    """The engine's own view. Probes see it through a ProbeContext."""
+
+    source: Source
+    options: Options
+    folder: Path
+    probe: str = ""
+    states: dict[str, Any] = field(default_factory=dict)
+    sections: dict[str, Any] = field(default_factory=dict)
+    gaps: set[Gap] = field(default_factory=set)
+    files: dict[str, str] = field(default_factory=dict)
+    _shared: dict[object, Any] = field(default_factory=dict)
+
+    @property
+    def live(self) -> bool:
+        return self.source.kind == "host" and not self.options.static
+
+    @property
+    def environment(self) -> Mapping[str, str]:
+        if self.source.kind != "host":
+            return {}
+        return os.environ
+
+    def gap(self, kind: GapKind, subject: str, reason: str) -> None:
+        self.gaps.add(Gap(self.probe, kind, subject, reason))
+
+    def once(self, find: Callable[["Scan"], T]) -> T:
+        """Groundwork that several probes share, so that none of them depends on another for it."""
+        if find not in self._shared:
+            self._shared[find] = find(self)
+        result: T = self._shared[find]
+        return result
+
+    def write(self, name: str, pieces: Sequence[bytes]) -> None:
+        path = self.folder / name
+        path.parent.mkdir(exist_ok=True)
+        with path.open("wb", buffering=limits.MIB) as file:
+            file.writelines(pieces)
+        self.files[name] = checksum(*pieces)
+
+    def so_far(self, label: str = "scan") -> ReportReader:
+        """What has been scanned up to now, as a report."""
+        sdk, elf = self.sections.get("sdk"), self.sections.get("elf")
+        libraries = elf.libraries if elf else []
+        summary = model.Summary(
+            source=self.source.kind,
+            paths=list(self.source.given),
+            live=self.live,
+            stack=sdk.stack if sdk else None,
+            sdk_version=sdk.version.value if sdk else None,
+            libraries=len(libraries),
+            exports=sum(library.exports for library in libraries),
+            imports=sum(library.imports for library in libraries),
+        )
+        index = model.Index(
+            version=model.FORMAT_VERSION,
+            summary=summary,
+            probes=dict(sorted(self.states.items())),
+            gaps=sorted(self.gaps),
+            files=dict(sorted(self.files.items())),
+            ixprobe=VERSION,
+            created=_now().strftime("%Y-%m-%dT%H:%M:%SZ"),
+        )
+        return ReportReader(self.folder, label, index, self.sections)
+
+
+def _now() -> datetime:
+    pinned = os.environ.get("SOURCE_DATE_EPOCH")
+    try:
+        return datetime.fromtimestamp(int(pinned), timezone.utc) if pinned else datetime.now(timezone.utc)
+    except (ValueError, OverflowError) as error:
+        raise InputError(f"SOURCE_DATE_EPOCH must be seconds since 1970, not {pinned}") from error

@@ -1,0 +1,84 @@
+"""The three sources of device facts: the vendor's SMI tool, the driver API and sysfs."""
+
+import json
+import os
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from ixprobe import ProbeContext
+from ixprobe.profiles.model import DriverApi, Vendor
+from ixprobe.report.model import Fact
+from ixprobe.scanning import scripts
+from ixprobe.scanning.groundwork import Groundwork
+from ixprobe.scanning.probe import Outcome
+from ixprobe.scanning.stack.discovery import existing
+
+from . import smi
+from .smi import Answer, Values
+
+DRIVER = "the CUDA driver API"
+SYSFS = "sysfs"
+_MOST_SECONDS = 20
+
+
+def ask_smi(context: ProbeContext, vendor: Vendor) -> list[Answer]:
+    ground, name = Groundwork(context), vendor.devices.smi
+    folders = [f"{root.path}/bin" for root in ground.stack.roots if root.vendor is vendor]
+    folders += filter(os.path.isabs, ground.environment.get("PATH", "").split(":"))
+    places = [f"{folder}/{name}" for folder in folders]
+    program = next(filter(context.files.is_file, places), None)
+    if program is None:
+        mounts = list(filter(context.files.is_dir, places))  # a failed container mount leaves a folder
+        return [Answer(name, problem=f"cannot be run: {folder} is a folder") for folder in mounts[:1]]
+    environment = ground.stack.child_environment()
+    its_root = os.path.dirname(os.path.dirname(context.files.resolve(program)))
+    its_libraries = existing(context.files, its_root, vendor.roots.library_dirs[:1])
+    environment["LD_LIBRARY_PATH"] = ":".join(filter(None, [environment["LD_LIBRARY_PATH"], *its_libraries]))
+
+    def run(arguments: Sequence[str]) -> Outcome:
+        return context.attempt([program, *arguments], seconds=_MOST_SECONDS, environment=environment)
+
+    return smi.ask(vendor.devices, run)
+
+
+def ask_driver(context: ProbeContext, api: DriverApi) -> list[Answer]:
+    command = [sys.executable, "-I", "-S", scripts.path_of("ask_driver"), api.library]
+    environment = Groundwork(context).stack.child_environment()
+    outcome = context.attempt(command, seconds=_MOST_SECONDS, environment=environment)
+    if outcome.failure:
+        return [Answer(DRIVER, problem=outcome.why())]
+    reply = json.loads(next(line for line in reversed(outcome.stdout.splitlines()) if line.startswith('{"')))
+    if reply.get("absent"):
+        return []
+    answer = Answer(DRIVER, problem=reply.get("problem"))
+    version = reply.get("version")
+    if version:
+        answer.versions["cuda"] = Fact(f"{version // 1000}.{version % 1000 // 10}", DRIVER)
+    if "devices" in reply:
+        answer.devices = [_driver_values(device) for device in reply["devices"]]
+    return [answer]
+
+
+def _driver_values(device: dict[str, Any]) -> Values:
+    major, minor, size = device.pop("major"), device.pop("minor"), device.pop("bytes")
+    values = smi.known({key: device.pop(key) for key in ("name", "pci_address")})
+    values |= {key: value for key, value in device.items() if value}
+    if major and minor is not None:
+        values["capability"] = f"{major}.{minor}"
+    if size:
+        values["memory_mib"] = size >> 20
+    return values
+
+
+def read_sysfs(context: ProbeContext, vendor: Vendor) -> Answer:
+    rules, devices = vendor.devices, []
+    for folder in context.glob("/sys/bus/pci/devices", "*"):
+        try:
+            card = {name: context.files.read_text(f"{folder}/{name}").strip() for name in ("vendor", "class", "device")}
+        except OSError:
+            continue
+        if card["vendor"] == rules.pci_vendor and card["class"].startswith(tuple(rules.pci_classes)):
+            name = rules.pci_names.get(card["device"])
+            devices.append(smi.known({"pci_address": os.path.basename(folder), "name": name}))
+    return Answer(SYSFS, devices or None)  # a pod may see no PCI device and still have GPUs
