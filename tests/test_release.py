@@ -41,13 +41,13 @@ def test_every_function_takes_the_calls_that_it_took():
 
 
 def differences(old, new, where=""):
-    """Where today's answer lacks something of the release's. It may have more keys, and more gaps."""
+    """Where today's answer lacks something of the release's. It may have more keys, gaps and probes."""
     if isinstance(old, dict) and isinstance(new, dict):
         found = [f"{where}.{key} is gone" for key in old.keys() - new.keys()]
         for key in (old.keys() & new.keys()) - PROSE:
             found += differences(old[key], new[key], f"{where}.{key}")
         return found
-    if isinstance(old, list) and isinstance(new, list) and where.endswith(".gaps"):
+    if isinstance(old, list) and isinstance(new, list) and where in (".gaps", ".probes"):
         return [f"{where} lacks {gap}" for gap in old if all(differences(gap, each) for each in new)]
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         return [each for ours, theirs in zip(old, new, strict=True) for each in differences(ours, theirs, where)]
@@ -61,7 +61,8 @@ def test_a_stored_report_gives_the_same_answer(question, exit_code, answer):
     code, today = ask(*shlex.split(question), cwd=PROJECT)
     expected = CORRECTED.get(question, exit_code)
     assert code == expected
-    assert differences({**answer, "exit_code": expected}, today) == []
+    assert differences({key: answer[key] for key in answer.keys() - {"exit_code"}}, today) == []
+    assert today.get("exit_code", code) == code
 
 
 @pytest.mark.parametrize("path", [WHEEL, "reports/examples/miniature-3.2.3", "reports/examples/miniature-4.4.0"])

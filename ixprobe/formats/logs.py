@@ -26,6 +26,7 @@ _FORMS = [
     ("machine", "wrong ELF class", r"(?<![^\s'\"(])(?P<name>[^\s:'\"(]+): wrong ELF class"),
     ("python", "compiled for Python", r"compiled for Python (?P<name>\d+\.\d+)"),
     ("module", "No module named", r"No module named '(?P<name>[\w.]+)'"),
+    ("init", "export function", r"does not define module export function \(PyInit_(?P<name>\w+)\)"),
     ("pybind11", "incompatible", r"\b(?P<name>\w+)\(\): incompatible (?:function|constructor) arguments"),
     ("device", "no kernel image", r"no kernel image is available"),
     ("op", "_OpNamespace", r"'_OpNamespace' '(?P<owner>\w+)' object has no attribute '(?P<name>\w+)'"),

@@ -148,4 +148,7 @@ def test_idiom(tmp_path, case):
     result = ixprobe.trace("p.entry", report="p")
     ends = {f"{'guarded ' * leaf.guarded}{leaf.status} {leaf.name}" for leaf in result.leaves}
     assert {end for end in ends if not end.startswith("python") or end in expected} == expected
-    assert (result.exit_code == 1) == any(end.startswith(("missing", "mismatch")) for end in expected)
+    has_only_stubs = bool(expected) and all(end.startswith("stub") for end in expected)
+    assert (result.exit_code == 1) == (
+        has_only_stubs or any(end.startswith(("missing", "mismatch")) for end in expected)
+    )

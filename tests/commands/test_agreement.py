@@ -1,6 +1,5 @@
 """One fault on one report: every command that meets it gives the same cause, name and fix."""
 
-import shutil
 import sysconfig
 from pathlib import Path
 
@@ -34,7 +33,7 @@ class Stack:
         files = {f"{package}/__init__.py": "" for package in ("vllm", "vllm/model_executor/layers")}
         write_files(self.site, {**files, f"{LAYER.replace('.', '/')}.py": layer})
         self.write_kernels("def silu(x):\n    import vllm._C\n    vllm._C.silu(x)\n")
-        self.build_vendor("namespace vendor { void silu(int) {} }")
+        self.build_vendor("namespace vendor { void rotate(int) {} }")
         self.build_module()
 
     def write_kernels(self, text):
@@ -43,7 +42,7 @@ class Stack:
     def build_vendor(self, source, *flags):
         library(self.vendor, source, "-Wl,-soname,libvendor.so", *flags)
 
-    def build_module(self, declaration="namespace vendor { void silu(int); }", call="vendor::silu(1)", name="_C"):
+    def build_module(self, declaration="namespace vendor { void rotate(int); }", call="vendor::rotate(1)", name="_C"):
         library(self.module, MODULE % (declaration, call, name), INCLUDE, self.vendor, "-Wl,-rpath,$ORIGIN")
 
     def error(self):
@@ -85,29 +84,29 @@ def test_a_fault_in_python(cause):
 
 
 def other_string_abi(stack):
-    source = "#include <string>\nnamespace vendor { void silu(std::string)%s }"
+    source = "#include <string>\nnamespace vendor { void rotate(std::string)%s }"
     stack.build_vendor(source % "{}", "-D_GLIBCXX_USE_CXX11_ABI=0")
-    stack.build_module(source % ";", 'vendor::silu("")')
+    stack.build_module(source % ";", 'vendor::rotate("")')
 
 
 def not_linked(stack):
-    shutil.copy(stack.vendor, stack.vendor.with_name("libother.so"))
+    library(stack.vendor.with_name("libother.so"), "namespace vendor { void rotate(int) {} }")
     stack.build_vendor("")
 
 
 def older_version(stack):
     for version in ("V2", "V1"):
         Path("versions").write_text(f"{version} {{ global: *; }};")
-        stack.build_vendor("namespace vendor { void silu(int) {} }", "-Wl,--version-script=versions")
+        stack.build_vendor("namespace vendor { void rotate(int) {} }", "-Wl,--version-script=versions")
         if version == "V2":
             stack.build_module()
 
 
 LOADER_FAULTS = {
     "library-missing": lambda stack: stack.vendor.unlink(),
-    "signature": lambda stack: stack.build_vendor("namespace vendor { void silu(long) {} }"),
-    "namespace": lambda stack: stack.build_vendor("namespace other { void silu(int) {} }"),
-    "absent": lambda stack: stack.build_vendor("namespace vendor { void rotary(int) {} }"),
+    "signature": lambda stack: stack.build_vendor("namespace vendor { void rotate(long) {} }"),
+    "namespace": lambda stack: stack.build_vendor("namespace other { void rotate(int) {} }"),
+    "absent": lambda stack: stack.build_vendor("namespace vendor { void unrelated(int) {} }"),
     "cxx11-abi": other_string_abi,
     "not-linked": not_linked,
     "symbol-version": older_version,
@@ -128,8 +127,8 @@ def test_a_fault_of_the_loader(cause):
     assert ask("diff", old, new)[0] == 1
     assert [bound(each, f"{{python: {LAYER}.SiluAndMul}}") for each in (old, new)] == [0, 1]
     if cause in ("signature", "namespace", "absent", "library-missing"):
-        assert [ask("find", "--exact", "_ZN6vendor4siluEi", "-r", each)[0] for each in (old, new)] == [0, 1]
-        assert [bound(each, '{symbol: "vendor::silu(int)"}') for each in (old, new)] == [0, 1]
+        assert [ask("find", "--exact", "_ZN6vendor6rotateEi", "-r", each)[0] for each in (old, new)] == [0, 1]
+        assert [bound(each, '{symbol: "vendor::rotate(int)"}') for each in (old, new)] == [0, 1]
 
 
 @pytest.mark.parametrize("cause", ["module", "python-abi"])

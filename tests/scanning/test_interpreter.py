@@ -47,13 +47,13 @@ def test_no_stack_is_a_gap_that_changes_no_verdict_on_a_file_that_was_read_whole
 def test_an_image_is_searched_as_its_own_site_module_would():
     version = "python{}.{}".format(*sys.version_info)
     files = {
-        f"usr/bin/{version}": "",
         f"usr/lib/{version}/os.py": "",
         f"usr/lib/{version}/site.py": 'FOLDER = "dist-packages"',
         "usr/lib/python3/dist-packages/vllm/__init__.py": "def debians(): pass",
         f"usr/lib/{version}/site-packages/vllm/__init__.py": "def upstreams(): pass",
     }
     image = write_files(Path("image"), files)
+    library(image / "usr/bin" / version, "")
     (image / "usr/bin/python3").symlink_to(version)
     assert ask("find", "debians", "-r", scanned("--root", image))[0] == 0
     write_files(image, {f"usr/lib/{version}/site.py": 'FOLDER = "site-packages"'})

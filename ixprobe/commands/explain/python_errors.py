@@ -92,6 +92,17 @@ class PythonErrors:
         unconfirmed = FromLog(cause="module", subject=name, observation=observation, advice=advice)
         return self._diagnosis.with_calls(faults or [unconfirmed], calls=[], name=name)
 
+    def init(self, error: LoggedError) -> list[Fault]:
+        """Python names only the last part of the module whose init function it did not find."""
+        named = [name for name in self._diagnosis.compiled_modules() if name.endswith(f".{error.name}")]
+        unconfirmed = FromLog(
+            cause="module",
+            subject=error.name,
+            observation=f"no scanned module named {error.name} lacks PyInit_{error.name}",
+            advice="`ixprobe check` the file; a compiled module cannot be renamed",
+        )
+        return [fault for name in named for fault in self._diagnosis.of_unusable_module(name)] or [unconfirmed]
+
     def arguments(self, error: LoggedError) -> list[Fault]:
         name = error.name.replace("::", ".")
         if name:

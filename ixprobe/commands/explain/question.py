@@ -37,7 +37,7 @@ class Explained:
 
 
 def is_about_python(error: LoggedError) -> bool:
-    return error.kind in ("op", "attribute", "arguments", "module")
+    return error.kind in ("op", "attribute", "arguments", "module", "init")
 
 
 def _faults(world: ReportReader, errors: list[LoggedError]) -> list[Fault]:
@@ -56,6 +56,7 @@ def _faults(world: ReportReader, errors: list[LoggedError]) -> list[Fault]:
         "attribute": python.attribute,
         "arguments": python.arguments,
         "module": python.module,
+        "init": python.init,
     }
     faults = list(native.symbols([error for error in errors if error.kind == "symbol"]))
     for error in errors:

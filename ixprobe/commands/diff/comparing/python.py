@@ -47,11 +47,14 @@ class _Api:
     def _is_module(self, name: str) -> bool:
         return name in self.graph.modules.rows
 
-    def look_up(self, row: PythonName) -> Lookup[PythonName | None]:
+    def look_up(self, row: PythonName, *, is_in_a_module: bool) -> Lookup[PythonName | None]:
         """A name of the other side that no table here lists. It may be inherited or imported, from the evidence."""
         parent = _parent(row.name)
         if row.kind == "module" and not row.file.endswith(".so") and self._is_module(parent):
             return self._file_lookup(row.name, parent)
+        is_function_here = parent in self.names and self.target(parent).kind in _CALLABLE
+        if is_in_a_module and is_function_here and not self._is_module(parent):  # it took its module's place
+            return self._file_lookup(parent, _parent(parent))
         is_made_by_import = not row.line and not row.file.endswith(".so")
         if is_made_by_import and self._is_module(parent) and not self._was_imported(parent):
             return unread("it was not imported")
@@ -166,7 +169,11 @@ def _lone_names(comparison: Comparison, having: _Api, lacking: _Api) -> dict[str
     for name in sorted(having.names.keys() - lacking.names.keys()):  # so each comes after what holds it
         row, outer = having.names[name], answers.get(_parent(name))
         shares_its_fate = isinstance(outer, Absent | Unknown)
-        answer = answers[name] = outer if outer and shares_its_fate else lacking.look_up(row)
+        if outer and shares_its_fate:
+            answer = outer
+        else:
+            answer = lacking.look_up(row, is_in_a_module=_parent(name) in having.graph.modules.rows)
+        answers[name] = answer
         if isinstance(answer, Absent):
             lone[name] = _Lone(row, answer)
         elif isinstance(answer, Unknown) and not shares_its_fate:
