@@ -16,6 +16,7 @@ YAML_BYTES = 64 * MIB
 YAML_DEPTH = 200
 YAML_NODES = 5_000_000
 YAML_ALIASED_NODES = 100_000
+WALKED_BLOCKS = 4_000_000  # of machine code, for all that one file registers
 SECONDS_PER_FILE = 120
 CHILD_SECONDS = 60.0  # the default of --timeout
 BUILD_SECONDS = 7200

@@ -35,6 +35,7 @@ class Section(NamedTuple):
     offset: int
     size: int
     link: int
+    address: int
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,7 @@ class Layout:
             names = self.read(rows[self._names_index][4], rows[self._names_index][5], "section names")
         except BadElf:
             return []
-        return [Section(c_string(names, row[0]), row[1], row[4], row[5], row[6]) for row in rows]
+        return [Section(c_string(names, row[0]), row[1], row[4], row[5], row[6], row[3]) for row in rows]
 
     def section(self, name: str) -> Section | None:
         return next((section for section in self.sections if section.name == name and section.type != SHT_NOBITS), None)

@@ -1,0 +1,188 @@
+"""A shared object as the loader would lay it out at address 0, with its relocations applied."""
+
+import bisect
+import mmap
+import struct
+from collections.abc import Iterator
+from functools import cached_property
+from typing import BinaryIO, NamedTuple
+
+from ixprobe.formats.elf.layout import PT_LOAD, BadElf, Layout, Section, c_string
+
+# Each import gets a made-up address from here on, so that a pointer to it is a number like any other.
+FIRST_IMPORT = 1 << 44
+_IMPORT_SPACING = 4096
+# The loader's function that finds a thread's variable through a descriptor. It changes no register but its result.
+TLS_RESOLVER = FIRST_IMPORT - 1
+_TLS_DESCRIPTOR = {"x86_64": 36, "aarch64": 1031}
+_HEADER_SIZE = 64
+_SHT_RELA = 4
+_STT_FUNC = 2
+_SYMBOL = struct.Struct("<IBxHQ8x")
+_RELOCATION = struct.Struct("<QIIq")
+_RELATIVE = {"x86_64": 8, "aarch64": 1027}
+# 64 (ABS64), GLOB_DAT and JUMP_SLOT, in each processor's ABI.
+_BY_SYMBOL = {"x86_64": (1, 6, 7), "aarch64": (257, 1025, 1026)}
+MACHINES = tuple(_RELATIVE)
+# Version 1, with the encodings that every linker writes: a 4-byte count, and pairs of offsets from the header.
+_UNWIND_HEADER = b"\x01\x1b\x03\x3b"
+
+
+class DynamicSymbol(NamedTuple):
+    name: str
+    address: int
+    is_function: bool
+
+
+class Image:
+    def __init__(self, file: BinaryIO) -> None:
+        self.elf = Layout(file)
+        self.machine = self.elf.machine
+        if self.machine not in MACHINES:
+            raise BadElf(f"machine code for {self.machine} is not read")
+        self.text = self._required(".text")
+        # Mapped, since the segment with the strings also holds gigabytes of device code.
+        self.data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        self._segments = [each for each in self.elf.segments if each.type == PT_LOAD]
+        self._constants = self.sections_named(".rodata")
+        self._zeroed = [each for each in self.elf.sections if each.name == ".bss"]
+
+    def _required(self, name: str) -> Section:
+        section = self.elf.section(name)
+        if section is None:
+            raise BadElf(f"it has no section header for {name}")
+        if section.offset + section.size > self.elf.size:
+            raise BadElf(f"truncated in {name}")
+        return section
+
+    def content(self, section: Section, record_size: int = 1) -> bytes:
+        return self.elf.read(section.offset, section.size // record_size * record_size, section.name)
+
+    def sections_named(self, *starts: str) -> list[Section]:
+        return [section for section in self.elf.sections if section.name.startswith(starts)]
+
+    def bytes_at(self, address: int, size: int) -> bytes:
+        """Fewer than asked for where the segment ends."""
+        for segment in self._segments:
+            into = address - segment.address
+            if 0 <= into < segment.size:
+                return self.data[segment.offset + into : segment.offset + min(into + size, segment.size)]
+        return b""
+
+    def word_at(self, address: int) -> int | None:
+        if address in self.relocated:
+            return self.relocated[address]
+        # The ELF header lies at 0, but code that reads there has followed a null pointer.
+        if address < _HEADER_SIZE or address >= FIRST_IMPORT:
+            return None
+        data = self.bytes_at(address, 8)
+        if data:
+            return int.from_bytes(data, "little")
+        if any(0 <= address - section.address < section.size for section in self._zeroed):
+            return 0
+        return None
+
+    def words_in(self, section: Section) -> list[int]:
+        addresses = range(section.address, section.address + len(self.content(section, 8)), 8)
+        return [word for word in map(self.word_at, addresses) if word]
+
+    @cached_property
+    def symbols(self) -> list[DynamicSymbol]:
+        names = self.content(self._required(".dynstr"))
+        rows = _SYMBOL.iter_unpack(self.content(self._required(".dynsym"), _SYMBOL.size))
+        symbols = []
+        for index, (name, info, section, address) in enumerate(rows):
+            if not section:
+                address = FIRST_IMPORT + index * _IMPORT_SPACING
+            symbols.append(DynamicSymbol(c_string(names, name), address, is_function=info & 0xF == _STT_FUNC))
+        return symbols
+
+    @cached_property
+    def imports(self) -> dict[int, str]:
+        return {each.address: each.name for each in self.symbols if each.address > FIRST_IMPORT}
+
+    @cached_property
+    def exported_functions(self) -> dict[str, int]:
+        return {each.name: each.address for each in self.symbols if each.is_function and each.address < FIRST_IMPORT}
+
+    @cached_property
+    def names(self) -> dict[int, str]:
+        return {address: name for name, address in self.exported_functions.items()} | self.imports
+
+    def _relocations(self) -> Iterator[tuple[int, int, int, int]]:
+        # Packed relative ones (RELR) need no work: their addend lies in place, and the base is 0.
+        for section in self.elf.sections:
+            if section.type == _SHT_RELA and section.address:
+                yield from _RELOCATION.iter_unpack(self.content(section, _RELOCATION.size))
+
+    @cached_property
+    def relocated(self) -> dict[int, int]:
+        relative, by_symbol = _RELATIVE[self.machine], _BY_SYMBOL[self.machine]
+        words = {}
+        for address, kind, symbol, addend in self._relocations():
+            if kind == relative:
+                words[address] = addend
+            elif kind == _TLS_DESCRIPTOR[self.machine]:
+                words[address] = TLS_RESOLVER
+            elif kind in by_symbol and symbol < len(self.symbols):
+                words[address] = self.symbols[symbol].address + addend
+        return words
+
+    def _unwound_functions(self) -> list[int]:
+        """The unwinder's search table lists every function, and stripping leaves it."""
+        section = self.elf.section(".eh_frame_hdr")
+        table = self.content(section, 4) if section else b""
+        if section is None or not table.startswith(_UNWIND_HEADER):
+            raise BadElf("it has no unwind table that tells where its functions are")
+        return [section.address + offset for offset in memoryview(table).cast("i")[3::2]]
+
+    @cached_property
+    def function_starts(self) -> list[int]:
+        found = {*self._unwound_functions(), *self.exported_functions.values(), *self.initializers, self.text.address}
+        return sorted(filter(self.is_code, found))
+
+    @cached_property
+    def functions(self) -> frozenset[int]:
+        return frozenset(self.function_starts)
+
+    @cached_property
+    def initializers(self) -> list[int]:
+        """What the loader calls, in order."""
+        return [word for section in self.sections_named(".init_array", ".ctors") for word in self.words_in(section)]
+
+    def is_code(self, address: int) -> bool:
+        return 0 <= address - self.text.address < self.text.size
+
+    def is_callable(self, address: object) -> bool:
+        return address in self.functions or address in self.imports
+
+    def function_ranges(self) -> Iterator[range]:
+        starts = self.function_starts
+        return map(range, starts, [*starts[1:], self.text.address + self.text.size])
+
+    def constant_text(self, address: int, longest: int) -> bytes | None:
+        """None unless it lies among the constants."""
+        for section in self._constants:
+            if 0 <= address - section.address < section.size:
+                start = section.offset + address - section.address
+                end = self.data.find(b"\0", start, start + longest)
+                return self.data[start:end] if end >= 0 else None
+        return None
+
+    def function_around(self, address: int) -> range:
+        """With the padding after it."""
+        starts = self.function_starts
+        following = bisect.bisect_right(starts, address)
+        if following == len(starts):
+            return range(starts[-1], self.text.address + self.text.size)
+        return range(starts[max(following - 1, 0)], starts[following])
+
+    def texts_holding(self, part: bytes) -> Iterator[int]:
+        """The addresses of the constant strings with this in them, and of the part itself, which may be one."""
+        for section in self._constants:
+            end = section.offset + section.size
+            position = self.data.find(part, section.offset, end)
+            while position >= 0:
+                start = max(self.data.rfind(b"\0", section.offset, position) + 1, section.offset)
+                yield from (section.address + each - section.offset for each in (start, position))
+                position = self.data.find(part, position + 1, end)

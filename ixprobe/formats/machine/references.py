@@ -1,0 +1,123 @@
+"""Which function calls, or takes the address of, which other."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cached_property
+
+from ixprobe.formats.machine.image import Image
+from ixprobe.formats.machine.operands import SCANNERS, Operands
+
+_VTABLE_HEADER_WORDS = 2
+
+
+def closure(starts: Iterable[int], neighbours: Callable[[int], Iterable[int]]) -> set[int]:
+    found = set(starts)
+    pending = list(found)
+    while pending:
+        new = set(neighbours(pending.pop())) - found
+        found |= new
+        pending += new
+    return found
+
+
+def _reversed(edges: dict[int, set[int]]) -> dict[int, set[int]]:
+    sources = defaultdict(set)
+    for source, targets in edges.items():
+        for target in targets:
+            sources[target].add(source)
+    return dict(sources)
+
+
+class References:
+    """A function is known by its address, an import by its made-up one. `texts` are strings whose users are sought."""
+
+    def __init__(self, image: Image, texts: Collection[int] = ()) -> None:
+        self._image, self._texts = image, frozenset(texts)
+        scanner = SCANNERS[image.machine]
+        self._scanned = scanner.scan(image.content(image.text), image.text.address)
+        self._got = [range(each.address, each.address + each.size) for each in image.sections_named(".got")]
+        self.stubs = {
+            stub: image.relocated[slot]
+            for section in image.sections_named(".plt")
+            for stub, slot in scanner.stubs(image.content(section), section.address)
+            if slot in image.relocated
+        }
+        direct = {function: function for function in image.functions} | self.stubs
+        by_slot = {slot: target for slot, target in image.relocated.items() if image.is_callable(target)}
+        # Each kind of call, with what its operands stand for.
+        self._calling: list[tuple[Operands, dict[int, int]]] = [
+            *((operands, direct) for operands in self._scanned.calls),
+            *((operands, by_slot) for operands in self._scanned.calls_through_slots),
+        ]
+
+    def _called_in(self, function: range) -> set[int]:
+        called: set[int | None] = set()
+        for operands, meaning in self._calling:
+            called.update(map(meaning.get, operands.targets_in(function)))
+        return set(filter(None, called))
+
+    @cached_property
+    def _callees(self) -> dict[int, set[int]]:
+        return {function.start: self._called_in(function) for function in self._image.function_ranges()}
+
+    @cached_property
+    def _callers(self) -> dict[int, set[int]]:
+        return _reversed(self._callees)
+
+    def callees(self, function: int) -> set[int]:
+        """What it calls or jumps to."""
+        return self._callees.get(function, set())
+
+    def callers(self, function: int) -> set[int]:
+        return self._callers.get(function, set())
+
+    def sites_in(self, function: int, *, calling: Collection[int]) -> Iterator[int]:
+        for operands, meaning in self._calling:
+            pairs = operands.pairs_in(self._image.function_around(function))
+            yield from (site for site, target in pairs if meaning.get(target) in calling)
+
+    def _in_table(self, address: int) -> Iterator[int]:
+        """The functions of a vtable or an array of pointers."""
+        image = self._image
+        header = range(address, address + 8 * _VTABLE_HEADER_WORDS, 8)
+        address = next((each for each in header if image.relocated.get(each) in image.functions), header.stop)
+        while image.is_callable(image.relocated.get(address)):
+            yield image.relocated[address]
+            address += 8
+
+    def _meaning(self, address: int) -> tuple[int, ...]:
+        """What a function can get at by loading this address."""
+        if address in self._image.functions or address in self._texts:
+            return (address,)
+        if not any(address in slots for slots in self._got):
+            return tuple(self._in_table(address))
+        pointer = self._image.relocated.get(address, 0)
+        if self._image.is_callable(pointer):
+            return (pointer,)
+        return tuple(self._in_table(pointer))
+
+    @cached_property
+    def _uses(self) -> dict[int, set[int]]:
+        image = self._image
+        tables = (slot - 8 * words for slot in image.relocated for words in range(_VTABLE_HEADER_WORDS + 1))
+        telling = {*image.functions, *self._texts, *tables}
+        meanings: dict[int, tuple[int, ...]] = {}
+        uses = {}
+        for function in image.function_ranges():
+            loaded = set[int]().union(
+                *(telling.intersection(each.targets_in(function)) for each in self._scanned.loads)
+            )
+            meanings |= {address: self._meaning(address) for address in loaded.difference(meanings)}
+            uses[function.start] = self._callees[function.start].union(*map(meanings.__getitem__, loaded))
+        return uses
+
+    @cached_property
+    def _users(self) -> dict[int, set[int]]:
+        return _reversed(self._uses)
+
+    def used_by(self, function: int) -> set[int]:
+        """What it calls, or takes the address of."""
+        return self._uses.get(function, set())
+
+    def users(self, target: int) -> set[int]:
+        return self._users.get(target, set())
