@@ -32,7 +32,7 @@ FOR_MACHINE ?= x86_64
 bundle: $(VENV)/.installed-dev
 	$(BIN)/python tools/bundle.py $(FOR_PYTHON) $(FOR_MACHINE) dist
 
-stacks: $(TORCH)/.installed $(TORCH_CUDA)/.installed .stacks/wheels/.fetched
+stacks: $(TORCH)/.installed $(TORCH_CUDA)/.installed .stacks/wheels/.fetched .stacks/modules/.fetched
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -55,6 +55,12 @@ $(TORCH_CUDA)/.installed:
 
 # The vllm wheels are read, never installed.
 .stacks/wheels/.fetched: | $(TORCH)/.installed
-	for version in 0.6.3.post1 0.8.5.post1; do \
+	for version in 0.6.3.post1 0.8.5.post1 0.17.0 0.35.0; do \
 	  $(TORCH)/bin/pip download -q --no-deps --only-binary :all: -d $(@D) vllm==$$version || exit; done
+	@touch $@
+
+# Older pybind11 to compile with, and real compiled modules to read.
+.stacks/modules/.fetched: | $(TORCH)/.installed
+	$(TORCH)/bin/pip install -q --no-deps --target .stacks/pybind11-2.11.1 pybind11==2.11.1
+	$(TORCH)/bin/pip install -q --only-binary :all: --target $(@D) numpy iminuit boost-histogram contourpy google-re2 optree ujson
 	@touch $@

@@ -56,6 +56,22 @@ def synthetic(folder, libraries, symbols):
         shutil.copy("s.so", f"{folder}/lib{number}.so")
 
 
+def machine_code(version, wheel):
+    """What the native probe adds to a scan of the wheel's libraries."""
+    once(f"unzip -qo {wheel} '*.so' -d libraries-{version}")
+    scan = f"{IXPROBE} scan libraries-{version} -o r --only elf"
+    commands = [f"{scan} --only native", scan, f"unzip -qo {wheel} -d unzipped"]
+    rounds = [[once(command) for command in commands] for _ in range(RUNS + 1)][1:]
+    whole, without, peer = (statistics.median(each[side][0] for each in rounds) for side in range(3))
+    ratio = (whole - without) / peer
+    ours = f"{whole - without:.2f} s, {max(each[0][1] for each in rounds):.0f} MB"
+    verdict = "1x" if ratio <= 1 else "1x, MISSED"
+    print(
+        f"| read vllm {version}'s machine code / `unzip` | {ours} | {peer:.2f} s | {ratio:.2f}x | {verdict} |",
+        flush=True,
+    )
+
+
 def measure():
     (site,) = STACKS.glob("torch-cuda/lib/*/site-packages")
     found = sorted(
@@ -94,6 +110,10 @@ def measure():
         module = shlex.quote(wheel.extract("vllm/_moe_C.abi3.so", "old-vllm"))
     python = shlex.quote(str(STACKS / "torch-cuda/bin/python"))
     compare("`check` vllm 0.6.3's `_moe_C` on torch 2.14.1", f"check {module} --python {python}", None, 5)
+
+    for version in ("0.17.0", "0.35.0"):
+        wheel_path = shlex.quote(str(next(STACKS.glob(f"wheels/vllm-{version}*"))))
+        machine_code(version, wheel_path)
 
     table = PROJECT.parent / "shared/alltoall/trtllm_alltoall_perf.parquet"
     if table.exists():

@@ -2,25 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from ixprobe import Probe, ProbeContext, profiles
 from ixprobe.analysis.python.modules import Modules
-from ixprobe.formats import op_schemas
-from ixprobe.formats.elf.layout import Layout
-from ixprobe.report.model import Ops
+from ixprobe.report.model import CompiledLibrary, Ops
 from ixprobe.report.tables import OPS_TABLE, Op
 from ixprobe.scanning.groundwork import Groundwork
-from ixprobe.scanning.probe import Failure
 from ixprobe.scanning.stack import importing
-from ixprobe.support import paths
 from ixprobe.support.text import count
-
-
-@dataclass(frozen=True)
-class _Texts:
-    schemas: set[tuple[str, str, str]]
-    namespaces: set[str]
 
 
 class _Collector:
@@ -61,35 +50,27 @@ class _Collector:
                 self.served[library].add(name.partition("::")[0])
             yield op
 
-    def _read(self, path: str) -> _Texts:
-        with self._context.open(path) as file:
-            elf = Layout(file)
-            return _Texts(schemas=set(op_schemas.schemas(elf)), namespaces=op_schemas.namespaces(elf))
+    def _note_unread(self, library: CompiledLibrary) -> None:
+        unread = library.unread_ops
+        if not unread:
+            return
+        why = f"{count(len(unread), 'place')} where it defines ops could not be understood"
+        self._context.gap(library.path, why, kind="ops")
+        if None not in unread:
+            self.unread_namespaces[library.path] = sorted(set(filter(None, unread)))
 
     def in_binaries(self) -> Iterator[Op]:
         """Of the libraries that the import did not load."""
-        called = defaultdict(set)
-        for op in self._modules.using_op:
-            namespace, _, name = op.partition("::")
-            called[name].add(namespace)
-        unloaded = [each.path for each in self._report.op_registrars() if each.path not in self.served]
-        for path, found in self._context.each(self._read, unloaded):
-            if isinstance(found, Failure):
-                self._context.gap(path, f"its op schemas could not be read: {found.reason}", kind="ops")
+        report = self._report
+        for path in [each.path for each in report.op_registrars() if each.path not in self.served]:
+            if path not in report.compiled:
+                self._context.gap(path, f"it registers ops, and {report.why_not_disassembled(path)}", kind="ops")
                 continue
-            shown = count(len(found.schemas), "schema")
-            self._context.gap(path, f"it registers ops, and its text shows {shown}, which may not be all", kind="ops")
-            self.served[path] |= found.namespaces
-            for name, overload, schema in found.schemas:
-                # A schema lacks its namespace. Among the library's several, the package's own calls tell which it is.
-                possible = found.namespaces if len(found.namespaces) == 1 else called[name] & found.namespaces
-                if not found.namespaces:  # stripped: extensions name the namespace after the module
-                    possible = {each for each in called[name] if each.startswith(paths.module_stem(path))}
-                if len(possible) == 1 and "::" not in name:
-                    name = f"{next(iter(possible))}::{name}"
-                if "::" in name:
-                    self.served[path].add(name.partition("::")[0])
-                yield Op(name, overload, schema, "binary", library=path)
+            self._note_unread(report.compiled[path])
+            self.served[path].update(report.compiled[path].op_namespaces)
+            for row in report.offers(path):
+                if row.kind == "op":
+                    yield Op(row.name, row.position, row.signature, "binary", library=path)
 
 
 def run(context: ProbeContext) -> Ops | None:
@@ -114,4 +95,4 @@ def run(context: ProbeContext) -> Ops | None:
     )
 
 
-probe = Probe("ops", run, "torch ops: schemas, dispatch keys and providers", after=("elf", "python"))
+probe = Probe("ops", run, "torch ops: schemas, dispatch keys and providers", after=("elf", "native", "python"))

@@ -91,3 +91,13 @@ def vllm6(report_of):
 @pytest.fixture(scope="session")
 def vllm8(report_of):
     return report_of("vllm8", stack("wheels/vllm-0.8.5*"))
+
+
+@pytest.fixture(scope="session")
+def vllm17(report_of):
+    return report_of("vllm17", stack("wheels/vllm-0.17.0*"))
+
+
+@pytest.fixture(scope="session")
+def vllm35(report_of):
+    return report_of("vllm35", stack("wheels/vllm-0.35.0*"))

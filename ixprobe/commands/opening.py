@@ -12,7 +12,7 @@ from ixprobe.support.paths import AnyPath
 
 THIS_HOST = "this host"
 _LOADER_PROBES = ("host", "elf", "sdk", "devices")
-_PYTHON_PROBES = ("python", "ops")
+_PYTHON_PROBES = ("native", "python", "ops")
 
 
 def locate(report: AnyPath | None) -> Path:

@@ -4,7 +4,7 @@ import functools
 from importlib import resources
 from typing import TypeVar
 
-from ixprobe.profiles.model import Family, Framework, Packages, System, TensorLibrary, Vendor
+from ixprobe.profiles.model import Family, Framework, MachineCode, Packages, System, TensorLibrary, Vendor
 from ixprobe.support import yamlio
 from ixprobe.support.records import typed
 
@@ -66,3 +66,9 @@ def wrapper_modules() -> list[str]:
 
 def op_helpers() -> list[str]:
     return [name for framework in frameworks() for name in framework.op_helpers]
+
+
+@functools.cache
+def machine_code() -> MachineCode:
+    lists = [vars(profile.machine_code) for profile in _stack_profiles()] + [vars(system().machine_code)]
+    return MachineCode(**{key: [entry for each in lists for entry in each[key]] for key in lists[0]})

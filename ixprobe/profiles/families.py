@@ -48,3 +48,20 @@ def is_plumbing(family: Family | None) -> bool:
     if family is None:
         return False
     return is_runtime(family) or family.package == profiles.tensor_library().package
+
+
+def is_large_runtime(library: str) -> bool:
+    """One whose machine code is never read."""
+    stem = paths.library_stem(library)
+    is_listed = any(fnmatch.fnmatchcase(stem, glob) for glob in profiles.machine_code().not_read)
+    return is_listed or is_plumbing(of_library(library))
+
+
+def is_plumbing_import(*, mangled: str, name: str) -> bool:
+    if any(re.match(pattern, mangled) for pattern in profiles.machine_code().plumbing):
+        return True
+    return is_plumbing(of_symbol(mangled=mangled, name=name))
+
+
+def finds_functions_by_name(symbol: str) -> bool:
+    return any(re.match(pattern, symbol) for pattern in profiles.machine_code().loaders)

@@ -30,6 +30,15 @@ class Family:
 
 
 @dataclass(frozen=True)
+class MachineCode:
+    """What matters in following a compiled function to its kernels."""
+
+    not_read: list[str] = field(default_factory=list)  # globs on the names of large runtime libraries, without `.so`
+    plumbing: list[str] = field(default_factory=list)  # regular expressions on the start of imports that tell nothing
+    loaders: list[str] = field(default_factory=list)  # the same, for those that find a function by its name
+
+
+@dataclass(frozen=True)
 class Roots:
     variables: list[str]
     places: list[str]
@@ -104,6 +113,7 @@ class Vendor:
     telltale_libraries: list[str] = field(default_factory=list)  # one of these tells the stack without a root
     families: list[Family] = field(default_factory=list)
     packages: Packages = field(default_factory=Packages)
+    machine_code: MachineCode = field(default_factory=MachineCode)
 
 
 @dataclass(frozen=True)
@@ -156,12 +166,14 @@ class Framework:
     wrappers: list[str] = field(default_factory=list)  # modules of one-line calls, which not every platform makes
     op_namespaces: list[str] = field(default_factory=list)  # globs on those that its package alone fills
     op_helpers: list[str] = field(default_factory=list)  # functions that register `op_func` as `op_name`
+    machine_code: MachineCode = field(default_factory=MachineCode)
     tensor_library: TensorLibrary | None = None
 
 
 @dataclass(frozen=True)
 class System:
     runtimes: list[Family]
+    machine_code: MachineCode
     always_read: list[str]  # sonames
     device_code_sections: str  # a regular expression on a section's name
     device_code_registrars: str  # and one on an import's

@@ -18,6 +18,11 @@ runtimes:
     names: '_*atomic_'
     closed: true
 
+machine_code:
+  not_read: [libpython*, python3*, libLLVM*, libclang*, libomp*, libiomp*, libgomp*, libgfortran*, libmkl_*, "*openblas*"]
+  plumbing: ['_?Py[A-Z_]', '_ZNK?8pybind11', '_ITM_', '__gmon_start__$', '__tls_get_addr$', '__kmpc_', '_ZT[HW]']
+  loaders: ['dlv?sym$']
+
 # Any extension may need these, so a report must cover them to be of use to `check`.
 always_read: [libc.so.6, libm.so.6, libstdc++.so.6, libgcc_s.so.1, libdl.so.2, libpthread.so.0, librt.so.1]
 

@@ -256,6 +256,28 @@ class Ops:
     unread_namespaces: dict[str, list[str]] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class CompiledLibrary:
+    """One whose machine code was read."""
+
+    path: str
+    calls: str | None  # its table of calls, if any lead to a kernel or to another library
+    kernels: str | None  # its table of kernels
+    functions: int
+    ops: int
+    op_namespaces: list[str]
+    unread_ops: list[str | None]  # the namespace of each definition that was not understood, if known
+    unread_kernels: int
+
+
+@dataclass(frozen=True)
+class Native:
+    """native.yaml"""
+
+    libraries: list[CompiledLibrary]
+    not_read: dict[str, str]  # modules and op libraries, and why
+
+
 LeafStatus = Literal["native", "triton", "python", "stub", "missing", "mismatch", "unknown"]
 
 
@@ -287,6 +309,7 @@ SECTIONS: dict[str, type] = {
     "sdk": Sdk,
     "elf": Elf,
     "devices": Devices,
+    "native": Native,
     "python": Python,
     "ops": Ops,
     "dispatch": Dispatch,

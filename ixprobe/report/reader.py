@@ -129,7 +129,35 @@ class ReportReader:
         return self.rows(Symbol, library.table, containing)
 
     def kernels(self, library: Library, containing: str = "") -> Iterator[Kernel]:
-        return self.rows(Kernel, library.kernel_table, containing) if library.kernel_table else iter(())
+        table = self.kernel_table(library)
+        return self.rows(Kernel, table, containing) if table else iter(())
+
+    @cached_property
+    def compiled(self) -> dict[str, model.CompiledLibrary]:
+        """The libraries whose machine code was read, by path."""
+        native = self.section(model.Native)
+        return {library.path: library for library in native.libraries} if native else {}
+
+    def kernel_table(self, library: Library) -> str | None:
+        """From its device code, or else from the host code that registers that."""
+        compiled = self.compiled.get(library.path)
+        return library.kernel_table or (compiled.kernels if compiled else None)
+
+    def offers(self, library: str) -> list[tables.Offer]:
+        if library not in self.compiled:
+            return []
+        lines = tables.lines_starting(self._offers, tables.encode([[library]])[0].rstrip(b"\n") + b"\t")
+        return list(self.parse(tables.Offer, tables.OFFERS_TABLE, lines))
+
+    @cached_property
+    def _offers(self) -> bytes:
+        return self.read(tables.OFFERS_TABLE)
+
+    def why_not_disassembled(self, library: str) -> str:
+        native = self.section(model.Native)
+        if native is None:
+            return "the native probe gave no result"
+        return native.not_read.get(library, "its machine code was not read")
 
     def module_names(self, library: Library) -> list[str]:
         """The names that Python could import a library by, which its init functions give."""

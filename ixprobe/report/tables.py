@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ixprobe.support.text import printable
 
 FILES_TABLE = "elf/files.tsv"
+OFFERS_TABLE = "native/offers.tsv"
 OPS_TABLE = "ops/ops.tsv"
 
 
@@ -29,6 +30,26 @@ class Op(NamedTuple):
     function: str = ""  # the Python function that serves it
     dispatch_keys: str = ""
     provider: str = ""  # the source file that registered it, as torch tells
+
+
+class Offer(NamedTuple):
+    """What a library's machine code registers. A function has a row for each overload."""
+
+    library: str
+    name: str  # dotted, from the name in the PyInit_ on; for an op, namespace::name
+    position: str  # among its overloads; for an op, the overload's name
+    kind: str  # module, class, function, attribute, op, implementation
+    signature: str
+    symbol: str  # the mangled name of the function behind it, if it has one
+    entries: str  # the nodes of the table of calls that a call starts in
+    doubt: str  # why a module or class may have more names
+
+
+class CallNode(NamedTuple):
+    node: str  # an address, in hexadecimal
+    kind: str  # empty, export, import, kernel, or pointer for a function that calls through one
+    name: str  # mangled; for a kernel, its line in the table of kernels, from 0
+    targets: str
 
 
 class FileEntry(NamedTuple):

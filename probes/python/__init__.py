@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from ixprobe import Probe, ProbeContext, profiles
 from ixprobe.analysis.python.modules import Modules
 from ixprobe.report import tables
-from ixprobe.report.model import Package, Python
+from ixprobe.report.model import Copy, Package, Python
 from ixprobe.report.tables import PythonName
 from ixprobe.scanning.groundwork import Groundwork
 from ixprobe.scanning.probe import Failure
 from ixprobe.scanning.stack import importing
 from ixprobe.support import paths
 
-from . import outlines
+from . import compiled, outlines
 from .outlines import ModuleRows
 
 
@@ -85,40 +85,65 @@ def _note_import_failures(context: ProbeContext) -> None:
             context.gap(package, "an entry point names it, and its files were not found", kind="module")
 
 
-def _note_compiled_modules(context: ProbeContext, files: dict[str, str]) -> None:
+def _loose_modules(context: ProbeContext, files: dict[str, str]) -> dict[str, str]:
+    """Among given files, a compiled module outside any package goes by the name in its PyInit_."""
+    if context.source != "files":
+        return {}
+    report, in_packages = Groundwork(context).report_so_far(), set(files.values())
+    loose: dict[str, str] = {}
+    for library in report.libraries:
+        if library.dump or library.path in in_packages:
+            continue
+        for name in filter(str.isidentifier, report.module_names(library)):
+            if name in loose or name in files:
+                context.gap(name, f"{library.path} is another module of this name, and is not listed", kind="compiled")
+            else:
+                loose[name] = library.path
+    return loose
+
+
+def _read_compiled(context: ProbeContext, files: dict[str, str]) -> dict[str, ModuleRows]:
+    """Where an import saw a module, that wins."""
     ground = Groundwork(context)
-    why = "it is compiled, and was not imported"
+    report, found = ground.report_so_far(), dict[str, ModuleRows]()
     for name, file in files.items():
         if paths.is_shared_object_name(file) and name not in ground.imports.modules:
-            context.gap(name, why, kind="compiled")
-    report = ground.report_so_far()
-    for library in report.libraries if context.source == "files" else ():
-        if not library.dump and library.path not in files.values():
-            for name in report.module_names(library):
-                context.gap(name, why, kind="compiled")
+            scopes = compiled.scopes(report, name, context.files.resolve(file))
+            found |= {scope["name"]: outlines.of_compiled(scope) for scope in scopes}
+            doubts = [scope for scope in scopes if "open" in scope]
+            # A doubt about the whole file would be told again for each submodule.
+            for scope in doubts[:1] if scopes[0] in doubts else doubts:
+                context.gap(scope["name"], scope["open"], kind="compiled")
+    return found
+
+
+def _copies(ground: Groundwork, package: str, loose: dict[str, str]) -> list[Copy]:
+    if package in loose:
+        return [Copy(loose[package], version=None, wins=True, why="given as a path")]
+    return ground.copies(package)
 
 
 def run(context: ProbeContext) -> Python | None:
     ground = Groundwork(context)
     stack = ground.stack
-    if not stack.api_packages:
-        _note_compiled_modules(context, {})
+    files = _module_files(context)
+    loose = _loose_modules(context, files)
+    if not stack.api_packages and not loose:
         return None
     _note_unread_packages(context)
     _note_import_failures(context)
-    files = _module_files(context)
-    _note_compiled_modules(context, files)
-    read = _read_all(context, files)
+    read = _read_compiled(context, files | loose)
+    read |= _read_all(context, {name: file for name, file in files.items() if name not in read})
     modules = Modules(rows.outline for rows in read.values())
     packages = []
-    for package in stack.api_packages:
+    for package in sorted({*stack.api_packages, *loose}):
         own = {name: rows for name, rows in read.items() if paths.is_within(name, package)}
         if own:
             _write_tables(context, package, own, modules)
         packages.append(
             Package(
                 name=package,
-                copies=ground.copies(package),
+                copies=_copies(ground, package, loose),
                 plugin=package in stack.plugin_packages,
                 requested=package in ground.options.packages,
                 modules=len(own),
@@ -129,4 +154,4 @@ def run(context: ProbeContext) -> Python | None:
     return Python(packages=packages, replaced=sorted(replaced, key=lambda each: each.name), plugins=stack.plugins)
 
 
-probe = Probe("python", run, "Python APIs, copies of packages, and what each function calls", after=("elf",))
+probe = Probe("python", run, "Python APIs, copies of packages, and what each function calls", after=("elf", "native"))

@@ -16,6 +16,8 @@ from ixprobe.scanning.stack.importing import LiveModule
 from ixprobe.support import limits, paths
 from ixprobe.support.errors import InputError, describe
 
+from .compiled import empty_scope
+
 
 class ModuleRows(NamedTuple):
     outline: OutlineRow
@@ -35,8 +37,14 @@ def _compact(value: object) -> str:
 
 
 def _empty(name: str, file: str, why_open: str = "") -> Scope:
-    scope = Scope(name=name, file=file, names={}, calls=[], contexts=[["", [], []]])
-    return scope | Scope(open=why_open) if why_open else scope
+    scope = empty_scope(name) | Scope(file=file)
+    if why_open:
+        scope["open"] = why_open
+    return scope
+
+
+def of_compiled(scope: Scope) -> ModuleRows:
+    return _rows(scope)
 
 
 def unread(name: str, file: str, problem: str) -> ModuleRows:

@@ -1,5 +1,6 @@
 """Classes: their order of bases, their subclasses, and what an attribute of one may be."""
 
+import dataclasses
 from collections.abc import Iterator
 
 from ixprobe.analysis.python.modules import Definition
@@ -11,6 +12,7 @@ from ixprobe.analysis.python.values import (
     Function,
     Instance,
     Maybe,
+    Native,
     Super,
     Unresolved,
 )
@@ -136,6 +138,9 @@ class Hierarchy:
 
     def _bind(self, found: Maybe, receiver: Instance | Class, unsure: bool) -> Iterator[Maybe]:
         value = found.value
+        if isinstance(value, Native) and isinstance(receiver, Instance):
+            takes_self = all(signature.startswith("(self") for signature in value.signatures)
+            found = found._replace(value=dataclasses.replace(value, is_bound=takes_self))
         if isinstance(value, Function) and (
             unsure or (value.definition.parent and value.definition.parent.is_function)
         ):

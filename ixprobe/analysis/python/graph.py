@@ -26,6 +26,7 @@ from ixprobe.analysis.python.values import (
     Unresolved,
     Value,
 )
+from ixprobe.analysis.reach import Reach
 from ixprobe.findings.lookup import Absent, Present, Unknown
 from ixprobe.formats.python.outline import is_import
 from ixprobe.formats.python.signatures import misfit
@@ -177,20 +178,25 @@ class Graph:
         return "triton" in decorator or any("triton" in getattr(each.value, "name", "") for each in found)
 
     def _native(self, native: Native, arguments: Arguments) -> Leaf:
-        faults = [misfit(each, arguments.positional, arguments.keywords) for each in native.signatures]
+        bound = int(native.is_bound)
+        faults = [misfit(each, arguments.positional, arguments.keywords, bound) for each in native.signatures]
         if faults and all(faults):
             detail = f"{faults[0]}: {' or '.join(native.signatures)}"
             return Leaf(native.name, "mismatch", native.library, detail, error="TypeError")
         if native.symbol:
-            return Leaf(
-                native.name, "native", native.library, kernel=self._kernels.seen(native.symbol, native.symbol_library)
-            )
-        return Leaf(
-            native.name,
-            "native",
-            native.library,
-            kernel=self._kernels.matched(native.name.rpartition(".")[2], native.library),
-        )
+            kernel: Kernel | None = self._kernels.seen(native.symbol, native.symbol_library)
+        else:
+            kernel = self._kernels.read(self._kernels.reaches.of_function(native.name, native.library))
+        kernel = kernel or self._kernels.matched(native.name.rpartition(".")[2], native.library)
+        return Leaf(native.name, "native", native.library, kernel=kernel)
+
+    def reach(self, leaf: Leaf) -> Reach:
+        reaches, op = self._kernels.reaches, ops.from_python_name(leaf.name)
+        if leaf.status != "native":
+            return Reach(ends=[], gaps=[])
+        if op != leaf.name:
+            return reaches.from_offers(leaf.name, reaches.of_op(op))
+        return reaches.from_offers(leaf.name, reaches.of_function(leaf.name, leaf.library or ""))
 
     def _external(self, name: str, arguments: Arguments) -> Iterator[Edge]:
         parts = name.split(".")
@@ -237,7 +243,8 @@ class Graph:
         elif overloads[0].evidence == "python":
             yield Edge(_without_implementation(name))
         else:
-            yield Edge(Leaf(name, "native", library, kernel=self._kernels.matched(short, library)))
+            kernel = self._kernels.read(self._kernels.reaches.of_op(op)) or self._kernels.matched(short, library)
+            yield Edge(Leaf(name, "native", library, kernel=kernel))
 
     def _unlisted_op(self, op: str, answer: Absent | Unknown) -> Leaf:
         name = ops.python_name(op)

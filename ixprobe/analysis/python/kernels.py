@@ -3,18 +3,20 @@
 from functools import cached_property
 from typing import NamedTuple
 
+from ixprobe.analysis.reach import Reaches
 from ixprobe.formats.cxx.names import split
 from ixprobe.formats.records import Symbol
 from ixprobe.profiles import families
 from ixprobe.report import model
 from ixprobe.report.reader import ReportReader
+from ixprobe.report.tables import Offer
 
 
 class Kernel(NamedTuple):
     name: str
     mangled: str
     library: str
-    evidence: str  # "seen" in the running process, or "matched by name"
+    evidence: str  # "seen" in the running process, "read" in machine code, or "matched by name"
 
 
 def _could_be_the_kernel(symbol: Symbol, name: str) -> bool:
@@ -29,6 +31,7 @@ def _could_be_the_kernel(symbol: Symbol, name: str) -> bool:
 class Kernels:
     def __init__(self, report: ReportReader) -> None:
         self._report = report
+        self.reaches = Reaches(report)
 
     @cached_property
     def _libraries(self) -> dict[str, model.Library]:
@@ -43,6 +46,15 @@ class Kernels:
 
     def _exports(self, library: model.Library, mangled: str) -> bool:
         return any(row.is_export and row.mangled == mangled for row in self._report.symbols(library, mangled))
+
+    def read(self, offers: list[Offer]) -> Kernel | None:
+        """The function that the machine code registers, if all overloads have the same."""
+        named = {(row.symbol, row.library) for row in offers if row.symbol}
+        if len(named) != 1:
+            return None
+        mangled, path = named.pop()
+        holder, name = self.reaches.holder(mangled, path)
+        return Kernel(name, mangled, holder.path if holder else path, "read")
 
     def matched(self, name: str, path: str | None) -> Kernel | None:
         """The one function of this name that a library defines or imports."""

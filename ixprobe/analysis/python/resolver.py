@@ -371,8 +371,10 @@ class Resolver:
         starts = named if after else [method.parent] if method and method.parent else []
         return [Maybe(Super(start, receiver)) for start in starts if receiver]
 
-    def _form_native(self, frame: Frame, name: str, signatures: list[str], *origin: str) -> list[Maybe]:
-        return [Maybe(Native(name, tuple(signatures), *origin))]
+    def _form_native(
+        self, frame: Frame, name: str, signatures: list[str], library: str, symbol: str, holder: str
+    ) -> list[Maybe]:
+        return [Maybe(Native(name, tuple(signatures), library, symbol, holder))]
 
     def _form_seen(self, frame: Frame, module_name: str, name: str, line: int, note: str) -> list[Maybe]:
         """A function that an import showed, found again in the outline by its first line."""

@@ -46,6 +46,7 @@ class Native:
     library: str
     symbol: str
     symbol_library: str
+    is_bound: bool = False  # its first parameter is filled by the object that it was taken from
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,9 @@ class Misses:
         yield from (gap for gap in self._report.gaps("device-code") if self._query.covers(gap.subject))
         if "kernel" in self._query.kinds:  # else a kernel is found by its function on the host, if at all
             for library in self._libraries:
-                if any(not code.empty for code in library.device_code) and not library.kernel_table:
+                compiled = self._report.compiled.get(library.path)
+                is_read = library.kernel_table or (compiled and compiled.kernels and not compiled.unread_kernels)
+                if any(not code.empty for code in library.device_code) and not is_read:
                     yield Gap("elf", "device-code", library.path, "the names of its kernels were not read")
 
     def _could_hold_python_names(self, gap: Gap, whole: str) -> bool:

@@ -76,7 +76,7 @@ class _Search:
             yield from (_symbol_match(row, library) for row in self._report.symbols(library, needle))
         if "kernel" in self._kinds:
             for kernel in self._report.kernels(library, needle):
-                architectures = kernel.architectures.split(",")
+                architectures = kernel.architectures.split(",") if kernel.architectures else None
                 yield Match("kernel", kernel.name, kernel.mangled, library=library.path, architectures=architectures)
 
     def _in_python(self, needle: str) -> Iterator[Match]:

@@ -38,6 +38,7 @@ class Overview:
     gaps: list[Gap]
     exit_code: int = OK.exit_code  # whatever it finds
     problems: list[Problem] = field(default_factory=list)
+    compiled_functions: int = 0
 
 
 def _host_facts(report: ReportReader) -> dict[str, model.Fact]:
@@ -79,6 +80,7 @@ def overview(report: ReportReader) -> Overview:
         libraries=[_library(library, architectures) for library in report.libraries],
         python=report.section(model.Python),
         ops=ops.count if ops else None,
+        compiled_functions=sum(row.kind == "native" for row in report.python_names("\tnative\t")),
         chains=dispatch.chains if dispatch else [],
         gaps=report.index.gaps,
         problems=packages.root_problems(report, faults.of_stack(report)),

@@ -102,6 +102,8 @@ def _packages(result: Overview, everything: bool) -> Iterator[Block]:
         )
     if result.python and result.python.replaced:
         yield Line(f"replaced at import: {some([each.name for each in result.python.replaced])}", "warn", 1)
+    if result.compiled_functions:
+        yield Line(count(result.compiled_functions, "compiled function"), indent=1)
     if result.ops:
         yield Line(count(result.ops, "torch op"), indent=1)
 

@@ -9,6 +9,7 @@ from ixprobe.analysis.python import chains
 from ixprobe.analysis.python.chains import Chains, Step
 from ixprobe.analysis.python.graph import Graph, Leaf
 from ixprobe.analysis.python.values import External, Maybe, Missing, Unresolved
+from ixprobe.analysis.reach import Reach, Reached
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.problem import Problem
 from ixprobe.findings.verdict import decide
@@ -32,6 +33,7 @@ class TraceLeaf:
     mangled: str | None
     symbol_library: str | None
     evidence: str | None
+    reaches: list[Reached]
     _weight: str = ""
 
 
@@ -106,7 +108,7 @@ def _full_name(graph: Graph, name: str) -> str:
     return meant[0]
 
 
-def _leaf(leaf: Leaf, guarded: bool) -> TraceLeaf:
+def _leaf(leaf: Leaf, guarded: bool, reach: Reach) -> TraceLeaf:
     symbol, mangled, holder, evidence = leaf.kernel or (None, None, None, None)
     return TraceLeaf(
         name=leaf.name,
@@ -119,14 +121,15 @@ def _leaf(leaf: Leaf, guarded: bool) -> TraceLeaf:
         mangled=mangled,
         symbol_library=holder,
         evidence=evidence,
+        reaches=reach.ends,
         _weight=leaf.weight,
     )
 
 
-def _leaves(traced: Chains) -> list[TraceLeaf]:
+def _leaves(traced: Chains, reaches: dict[Leaf, Reach]) -> list[TraceLeaf]:
     distinct = {}
     for leaf, guarded in traced.leaves:
-        distinct[leaf.name, leaf.status, guarded, leaf.library, leaf.detail] = _leaf(leaf, guarded)
+        distinct[leaf.name, leaf.status, guarded, leaf.library, leaf.detail] = _leaf(leaf, guarded, reaches[leaf])
     return list(distinct.values())
 
 
@@ -160,7 +163,8 @@ def follow(report: ReportReader, name: str, *, everything: bool = False, with_so
     traced = chains.from_name(graph, full_name)
     if not traced.roots:
         raise InputError(f"{full_name} is no function, and holds none")
-    leaves = _leaves(traced)
+    reaches = {leaf: graph.reach(leaf) for leaf, _ in traced.leaves}
+    leaves = _leaves(traced, reaches)
     tree = traced.tree(everything)
     sources = []
     if with_source:
@@ -173,7 +177,7 @@ def follow(report: ReportReader, name: str, *, everything: bool = False, with_so
         tree=tree,
         sources=sources,
         notes=packages.shadowed_copies(report, names),
-        gaps=_python_gaps(report, names) + judgement.hiding,
+        gaps=_python_gaps(report, names) + judgement.hiding + [gap for reach in reaches.values() for gap in reach.gaps],
         exit_code=decide(judgement.faults, hiding=judgement.hiding).exit_code,
         problems=packages.root_problems(report, judgement.faults),
     )

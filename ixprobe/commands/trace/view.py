@@ -5,7 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ixprobe.analysis.python.chains import Step
+from ixprobe.analysis.reach import Reached
 from ixprobe.commands.trace.question import Trace
+from ixprobe.formats.cxx.names import split
 from ixprobe.render import problems
 from ixprobe.render.document import Block, Heading, Line, Tone, Tree
 from ixprobe.support.text import count, printable, some
@@ -43,12 +45,22 @@ def _children(step: Step) -> list[Tree]:
     return trees
 
 
+def _reached(end: Reached) -> str:
+    name = end.template or split(end.name).qualified
+    if end.instances > 1:
+        return f"{name} ({end.instances} kernels)"
+    return name
+
+
 def _summary(result: Trace) -> Iterator[Block]:
     notable = [leaf for leaf in result.leaves if leaf._weight not in ("minor", "framework")]
     notable = [leaf for leaf in notable if leaf.status != "python"] or notable
     counts = Counter(status for status, _ in {(leaf.status, leaf.name) for leaf in notable})
     ends = ", ".join(f"{number} {status}" for status, number in sorted(counts.items()))
     yield Heading(f"Ends: {ends or 'none'}")
+    for leaf in notable:
+        if leaf.reaches:
+            yield Line(f"{leaf.name} can reach {some(list(map(_reached, leaf.reaches)), 4)}", "good", 1)
     if unknown := sorted({leaf.name for leaf in notable if leaf.status == "unknown"}):
         yield Line(f"unknown: {some(unknown, 4)}", "warn", 1)
     if len(notable) < len(result.leaves):

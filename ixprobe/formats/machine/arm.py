@@ -201,7 +201,7 @@ def _arithmetic_step(operation: str, texts: list[str], *, sets_flags: bool) -> S
         left, right = first.read(state), values.low(second(state), size)
         if sets_flags:
             state.flags = flags_after(operation, left, right, size)
-        if sets_flags and operation == "add":  # here a carry means "not below"
+        if sets_flags and operation != "sub":  # here a carry means "not below"
             state.flags = state.flags._replace(below=values.holds("not below", state.flags))
         target.write(state, calculated(operation, left, right, size))
 
@@ -297,8 +297,10 @@ def _vector_step(mnemonic: str, texts: list[str], name: str) -> Step:
     return step
 
 
-def _forget_flags(state: State) -> None:
+def _forget_flags(state: State, written: Operand | None = None) -> None:
     state.flags = values.UNKNOWN_FLAGS
+    if written:
+        written.write(state, None)
 
 
 @functools.lru_cache(maxsize=1 << 16)
@@ -322,6 +324,8 @@ def _step(mnemonic: str, operands: str) -> Step | None:
         return _conditional_compare_step(texts)
     if "cmp" in mnemonic or mnemonic == "ccmn":
         return _forget_flags
+    if mnemonic in ("negs", "adcs", "sbcs"):
+        return functools.partial(_forget_flags, written=target)
     value = _value_of(mnemonic.replace("movi", "mov") if texts[1].strip("#0") == "" else mnemonic, texts)
     return lambda state: target.write(state, value(state))
 

@@ -45,7 +45,8 @@ class Image:
         self.data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         self._segments = [each for each in self.elf.segments if each.type == PT_LOAD]
         self._constants = self.sections_named(".rodata")
-        self._zeroed = [each for each in self.elf.sections if each.name == ".bss"]
+        zeroed = (range(each.address, each.address + each.size) for each in self.elf.sections if each.name == ".bss")
+        self.variables = next(zeroed, range(0))  # those that start as zero
 
     def _required(self, name: str) -> Section:
         section = self.elf.section(name)
@@ -78,7 +79,7 @@ class Image:
         data = self.bytes_at(address, 8)
         if data:
             return int.from_bytes(data, "little")
-        if any(0 <= address - section.address < section.size for section in self._zeroed):
+        if address in self.variables:
             return 0
         return None
 

@@ -16,6 +16,7 @@ class Memory:
         self._words: dict[int, Word] = {}
         self._blocks: dict[int, int] = {}
         self._next_block = HEAP
+        self.has_read_a_variable = False
         self.bulk_words = 0  # copied or filled since the walk last counted its work
 
     def allocate(self, size: Word) -> int:
@@ -36,6 +37,8 @@ class Memory:
         return [self.field(address, 8 * place) for place in range(number)]
 
     def _word(self, address: int) -> Word:
+        if address in self._image.variables:
+            self.has_read_a_variable = True
         if address in self._words:
             return self._words[address]
         # Constructors set bit fields one by one, so fresh memory needs some value. Any is as good as another.

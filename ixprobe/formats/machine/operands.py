@@ -10,8 +10,10 @@ import operator
 import re
 import struct
 from array import array
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from typing import NamedTuple
+
+from ixprobe.formats.machine.x86 import X86
 
 _RIP_RELATIVE = rb"[\x05\x0d\x15\x1d\x25\x2d\x35\x3d]"
 _DISPLACEMENT_SIZE = 4
@@ -37,6 +39,8 @@ _X86_LOADS = [
     _opcode(rb"\x8b" + _RIP_RELATIVE, 2),
     _opcode(rb"\x0f[\x7e\x16]" + _RIP_RELATIVE, 3),
 ]
+_X86_SHORT_JUMP = re.compile(rb"\xeb(?=.)", re.DOTALL)
+_RUN_UP = 48
 _X86_STUB = re.compile(rb"(?:\xf3\x0f\x1e\xfa)?\xf2?\xff\x25(?=(....))", re.DOTALL)  # endbr64; bnd jmp [rip + slot]
 # By an instruction's top byte: b and bl; adrp; adr; add; ldr of 64 bits, into either kind of register.
 _ARM_CANDIDATES = re.compile(rb"[\x14-\x17\x94-\x97\x90\xb0\xd0\xf0\x10\x30\x50\x70\x91\xf9\xfd]")
@@ -78,13 +82,36 @@ def _x86_operands(opcode: _Opcode, code: bytes, base: int) -> Operands:
     return Operands(sites, distances)
 
 
-def _scan_x86(code: bytes, base: int) -> Scanned:
+def _is_instruction_end(code: bytes, end: int) -> bool:
+    """Of a short jump. Decoding that starts inside an instruction falls into step after a few."""
+    for start in range(max(0, end - _RUN_UP), end):
+        rows = X86.disassemble(code[start:end], start)
+        if sum(row.size for row in rows) >= end - start - 1:
+            return rows[-1].mnemonic == "jmp" and rows[-1].address + 2 == end
+    return False
+
+
+def _x86_short_jumps(code: bytes, base: int, functions: Container[int]) -> Operands:
+    """To a function close by. Two bytes match by chance too often, so each is decoded."""
+    sites, distances = array("q"), array("i")
+    signed_bytes = memoryview(code).cast("b")
+    for position in map(re.Match.end, _X86_SHORT_JUMP.finditer(code)):
+        site, distance = base + position + 1, signed_bytes[position]
+        if site + distance in functions and _is_instruction_end(code, position + 1):
+            sites.append(site)
+            distances.append(distance)
+    return Operands(sites, distances)
+
+
+def _scan_x86(code: bytes, base: int, functions: Container[int]) -> Scanned:
     def found(opcodes: list[_Opcode]) -> list[Operands]:
         columns = (_x86_operands(opcode, code, base) for opcode in opcodes)
         return [operands for operands in columns if operands.sites]
 
     return Scanned(
-        calls=found(_X86_CALLS), loads=found(_X86_LOADS), calls_through_slots=found(_X86_CALLS_THROUGH_SLOTS)
+        calls=[*found(_X86_CALLS), _x86_short_jumps(code, base, functions)],
+        loads=found(_X86_LOADS),
+        calls_through_slots=found(_X86_CALLS_THROUGH_SLOTS),
     )
 
 
@@ -121,7 +148,7 @@ def _arm_instructions(code: bytes, base: int) -> Iterator[tuple[int, int, bool]]
             yield address + 4, pages[source] + 8 * (word >> 10 & 0xFFF), False
 
 
-def _scan_arm(code: bytes, base: int) -> Scanned:
+def _scan_arm(code: bytes, base: int, functions: Container[int]) -> Scanned:
     sites, distances = {True: array("q"), False: array("q")}, {True: array("q"), False: array("q")}
     for site, target, is_call in _arm_instructions(code, base):
         sites[is_call].append(site)
@@ -139,7 +166,7 @@ def _arm_stubs(code: bytes, base: int) -> Iterator[tuple[int, int]]:
 
 
 class Scanner(NamedTuple):
-    scan: Callable[[bytes, int], Scanned]
+    scan: Callable[[bytes, int, Container[int]], Scanned]
     stubs: Callable[[bytes, int], Iterator[tuple[int, int]]]  # each entry of a PLT, with its slot
 
 

@@ -103,8 +103,11 @@ def flags_after(operation: str, left: Word, right: Word, size: int) -> Flags:
         return values.compared(left, right, size)
     flags = values.compared(calculated(operation, left, right, size), 0, size)
     if operation == "add" and isinstance(left, int) and isinstance(right, int):
-        return flags._replace(below=left + right > values.mask(size))
-    return flags
+        true_sum = values.signed(left, size) + values.signed(right, size)
+        return flags._replace(below=left + right > values.mask(size), less=true_sum < 0)
+    if operation in ("and", "or", "xor", "and not"):
+        return flags
+    return flags._replace(below=None, less=None)
 
 
 def chosen(is_first: bool | None, first: Word, second: Word) -> Word:

@@ -1,23 +1,13 @@
 """Which function calls, or takes the address of, which other."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 
 from ixprobe.formats.machine.image import Image
 from ixprobe.formats.machine.operands import SCANNERS, Operands
 
 _VTABLE_HEADER_WORDS = 2
-
-
-def closure(starts: Iterable[int], neighbours: Callable[[int], Iterable[int]]) -> set[int]:
-    found = set(starts)
-    pending = list(found)
-    while pending:
-        new = set(neighbours(pending.pop())) - found
-        found |= new
-        pending += new
-    return found
 
 
 def _reversed(edges: dict[int, set[int]]) -> dict[int, set[int]]:
@@ -34,7 +24,7 @@ class References:
     def __init__(self, image: Image, texts: Collection[int] = ()) -> None:
         self._image, self._texts = image, frozenset(texts)
         scanner = SCANNERS[image.machine]
-        self._scanned = scanner.scan(image.content(image.text), image.text.address)
+        self._scanned = scanner.scan(image.content(image.text), image.text.address, image.functions)
         self._got = [range(each.address, each.address + each.size) for each in image.sections_named(".got")]
         self.stubs = {
             stub: image.relocated[slot]

@@ -23,7 +23,7 @@ _DEEPEST, _RECURSIONS = 100, 3
 # A helper is followed for the values that it moves. One that takes more than this does some other work.
 _HELPER_BLOCKS, _HELPER_GUESSES = 30_000, 12
 _REGISTRAR_BLOCKS = 600_000
-_TRIES_OF_A_HELPER = 3
+_TRIES_OF_A_HELPER, _LONG_VISIT = 3, 500
 _WORDS_FOR_A_BLOCK = 8  # copying this many takes as long
 
 
@@ -94,6 +94,7 @@ class Walk:
         self._state = State(self.memory)
         self._passed_over: set[int] = set()
         self._failures: Counter[int] = Counter()
+        self._long_visits: Counter[int] = Counter()
         self._blocks_left = limits.WALKED_BLOCKS
         self._callers: list[int] = []
         self._has_asked_the_host = False
@@ -162,7 +163,8 @@ class Walk:
 
     def _follow(self, function: int, *, is_jump: bool) -> bool:
         is_registrar = function in self._registrars
-        is_hopeless = not is_registrar and self._failures[function] >= _TRIES_OF_A_HELPER
+        is_costly = self._long_visits[function] > _HELPER_BLOCKS  # such as one that formats docstrings
+        is_hopeless = not is_registrar and (is_costly or self._failures[function] >= _TRIES_OF_A_HELPER)
         is_too_deep = len(self._callers) > _DEEPEST or self._callers.count(function) > _RECURSIONS
         if is_hopeless or is_too_deep or not self._image.is_code(function):
             return False
@@ -173,6 +175,8 @@ class Walk:
         self._callers.append(function)
         ending = self._walk(function, visit)
         self._callers.pop()
+        if visit.blocks > _LONG_VISIT:
+            self._long_visits[function] += visit.blocks
         if ending is not _Ending.RETURNED:
             self._failures[function] += 1
             return False
@@ -236,7 +240,9 @@ class Walk:
     def _is_taken(self, block: Block, visit: _Visit) -> bool:
         assert block.exit.is_taken and block.exit.target is not None
         known = block.exit.is_taken(self._state)
-        if known is not None and not visit.guesses:
+        # A global variable, such as a list of things to register, may have been filled by code that was given up on.
+        rests_on_a_variable, self.memory.has_read_a_variable = self.memory.has_read_a_variable, False
+        if known is not None and not visit.guesses and not (rests_on_a_variable and visit.is_registrar):
             return known
         taken = self._outlooks.at(block.exit.target, block.function)
         straight = self._outlooks.at(block.end, block.function)
@@ -249,7 +255,7 @@ class Walk:
             visit.guesses += 1
             visit.turns[block.end, choice] += 1
             visit.has_guessed_a_result |= visit.blocks_since_call == 1
-        elif not visit.has_guessed_a_result:
+        elif not visit.has_guessed_a_result and not rests_on_a_variable:
             return choice
         kept, dropped = (taken, straight) if choice else (straight, taken)
         if dropped.sites & ~kept.sites:

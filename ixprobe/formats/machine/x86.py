@@ -42,7 +42,7 @@ _CONDITIONS |= {"ne": "not zero", "ns": "not negative", "ae": "not below", "ge":
 _CONDITIONS |= {"g": "not at_most", "a": "not below_or_zero"}
 _OPERATIONS = {name: name for name in ("add", "sub", "and", "or", "xor")}
 _OPERATIONS |= {"imul": "mul", "shl": "left", "sal": "left", "shr": "right", "sar": "signed right"}
-_WITH_A_CONSTANT = {"inc": "add {}, 1", "dec": "sub {}, 1", "neg": "imul {}, -1", "not": "xor {}, -1"}
+_WITH_A_CONSTANT = {"inc": "add {}, 1", "dec": "sub {}, 1"}
 _OTHER_NAMES = {"cdqe": "movsxd rax, eax", "cwde": "movsx eax, ax"}
 _IDLE = frozenset("nop endbr64 vzeroupper pause prefetcht0 prefetchw mfence".split())
 _SETS_RAX_AND_RDX = frozenset("mul div idiv cqo cdq cpuid rdtsc syscall".split())
@@ -316,6 +316,11 @@ def _step(mnemonic: str, operands: str) -> Step | None:
     if mnemonic in _WITH_A_CONSTANT or mnemonic in _OTHER_NAMES:
         spelled = (_WITH_A_CONSTANT | _OTHER_NAMES)[mnemonic].format(operands)
         return _step(*spelled.split(" ", 1))
+    if mnemonic == "neg":
+        return _arithmetic_step("sub", [operands, "0", operands])
+    if mnemonic == "not":  # alone of its kind, it leaves the flags
+        target = _operand(operands)
+        return lambda state: target.write(state, calculated("xor", target.read(state), ALL_BITS, target.size))
     if mnemonic == "leave":
         return _leave
     if "mm" in operands:

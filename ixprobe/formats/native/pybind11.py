@@ -101,7 +101,8 @@ class Pybind11:
         lead, _, name = demangle(f"_ZTI{mangled}").partition("typeinfo for ")
         if lead:
             return None
-        return short(name)
+        # The commas of template arguments would read as further parameters.
+        return re.sub("<.*,.*>", "<...>", short(name).replace("(anonymous namespace)::", ""))
 
     def _signature_text(self, call: Call) -> str | None:
         """`({%}, {int}) -> None`, with the C++ type of each `%` from the array that comes with it."""
@@ -118,9 +119,7 @@ class Pybind11:
         before, _, result = text.rpartition("}) -> " if "}) -> " in text else ") -> ")
         before = re.sub(r"@[$^!]", "", _TWO_SPELLINGS.sub(r"\1", before))
         result = re.sub(r"@[$^!]", "", _TWO_SPELLINGS.sub(r"\2", result))
-        scopes = [word for word in record[_CAPTURE:] if isinstance(word, PythonObject)][:1]
-        is_method = any(scope.kind == "class" for scope in scopes) and _is_flagged_as_method(record)
-        parameters = _parameters(_PARAMETER.findall(before + "}"), given, is_method=is_method)
+        parameters = _parameters(_PARAMETER.findall(before + "}"), given, is_method=_is_method(record))
         return f"({', '.join(parameters)}) -> {result}"
 
     def _initialize_generic(self, call: Call) -> Word:
@@ -164,7 +163,7 @@ class Pybind11:
         return None
 
 
-def _is_flagged_as_method(record: list[Word]) -> bool:
+def _is_method(record: list[Word]) -> bool:
     """After the capture come its destructor, a byte of policy, and then flags of which is_method is the fifth."""
     flags = values.split(record[_CAPTURE + _CAPTURE_WORDS + 1])[1]
-    return flags is None or bool(flags & 0x10)
+    return bool((flags or 0) & 0x10)

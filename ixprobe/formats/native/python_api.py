@@ -18,7 +18,7 @@ MAKES_A_FUNCTION = ("PyCFunction_NewEx", "PyCMethod_New")
 MAKES_A_CLASS = ("PyType_Ready",)
 # Given the module or its __dict__, these may add any name.
 _HANDS_ON = re.compile(
-    r"_?Py(Run_|Eval_|Object_(Call|Vectorcall|GenericSet)|Dict_(Update|Merge|SetDefault)|Tuple_(Set|Pack)|_BuildValue)"
+    r"_?Py(Run_|Eval_Eval|Object_(Call|Vectorcall|GenericSet)|Dict_(Update|Merge|SetDefault)|Tuple_(Set|Pack)|_BuildValue)"
 )
 # Null is a usual result of these, so they give no object that is known to be there.
 _MAY_GIVE_NULL = re.compile(

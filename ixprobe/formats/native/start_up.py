@@ -7,13 +7,14 @@ from functools import cached_property
 from ixprobe.formats.machine.blocks import Blocks
 from ixprobe.formats.machine.image import Image
 from ixprobe.formats.machine.processor import STACK_CANARY
-from ixprobe.formats.machine.references import References, closure
+from ixprobe.formats.machine.references import References
 from ixprobe.formats.machine.values import Word
 from ixprobe.formats.machine.walk import Call, Model, Walk
 from ixprobe.formats.native import c_library, kernels, python_api, std_string, torch_ops
 from ixprobe.formats.native.pybind11 import OWN_TYPES_MARK, Pybind11
 from ixprobe.formats.native.python_objects import PythonObject
 from ixprobe.support import c_runtime
+from ixprobe.support.graphs import closure
 
 _CXX_RUNTIME = re.compile(r"_ZN?K?(S[tsaiod]|9__gnu_cxx)|_Z(n[wa]|d[la])|__cxa_|_Unwind_|__dynamic_cast|__tls_get_addr")
 _ASKS_THE_HOST = re.compile(r"(secure_)?getenv|access|f?stat(64)?|f?open(64)?|dlopen|dlsym|sysconf|getauxval")
@@ -32,16 +33,19 @@ class StartUp:
         self.python = python_api.PythonApi()
         self.ops = torch_ops.TorchOps(image)
         self.kernels = kernels.Kernels(image)
+        self._function_makers = self._callers_of(python_api.MAKES_A_FUNCTION)
+        class_makers = self._callers_of(python_api.MAKES_A_CLASS)
         self._pybind11 = Pybind11(
             image,
             self.python,
-            function_makers=self._callers_of(python_api.MAKES_A_FUNCTION),
-            class_makers=self._callers_of(python_api.MAKES_A_CLASS),
+            function_makers=self._function_makers,
+            class_makers=class_makers,
         )
         self._models: dict[str, Model | None] = {}
         registering = self._registering()
         # Any use of pybind11 may lead to these, and they name nothing in a module.
-        self._own_type_makers = {user for mark in marks for user in self.references.users(mark)} - registering
+        marked = {user for mark in marks for user in self.references.users(mark)} & class_makers
+        self._own_type_makers = marked - registering - closure(self._function_makers, self.references.callers)
         self._walk = self._new_walk(registering)
         self._seed_runtime_data()
 
@@ -61,11 +65,12 @@ class StartUp:
         sinks = self._imports(python_api.SETS_AN_ATTRIBUTE)
         if "PyModule_GetDict" in self.image.imports.values():
             sinks |= self._imports(python_api.SETS_AN_ITEM)
-        return closure(sinks, lambda function: self.references.callers(function) - self._own_type_makers)
+        pybind11s = self._own_type_makers | self._function_makers
+        return closure(sinks, lambda function: self.references.callers(function) - pybind11s)
 
     def _new_walk(self, registering: set[int]) -> Walk:
         noted = registering | self._setting_attributes()
-        leading = noted | self._callers_of(python_api.MAKES_A_FUNCTION)
+        leading = noted | self._function_makers
         registrars = closure(leading, lambda function: self.references.users(function) - self._own_type_makers)
         return Walk(self.image, self.blocks, self, registrars=registrars, noted=noted)
 

@@ -110,7 +110,8 @@ def changes(old: str, new: str, schema: bool = False) -> str:
     for was, now in ((before[name], after[name]) for name in shared):
         if schema and _type(was) != _type(now):
             edits.append(f"{was.name}: {_type(was)} -> {_type(now)}")
-        if _default(was) != _default(now) and was.kind not in ("*", "**"):
+        is_unread = "..." in (_default(was), _default(now)) and was.required == now.required
+        if _default(was) != _default(now) and was.kind not in ("*", "**") and not is_unread:
             edits.append(f"default of {was.name}: {_default(was) or 'none'} -> {_default(now) or 'none'}")
         if was.kind != now.kind:
             edits.append(f"{was.name} is now {'also positional' if now.kind == 'either' else now.kind + '-only'}")

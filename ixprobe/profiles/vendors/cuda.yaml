@@ -41,6 +41,14 @@ families:
   - {libraries: [libnccl], names: 'p?nccl[A-Z]', closed: true}
   - {libraries: [libcudnn, libcudnn_*], names: 'cudnn[A-Z]', scopes: [cudnn]}
 
+machine_code:
+  not_read: [
+    libcuda, libcudart, libcublas*, libcudnn*, libcufft*, libcufile*, libcupti*, libcurand*, libcusolver*, libcusparse*,
+    libcutensor*, libnccl*, libnpp*, libnvblas, libnvidia-*, libnvinfer*, libnvJitLink*, libnvjpeg*, libnvperf*,
+    libnvrtc*, libnvshmem*, nvshmem_*, libnvToolsExt*, libnvtx*, libnvvm*, libcheckpoint, libpcsamplingutil]
+  plumbing: ['__cuda[A-Z]']
+  loaders: ['cudaGetDriverEntryPoint', 'cuGetProcAddress', 'cu(Module|Library)Get(Function|Kernel)']
+
 packages:
   libraries: [nvidia]
   versions: [nvidia-*]

@@ -38,7 +38,7 @@ def _architectures(libraries: Both[Library], new_report: ReportReader) -> Iterat
 def _kernels(comparison: Comparison, libraries: Both[Library]) -> None:
     sides = Both((comparison.reports.old, libraries.old), (comparison.reports.new, libraries.new))
     for (having, ours), (lacking, theirs) in sides.both_ways():
-        if ours.kernel_table and not theirs.kernel_table and device_fit.containers(theirs):
+        if having.kernel_table(ours) and not lacking.kernel_table(theirs) and device_fit.containers(theirs):
             subject = f"the kernels of {theirs.name}"
             comparison.skip("elf", subject, lacking=lacking, why="their names were not read", could_break=False)
             continue

@@ -1,0 +1,70 @@
+"""The native probe: the functions, ops and kernels in compiled code, and what they can reach."""
+
+import importlib
+import os
+
+from ixprobe.profiles import families
+from ixprobe.report import tables
+from ixprobe.report.model import CompiledLibrary, Library, Native
+from ixprobe.report.reader import ReportReader
+from ixprobe.scanning.groundwork import Groundwork
+from ixprobe.scanning.probe import Failure, Probe, ProbeContext
+from ixprobe.support.graphs import closure
+
+from .rows import Read, read_library
+
+_LARGE_RUNTIME = "it is a large runtime library, whose machine code is not read"
+
+
+def _offering(context: ProbeContext, report: ReportReader) -> list[Library]:
+    """The modules whose names a report lists, and the libraries that register ops."""
+    files = {file for modules in Groundwork(context).python_files.values() for file in modules.values()}
+    modules = [
+        library
+        for library in report.libraries
+        if (library.path in files or context.source == "files") and not library.dump and report.module_names(library)
+    ]
+    return modules + report.op_registrars()
+
+
+def _with_their_needs(report: ReportReader, first: list[Library]) -> list[Library]:
+    readable = [each for each in report.libraries if not each.dump and not families.is_large_runtime(each.name)]
+    places = {name: place for place, library in enumerate(readable) for name in library.names}
+    starts = {library.path for library in first}
+
+    def needs(place: int) -> list[int]:
+        return [places[name] for name in map(os.path.basename, readable[place].needed) if name in places]
+
+    found = closure((place for place, library in enumerate(readable) if library.path in starts), needs)
+    return [readable[place] for place in sorted(found)]
+
+
+def run(context: ProbeContext) -> Native | None:
+    report = Groundwork(context).report_so_far()
+    offering = _offering(context, report)
+    with_kernels = [each for each in report.libraries if each.role == "stack" and each.device_code]
+    libraries = _with_their_needs(report, offering + with_kernels)
+    if not offering and not libraries:
+        return None
+    # Only these exports can be where a way from another library goes on.
+    imported = {symbol.mangled for library in libraries for symbol in report.symbols(library, "\timport\t")}
+    importlib.import_module("ixprobe.formats.native.reading")  # once here, not in every worker
+
+    def read(library: Library) -> Read:
+        return read_library(context, library, imported=imported)
+
+    not_read = {each.path: _LARGE_RUNTIME for each in offering if families.is_large_runtime(each.name)}
+    compiled: list[CompiledLibrary] = []
+    offers: list[tables.Offer] = []
+    libraries.sort(key=lambda library: context.files.size(library.path), reverse=True)
+    for library, result in context.each(read, libraries):
+        if isinstance(result, Failure):
+            not_read[library.path] = f"its machine code could not be read: {result.reason}"
+        else:
+            compiled.append(result.library)
+            offers += result.offers
+    context.write_table(tables.OFFERS_TABLE, offers)
+    return Native(libraries=sorted(compiled, key=lambda each: each.path), not_read=dict(sorted(not_read.items())))
+
+
+probe = Probe("native", run, "functions, ops and kernels, from machine code", requires=("elf",))
