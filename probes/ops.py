@@ -23,8 +23,8 @@ class _Collector:
 
     def in_python(self) -> dict[tuple[str, str], Op]:
         found: dict[tuple[str, str], Op] = {}
-        for module in self._modules.holding('"ops":['):
-            for full, schema, function in module.scope.get("ops", ()):
+        for registered in self._modules.registrations.values():
+            for full, schema, function in registered.ops:
                 name, _, overload = full.partition(".")
                 known = found.get((name, overload), Op(name=name, overload=overload, schema="", evidence="python"))
                 found[name, overload] = known._replace(
@@ -33,13 +33,13 @@ class _Collector:
         return found
 
     def note_computed_names(self) -> None:
-        for module in self._modules.holding('"unread_ops":['):
-            namespaces = module.scope.get("unread_ops", [])
+        for module, registered in self._modules.registrations.items():
+            namespaces = registered.unread
             if not namespaces:
                 continue
-            self._context.gap(module.name, "it registers ops under names that it computes", kind="ops")
+            self._context.gap(module, "it registers ops under names that it computes", kind="ops")
             if all(namespaces):
-                self.unread_namespaces[module.name] = sorted(set(namespaces))
+                self.unread_namespaces[module] = sorted(set(namespaces))
 
     def live(self, from_python: dict[tuple[str, str], Op]) -> Iterator[Op]:
         for name, overload, schema, library, keys, provider in self._ground.imports.ops or ():

@@ -65,7 +65,7 @@ def test_the_ci_examples_run(tmp_path, sdk):
 @pytest.fixture
 def clone(tmp_path):
     """The project's files as a fresh repository."""
-    unwanted = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "dist", "reports")
+    unwanted = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "dist", "reports")
     folder = shutil.copytree(PROJECT, tmp_path / "clone", ignore=unwanted)
     run(
         "sh",

@@ -49,6 +49,8 @@ def differences(old, new, where=""):
         return found
     if isinstance(old, list) and isinstance(new, list) and where in (".gaps", ".probes"):
         return [f"{where} lacks {gap}" for gap in old if all(differences(gap, each) for each in new)]
+    if where == ".leaves" and isinstance(old, list):
+        old, new = (sorted(leaves, key=lambda leaf: leaf["name"]) for leaves in (old, new))
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         return [each for ours, theirs in zip(old, new, strict=True) for each in differences(ours, theirs, where)]
     if old == new:

@@ -3,10 +3,14 @@
 from dataclasses import dataclass
 
 from ixprobe.analysis.causes.python import Diagnosis
+from ixprobe.analysis.python import chains, entry_points, trees
 from ixprobe.analysis.python.chains import Chains
-from ixprobe.analysis.python.graph import Leaf
+from ixprobe.analysis.python.ends import Leaf
+from ixprobe.analysis.python.graph import Graph
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.problem import Fault
+from ixprobe.report.model import Chain, Dispatch
+from ixprobe.report.reader import ReportReader
 
 
 @dataclass(frozen=True)
@@ -15,44 +19,63 @@ class ChainJudgement:
     hiding: list[Gap]
 
 
-def _unguarded(chains: Chains) -> list[Leaf]:
-    return [leaf for leaf, guarded in chains.leaves if not guarded]
+def _unguarded(traced: Chains) -> list[Leaf]:
+    return [leaf for leaf, guarded in traced.leaves if not guarded]
 
 
-def _does_work(leaf: Leaf) -> bool:
-    """As against plain torch calls, and unknown objects' methods that are hardly kernels."""
-    return leaf.weight not in ("minor", "framework")
+def reaches_a_kernel(traced: Chains) -> bool:
+    return any(leaf.status in ("native", "triton") for leaf, _ in traced.leaves)
 
 
-def reaches_a_kernel(chains: Chains) -> bool:
-    return any(leaf.status in ("native", "triton") for leaf, _ in chains.leaves)
-
-
-def breaking_ends(chains: Chains) -> list[Leaf]:
+def breaking_ends(traced: Chains) -> list[Leaf]:
     """The ends that raise with nothing to catch it. A stub does so only where no other way leads on."""
-    unguarded = _unguarded(chains)
-    if all(leaf.status == "stub" for leaf, _ in chains.leaves if _does_work(leaf)):
+    unguarded = _unguarded(traced)
+    if all(leaf.status == "stub" for leaf, _ in traced.leaves if leaf.does_work):
         return [leaf for leaf in unguarded if leaf.status == "stub"]
     return [leaf for leaf in unguarded if leaf.status in ("missing", "mismatch")]
 
 
-def unscanned_ends(chains: Chains) -> list[Leaf]:
+def unscanned_ends(traced: Chains) -> list[Leaf]:
     """Those that a fuller scan could settle."""
-    return [leaf for leaf in _unguarded(chains) if leaf.status == "unknown" and leaf.weight == "unscanned"]
+    return [leaf for leaf in _unguarded(traced) if leaf.status == "unknown" and leaf.weight == "unscanned"]
 
 
-def _open_ends(chains: Chains) -> list[Leaf]:
-    ends = unscanned_ends(chains)
-    if not reaches_a_kernel(chains):  # then the kernel is behind one of the objects that only a run can tell
-        ends += [leaf for leaf in _unguarded(chains) if leaf.status == "unknown" and leaf.weight == "dynamic"]
+def _open_ends(traced: Chains) -> list[Leaf]:
+    ends = unscanned_ends(traced)
+    if not reaches_a_kernel(traced):  # then the kernel is behind one of the objects that only a run can tell
+        ends += [leaf for leaf in _unguarded(traced) if leaf.status == "unknown" and leaf.weight == "dynamic"]
     return ends
 
 
-def faults_at(chains: Chains, leaf: Leaf) -> list[Fault]:
-    return Diagnosis(chains.graph).of_leaf(leaf, chains.unguarded_calls[leaf])
+def faults_at(traced: Chains, leaf: Leaf) -> list[Fault]:
+    return Diagnosis(traced.graph).of_leaf(leaf, traced.unguarded_calls[leaf])
 
 
-def judge(chains: Chains) -> ChainJudgement:
-    faults = [fault for leaf in breaking_ends(chains) for fault in faults_at(chains, leaf)]
-    hiding = [Gap("python", "module", leaf.name, leaf.detail or "only a run can tell") for leaf in _open_ends(chains)]
+def judge(traced: Chains) -> ChainJudgement:
+    faults = [fault for leaf in breaking_ends(traced) for fault in faults_at(traced, leaf)]
+    hiding = [Gap("python", "module", leaf.name, leaf.detail or "only a run can tell") for leaf in _open_ends(traced)]
     return ChainJudgement(faults, hiding=list(dict.fromkeys(hiding)))
+
+
+def _summary(graph: Graph, name: str, *, is_wrapper: bool) -> Chain:
+    traced = chains.from_name(graph, name)
+    is_broken = bool(breaking_ends(traced)) and (not is_wrapper or entry_points.is_called(graph, name))
+    lines = [line for step in trees.tree(traced) for line in step.lines()]
+    return Chain(name=name, broken=is_broken, ends=traced.ends(), tree=lines)
+
+
+def of_stack(graph: Graph) -> list[Chain]:
+    """A wrapper that nothing on this platform calls is not broken for the stack, wherever it leads."""
+    starts = set(filter(None, entry_points.resolved(graph).values()))
+    return [
+        _summary(graph, name, is_wrapper=name not in starts)
+        for name in sorted(starts.union(entry_points.wrappers(graph)))
+    ]
+
+
+def of_report(report: ReportReader) -> list[Chain]:
+    """As the scan stored them, unless the user assumes something else."""
+    stored = report.section(Dispatch)
+    if stored and report.assumptions:
+        return of_stack(Graph(report))
+    return stored.chains if stored else []

@@ -48,6 +48,12 @@ PythonOption = Annotated[
     str | None,
     typer.Option(metavar="EXE", help="The stack's interpreter. Default: the one that has the stack."),
 ]
+PlatformOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="cuda, rocm, cpu, corex and so on. Default: what the report tells.")
+]
+AssumeOption = Annotated[
+    list[str] | None, typer.Option(metavar="NAME=VALUE", help="The value of a switch, or of a name in a condition.")
+]
 AllOption = Annotated[bool, typer.Option("--all", help="Leave nothing out.")]
 
 

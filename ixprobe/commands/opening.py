@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ixprobe.report import store
+from ixprobe.report.assumptions import Assumed, assumptions
 from ixprobe.report.reader import ReportReader
 from ixprobe.support.arguments import optional_text
 from ixprobe.support.errors import InputError
@@ -72,3 +73,12 @@ def open_pair(old: AnyPath, new: AnyPath) -> tuple[ReportReader, ReportReader]:
     for path in (old, new):  # before either is scanned
         locate(path)
     return open_any(old), open_any(new)
+
+
+def assuming(report: ReportReader, platform: str | None, assume: Assumed) -> ReportReader:
+    from ixprobe.analysis.python.setting import Setting
+
+    report.assumptions = assumptions(platform, assume)
+    if platform:
+        Setting(report)  # a wrong name is refused, even where no chain is followed
+    return report

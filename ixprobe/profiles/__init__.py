@@ -4,7 +4,18 @@ import functools
 from importlib import resources
 from typing import TypeVar
 
-from ixprobe.profiles.model import Family, Framework, MachineCode, Packages, System, TensorLibrary, Vendor
+from ixprobe.profiles.model import (
+    Dispatch,
+    Family,
+    Framework,
+    MachineCode,
+    Packages,
+    Platforms,
+    Switches,
+    System,
+    TensorLibrary,
+    Vendor,
+)
 from ixprobe.support import yamlio
 from ixprobe.support.records import typed
 
@@ -56,8 +67,25 @@ def library_families() -> list[Family]:
     return [*system().runtimes, *(family for profile in _stack_profiles() for family in profile.families)]
 
 
-def entry_points() -> list[str]:
-    return [name for framework in frameworks() for name in framework.entry_points]
+def entry_points() -> list[list[str]]:
+    return [names for framework in frameworks() for names in framework.entry_points]
+
+
+def platforms() -> Platforms:
+    return next(each.platforms for each in frameworks() if each.platforms)
+
+
+def switches() -> list[Switches]:
+    return [each.switches for each in frameworks() if each.switches]
+
+
+@functools.cache
+def dispatch() -> Dispatch:
+    merged = vars(Dispatch())
+    for framework in frameworks():
+        for key, rules in vars(framework.dispatch).items():
+            merged[key] = merged[key] | rules if isinstance(rules, dict) else merged[key] + rules
+    return Dispatch(**merged)
 
 
 def wrapper_modules() -> list[str]:

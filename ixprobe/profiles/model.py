@@ -1,6 +1,7 @@
 """What a profile may say: a Vendor in vendors/, a Framework in frameworks/, and the System in system.yaml."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,7 @@ class Vendor:
     version: VersionPatterns
     compiler: Compiler
     devices: DeviceRules
+    platform: str | None = None  # as a framework's profile names it
     key_libraries: list[str] = field(default_factory=list)
     telltale_libraries: list[str] = field(default_factory=list)  # one of these tells the stack without a root
     families: list[Family] = field(default_factory=list)
@@ -158,11 +160,69 @@ class TensorLibrary:
 
 
 @dataclass(frozen=True)
+class Platform:
+    classes: list[str] = field(default_factory=list)  # the framework's own for it; the first that exists
+    answers_yes: list[str] = field(default_factory=list)  # the tests of any platform that hold on this one
+    own_code: str | None = None  # a regular expression on the dotted names of classes that serve only it
+    shares_code_with: list[str] = field(default_factory=list)
+    is_served_by_a_plugin: bool = False  # where one is installed
+    torch_build: str | None = None  # a regular expression on the version of a torch that is built for it
+    torch_library: str | None = None  # what such a torch has; the first platform that fits is taken
+    torch_versions: list[str] = field(default_factory=list)  # the attributes of torch.version that are not None
+
+
+@dataclass(frozen=True)
+class Platforms:
+    objects: list[str]  # the dotted names of the object that tells the platform
+    base_class: str
+    plugin_group: str
+    functions: list[str]  # modules in which a plain function may be one of the tests
+    capability_tests: dict[str, Literal["at least", "equal", "same major", "value"]]
+    known: dict[str, Platform]
+
+
+@dataclass(frozen=True)
+class Switches:
+    """Environment variables, which a module offers as its attributes."""
+
+    prefix: str
+    module: str
+    table: str  # in that module: a dict with a function for each
+
+
+@dataclass(frozen=True)
+class Dispatcher:
+    """An object that a decorator makes of a function, and to which further implementations are added."""
+
+    made_by: str
+    adds: str
+    condition: str  # the keyword of `adds` that says whether an implementation can be used
+
+
+@dataclass(frozen=True)
+class Dispatch:
+    """How calls find their target. A function goes by its last name, which outlives its moves between modules."""
+
+    class_replacers: list[str] = field(default_factory=list)  # register a subclass that is made in a class's place
+    dispatchers: list[Dispatcher] = field(default_factory=list)
+    name_resolvers: list[str] = field(default_factory=list)  # give what a dotted name in a string stands for
+    layer_tables: list[str] = field(default_factory=list)  # attributes in which an op finds the layer that called it
+    package_tests: list[str] = field(default_factory=list)  # whether the package that is their argument is installed
+    version_tests: dict[str, str] = field(default_factory=dict)  # whether this package is at least their argument
+    containers: list[str] = field(default_factory=list)  # hold what their argument holds
+    wrappers: list[str] = field(default_factory=list)  # give a function that calls their argument
+    factories: dict[str, int] = field(default_factory=dict)  # end their result with a list of what this argument makes
+
+
+@dataclass(frozen=True)
 class Framework:
     name: str
     packages: Packages = field(default_factory=Packages)
     families: list[Family] = field(default_factory=list)
-    entry_points: list[str] = field(default_factory=list)  # what a model runs
+    entry_points: list[list[str]] = field(default_factory=list)  # what a model runs, each by all the names it has had
+    platforms: Platforms | None = None
+    switches: Switches | None = None
+    dispatch: Dispatch = field(default_factory=Dispatch)
     wrappers: list[str] = field(default_factory=list)  # modules of one-line calls, which not every platform makes
     op_namespaces: list[str] = field(default_factory=list)  # globs on those that its package alone fills
     op_helpers: list[str] = field(default_factory=list)  # functions that register `op_func` as `op_name`

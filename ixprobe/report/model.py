@@ -230,6 +230,8 @@ class Plugin:
     target: str  # module:function
     distribution: str
     source: str  # the file that declares it
+    group: str = ""
+    name: str = ""
 
     @property
     def package(self) -> str:
@@ -243,6 +245,10 @@ class Python:
     packages: list[Package]
     replaced: list[Replacement]
     plugins: list[Plugin] = field(default_factory=list)
+    installed: list[str] | None = None  # every name that the interpreter can import at the top; None for files
+    switches: dict[str, str | None] | None = (
+        None  # the profiles' variables that are set; None for a value that is not kept
+    )
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from ixprobe.findings.gap import Gap, GapKind
 from ixprobe.formats.records import Kernel, Symbol
 from ixprobe.profiles import families
 from ixprobe.report import model, tables
+from ixprobe.report.assumptions import Assumptions
 from ixprobe.report.model import Library
 from ixprobe.support import limits, yamlio
 from ixprobe.support.errors import InputError, describe
@@ -38,6 +39,7 @@ class ReportReader:
         self.folder = folder
         self.label = label
         self.index = index
+        self.assumptions = Assumptions()
         self.scratch: Scratch | None = None  # keeps a temporary folder alive
         self._sections = dict(sections or {})
         self._verified: set[str] = set()

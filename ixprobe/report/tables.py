@@ -18,7 +18,34 @@ class PythonName(NamedTuple):
     line: str
 
 
-OVERLOAD_SEPARATOR = " ;; "
+class ModuleRow(NamedTuple):
+    """The columns of words are its survey, by which a reader finds the modules that matter without parsing all."""
+
+    module: str
+    file: str
+    why_open: str = ""
+    was_imported: str = ""
+    bases: str = ""
+    patches: str = ""
+    assigned: str = ""
+    registers: str = ""
+    ops: str = ""  # JSON: those that it registers, and the namespaces in which it computes their names
+    source: str = ""  # redacted, compressed with zlib, in base 64
+
+
+class OutlineRow1(NamedTuple):
+    """A module in format 1, which kept an outline and, apart from it, the lines of each function."""
+
+    module: str
+    bases: str
+    patches: str
+    ops: str
+    outline: str
+
+
+class SourceRow1(NamedTuple):
+    module: str
+    lines: str
 
 
 class Op(NamedTuple):
@@ -62,11 +89,19 @@ def api_table(package: str) -> str:
     return f"python/{package}.tsv"
 
 
-def outline_table(package: str) -> str:
+def module_table(package: str) -> str:
+    return f"python/{package}.modules.tsv"
+
+
+def seen_table(package: str) -> str:
+    return f"python/{package}.seen.tsv"
+
+
+def outline_table_1(package: str) -> str:
     return f"python/{package}.calls.tsv"
 
 
-def source_table(package: str) -> str:
+def source_table_1(package: str) -> str:
     return f"python/{package}.source.tsv"
 
 

@@ -1,9 +1,11 @@
 """The python probe: each package's copies, API and call outlines, from source and, on a host, from importing it."""
 
+import re
 from collections.abc import Iterator
 
 from ixprobe import Probe, ProbeContext, profiles
 from ixprobe.analysis.python.modules import Modules
+from ixprobe.formats.python.redaction import SWITCH_VALUE
 from ixprobe.report import tables
 from ixprobe.report.model import Copy, Package, Python
 from ixprobe.report.tables import PythonName
@@ -12,8 +14,10 @@ from ixprobe.scanning.probe import Failure
 from ixprobe.scanning.stack import importing
 from ixprobe.support import paths
 
-from . import compiled, outlines
-from .outlines import ModuleRows
+from . import compiled, rows
+from .rows import ModuleRows
+
+_SECRET_NAME = re.compile(r"(^|_)(KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS?)(_|$)")
 
 
 def _module_files(context: ProbeContext) -> dict[str, str]:
@@ -29,40 +33,51 @@ def _module_files(context: ProbeContext) -> dict[str, str]:
 def _read_all(context: ProbeContext, files: dict[str, str]) -> dict[str, ModuleRows]:
     ground = Groundwork(context)
     live = ground.imports.modules
-    rivals = {*ground.stack.plugin_packages, *ground.stack.api_packages}
+    packages = {*ground.stack.plugin_packages, *ground.stack.api_packages}
 
     def read(name: str) -> ModuleRows:
-        return outlines.read(context, name, files[name], live=live.get(name), rivals=rivals)
+        return rows.read(context, name, files[name], live=live.get(name), packages=packages)
 
     found = {}
-    for name, rows in context.each(read, sorted(files)):
-        if isinstance(rows, Failure):
-            rows = outlines.unread(name, files[name], f"could not be read: {rows.reason}")
-        if rows.problem:
-            context.gap(name, rows.problem, kind="module")
-        found[name] = rows
+    for name, result in context.each(read, sorted(files)):
+        if isinstance(result, Failure):
+            result = rows.unread(name, files[name], f"could not be read: {result.reason}")
+        if result.problem:
+            context.gap(name, result.problem, kind="module")
+        found[name] = result
     return found
 
 
 def _starred_names(modules: Modules, name: str, known: set[str]) -> Iterator[PythonName]:
     module = modules.get(name)
     assert module
-    for source, _, line in reversed(module.scope["stars"]):
-        for brought in modules.star_names(source):
-            if (full := f"{name}.{brought}") not in known:
+    for star in reversed(module.body.stars):
+        for brought in modules.star_names(star.module):
+            full = f"{name}.{brought}"
+            if full not in known:
                 known.add(full)
-                yield PythonName(full, "import", f"{source}.{brought}", module.scope["file"], str(line))
+                yield PythonName(full, "import", f"{star.module}.{brought}", module.file, str(star.line))
 
 
 def _write_tables(context: ProbeContext, package: str, own: dict[str, ModuleRows], modules: Modules) -> None:
-    names = [name for rows in own.values() for name in rows.names]
+    names = [name for each in own.values() for name in each.names]
     known = {name.name for name in names if name.kind != "module"}
-    for module, rows in own.items():
-        if rows.has_stars:
+    for module, each in own.items():
+        if each.has_stars:
             names += _starred_names(modules, module, known)
     context.write_table(tables.api_table(package), names)
-    context.write_table(tables.outline_table(package), (rows.outline for rows in own.values()))
-    context.write_table(tables.source_table(package), (rows.source for rows in own.values() if rows.source))
+    context.write_table(tables.module_table(package), (each.module for each in own.values()))
+    context.write_table(tables.seen_table(package), (row for each in own.values() for row in each.seen))
+
+
+def _switches(context: ProbeContext) -> dict[str, str | None]:
+    """A key or a token is not named at all, and of any other variable only a value such as 1 or false is kept."""
+    prefixes = tuple(each.prefix for each in profiles.switches())
+    found = {}
+    for name, value in sorted(Groundwork(context).environment.items()):
+        if name.startswith(prefixes) and not _SECRET_NAME.search(name):
+            found[name] = value if SWITCH_VALUE.fullmatch(value) else None
+    return found
 
 
 def _note_unread_packages(context: ProbeContext) -> None:
@@ -108,12 +123,12 @@ def _read_compiled(context: ProbeContext, files: dict[str, str]) -> dict[str, Mo
     report, found = ground.report_so_far(), dict[str, ModuleRows]()
     for name, file in files.items():
         if paths.is_shared_object_name(file) and name not in ground.imports.modules:
-            scopes = compiled.scopes(report, name, context.files.resolve(file))
-            found |= {scope["name"]: outlines.of_compiled(scope) for scope in scopes}
-            doubts = [scope for scope in scopes if "open" in scope]
+            modules = compiled.modules(report, name, context.files.resolve(file))
+            found |= {module.name: rows.of_compiled(module) for module in modules}
+            doubted = [module for module in modules if module.why_open]
             # A doubt about the whole file would be told again for each submodule.
-            for scope in doubts[:1] if scopes[0] in doubts else doubts:
-                context.gap(scope["name"], scope["open"], kind="compiled")
+            for module in doubted[:1] if modules[0].why_open else doubted:
+                context.gap(module.name, module.why_open, kind="compiled")
     return found
 
 
@@ -134,10 +149,10 @@ def run(context: ProbeContext) -> Python | None:
     _note_import_failures(context)
     read = _read_compiled(context, files | loose)
     read |= _read_all(context, {name: file for name, file in files.items() if name not in read})
-    modules = Modules(rows.outline for rows in read.values())
+    modules = Modules([each.module for each in read.values()], [row for each in read.values() for row in each.seen])
     packages = []
     for package in sorted({*stack.api_packages, *loose}):
-        own = {name: rows for name, rows in read.items() if paths.is_within(name, package)}
+        own = {name: each for name, each in read.items() if paths.is_within(name, package)}
         if own:
             _write_tables(context, package, own, modules)
         packages.append(
@@ -150,8 +165,14 @@ def run(context: ProbeContext) -> Python | None:
                 imported=package in ground.imports.modules,
             )
         )
-    replaced = [replacement for rows in read.values() for replacement in rows.replaced]
-    return Python(packages=packages, replaced=sorted(replaced, key=lambda each: each.name), plugins=stack.plugins)
+    replaced = [replacement for each in read.values() for replacement in each.replaced]
+    return Python(
+        packages=packages,
+        replaced=sorted(replaced, key=lambda each: each.name),
+        plugins=stack.plugins,
+        installed=stack.site.top_level_names() if stack.python else None,
+        switches=_switches(context),
+    )
 
 
 probe = Probe("python", run, "Python APIs, copies of packages, and what each function calls", after=("elf", "native"))

@@ -22,7 +22,7 @@ def members(name, owner, seen):
         elif isinstance(value, (type, types.ModuleType)):
             yield f"{name}.{key}", ["class" if isinstance(value, type) else "module", []]
             home = getattr(value, "__module__", value.__name__) or ""
-            if value not in seen and seen[0].__name__.rpartition(".")[2] in home.split("."):
+            if value not in seen and home.partition(".")[0] == seen[0].__name__.partition(".")[0]:
                 yield from members(f"{name}.{key}", value, [*seen, value])
         else:
             yield f"{name}.{key}", ["attribute", []]

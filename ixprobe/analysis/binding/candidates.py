@@ -153,7 +153,7 @@ def _prove_python(graph: Graph, candidate: Candidate) -> Binding | Considered:
 
 def _prove_op(graph: Graph, candidate: Candidate) -> Binding | Considered:
     op, _, overload = candidate.name.partition(".")
-    for library in graph.failing_providers(op):
+    for library in graph.compiled.failing_providers(op):
         return _rejected(candidate, "absent", f"{os.path.basename(library)} cannot load")
     answer = graph.ops.look_up(op)
     if isinstance(answer, Present):

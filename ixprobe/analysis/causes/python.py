@@ -8,9 +8,11 @@ from functools import cached_property
 from ixprobe.analysis import ops, packages
 from ixprobe.analysis.python import names
 from ixprobe.analysis.python.chains import Call, file_of
-from ixprobe.analysis.python.graph import Graph, Leaf
+from ixprobe.analysis.python.ends import Leaf
+from ixprobe.analysis.python.graph import Graph
 from ixprobe.findings.lookup import Absent
 from ixprobe.findings.problem import Fault, Site
+from ixprobe.formats.python.model import Import, ImportFrom
 from ixprobe.report import model
 from ixprobe.support import paths
 from ixprobe.support.likeness import closest
@@ -52,7 +54,7 @@ class UndefinedName(NameFault):
 
     def summary(self) -> str:
         module, _, name = self.dotted.rpartition(".")
-        return f"{module} uses the name {name}, and neither defines nor imports it"
+        return f"{module} uses the name {name}, and nothing there defines or imports it"
 
     def fix(self) -> str:
         module, _, name = self.dotted.rpartition(".")
@@ -139,8 +141,8 @@ class Diagnosis:
 
     def of_leaf(self, leaf: Leaf, calls: Sequence[Call]) -> list[Fault]:
         """For an end that raises."""
-        name = ops.from_python_name(leaf.name)
-        is_op = name != leaf.name
+        name = ops.from_python_name(leaf.missing or leaf.name)
+        is_op = "::" in name
         faults: list[Fault]
         if leaf.status == "stub":
             faults = [OnlyStub(dotted=name)]
@@ -149,24 +151,24 @@ class Diagnosis:
         elif is_op:
             faults = self.of_op(name)
         elif leaf.error == "NameError":
-            faults = [UndefinedName(dotted=name, similar=leaf.nearest)]
+            faults = [UndefinedName(dotted=name, similar=leaf.nearest, notes=tuple(filter(None, [leaf.detail])))]
         else:
             faults = self.of_name(name, as_module=leaf.error == "ModuleNotFoundError")
         return self.with_calls(faults, calls, name=leaf.name)
 
     def with_calls(self, faults: Iterable[Fault], calls: Sequence[Call], *, name: str) -> list[Fault]:
         calls = list(dict.fromkeys(calls))
-        sites = tuple(Site(call.caller.module.scope["file"], call.line) for call in calls)
+        sites = tuple(Site(call.caller.module.file, call.line) for call in calls)
         shown = tuple(map(self._call_text, calls[:_MOST_CALLS_SHOWN]))
         copies = tuple(packages.shadowed_copies(self._report, [name]))
         return [replace(each, sites=each.sites + sites, notes=shown + each.notes + copies) for each in faults]
 
     def _call_text(self, call: Call) -> str:
         source = "".join(self._graph.modules.source(call.caller.module.name, call.line, call.line)).strip()
-        return f"called at {file_of(call.caller)}:{call.line}, in {call.caller.scope['name']}: {source}"
+        return f"called at {file_of(call.caller)}:{call.line}, in {call.caller.short_name}: {source}"
 
     def of_op(self, op: str) -> list[Fault]:
-        failing = self._graph.failing_providers(op)
+        failing = self._graph.compiled.failing_providers(op)
         if failing:
             return self.unregistered(op, self._graph.loadability.of_library(failing[0]))
         provider = next(iter(self._graph.ops.providers(op.partition("::")[0])), None)
@@ -189,10 +191,10 @@ class Diagnosis:
 
     def _is_meant_as_module(self, name: str) -> bool:
         """`from pkg import x` and `pkg.x` do not say what x is, so that must not decide the cause."""
-        modules = self._graph.modules
-        if any(modules.holding(f'["import","{name}"]')) or any(modules.holding(f'["from","{name}",')):
-            return True
-        return any(name in module.scope.get("submodules", ()) for module in modules.holding(f'"{name}"'))
+        last = name.rpartition(".")[2]
+        scopes = (scope for module in self._graph.modules.mentioning(name) for scope in module.walk(last))
+        imports = (site.value for scope in scopes for site in scope.body.imports)
+        return any(isinstance(each, Import | ImportFrom) and paths.is_within(each.module, name) for each in imports)
 
     @cached_property
     def _binaries(self) -> dict[str, str]:
@@ -200,7 +202,7 @@ class Diagnosis:
         found = {}
         for package in self._report.packages:
             top = self._graph.modules.get(package.name)
-            folder = top.scope["file"].removesuffix("/__init__.py") if top else ""
+            folder = top.file.removesuffix("/__init__.py") if top else ""
             for library in self._report.libraries:
                 if paths.module_suffix(library.path) and library.path.startswith(f"{folder}/"):
                     inner = os.path.dirname(library.path).removeprefix(folder).replace("/", ".")

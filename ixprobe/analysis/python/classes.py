@@ -1,14 +1,15 @@
 """Classes: their order of bases, their subclasses, and what an attribute of one may be."""
 
-import dataclasses
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from ixprobe.analysis.python.modules import Definition
+from ixprobe.analysis.python import values
 from ixprobe.analysis.python.values import (
+    DATA,
     Class,
-    Evaluator,
+    Constant,
     External,
-    Frame,
     Function,
     Instance,
     Maybe,
@@ -16,59 +17,100 @@ from ixprobe.analysis.python.values import (
     Super,
     Unresolved,
 )
-from ixprobe.formats.python.outline import in_force
+from ixprobe.formats.python import model
+from ixprobe.formats.python.model import Definition
 
-_PROPERTIES = ("property", "cached_property")
+if TYPE_CHECKING:
+    from ixprobe.analysis.python.resolver import Resolver
+
+# A base that was not scanned goes by its name.
+Base = Definition | str
+_UNKNOWN_BASE = "?"
+# These give a class no method of note, and no constructor.
+_EMPTY_BASES = ("builtins.object", "abc.ABC", "typing.Generic", "typing.Protocol")
 
 
-def decorated(definition: Definition, *names: str) -> bool:
-    return any(str(each).rpartition(".")[2] in names for each in definition.scope.get("decorators", ()))
+def _name_of(base: Base) -> str:
+    return base if isinstance(base, str) else base.name
 
 
-def _is_autograd(base: Definition | str) -> bool:
-    name = base if isinstance(base, str) else base.name
-    return name.startswith("torch.autograd.") and name.endswith(".Function")
+def _merged(orders: list[list[Base]]) -> list[Base]:
+    """C3: next is the first head that is in no other order's tail. Where there is none, Python would refuse."""
+    merged: list[Base] = []
+    while orders := [order for order in orders if order]:
+        heads = [order[0] for order in orders]
+        head = next((each for each in heads if not any(each in order[1:] for order in orders)), heads[0])
+        merged.append(head)
+        orders = [[each for each in order if each != head] for order in orders]
+    return merged
 
 
 class Hierarchy:
-    def __init__(self, resolver: Evaluator) -> None:
+    def __init__(self, resolver: "Resolver") -> None:
         self._resolver = resolver
-        self._orders: dict[Definition, list[Definition | str]] = {}
-        self._subclasses: dict[Definition, list[Definition]] = {}
+        self._orders: dict[Definition, list[Base]] = {}
+        self._children: dict[Definition, list[Definition]] = {}
 
-    def order(self, definition: Definition) -> list[Definition | str]:
-        """The method resolution order, with the names of bases that were not scanned."""
+    def _bases(self, definition: Definition) -> Iterator[Base]:
+        frame = self._resolver.frame(definition.parent or definition)
+        for base in definition.bases:
+            found = self._resolver.evaluate(base, frame)
+            for value in values.live(found) or [each.value for each in found]:
+                if isinstance(value, Class):
+                    yield value.definition
+                else:
+                    yield value.name if isinstance(value, External) else _UNKNOWN_BASE
+
+    def order(self, definition: Definition) -> list[Base]:
+        """The method resolution order."""
         if definition not in self._orders:
             self._orders[definition] = [definition]  # for a class that derives from itself
-            chain: list[Definition | str] = [definition]
-            frame = Frame(definition.parent or definition, line=definition.scope["line"])
-            for base in definition.scope["bases"]:
-                for value, _, _ in self._resolver.evaluate(base, frame) or [Maybe(External("?"))]:
-                    outside = value.name if isinstance(value, External) else "?"
-                    chain += self.order(value.definition) if isinstance(value, Class) else [outside]
-            # Keeping the last mention puts a shared base after all that derive from it, as C3 does.
-            self._orders[definition] = [definition, *list(dict.fromkeys(reversed(chain[1:])))[::-1]]
+            bases = [each for each in dict.fromkeys(self._bases(definition)) if each not in (definition, *_EMPTY_BASES)]
+            orders: list[list[Base]] = [[base] if isinstance(base, str) else self.order(base) for base in bases]
+            self._orders[definition] = [definition, *_merged([*orders, bases])]
         return self._orders[definition]
 
-    def subclasses(self, definition: Definition) -> list[Definition]:
-        if definition not in self._subclasses:
-            modules, found = self._resolver.modules, [definition]
-            for base in found:
-                for module in filter(None, map(modules.get, modules.deriving_from.get(base.scope["name"], ()))):
-                    classes = [each for each in module.members() if each.is_class and each not in found]
-                    found += [each for each in classes if self._names_base(each, base) and base in self.order(each)]
-            self._subclasses[definition] = found[1:]
-        return self._subclasses[definition]
+    def scanned_order(self, definition: Definition) -> list[Definition]:
+        return [each for each in self.order(definition) if isinstance(each, Definition)]
 
-    @staticmethod
-    def _names_base(definition: Definition, base: Definition) -> bool:
-        return any(str(each).rpartition(".")[2] == base.scope["name"] for each in definition.scope["bases"])
+    def _direct_subclasses(self, base: Definition) -> list[Definition]:
+        if base not in self._children:
+            classes = (
+                each for module in self._resolver.modules.deriving_from(base.short_name) for each in module.body.inner
+            )
+            naming = [
+                each for each in classes if any(name.rpartition(".")[2] == base.short_name for name in each.base_names)
+            ]
+            self._children[base] = [each for each in naming if base in self.order(each)[1:]]
+        return self._children[base]
+
+    def subclasses(self, definition: Definition) -> list[Definition]:
+        found = {definition: None}
+        pending = [definition]
+        for base in pending:
+            new = [each for each in self._direct_subclasses(base) if each not in found]
+            found |= dict.fromkeys(new)
+            pending += new
+        return pending[1:]
+
+    def _derives_from(self, definition: Definition, package: str, ending: str) -> bool:
+        names = map(_name_of, self.order(definition))
+        return any(name.startswith(package) and name.endswith(ending) for name in names)
+
+    def is_enum(self, definition: Definition) -> bool:
+        return self._derives_from(definition, "enum.", "Enum")
+
+    def members_of_enum(self, definition: Definition) -> list[Instance]:
+        plain = (name for name, value in definition.body.names.items() if not isinstance(value, model.Defined))
+        return [Instance(definition, member=name) for name in plain if not name.startswith("_")]
 
     def receiver(self, method: Definition) -> Instance | Class | None:
         """`self` or `cls` of a method that was not reached through an object."""
-        if not method.parent or not method.parent.is_class:
+        if method.parent is None or not method.parent.is_class:
             return None
-        return Class(method.parent) if decorated(method, "classmethod") else Instance(method.parent)
+        if method.is_decorated("classmethod") or method.short_name == "__new__":
+            return Class(method.parent)
+        return Instance(method.parent)
 
     def when_called(self, instance: Instance) -> list[Maybe]:
         """Calling a torch module means its forward."""
@@ -83,78 +125,109 @@ class Hierarchy:
             )
         ]
 
+    def _of_enum(self, owner: Class | Instance, name: str) -> list[Maybe]:
+        members = self.members_of_enum(owner.definition)
+        if isinstance(owner, Class) or name not in ("value", "name"):
+            return [Maybe(member) for member in members if member.member == name]
+        if name == "name":
+            return [Maybe(Constant(owner.member)) if owner.member else DATA]
+        frame, body = self._resolver.frame(owner.definition), owner.definition.body
+        meant = [each for each in members if owner.member in ("", each.member)]
+        return [value for each in meant for value in self._resolver.evaluate(body.names[each.member], frame)]
+
     def attribute(self, owner: Class | Instance | Super, name: str) -> Iterator[Maybe]:
         if isinstance(owner, Super):
             order = self.order(owner.receiver.definition)
-            order = order if owner.after in order else self.order(owner.after)
-            yield from self._lookup(order[order.index(owner.after) + 1 :], owner.receiver, name, False) or []
-            return
-        order = self.order(owner.definition)
-        if name == "apply" and isinstance(owner, Class) and any(map(_is_autograd, order)):
+            if owner.after not in order:
+                order = self.order(owner.after)
+            yield from self._lookup(order[order.index(owner.after) + 1 :], owner.receiver, name) or [DATA]
+        elif name == "__class__":
+            yield Maybe(Class(owner.definition, owner.exact))
+        elif (
+            name == "apply"
+            and isinstance(owner, Class)
+            and self._derives_from(owner.definition, "torch.autograd.", ".Function")
+        ):
             yield from self._autograd_forward(owner)
-            return
-        found = self._lookup(order, owner, name, isinstance(owner, Instance))
-        yield from found or []
-        for subclass in () if owner.exact else self.subclasses(owner.definition):
-            if self._defines(subclass, name, instead_of=order):
-                own = self._lookup(self.order(subclass), type(owner)(subclass), name, isinstance(owner, Instance))
-                yield from (each._replace(inferred=True) for each in own or [])
-                found = found or []
-        if found is None:
-            yield Maybe(Unresolved(f"{owner.definition.name}.{name}", "no scanned class sets it", "minor"))
+        elif self.is_enum(owner.definition) and self._of_enum(owner, name):
+            yield from self._of_enum(owner, name)
+        else:
+            found = [*self._own(owner, name), *self._in_subclasses(owner, name)]
+            yield from found or [
+                Maybe(Unresolved(f"{owner.definition.name}.{name}", "no scanned class sets it", "minor"))
+            ]
 
-    def _defines(self, subclass: Definition, name: str, instead_of: list[Definition | str]) -> bool:
-        """Whether a subclass has the name from a class that the annotated type does not derive from."""
-        added = [each for each in self.order(subclass) if isinstance(each, Definition) and each not in instead_of]
-        return any(name in each.scope["names"] for each in added)
+    def _own(self, owner: Class | Instance, name: str) -> list[Maybe]:
+        found = [*self._fields(owner, name), *self._lookup(self.order(owner.definition), owner, name)]
+        # A field is mostly set to None for a start, and filled in ways that cannot all be seen.
+        may_change = self._resolver.modules.is_set_from_outside(name) or Constant(None) in values.live(found)
+        if may_change and found:
+            found.append(DATA)
+        return found
+
+    def _in_subclasses(self, owner: Class | Instance, name: str) -> Iterator[Maybe]:
+        if owner.exact:
+            return
+        inherited = set(self.order(owner.definition))
+        for subclass in self.subclasses(owner.definition):
+            added = [each for each in self.scanned_order(subclass) if each not in inherited]
+            # What it only inherits from another subclass is found with that one.
+            own = added[:1] if len(subclass.bases) == 1 else added
+            if any(name in each.body.names or any(self._setters(each, name)) for each in own):
+                guess = Maybe(owner, inferred=True, ruled_out=self._resolver.setting.excludes_class(subclass.name))
+                yield from map(
+                    guess.then, self._own(type(owner)(subclass, exact=not self._direct_subclasses(subclass)), name)
+                )
 
     def _autograd_forward(self, owner: Class) -> Iterator[Maybe]:
         for each in self._resolver.attribute(owner, "forward"):
             if isinstance(each.value, Function):  # autograd passes a context first, in most styles
                 yield each._replace(value=Function(each.value.definition, owner, wrapped=True))
 
-    def _lookup(
-        self, order: list[Definition | str], receiver: Instance | Class, name: str, with_fields: bool
-    ) -> list[Maybe] | None:
-        """None where no scanned class has the name."""
-        classes = [each for each in order if isinstance(each, Definition)]
-        found: list[Maybe] | None = None
-        for method in (member for each in classes for member in each.members()) if with_fields else ():
-            if bindings := method.scope.get("attributes", {}).get(name):
-                found = [*(found or []), *self._resolver.bound(bindings, Frame(method, receiver))]
-        for definition in classes:
-            if bindings := definition.scope["names"].get(name):
-                declared = [
-                    *self._resolver.bound(in_force(bindings), Frame(definition)),
-                    *self._resolver.patched(Class(definition), name),
-                ]
-                # An earlier base that was not scanned, or a decorator, may supply the method instead.
-                earlier = order[: order.index(definition)]
-                unsure = any(
-                    isinstance(each, str) or (name == "__init__" and "decorators" in each.scope) for each in earlier
-                )
-                return [*(found or []), *(bound for each in declared for bound in self._bind(each, receiver, unsure))]
-        return found
+    @staticmethod
+    def _setters(definition: Definition, name: str) -> Iterator[Definition]:
+        if definition.may_mention(name):
+            methods = (each for each in definition.body.inner if each.is_function and each.may_mention(name))
+            yield from (method for method in methods if name in method.body.fields)
 
-    def _bind(self, found: Maybe, receiver: Instance | Class, unsure: bool) -> Iterator[Maybe]:
+    def _fields(self, owner: Class | Instance, name: str) -> Iterator[Maybe]:
+        for definition in self.scanned_order(owner.definition):
+            for method in self._setters(definition, name):
+                receiver = Class(owner.definition, owner.exact) if method.is_decorated("classmethod") else owner
+                if isinstance(owner, Instance) or method.is_decorated("classmethod"):
+                    frame = self._resolver.frame(method, receiver)
+                    yield from (
+                        each for value in method.body.fields[name] for each in self._resolver.evaluate(value, frame)
+                    )
+
+    def _lookup(self, order: list[Base], receiver: Instance | Class, name: str) -> list[Maybe]:
+        for place, definition in enumerate(order):
+            if isinstance(definition, str) or name not in definition.body.names:
+                continue
+            written = definition.body.names[name]
+            declared = [*self._resolver.evaluate(written, self._resolver.frame(definition))]
+            declared += self._resolver.namespaces.patched(Class(definition), name)
+            if isinstance(written, model.Annotated) and (definition.decorators or isinstance(order[-1], str)):
+                declared.append(DATA)  # a default, which a generated constructor overrides
+            # An earlier base that was not scanned, or a decorator, may supply the method instead.
+            is_unsure = any(isinstance(each, str) or (name == "__init__" and each.decorators) for each in order[:place])
+            return [bound for each in declared for bound in self._bind(each, receiver, is_unsure)]
+        return []
+
+    def _bind(self, found: Maybe, receiver: Instance | Class, is_unsure: bool) -> list[Maybe]:
         value = found.value
         if isinstance(value, Native) and isinstance(receiver, Instance):
-            takes_self = all(signature.startswith("(self") for signature in value.signatures)
-            found = found._replace(value=dataclasses.replace(value, is_bound=takes_self))
-        if isinstance(value, Function) and (
-            unsure or (value.definition.parent and value.definition.parent.is_function)
-        ):
-            value = Function(value.definition, value.receiver, wrapped=True)
-            found = found._replace(value=value)
-        if not isinstance(value, Function) or decorated(value.definition, "staticmethod"):
-            yield found
-        elif decorated(value.definition, "classmethod"):
-            yield found._replace(
-                value=Function(value.definition, Class(receiver.definition, receiver.exact), value.wrapped)
-            )
-        elif isinstance(receiver, Class):
-            yield found
-        elif decorated(value.definition, *_PROPERTIES):
-            yield from self._resolver.result(Function(value.definition, receiver))
-        else:
-            yield found._replace(value=Function(value.definition, receiver, value.wrapped))
+            takes_self = all(signature.startswith("(self") for signature in value.function.signatures)
+            return [found._replace(value=replace(value, is_bound=takes_self))]
+        if isinstance(value, values.Unbound):
+            return []
+        if not isinstance(value, Function):
+            return [found]
+        value = replace(value, wrapped=value.wrapped or is_unsure or value.closure is not None)
+        if value.definition.is_decorated("classmethod"):
+            value = replace(value, receiver=Class(receiver.definition, receiver.exact))
+        elif isinstance(receiver, Instance) and not value.definition.is_decorated("staticmethod"):
+            value = replace(value, receiver=receiver)
+        if value.receiver and value.definition.is_decorated("property", "cached_property"):
+            return list(map(found.then, self._resolver.results.returned(value)))
+        return [found._replace(value=value)]

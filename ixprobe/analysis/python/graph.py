@@ -2,308 +2,248 @@
 
 import dataclasses
 import functools
-import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
 
 from ixprobe import profiles
 from ixprobe.analysis import ops
-from ixprobe.analysis.python.classes import decorated
-from ixprobe.analysis.python.kernels import Kernel, Kernels
+from ixprobe.analysis.python import values
+from ixprobe.analysis.python.ends import Arguments, Edge, Leaf, Weight
 from ixprobe.analysis.python.loadability import Loadability
-from ixprobe.analysis.python.modules import Definition, Modules
-from ixprobe.analysis.python.resolver import Resolver, is_plumbing
-from ixprobe.analysis.python.values import (
-    Class,
-    External,
-    Frame,
-    Function,
-    Instance,
-    Maybe,
-    Missing,
-    Native,
-    Unresolved,
-    Value,
-)
-from ixprobe.analysis.reach import Reach
-from ixprobe.findings.lookup import Absent, Present, Unknown
-from ixprobe.formats.python.outline import is_import
+from ixprobe.analysis.python.op_ends import CompiledEnds, without_implementation
+from ixprobe.analysis.python.resolver import Resolver
+from ixprobe.analysis.python.standard import is_standard
+from ixprobe.analysis.python.values import Class, External, Frame, Function, Instance, Maybe, Missing, Unresolved, Value
+from ixprobe.formats.python import model
+from ixprobe.formats.python.model import CallSite, Definition
 from ixprobe.formats.python.signatures import misfit
-from ixprobe.report.model import LeafStatus
 from ixprobe.report.reader import ReportReader
-from ixprobe.report.tables import Op
 from ixprobe.support.likeness import closest
+from ixprobe.support.text import joined
 
 # Decorators known to leave a signature as it is.
 _TRANSPARENT = frozenset(
     "staticmethod classmethod abstractmethod cache lru_cache no_grad inference_mode contextmanager override".split()
 )
 _BUILTIN_METHODS = frozenset[str]().union(*map(dir, (str, list, dict, set, int))) - {"__call__"}
-
-
-@dataclass(frozen=True)
-class Leaf:
-    name: str
-    status: LeafStatus
-    library: str | None = None
-    detail: str | None = None
-    kernel: Kernel | None = None
-    nearest: tuple[str, ...] = ()
-    weight: str = ""  # of an unknown leaf; "framework" is plain torch
-    error: str = ""  # what a failing call raises
-    guarded: bool = False  # where the name was bound, whatever the call
-    definition: Definition | None = None
-
-
-class Edge(NamedTuple):
-    target: "Function | Leaf"
-    line: int = 0
-    condition: str = ""
-    handlers: tuple[str, ...] = ()
-    tested: tuple[str, ...] = ()
-    inferred: bool = False
-    call: int = 0  # edges of one call are its alternatives
-    via: str = ""  # the op that a Python function serves
-
-
-@dataclass(frozen=True)
-class Arguments:
-    positional: int = -1
-    keywords: Sequence[str] = field(default_factory=tuple)
+_NO_SITE = CallSite(model.Call(model.PLAIN, is_spread=True), model.ALWAYS, line=0, label="")
 
 
 def computes(name: str) -> bool:
     return any(word in name.rpartition(".")[2] for word in ("forward", "apply", "launch", "kernel"))
 
 
+def _arguments(call: model.Call) -> Arguments:
+    return Arguments(-1 if call.is_spread else len(call.arguments), tuple(call.keywords))
+
+
+def _label(expression: model.Expression) -> str:
+    """A name for a callee that is no dotted name."""
+    if isinstance(expression, model.Item):
+        return f"{_label(expression.container)}[...]"
+    if isinstance(expression, model.Attribute):
+        return f"{_label(expression.owner)}.{expression.name}".lstrip(".")
+    return expression.name if isinstance(expression, model.Name | model.Parameter) else ""
+
+
 class Graph:
     def __init__(self, report: ReportReader) -> None:
         self.report = report
-        self.modules = Modules.of(report)
         self.loadability = Loadability(report)
-        self.resolver = Resolver(self.modules, self.loadability)
-        self.ops = ops.Registry(report)
-        self._kernels = Kernels(report)
+        self.resolver = Resolver(report, self.loadability)
+        self.modules, self.ops, self.named = self.resolver.modules, self.resolver.ops, self.resolver.named
+        self.compiled = CompiledEnds(report, self.ops, self.loadability)
         self._torch = profiles.tensor_library()
         self._common_methods = _BUILTIN_METHODS.union(self._torch.tensor_methods)
-        self._edges: dict[Function, list[Edge]] = {}
+        self._edges: dict[Frame, list[Edge]] = {}
 
-    def edges(self, function: Function) -> list[Edge]:
-        if function not in self._edges:
+    def edges(self, frame: Frame) -> list[Edge]:
+        if frame not in self._edges:
             try:
-                calls = _judge_misfits(list(self._calls(function)), function.definition)
-                self._edges[function] = [*calls, *self._failing_imports(function)]
+                sites = frame.definition.body.calls
+                calls = [edge for number, site in enumerate(sites) for edge in self._call(frame, site, number)]
+                self._edges[frame] = [*_judge_misfits(calls, frame.definition), *self._failing_imports(frame)]
             except RecursionError:
-                too_deep = Leaf(
-                    function.definition.name, "unknown", detail="its names nest too deeply", weight="dynamic"
-                )
-                self._edges[function] = [Edge(too_deep)]
-        return self._edges[function]
+                too_deep = Leaf(frame.definition.name, "unknown", detail="its names nest too deeply", weight="dynamic")
+                self._edges[frame] = [Edge(too_deep)]
+        return self._edges[frame]
 
-    def _calls(self, function: Function) -> Iterator[Edge]:
-        scope = function.definition.scope
-        for call, (callee, positional, keywords, context, line) in enumerate(scope["calls"]):
-            frame = Frame(function.definition, function.receiver, line)
-            condition, handlers, proven = scope["contexts"][context]
-            tested = tuple(self.resolver.absent(proven, frame))
-            found = self.resolver.evaluate(callee, frame)
-            edges = self.targets(found, Arguments(positional, keywords), callee)
-            if len(edges) == 1 and _is_misfit(edges[0]) and any(isinstance(each.value, Unresolved) for each in found):
-                # An unknown object's common method is left out as a rule; here it may be the one that fits.
-                edges.append(Edge(Leaf(str(callee), "unknown", detail="only a run can tell", weight="minor")))
-            for edge in edges:
-                chosen = edge.condition if len(edges) > 1 or edge.condition.startswith("replaced") else ""
-                both = "; ".join(filter(None, [condition, chosen if chosen != condition else ""]))
-                yield edge._replace(line=line, call=call, condition=both, handlers=tuple(handlers), tested=tested)
+    def _call(self, frame: Frame, site: CallSite, number: int) -> Iterator[Edge]:
+        found = self.resolver.evaluate(site.call.callee, frame)
+        edges = self.targets(found, site, frame)
+        if not edges:
+            return
+        if len(edges) == 1 and _is_misfit(edges[0]) and any(isinstance(each.value, Unresolved) for each in found):
+            # An unknown object's common method is left out as a rule; here it may be the one that fits.
+            edges.append(Edge(Leaf(site.label, "unknown", detail=values.RUN_TIME, weight="minor")))
+        standing = self.resolver.logic.standing(site.guard, frame)
+        tested = standing.tested | self._tested_around(frame.definition)
+        is_a_choice = sum(not edge.ruled_out for edge in edges) > 1
+        for edge in edges:
+            is_told = (is_a_choice or edge.condition.startswith("replaced")) and edge.condition != standing.condition
+            yield edge._replace(
+                line=site.line,
+                call=number,
+                condition=joined("; ", standing.condition, edge.condition if is_told else ""),
+                handlers=site.guard.handlers,
+                tested=tested,
+                ruled_out=standing.ruled_out or edge.ruled_out,
+            )
 
-    def _failing_imports(self, function: Function) -> Iterator[Edge]:
+    def _tested_around(self, function: Definition) -> frozenset[str]:
+        """A function that is defined under a hasattr test exists only if that name does."""
+        return self.resolver.logic.standing(function.guard, self.resolver.frame(function.parent or function)).tested
+
+    def _failing_imports(self, frame: Frame) -> Iterator[Edge]:
         """An import inside a function fails it, whether or not the name is called."""
-        scope, frame = function.definition.scope, Frame(function.definition, function.receiver)
-        for binding in (each for bindings in scope["names"].values() for each in bindings if is_import(each[0])):
-            found = list(self.resolver.bound([binding], frame))
-            if found and all(isinstance(each.value, Missing) and not each.value.guarded for each in found):
-                for edge in self.targets(found, Arguments()):
-                    yield edge._replace(line=binding[2], call=-1)
+        called = self._missing_callees(frame)
+        for site in frame.definition.body.imports:
+            found = [each for each in self.resolver.evaluate(site.value, frame) if not each.ruled_out]
+            missing = [each.value for each in found if isinstance(each.value, Missing) and not each.value.guarded]
+            if found and len(missing) == len(found) and not values.absorbs(site.guard.handlers, missing[0].error):
+                standing = self.resolver.logic.standing(site.guard, frame)
+                if missing[0].name not in called:
+                    yield Edge(
+                        self._missing(missing[0]), site.line, standing.condition, call=-1, ruled_out=standing.ruled_out
+                    )
 
-    def targets(self, found: list[Maybe], arguments: Arguments, callee: object = None) -> list[Edge]:
+    def _missing_callees(self, frame: Frame) -> set[str]:
+        found = (self.resolver.evaluate(site.call.callee, frame) for site in frame.definition.body.calls)
+        return {
+            each.value.name
+            for callee in found
+            for each in callee
+            if isinstance(each.value, Missing) and each.value.path
+        }
+
+    def targets(self, found: Iterable[Maybe], site: CallSite = _NO_SITE, caller: Frame | None = None) -> list[Edge]:
         """Guesses that the call cannot mean are dropped: abstract methods, and subclasses whose method does not fit."""
         edges: dict[object, Edge] = {}
-        for value, condition, inferred in found:
-            for edge in self._targets(value, arguments, callee):
-                key = edge.target.definition if isinstance(edge.target, Function) and inferred else edge.target
-                edges.setdefault(
-                    key, edge._replace(condition=edge.condition or condition, inferred=inferred or edge.inferred)
+        for each in sorted(found, key=lambda each: bool(each.ruled_out)):
+            for inner in self._targets(each.value, site, caller):
+                edge = inner._replace(
+                    condition=inner.condition or each.condition,
+                    inferred=inner.inferred or each.inferred,
+                    ruled_out=each.ruled_out or inner.ruled_out,
                 )
+                if edge.target not in edges or (edges[edge.target].ruled_out and not edge.ruled_out):
+                    edges[edge.target] = edge
         likely = [edge for edge in edges.values() if not _is_idle_guess(edge)]
-        return likely or [edge for edge in edges.values() if not edge.inferred]
+        if any(not edge.ruled_out for edge in likely):
+            return likely
+        return [edge for edge in edges.values() if edge in likely or not edge.inferred]
 
-    def _targets(self, value: Value, arguments: Arguments, callee: object) -> Iterator[Edge]:
+    def _targets(self, value: Value, site: CallSite, caller: Frame | None) -> Iterator[Edge]:
         if isinstance(value, Function):
-            yield Edge(self._function(value, arguments))
+            yield Edge(self._function(value, site.call, caller))
         elif isinstance(value, Class):
             made = self.resolver.attribute(Instance(value.definition, value.exact), "__init__")
             # A decorator or metaclass may give a class another constructor.
-            known = Arguments() if value.definition.scope.get("decorators") or not value.exact else arguments
+            known = _NO_SITE if value.definition.decorators or not value.exact else site
             yield from self.targets([each for each in made if isinstance(each.value, Function)], known)
         elif isinstance(value, Instance):
-            yield from self.targets(self.resolver.classes.when_called(value), arguments)
-        elif isinstance(value, Native):
-            yield Edge(self._native(value, arguments))
+            yield from self.targets(self.resolver.classes.when_called(value), site, caller)
+        elif isinstance(value, values.Dispatcher):
+            yield from self.targets(self.resolver.frameworks.implementations(value))
+        elif isinstance(value, values.Native):
+            yield Edge(self.compiled.of_function(value, _arguments(site.call)))
         elif isinstance(value, Missing):
-            owner, _, name = value.name.rpartition(".")
-            nearest = tuple(f"{owner}.{each}" for each in closest(name, self.modules.names(owner)))
-            yield Edge(Leaf(value.name, "missing", nearest=nearest, error=value.error, guarded=value.guarded))
+            yield Edge(self._missing(value))
         elif isinstance(value, External):
-            yield from self._external(value.name, arguments)
-        elif isinstance(value, Unresolved) and (leaf := self._unknown(value, callee)):
-            yield Edge(leaf)
+            yield from self._external(value.name, site)
+        elif isinstance(value, Unresolved):
+            yield from self._unknown(value, site)
 
-    def _function(self, function: Function, arguments: Arguments) -> Function | Leaf:
-        definition, scope = function.definition, function.definition.scope
-        decorators = [str(each) for each in scope.get("decorators", ())]
-        if any(name.endswith("jit") and self._is_triton(name, definition) for name in decorators):
-            return Leaf(definition.name, "triton", definition=definition)
-        if not function.wrapped and all(name.rpartition(".")[2] in _TRANSPARENT for name in decorators):
-            bound = function.receiver is not None and not (definition.parent and definition.parent.is_function)
-            if why := misfit(scope["signature"], arguments.positional, arguments.keywords, int(bound)):
-                detail = f"{why}: {scope['name']}{scope['signature']}"
-                return Leaf(definition.name, "mismatch", detail=detail, error="TypeError", definition=definition)
-        if scope.get("stub") or (decorated(definition, "abstractmethod") and not scope["calls"]):
-            return Leaf(definition.name, "stub", error="NotImplementedError", definition=definition)
-        return Function(definition, function.receiver)
-
-    def _is_triton(self, decorator: str, definition: Definition) -> bool:
-        found = self.resolver.evaluate(decorator, Frame(definition.module))
-        return "triton" in decorator or any("triton" in getattr(each.value, "name", "") for each in found)
-
-    def _native(self, native: Native, arguments: Arguments) -> Leaf:
-        bound = int(native.is_bound)
-        faults = [misfit(each, arguments.positional, arguments.keywords, bound) for each in native.signatures]
-        if faults and all(faults):
-            detail = f"{faults[0]}: {' or '.join(native.signatures)}"
-            return Leaf(native.name, "mismatch", native.library, detail, error="TypeError")
-        if native.symbol:
-            kernel: Kernel | None = self._kernels.seen(native.symbol, native.symbol_library)
-        else:
-            kernel = self._kernels.read(self._kernels.reaches.of_function(native.name, native.library))
-        kernel = kernel or self._kernels.matched(native.name.rpartition(".")[2], native.library)
-        return Leaf(native.name, "native", native.library, kernel=kernel)
-
-    def reach(self, leaf: Leaf) -> Reach:
-        reaches, op = self._kernels.reaches, ops.from_python_name(leaf.name)
-        if leaf.status != "native":
-            return Reach(ends=[], gaps=[])
-        if op != leaf.name:
-            return reaches.from_offers(leaf.name, reaches.of_op(op))
-        return reaches.from_offers(leaf.name, reaches.of_function(leaf.name, leaf.library or ""))
-
-    def _external(self, name: str, arguments: Arguments) -> Iterator[Edge]:
-        parts = name.split(".")
-        if parts[:2] == ["torch", "ops"] and len(parts) > 3:
-            yield from self._op(f"{parts[2]}::{parts[3]}", arguments)
-        elif not is_plumbing(name):
-            weight = "framework" if parts[0] in self._torch.plain_packages else "unscanned"
-            yield Edge(Leaf(name, "unknown", detail=f"{parts[0]} was not scanned", weight=weight))
-
-    def _op(self, op: str, arguments: Arguments) -> Iterator[Edge]:
-        answer = self.ops.look_up(op)
-        failing = self.failing_providers(op)
-        if failing:
-            yield Edge(Leaf(ops.python_name(op), "missing", failing[0], "it cannot load", error="AttributeError"))
-        elif isinstance(answer, Present):
-            yield from self._registered_op(op, answer.evidence, arguments)
-        else:
-            yield Edge(self._unlisted_op(op, answer))
-
-    def failing_providers(self, op: str) -> list[str]:
-        """The libraries that would register an op, if none of them loads."""
-        answer = self.ops.look_up(op)
-        libraries = self.ops.providers(op.partition("::")[0])
-        if isinstance(answer, Present):
-            libraries = [each.library for each in answer.evidence if each.evidence == "binary"]
-        if all(map(self.loadability.of_library, libraries)):
-            return libraries
-        return []
-
-    def _registered_op(self, op: str, overloads: list[Op], arguments: Arguments) -> Iterator[Edge]:
-        name, short = ops.python_name(op), op.partition("::")[2]
-        library = overloads[0].library or None
-        faults = [misfit(each.schema, arguments.positional, arguments.keywords, schema=True) for each in overloads]
-        functions = sorted({each.function for each in overloads if each.function})
-        if all(faults):
-            detail = f"{faults[0]}: {short}{overloads[0].schema}"
-            yield Edge(Leaf(name, "mismatch", library, detail, error="RuntimeError"))
-        elif functions:
-            found = [each for function in functions for each in self.named(function)]
-            # The op exists, so its function does too, though perhaps inside another.
-            found = [each for each in found if not isinstance(each.value, Missing)]
-            edges = self.targets(found, arguments) or [Edge(_without_implementation(name))]
-            yield from (edge._replace(via=name) for edge in edges)
-        elif overloads[0].evidence == "python":
-            yield Edge(_without_implementation(name))
-        else:
-            kernel = self._kernels.read(self._kernels.reaches.of_op(op)) or self._kernels.matched(short, library)
-            yield Edge(Leaf(name, "native", library, kernel=kernel))
-
-    def _unlisted_op(self, op: str, answer: Absent | Unknown) -> Leaf:
-        name = ops.python_name(op)
-        namespace, _, short = op.partition("::")
-        if isinstance(answer, Absent):
-            return Leaf(name, "missing", nearest=tuple(self.ops.nearest(op)), error="AttributeError")
-        library = next(iter(self.ops.providers(namespace)), None)
-        weight = "unscanned"
-        if namespace in self._torch.builtin_op_namespaces:
-            weight = "framework"
-        detail = answer.reason
-        if answer.gaps[0].subject != namespace:
-            detail = f"it may be in {os.path.basename(answer.gaps[0].subject)}: {answer.reason}"
-        return Leaf(name, "unknown", library, detail, self._kernels.matched(short, library), weight=weight)
-
-    def _unknown(self, value: Unresolved, callee: object) -> Leaf | None:
-        name = value.name if value.name[:1] not in ("", ".", "(") or not isinstance(callee, str) else callee
-        last = name.rpartition(".")[2]
-        is_method = "." in callee if isinstance(callee, str) else isinstance(callee, list) and callee[0] == "attribute"
-        if value.weight != "unscanned" and is_method and last in self._common_methods:
-            return None
-        # Calling an unknown object itself, a field of self, or a forward may well run a kernel.
-        direct = not is_method or (isinstance(callee, str) and callee.rpartition(".")[0] == "self")
-        weight = "dynamic" if value.weight == "minor" and (direct or computes(last)) else value.weight
-        kernel = self._kernels.matched(last, value.library)
+    def _missing(self, value: Missing) -> Leaf:
+        owner, _, name = value.name.rpartition(".")
         return Leaf(
-            name.lstrip(".") or "(a computed function)", "unknown", value.library, value.reason, kernel, weight=weight
+            name=value.name + value.path,
+            status="missing",
+            detail=value.why or None,
+            nearest=tuple(f"{owner}.{each}" for each in closest(name, self.modules.names(owner) - {name})),
+            error=value.error,
+            guarded=value.guarded,
+            missing=value.name,
         )
 
-    def _member(self, owner: Value, name: str) -> Iterator[Maybe]:
-        """`SiluAndMul.forward` is that class's forward, though a base defines it."""
-        for each in self.resolver.attribute(owner, name):
-            if isinstance(owner, Class) and isinstance(each.value, Function) and not each.value.receiver:
-                is_method = "receiver" in each.value.definition.scope
-                yield (
-                    each._replace(value=Function(each.value.definition, Instance(owner.definition)))
-                    if is_method
-                    else each
-                )
-            else:
-                yield each
+    def _function(self, function: Function, call: model.Call, caller: Frame | None) -> Frame | Leaf:
+        definition, arguments = function.definition, _arguments(call)
+        if any(each.name.endswith("jit") and self._is_triton(each, definition) for each in definition.decorators):
+            return Leaf(definition.name, "triton", definition=definition)
+        if not function.wrapped and all(each.name.rpartition(".")[2] in _TRANSPARENT for each in definition.decorators):
+            why = misfit(
+                definition.signature, arguments.positional, arguments.keywords, int(function.receiver is not None)
+            )
+            if why:
+                detail = f"{why}: {definition.short_name}{definition.signature}"
+                return Leaf(definition.name, "mismatch", detail=detail, error="TypeError", definition=definition)
+        if definition.body.is_stub or (definition.is_decorated("abstractmethod") and not definition.body.calls):
+            return Leaf(definition.name, "stub", error="NotImplementedError", definition=definition)
+        return self.resolver.results.frame_of(function, call if _calls_a_parameter(definition) else None, caller)
 
-    def named(self, dotted: str) -> list[Maybe]:
-        """As attributes from the top, as Python goes; else from a module that a function of its name hides."""
-        parts = dotted.split(".")
-        attempts = []
-        for length in range(1, len(parts) + 1):
-            if length == 1 or ".".join(parts[:length]) in self.modules.rows:
-                found = self.resolver.module(".".join(parts[:length]))
-                for name in parts[length:]:
-                    found = list(self.resolver.each(found, functools.partial(self._member, name=name)))
-                if any(not isinstance(each.value, Unresolved | Missing) for each in found):
-                    return found
-                attempts.append(found)
-        return attempts[-1]
+    def _is_triton(self, decorator: model.Decorator, definition: Definition) -> bool:
+        named = decorator.value.callee if isinstance(decorator.value, model.Call) else decorator.value
+        found = self.resolver.evaluate(named, self.resolver.frame(definition.parent or definition))
+        return "triton" in decorator.name or any("triton" in getattr(each.value, "name", "") for each in found)
+
+    def _external(self, name: str, site: CallSite) -> Iterator[Edge]:
+        op, package = ops.from_python_name(name), name.partition(".")[0]
+        if "::" in op:
+            yield from self._op(op.partition(".")[0], site)
+        elif not is_standard(name):
+            weight: Weight = "framework" if package in self._torch.plain_packages else "unscanned"
+            why = "is not installed" if self.resolver.setting.is_installed(package) is False else "was not scanned"
+            yield Edge(Leaf(name, "unknown", detail=f"{package} {why}", weight=weight, package=package))
+
+    def _serving(self, function: str) -> list[Maybe]:
+        """The op exists, so its function does too, though perhaps inside another."""
+        found = [each for each in self.named(function) if not isinstance(each.value, Missing)]
+        module_name, _, name = function.rpartition(".")
+        module = self.modules.get(module_name)
+        nested = (
+            each for each in (module.walk(name) if module else ()) if each.is_function and each.short_name == name
+        )
+        return found or [Maybe(Function(each)) for each in nested]
+
+    def _op(self, op: str, site: CallSite) -> Iterator[Edge]:
+        end = self.compiled.of_op(op, _arguments(site.call))
+        if isinstance(end, Leaf):
+            yield Edge(end)
+            return
+        edges = self.targets([each for function in end for each in self._serving(function)], site)
+        yield from (edge._replace(via=ops.python_name(op)) for edge in edges or [Edge(without_implementation(op))])
+
+    @functools.cached_property
+    def _method_names(self) -> set[str]:
+        return {row.name.rpartition(".")[2] for row in self.report.python_names("\tfunction\t")}
+
+    def _unknown(self, value: Unresolved, site: CallSite) -> Iterator[Edge]:
+        label, callee = site.label or _label(site.call.callee), site.call.callee
+        name = value.name if value.name[:1] not in ("", ".", "(") or not label else label
+        last, is_method = name.rpartition(".")[2], isinstance(callee, model.Attribute)
+        # Calling an unknown object itself, a field of self, or a forward may well run a kernel.
+        may_compute = not is_method or label.rpartition(".")[0] == "self" or computes(last)
+        if value.weight != "unscanned" and is_method and last in self._common_methods:
+            return
+        if value.weight == "minor" and not may_compute and last not in self._method_names:
+            return  # no scanned class has such a method, so it is a tensor's or the like
+        weight = "dynamic" if value.weight == "minor" and may_compute else value.weight
+        kernel = self.compiled.kernels.matched(last, value.library)
+        yield Edge(
+            Leaf(
+                name.lstrip(".") or "(a computed function)",
+                "unknown",
+                value.library,
+                value.reason,
+                kernel,
+                weight=weight,
+            )
+        )
 
 
-def _without_implementation(name: str) -> Leaf:
-    return Leaf(name, "unknown", detail="Python defines it, and no implementation was found", weight="dynamic")
+def _calls_a_parameter(function: Definition) -> bool:
+    """Then it is followed anew for each caller."""
+    callees = (site.call.callee for site in function.body.calls)
+    return any(isinstance(callee, model.Parameter) and callee.name != function.receiver for callee in callees)
 
 
 def _is_misfit(edge: Edge) -> bool:
@@ -314,27 +254,29 @@ def _is_idle_guess(edge: Edge) -> bool:
     target = edge.target
     if not isinstance(target, Leaf):
         return False
-    abstract = target.status == "stub" and target.definition and decorated(target.definition, "abstractmethod")
-    return bool(abstract) or (edge.inferred and target.status in ("mismatch", "stub"))
+    is_abstract = target.status == "stub" and target.definition and target.definition.is_decorated("abstractmethod")
+    return bool(is_abstract) or (edge.inferred and target.status in ("mismatch", "stub"))
 
 
-def _judge_misfits(edges: list[Edge], caller: Definition) -> list[Edge]:
+def _judge_misfits(edges: list[Edge], caller: Definition) -> Iterator[Edge]:
     """Where a variable holds one of several functions and another of them fits, the call may never meet this one."""
-    callees = [str(call[0]) for call in caller.scope["calls"]]
-    misfits = [edge for edge in edges if _is_misfit(edge)]
-    fitting = [edge for edge in edges if edge not in misfits] if misfits else []
-    judged = []
+    sites = caller.body.calls
+    fitting = [edge for edge in edges if not _is_misfit(edge) and not edge.ruled_out]
     for edge in edges:
-        target, callee = edge.target, callees[edge.call] if edge in misfits else ""
-        held = caller.scope["names"].get(callee.partition(".")[0], [])
-        is_variable = callee.startswith("[") or any(not is_import(value) for value, _, _ in held)
-        if not (isinstance(target, Leaf) and is_variable and any(each.call == edge.call for each in fitting)):
-            judged.append(edge)
-        elif not any(
-            callees[e.call] == callee and e.target.definition is target.definition for e in fitting if target.definition
+        target, label = edge.target, sites[edge.call].label
+        held = caller.body.bindings.get(label.partition(".")[0], [])
+        is_variable = not label or any(
+            not isinstance(model.unguarded(each.value), model.Import | model.ImportFrom) for each in held
+        )
+        if not (
+            isinstance(target, Leaf)
+            and _is_misfit(edge)
+            and is_variable
+            and any(each.call == edge.call for each in fitting)
         ):
+            yield edge
+            continue
+        same_variable = (each.target.definition for each in fitting if sites[each.call].label == label)
+        if target.definition is None or target.definition not in same_variable:
             detail = f"if a run picks this one, {target.detail}"
-            judged.append(
-                edge._replace(target=dataclasses.replace(target, status="unknown", detail=detail, weight="dynamic"))
-            )
-    return judged
+            yield edge._replace(target=dataclasses.replace(target, status="unknown", detail=detail, weight="dynamic"))

@@ -1,141 +1,190 @@
-"""The outlines in a report, each parsed when it is first needed."""
+"""The modules in a report, each parsed when it is first needed."""
 
+import base64
 import json
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from ixprobe.formats.python.outline import ANY_NAME, OutlineRow, Scope, SourceRow
+from ixprobe.formats.python import outline_1, seen, statements
+from ixprobe.formats.python.model import ANY_NAME, Definition
+from ixprobe.formats.python.registrations import Registered
+from ixprobe.formats.python.seen import SeenRow
 from ixprobe.report import tables
 from ixprobe.report.reader import ReportReader
-from ixprobe.support.errors import InputError
-from ixprobe.support.paths import is_shared_object_name
+from ixprobe.report.tables import ModuleRow, OutlineRow1, SourceRow1
+from ixprobe.support import limits, paths
+from ixprobe.support.errors import InputError, describe
+from ixprobe.support.graphs import closure
 
 
-@dataclass(eq=False)
-class Definition:
-    """A module, class or function. There is one object for each, so identity is equality."""
-
-    scope: Scope
-    parent: "Definition | None" = None
-    _inner: dict[int, "Definition"] = field(default_factory=dict, repr=False)
-
-    @cached_property
-    def name(self) -> str:
-        return f"{self.parent.name}.{self.scope['name']}" if self.parent else self.scope["name"]
-
-    @cached_property
-    def module(self) -> "Definition":
-        return self.parent.module if self.parent else self
-
-    @property
-    def is_class(self) -> bool:
-        return "bases" in self.scope
-
-    @property
-    def is_function(self) -> bool:
-        return "signature" in self.scope
-
-    def inner(self, scope: Scope) -> "Definition":
-        if id(scope) not in self._inner:
-            self._inner[id(scope)] = Definition(scope, self)
-        return self._inner[id(scope)]
-
-    def members(self) -> Iterator["Definition"]:
-        """The functions and classes defined directly in it."""
-        for bindings in self.scope.get("names", {}).values():
-            for value, _, _ in bindings:
-                if isinstance(value, list) and value[0] in ("def", "class"):
-                    yield self.inner(value[1])
-
-    def walk(self) -> Iterator["Definition"]:
-        yield self
-        for member in self.members():
-            yield from member.walk()
+def _damaged(module: str) -> InputError:
+    return InputError(f"the report's line for the module {module} is damaged")
 
 
-def _parse(text: str, module: str) -> Any:
+def _from_json(text: str, module: str) -> Any:
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"the report's line for the module {module} is damaged") from error
+        raise _damaged(module) from error
 
 
 class Modules:
-    def __init__(self, rows: Iterable[OutlineRow], report: ReportReader | None = None) -> None:
+    def __init__(self, rows: Iterable[ModuleRow], seen_rows: Iterable[SeenRow] = ()) -> None:
         self.rows = {row.module: row for row in rows}
-        self._report = report
+        self._seen: dict[str, list[SeenRow]] = defaultdict(list)
+        for row in seen_rows:
+            self._seen[row.module].append(row)
         self._parsed: dict[str, Definition] = {}
-        self._sources: dict[str, list[str]] = {}
+        self._star_names: dict[str, set[str]] = {}
+        self._indices: dict[str, dict[str, list[str]]] = {}
 
-    @classmethod
-    def of(cls, report: ReportReader) -> "Modules":
-        names = [tables.outline_table(package.name) for package in report.packages]
-        return cls((row for name in names for row in report.rows(OutlineRow, name)), report)
+    @staticmethod
+    def of(report: ReportReader) -> "Modules":
+        packages = [package.name for package in report.packages]
+        if any(tables.outline_table_1(name) in report.index.files for name in packages):
+            return _Modules1(report)
+        return Modules(
+            rows=(row for name in packages for row in report.rows(ModuleRow, tables.module_table(name))),
+            seen_rows=(row for name in packages for row in report.rows(SeenRow, tables.seen_table(name))),
+        )
+
+    def _text(self, name: str) -> str:
+        try:
+            packed = base64.b64decode(self.rows[name].source)
+            return zlib.decompressobj().decompress(packed, 2 * limits.PYTHON_FILE_BYTES).decode()
+        except (ValueError, zlib.error) as error:
+            raise _damaged(name) from error
+
+    def _read(self, name: str) -> Definition:
+        row, text = self.rows[name], self._text(name)
+        why_open = row.why_open
+        try:
+            module = statements.module_of(statements.parse(text, row.file), text, name=name, file=row.file)
+        except (SyntaxError, ValueError, RecursionError) as error:  # scanned by a newer Python than this one
+            module = Definition(kind="module", short_name=name, file=row.file)
+            why_open = f"this Python cannot parse it: {describe(error)}"
+        module.why_open, module.was_imported = why_open, bool(row.was_imported)
+        seen.apply(module, self._seen.get(name, ()))
+        return module
 
     def get(self, name: str) -> Definition | None:
         if name in self.rows and name not in self._parsed:
-            self._parsed[name] = Definition(_parse(self.rows[name].outline, name))
+            self._parsed[name] = self._read(name)
         return self._parsed.get(name)
 
     def compiled_file(self, name: str) -> str | None:
         row = self.rows.get(name)
-        module = row and '.so"' in row.outline and self.get(name)
-        if module and is_shared_object_name(module.scope["file"]):
-            return module.scope["file"]
+        if row and paths.is_shared_object_name(row.file):
+            return row.file
         return None
 
-    def holding(self, text: str) -> Iterator[Definition]:
-        """The modules whose outline has this text in it, which spares parsing the others."""
-        names = sorted(name for name, row in self.rows.items() if text in row.outline)
+    @cached_property
+    def _texts(self) -> dict[str, str]:
+        return {name: self._text(name) for name in sorted(self.rows)}
+
+    def mentioning(self, *words: str) -> Iterator[Definition]:
+        """The modules whose source has all these texts in it, which spares parsing the others."""
+        names = [name for name, text in self._texts.items() if all(word in text for word in words)]
         return filter(None, map(self.get, names))
 
     def _index(self, column: str) -> dict[str, list[str]]:
-        index = defaultdict(list)
-        for row in self.rows.values():
-            for word in getattr(row, column).split():
-                index[word].append(row.module)
-        return dict(index)
+        if column not in self._indices:
+            index = self._indices[column] = defaultdict(list)
+            for row in self.rows.values():
+                for word in getattr(row, column).split():
+                    index[word].append(row.module)
+        return self._indices[column]
+
+    def _listed(self, column: str, word: str) -> list[Definition]:
+        return list(filter(None, map(self.get, self._index(column).get(word, ()))))
+
+    def deriving_from(self, name: str) -> list[Definition]:
+        return self._listed("bases", name)
+
+    def patching(self, name: str) -> list[Definition]:
+        return self._listed("patches", name)
+
+    def registering_with(self, name: str) -> list[Definition]:
+        return self._listed("registers", name)
+
+    def is_set_from_outside(self, attribute: str) -> bool:
+        return attribute in self._index("assigned")
 
     @cached_property
-    def deriving_from(self) -> dict[str, list[str]]:
-        return self._index("bases")
+    def registrations(self) -> dict[str, Registered]:
+        return {name: Registered(**_from_json(row.ops, name)) for name, row in sorted(self.rows.items()) if row.ops}
 
-    @cached_property
-    def patching(self) -> dict[str, list[str]]:
-        return self._index("patches")
+    def _starred_through(self, name: str) -> list[str]:
+        """The modules whose names a star import of this one passes on."""
+        module = self.get(name)
+        if module is None or ANY_NAME not in (module.body.exported if module.body.exported is not None else [ANY_NAME]):
+            return []
+        return [star.module for star in module.body.stars]
 
-    @cached_property
-    def using_op(self) -> dict[str, list[str]]:
-        return self._index("ops")
-
-    def star_names(self, module: str, seen: frozenset[str] = frozenset()) -> set[str]:
-        """What `from module import *` is known to bring."""
-        found = self.get(module)
-        if not found or module in seen:
+    def _offered_by_itself(self, name: str) -> set[str]:
+        module = self.get(name)
+        if module is None:
             return set()
-        listed = found.scope.get("exported")
+        listed, own = module.body.exported, module.body.names
         if listed is None:
-            return {name for name in self.names(module, seen) if not name.startswith("_")}
-        computed = (
-            {name for name in self.names(module, seen) if not name.startswith("__")} if ANY_NAME in listed else set()
-        )
-        return computed | set(listed) - {ANY_NAME}
+            return {each for each in own if not each.startswith("_")}
+        if ANY_NAME in listed:
+            return {each for each in (*own, *listed) if not each.startswith(("__", ANY_NAME))}
+        return set(listed)
 
-    def names(self, module: str, seen: frozenset[str] = frozenset()) -> set[str]:
-        scope: Any = found.scope if (found := self.get(module)) else {}
-        return set(scope.get("names", ())).union(
-            *(self.star_names(star[0], seen | {module}) for star in scope.get("stars", ()))
-        )
+    def star_sources(self, module: str) -> set[str]:
+        return closure([module], self._starred_through)
 
-    @cached_property
-    def _source_rows(self) -> dict[str, str]:
-        names = [tables.source_table(each.name) for each in self._report.packages] if self._report else []
-        return dict(row for name in names if self._report for row in self._report.rows(SourceRow, name))
+    def star_names(self, module: str) -> set[str]:
+        """What `from module import *` is known to bring."""
+        if module not in self._star_names:
+            self._star_names[module] = set[str]().union(*map(self._offered_by_itself, self.star_sources(module)))
+        return self._star_names[module]
+
+    def names(self, module: str) -> set[str]:
+        found = self.get(module)
+        if found is None:
+            return set()
+        return set(found.body.names).union(*(self.star_names(star.module) for star in found.body.stars))
 
     def source(self, module: str, first: int, last: int) -> list[str]:
-        if module not in self._sources:
-            self._sources[module] = _parse(self._source_rows.get(module, "[]"), module)
-        return self._sources[module][first - 1 : last]
+        found = self.get(module)
+        if found is None or found.lines is None:
+            return []
+        return [line.decode() for line in found.lines[first - 1 : last]]
+
+
+class _Modules1(Modules):
+    """Of a format 1 report."""
+
+    def __init__(self, report: ReportReader) -> None:
+        self._report = report
+        stored = [
+            row for each in report.packages for row in report.rows(OutlineRow1, tables.outline_table_1(each.name))
+        ]
+        self._outlines = {row.module: row.outline for row in stored}
+        files = {row.name: row.file for row in report.python_names("\tmodule\t") if row.kind == "module"}
+        super().__init__(
+            ModuleRow(row.module, files.get(row.module, ""), bases=row.bases, patches=row.patches) for row in stored
+        )
+
+    def _text(self, name: str) -> str:
+        return self._outlines[name]
+
+    def _read(self, name: str) -> Definition:
+        return outline_1.module_of(_from_json(self._outlines[name], name))
+
+    def mentioning(self, *words: str) -> Iterator[Definition]:
+        return super().mentioning(*(word.strip(".( ") for word in words))
+
+    @cached_property
+    def _sources(self) -> dict[str, str]:
+        names = [tables.source_table_1(each.name) for each in self._report.packages]
+        return dict(row for name in names for row in self._report.rows(SourceRow1, name))
+
+    def source(self, module: str, first: int, last: int) -> list[str]:
+        lines: list[str] = _from_json(self._sources.get(module, "[]"), module)
+        return lines[first - 1 : last]

@@ -1,16 +1,30 @@
-"""What names and expressions may stand for, worked out from outlines. Every branch counts."""
+"""What an expression may stand for on this platform. Each kind of thing has its rules in a file beside this one."""
 
-import builtins
-import dataclasses
+import functools
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import replace
+from typing import Any, TypeVar
 
+from ixprobe import profiles
+from ixprobe.analysis import ops
+from ixprobe.analysis.python import memo, standard, values
 from ixprobe.analysis.python.classes import Hierarchy
+from ixprobe.analysis.python.containers import Containers
+from ixprobe.analysis.python.frameworks import Frameworks
 from ixprobe.analysis.python.loadability import Loadability
-from ixprobe.analysis.python.modules import Definition, Modules
+from ixprobe.analysis.python.logic import Logic
+from ixprobe.analysis.python.modules import Modules
+from ixprobe.analysis.python.namespaces import Namespaces
+from ixprobe.analysis.python.results import Results
+from ixprobe.analysis.python.setting import Capability, Setting, as_value
 from ixprobe.analysis.python.values import (
+    ANY_VALUE,
+    DATA,
     Class,
+    Constant,
+    Container,
+    Data,
     External,
     Frame,
     Function,
@@ -19,375 +33,233 @@ from ixprobe.analysis.python.values import (
     Missing,
     Module,
     Native,
-    Super,
     Unresolved,
     Value,
-    absorbs,
 )
-from ixprobe.findings.lookup import Absent
-from ixprobe.formats.python.outline import (
-    AFTER_IMPORT,
-    ANY_NAME,
-    AT_RUN_TIME,
-    DATA,
-    OPAQUE,
-    Binding,
-    Expression,
-    in_force,
-)
-from ixprobe.support.paths import is_shared_object_name
+from ixprobe.findings.lookup import Lookup
+from ixprobe.formats.python import model
+from ixprobe.formats.python.model import Definition, Expression
+from ixprobe.report.reader import ReportReader
 
-_MOST_VALUES = 200
-_ANYTHING = ("typing.Any", "typing.Callable", "collections.abc.Callable", "builtins.object", "torch.nn.Module")
-_RUN_TIME = "only a run can tell"
-
-
-def is_plumbing(name: str) -> bool:
-    return name.partition(".")[0] in sys.stdlib_module_names
+Made = TypeVar("Made", bound=Expression)
+_SAYS_NOTHING = ("typing.Any", "typing.Callable", "collections.abc.Callable", "builtins.object", "torch.nn.Module")
+_PYTHON_FRAMES_A_QUESTION = 20
+_OF_A_WRAPPED_FUNCTION = ("run", "__wrapped__", "fn", "__func__")
 
 
 class Resolver:
-    def __init__(self, modules: Modules, loadability: Loadability) -> None:
-        self.modules = modules
-        self._loadability = loadability
-        self.classes = Hierarchy(self)
-        self._known: dict[Any, list[Maybe]] = {}
-        self._working: dict[Any, int] = {}
-        self._lowest_cycle = sys.maxsize
+    def __init__(self, report: ReportReader, loadability: Loadability) -> None:
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), memo.DEEPEST * _PYTHON_FRAMES_A_QUESTION))
+        self.modules, self.setting, self.memo = Modules.of(report), Setting(report), memo.Memo()
+        self.ops = ops.Registry(report)
+        self.namespaces, self.classes, self.containers = (
+            Namespaces(self, loadability),
+            Hierarchy(self),
+            Containers(self),
+        )
+        self.logic, self.results = Logic(self), Results(self)
+        self.standard, self.frameworks = standard.Standard(self), Frameworks(self)
+        self._frames: dict[Hashable, Frame] = {}
+        self._made: dict[Hashable, Any] = {}
+        # These cost less to work out than to remember.
+        self._at_once: dict[type, Callable[[Any, Frame], list[Maybe]]] = {
+            model.Plain: lambda node, frame: [DATA],
+            model.Anything: lambda node, frame: [ANY_VALUE],
+            model.Literal: lambda node, frame: [Maybe(Constant(node.value))],
+            model.Collection: lambda node, frame: [Maybe(Container(node, frame))],
+            model.NativeFunction: lambda node, frame: [Maybe(Native(node))],
+            model.Unbound: lambda node, frame: [] if frame.definition.is_function else [Maybe(values.Unbound())],
+            model.Defined: self._defined,
+            model.Spelled: self._spelled,
+        }
+        self._remembered: dict[type, Callable[[Any, Frame], Iterable[Maybe]]] = {
+            model.Name: self._name,
+            model.Parameter: self.results.parameter,
+            model.Import: lambda node, frame: self.namespaces.module(node.module),
+            model.ImportFrom: lambda node, frame: self.namespaces.imported(node.module, node.name),
+            model.Attribute: lambda node, frame: self.attributes(self.evaluate(node.owner, frame), node.name),
+            model.Item: self._item,
+            model.Element: lambda node, frame: values.through(
+                self.evaluate(node.container, frame), self.containers.element
+            ),
+            model.Call: self.results.of_call,
+            model.Super: self._super,
+            model.Wrapped: lambda node, frame: map(_wrapped, self.evaluate(node.inner, frame)),
+            model.Annotated: lambda node, frame: self.results.or_as_annotated(
+                self.evaluate(node.value, frame), node.annotation, frame
+            ),
+            model.InstanceOf: lambda node, frame: self._allowed(node.kind, frame, Instance),
+            model.SubclassOf: lambda node, frame: self._allowed(node.kind, frame, Class),
+            model.Not: self.logic.negation,
+            model.Logic: self.logic.junction,
+            model.Compare: self.logic.comparison,
+            model.Succeeds: self.logic.success,
+            model.Guarded: self.logic.guarded,
+            model.Either: lambda node, frame: [
+                each for option in node.options for each in self.evaluate(option, frame)
+            ],
+            model.SeenFunction: self._seen,
+        }
 
-    def cached(self, key: Any, work: Callable[[], Iterable[Maybe]]) -> list[Maybe]:
-        """A question met again while it is being answered adds nothing, and what rests on that is not kept."""
-        if key in self._known:
-            return self._known[key]
-        if key in self._working:
-            self._lowest_cycle = min(self._lowest_cycle, self._working[key])
-            return []
-        depth = self._working[key] = len(self._working)
-        try:
-            found: dict[Value, Maybe] = {}
-            for each in work():
-                if each.value not in found or found[each.value].inferred > each.inferred:
-                    found[each.value] = each
-        finally:
-            del self._working[key]
-        result = list(found.values())
-        if len(result) > _MOST_VALUES:
-            result = [*result[:_MOST_VALUES], Maybe(Unresolved("", f"it has over {_MOST_VALUES} possible targets"))]
-        if self._lowest_cycle >= depth or depth > 12:  # past that depth, asking again costs too much
-            self._known[key] = result
-        self._lowest_cycle = sys.maxsize if self._lowest_cycle >= depth else self._lowest_cycle
-        return result
+    def frame(
+        self, definition: Definition, receiver: Instance | Class | None = None, closure: Frame | None = None
+    ) -> Frame:
+        """Of no call in particular."""
+        key = (definition, receiver, closure)
+        if key not in self._frames:
+            self._frames[key] = Frame(definition, receiver, closure)
+        return self._frames[key]
 
-    def each(self, found: Iterable[Maybe], step: Callable[[Value], Iterable[Maybe]]) -> Iterator[Maybe]:
-        for first in found:
-            for then in step(first.value):
-                yield Maybe(then.value, then.condition or first.condition, first.inferred or then.inferred)
-
-    def bound(self, bindings: Iterable[Binding], frame: Frame, conditions: bool = True) -> Iterator[Maybe]:
-        for expression, context, line in bindings:
-            condition, handlers, proven = frame.definition.scope["contexts"][context]
-            at = frame._replace(line=line)
-            for value, inner, inferred in self.evaluate(expression, at):
-                if isinstance(value, Missing) and (
-                    absorbs(handlers, value.error) or value.name in self.absent(proven, at)
-                ):
-                    value = dataclasses.replace(value, guarded=True)
-                yield Maybe(
-                    value, condition if conditions and condition != "TYPE_CHECKING" and not inner else inner, inferred
-                )
-
-    def absent(self, tested: list[str], frame: Frame) -> list[str]:
-        """The full names behind some hasattr tests, where they might be absent."""
-        found = [each.value for name in tested for each in self.evaluate(name, frame)]
-        return [value.name for value in found if isinstance(value, Missing | Unresolved | External)]
+    def made(self, key: Hashable, make: Callable[[], Made]) -> Made:
+        """An expression that stands in no source. It is made once, since answers are kept by identity."""
+        if key not in self._made:
+            self._made[key] = make()
+        expression: Made = self._made[key]
+        return expression
 
     def evaluate(self, expression: Expression, frame: Frame) -> list[Maybe]:
-        if expression == DATA:
-            return []
-        if expression == OPAQUE:
-            return [Maybe(Unresolved("", _RUN_TIME, "minor"))]
-        if isinstance(expression, str):
-            first, *rest = expression.split(".")
-            found = self._name(first, frame)
-            for name in rest:
-                found = self.attributes(found, name)
-            return found
-        return list(getattr(self, f"_form_{expression[0]}")(frame, *expression[1:]))
+        kind = type(expression)
+        if kind in self._at_once:
+            return self._at_once[kind](expression, frame)
+        return self.memo.answer((expression, frame), lambda: self._remembered[kind](expression, frame))
+
+    def _defined(self, node: model.Defined, frame: Frame) -> list[Maybe]:
+        definition = node.definition
+        if definition.is_class:
+            return [Maybe(Class(definition))]
+        if self.frameworks.is_dispatcher(definition):
+            return [Maybe(values.Dispatcher(definition))]
+        return [Maybe(Function(definition, closure=frame if frame.definition.is_function else None))]
+
+    def _spelled(self, node: model.Spelled, frame: Frame) -> list[Maybe]:
+        assumed = self.setting.assumed(node.text)
+        if assumed is not None:
+            return [Maybe(Constant(as_value(assumed), f"{node.text}={assumed} is assumed"))]
+        return self.evaluate(node.inner, frame)
+
+    def _name(self, node: model.Name, frame: Frame) -> list[Maybe]:
+        scope, outer = frame.definition.parent, frame.closure
+        while scope is not None and scope.parent is not None:
+            if scope.is_function:
+                outer = outer if outer and outer.definition is scope else self.frame(scope)
+                if node.name in scope.body.names:
+                    return self.evaluate(scope.body.names[node.name], outer)
+                outer = outer.closure
+            scope = scope.parent
+        return self.namespaces.free_name(frame.definition.module, node.name)
+
+    def _item(self, node: model.Item, frame: Frame) -> Iterable[Maybe]:
+        layers = self.frameworks.layers_in_table(node.container, frame)
+        containers = [] if layers else self.evaluate(node.container, frame)
+        key = []
+        if any(isinstance(each.value, Container) for each in containers):
+            key = values.live(self.evaluate(node.key, frame))
+        return layers or values.through(containers, lambda value: self.containers.item(value, key))
+
+    def _super(self, node: model.Super, frame: Frame) -> list[Maybe]:
+        method: Frame | None = frame
+        while method and not (method.definition.parent and method.definition.parent.is_class):
+            method = method.closure
+        if method is None or method.definition.parent is None:
+            return [ANY_VALUE]
+        receiver = method.receiver or self.classes.receiver(method.definition)
+        starts = [method.definition.parent]
+        if node.after:
+            starts = [
+                each.definition for each in values.live(self.evaluate(node.after, frame)) if isinstance(each, Class)
+            ]
+        return [Maybe(values.Super(start, receiver)) for start in starts if receiver] or [ANY_VALUE]
+
+    def _allowed(self, kind: Expression, frame: Frame, form: type[Instance] | type[Class]) -> Iterator[Maybe]:
+        """An annotation is read as a type checker would, so what is imported only for one counts."""
+        found = [each.value for each in self.evaluate(kind, frame)]
+        classes = [value for value in found if isinstance(value, Class)]
+        yield from (Maybe(form(each.definition, exact=False)) for each in classes)
+        for value in [] if classes else [each for each in found if not isinstance(each, Missing)] or found:
+            if not isinstance(value, External) or value.name in _SAYS_NOTHING:
+                yield ANY_VALUE
+            elif (
+                standard.is_standard(value.name)
+                or value.name.partition(".")[0] in profiles.tensor_library().plain_packages
+            ):
+                yield DATA
+            else:
+                yield Maybe(External(f"{value.name}()"))
+
+    def _seen(self, node: model.SeenFunction, frame: Frame) -> list[Maybe]:
+        module = self.modules.get(node.module)
+        for definition in module.walk(node.name.strip("<>")) if module else ():
+            if definition.is_function and definition.span[0] == node.line:
+                return [Maybe(Function(definition), node.note)]
+        name = f"{node.module}.{node.name}"
+        return [
+            Maybe(Unresolved(name, "its source was not read", "unscanned") if module else External(name), node.note)
+        ]
 
     def attributes(self, found: Iterable[Maybe], name: str) -> list[Maybe]:
-        return list(self.each(found, lambda value: self.attribute(value, name)))
-
-    def _name(self, name: str, frame: Frame) -> list[Maybe]:
-        definition, line = frame.definition, frame.line
-        while definition.parent:
-            if definition.is_function or definition is frame.definition:
-                if name == definition.scope.get("receiver") and (
-                    receiver := frame.receiver or self.classes.receiver(definition)
-                ):
-                    return [Maybe(receiver)]
-                every = definition.scope["names"].get(name, [])
-                if bindings := in_force(every, line) or (every if definition.is_function else []):
-                    return self._local(name, bindings, Frame(definition, frame.receiver))
-            line = AFTER_IMPORT if definition.is_function else line
-            definition = definition.parent
-        if found := self._global(definition, name, line):
-            return found
-        if f"{definition.name}.{name}" in self.modules.rows:  # importing a submodule binds it in its package
-            return [self._module(f"{definition.name}.{name}")]
-        if hasattr(builtins, name) or self._has(definition, name):
-            return [Maybe(External(f"builtins.{name}"))] * hasattr(builtins, name)
-        outside = [star[0] for star in definition.scope.get("stars", ()) if star[0] not in self.modules.rows]
-        return [Maybe(External(f"{outside[-1]}.{name}") if outside else self._absence(definition, name, "NameError"))]
-
-    def _local(self, name: str, bindings: list[Binding], frame: Frame) -> list[Maybe]:
-        found = self.cached((frame, name, id(bindings[-1])), lambda: self.bound(bindings, frame, len(bindings) > 1))
-        return [each._replace(value=_called(each.value, name)) for each in found]
-
-    def _global(self, module: Definition, name: str, line: int = AFTER_IMPORT) -> list[Maybe]:
-        def work() -> Iterator[Maybe]:
-            bindings = list(module.scope["names"].get(name, []))
-            for source, context, at in module.scope.get("stars", ()):
-                if self._star_brings(source, name):
-                    bindings.append([["from", source, name], context, at])
-            kept = in_force(sorted(bindings, key=lambda binding: binding[2]), line)
-            yield from self.bound(kept, Frame(module), len(kept) > 1)
-            if line == AFTER_IMPORT and not any(binding[2] == AT_RUN_TIME for binding in bindings):
-                yield from self.patched(Module(module.name), name)
-
-        return self.cached((module, name, line), work)
-
-    def _star_brings(self, source: str, name: str) -> bool:
-        brought = self.cached(
-            ("*", source), lambda: (Maybe(External(each)) for each in self.modules.star_names(source))
-        )
-        return any(each.value == External(name) for each in brought)
-
-    def _patches(self, owner: Module | Class, name: str) -> Iterator[tuple[Binding, Frame]]:
-        for module in filter(None, map(self.modules.get, self.modules.patching.get(name, ()))):
-            for definition in module.walk():
-                for target, attribute, binding in definition.scope.get("patches", ()):
-                    frame = Frame(definition, line=binding[2])
-                    if attribute == name and any(each.value == owner for each in self.evaluate(target, frame)):
-                        yield binding, frame
-
-    def patched(self, owner: Module | Class, name: str) -> Iterator[Maybe]:
-        """What other code assigns to an attribute of a module or class."""
-        for binding, frame in self._patches(owner, name):
-            own = owner == Module(frame.definition.module.name)
-            for each in self.bound([binding], frame):
-                yield each if own else each._replace(condition=f"set by {frame.definition.name}")
-
-    def _absence(self, module: Definition, name: str, error: Any) -> Missing | Unresolved:
-        full, scope = f"{module.name}.{name}", module.scope
-        if error != "NameError" and "__getattr__" in scope["names"]:
-            return Unresolved(full, f"{module.name} has a __getattr__", "unscanned")
-        if why := self._why_open(module.name, set()):
-            return Unresolved(full, why, "unscanned", scope["file"] if is_shared_object_name(scope["file"]) else None)
-        for _, frame in () if scope.get("imported") else self._patches(Module(module.name), ANY_NAME):
-            return Unresolved(full, f"{frame.definition.name} sets names in {module.name}", "unscanned")
-        if name.startswith("__"):
-            return Unresolved(full, _RUN_TIME, "minor")
-        return Missing(full, error, proof=Absent(read_whole=(scope["file"],)))
-
-    def _module(self, name: str) -> Maybe:
-        """One that cannot load is missing, so that a guard around its import counts."""
-        file = self.modules.compiled_file(name)
-        if file and self._loadability.of_module(file):
-            return Maybe(Missing(name, "ImportError", proof=Absent(read_whole=(file,))))
-        return Maybe(Module(name))
-
-    def _why_open(self, name: str, seen: set[str]) -> str | None:
-        module = self.modules.get(name)
-        if not module:
-            return f"it may come from {name}, which was not scanned"
-        if module.scope.get("imported") or name in seen:
-            return None
-        if why := module.scope.get("open"):
-            return f"{name} may have it: {why}"
-        seen.add(name)
-        return next(filter(None, (self._why_open(star[0], seen) for star in module.scope.get("stars", ()))), None)
-
-    def _has(self, module: Definition, name: str) -> bool:
-        stars = module.scope.get("stars", ())
-        written = name in module.scope["names"] or any(self._star_brings(star[0], name) for star in stars)
-        return written or any(self._patches(Module(module.name), name))
-
-    def binds(self, module_name: str, name: str) -> bool:
-        module = self.modules.get(module_name)
-        return module is not None and self._has(module, name)
-
-    def member(self, module_name: str, name: str, error: str = "AttributeError") -> list[Maybe]:
-        module = self.modules.get(module_name)
-        assert module
-        if (module_name, name) == ("torch", "ops"):  # the registry answers for it, where torch itself was scanned
-            return [Maybe(External("torch.ops"))]
-        found = self._global(module, name)
-        if not found and f"{module_name}.{name}" in self.modules.rows:
-            return [self._module(f"{module_name}.{name}")]
-        if found or self._has(module, name):
-            return [each._replace(value=_called(each.value, f"{module_name}.{name}")) for each in found]
-        for source, _, _ in module.scope.get("stars", ()):  # a package's submodules come with its star
-            if f"{source}.{name}" in self.modules.rows:
-                return [self._module(f"{source}.{name}")]
-        return [Maybe(self._absence(module, name, error))]
+        taken = list(values.through(found, lambda value: self.attribute(value, name)))
+        # Among guesses at an object's class, one that lacks the attribute is just not the one.
+        if any(not each.ruled_out and not isinstance(each.value, Unresolved | Data) for each in taken):
+            return [DATA if each.inferred and isinstance(each.value, Unresolved) else each for each in taken]
+        return taken
 
     def attribute(self, value: Value, name: str) -> list[Maybe]:
         if isinstance(value, Module):
-            return self.member(value.name, name)
-        if isinstance(value, Class | Instance | Super):
-            return self.cached((value, name), lambda: self.classes.attribute(value, name))
+            return self.namespaces.member(value.name, name)
+        if isinstance(value, Class | Instance | values.Super):
+            return self.memo.answer((value, name), lambda: self.classes.attribute(value, name))
         if isinstance(value, External):
-            return [Maybe(External(f"{value.name}.{name}"))]
-        if isinstance(value, Unresolved):
-            return [Maybe(dataclasses.replace(value, name=f"{value.name}.{name}"))]
-        if isinstance(value, Missing) or (isinstance(value, Function) and name in ("run", "__wrapped__", "fn")):
+            return self.frameworks.member(value.name, name) or [Maybe(External(f"{value.name}.{name}"))]
+        if isinstance(value, values.PlatformObject):
+            return self.frameworks.platform_attribute(name)
+        if isinstance(value, Unresolved):  # its name stays short, however long the way round a loop
+            return [Maybe(replace(value, name=f"{value.name}.{name}" if len(value.name) < 200 else value.name))]
+        if isinstance(value, Missing):
+            return [Maybe(replace(value, path=f"{value.path}.{name}"[:200]))]
+        if isinstance(value, Constant) and isinstance(value.value, Capability) and name in Capability._fields:
+            return [Maybe(Constant(getattr(value.value, name), value.because))]
+        if isinstance(value, values.Dispatcher) or (isinstance(value, Function) and name in _OF_A_WRAPPED_FUNCTION):
             return [Maybe(value)]
-        return [Maybe(Unresolved(f".{name}", _RUN_TIME, "minor"))]
+        if isinstance(value, Data | Constant | Container | values.Unbound):
+            return [DATA]
+        return [Maybe(Unresolved(f".{name}", values.RUN_TIME, "minor"))]
 
-    def result(self, value: Value) -> Iterable[Maybe]:
-        if isinstance(value, Function):
-            return self.cached(("result", value), lambda: self._returned(value))
-        if isinstance(value, Class):
-            return [Maybe(Instance(value.definition, value.exact))]
-        if isinstance(value, Instance):
-            return self.each(self.classes.when_called(value), self.result)
-        if isinstance(value, External) and (is_plumbing(value.name) or value.name.startswith("torch.")):
-            loads = value.name.endswith(("import_module", "__import__", ".eval", ".load", ".load_inline", "CDLL"))
-            return [Maybe(Unresolved(f"{value.name}()", "it is loaded at run time"))] * loads
-        if isinstance(value, External | Unresolved):
-            return [Maybe(Unresolved(f"{value.name}()", _RUN_TIME, "minor"))]
-        return []
+    def op_behind(self, name: str) -> Lookup[object] | None:
+        """For a name under torch.ops."""
+        op = ops.from_python_name(name)
+        if "::" not in op:
+            return None
+        return self.ops.look_up(op.partition(".")[0])
 
-    def _returned(self, function: Function) -> list[Maybe]:
-        scope, frame = function.definition.scope, Frame(function.definition, function.receiver)
-        found = list(self.bound(scope.get("returns", ()), frame))
-        vague = [each for each in found if isinstance(each.value, Unresolved)]
-        if vague and "promises" in scope:
-            promised = self.evaluate(scope["promises"], Frame(function.definition.module))
-            if not any(isinstance(each.value, Unresolved) for each in promised):
-                return [each for each in found if each not in vague] + promised
+    def _member(self, owner: Value, name: str) -> Iterator[Maybe]:
+        """`SiluAndMul.forward` is the forward of what that class makes, though a base defines it."""
+        for each in self.attribute(owner, name):
+            if isinstance(owner, Class) and _is_unbound_method(each.value):
+                yield from self.attributes(self.frameworks.instances(owner), name)
+            else:
+                yield each
+
+    def named(self, dotted: str) -> list[Maybe]:
+        """As attributes from the top, as Python goes; else from a module that a function of its name hides."""
+        parts = dotted.split(".")
+        found: list[Maybe] = []
+        for length in range(1, len(parts) + 1):
+            if length == 1 or ".".join(parts[:length]) in self.modules.rows:
+                found = self.namespaces.module(".".join(parts[:length]))
+                for name in parts[length:]:
+                    found = list(values.through(found, functools.partial(self._member, name=name)))
+                if any(not isinstance(each, Unresolved | Missing | Data) for each in values.live(found)):
+                    break
         return found
 
-    def module(self, name: str) -> list[Maybe]:
-        if name in self.modules.rows:
-            return [self._module(name)]
-        if name.partition(".")[0] not in self.modules.rows:
-            return [Maybe(External(name))]
-        source, _, last = name.rpartition(".")
-        return self._imported(source, last, "ModuleNotFoundError")
 
-    def _imported(self, source: str, name: str, error: str = "ImportError") -> list[Maybe]:
-        def step(value: Value) -> list[Maybe]:
-            if isinstance(value, Module):
-                return self.member(value.name, name, error)
-            return self.attribute(value, name)
-
-        return list(self.each(self.module(source), step))
-
-    def _form_import(self, frame: Frame, name: str) -> list[Maybe]:
-        return self.module(name)
-
-    def _form_from(self, frame: Frame, source: str, name: str) -> list[Maybe]:
-        return self._imported(source, name)
-
-    def _form_def(self, frame: Frame, scope: Any) -> list[Maybe]:
-        return [
-            Maybe(Function(frame.definition.inner(scope), frame.receiver if frame.definition.is_function else None))
-        ]
-
-    def _form_class(self, frame: Frame, scope: Any) -> list[Maybe]:
-        return [Maybe(Class(frame.definition.inner(scope)))]
-
-    def _form_attribute(self, frame: Frame, owner: Expression, name: str) -> list[Maybe]:
-        return self.attributes(self.evaluate(owner, frame), name)
-
-    def _form_either(self, frame: Frame, *sides: Binding) -> Iterator[Maybe]:
-        return self.bound(([value, context, frame.line] for value, context, _ in sides), frame)
-
-    def _form_item(self, frame: Frame, container: Expression) -> list[Maybe]:
-        """`kernel[grid]` is the kernel; anything else in brackets is taken from a container."""
-        found = self.evaluate(container, frame)
-        kernels = [each for each in found if isinstance(each.value, Function | Missing | External)]
-        label = (
-            f"{container}[...]"
-            if isinstance(container, str)
-            else container[-1]
-            if container not in (DATA, OPAQUE)
-            else ""
-        )
-        label = label if isinstance(label, str) else ""
-        return kernels or [Maybe(Unresolved(label, "it is taken from a container at run time"))]
-
-    def _form_result(self, frame: Frame, callee: Expression, argument: Expression = DATA) -> Iterable[Maybe]:
-        passed = [each for each in self._form_wrapped(frame, argument) if isinstance(each.value, Function | Native)]
-        called = self.evaluate(callee, frame)
-        if passed and not any(isinstance(each.value, Class) for each in called):
-            return passed  # `f = decorate(f)`
-        if not called and isinstance(callee, str) and callee.endswith((".get", ".pop")):
-            return [Maybe(Unresolved(f"{callee}()", "it is taken from a container at run time"))]
-        return self.each(called, self.result)
-
-    def _form_wrapped(self, frame: Frame, inner: Expression) -> Iterator[Maybe]:
-        for each in self.evaluate(inner, frame):
-            if isinstance(each.value, Function):
-                yield each._replace(value=dataclasses.replace(each.value, wrapped=True))
-            else:
-                yield (
-                    each._replace(value=dataclasses.replace(each.value, signatures=()))
-                    if isinstance(each.value, Native)
-                    else each
-                )
-
-    def _form_parameter(self, frame: Frame, annotated: Expression) -> Iterator[Maybe]:
-        for each in self.evaluate(annotated, Frame(frame.definition.parent or frame.definition)):
-            yield (
-                Maybe(Unresolved("", "the caller passes it in", "minor"))
-                if isinstance(each.value, Unresolved)
-                else each
-            )
-
-    def _form_instance(self, frame: Frame, name: str) -> Iterator[Maybe]:
-        for each in self.evaluate(name, frame._replace(line=AFTER_IMPORT)):
-            value = each.value
-            if isinstance(value, Class):
-                yield Maybe(Instance(value.definition, exact=False))
-            elif not isinstance(value, External) or value.name in _ANYTHING or not self._is_plain_type(value.name):
-                yield Maybe(Unresolved("", _RUN_TIME, "minor"))
-
-    @staticmethod
-    def _is_plain_type(name: str) -> bool:
-        return is_plumbing(name) or name.startswith(("torch.", "numpy."))
-
-    def _form_subclass(self, frame: Frame, name: str) -> Iterator[Maybe]:
-        for each in self._form_instance(frame, name):
-            yield Maybe(Class(each.value.definition, exact=False)) if isinstance(each.value, Instance) else each
-
-    def _form_super(self, frame: Frame, after: Expression = DATA) -> list[Maybe]:
-        method: Definition | None = frame.definition
-        while method and not (method.parent and method.parent.is_class):
-            method = method.parent
-        receiver = frame.receiver or (method and self.classes.receiver(method))
-        named = [each.value.definition for each in self.evaluate(after, frame) if isinstance(each.value, Class)]
-        starts = named if after else [method.parent] if method and method.parent else []
-        return [Maybe(Super(start, receiver)) for start in starts if receiver]
-
-    def _form_native(
-        self, frame: Frame, name: str, signatures: list[str], library: str, symbol: str, holder: str
-    ) -> list[Maybe]:
-        return [Maybe(Native(name, tuple(signatures), library, symbol, holder))]
-
-    def _form_seen(self, frame: Frame, module_name: str, name: str, line: int, note: str) -> list[Maybe]:
-        """A function that an import showed, found again in the outline by its first line."""
-        module = self.modules.get(module_name)
-        for definition in module.walk() if module else ():
-            if definition.is_function and definition.scope["span"][0] == line:
-                return [Maybe(Function(definition), note)]
-        unread = Unresolved(f"{module_name}.{name}", "its source was not read", "unscanned")
-        return [Maybe(unread if module else External(f"{module_name}.{name}"), note)]
+def _is_unbound_method(value: Value) -> bool:
+    if not isinstance(value, Function) or value.definition.is_decorated("property", "cached_property"):
+        return False
+    return value.definition.receiver is not None and value.receiver is None
 
 
-def _called(value: Value, name: str) -> Value:
-    """An unknown value takes the name of the first variable that holds it."""
-    if isinstance(value, Unresolved) and value.name[:1] in ("", ".", "("):
-        return dataclasses.replace(value, name=name)
-    return value
+def _wrapped(each: Maybe) -> Maybe:
+    if isinstance(each.value, Function | Native):
+        return each._replace(value=replace(each.value, wrapped=True))
+    return each

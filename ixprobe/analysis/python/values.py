@@ -1,70 +1,124 @@
 """What an expression may stand for."""
 
-from collections.abc import Iterable, Iterator
+import builtins
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple
 
-from ixprobe.analysis.python.modules import Definition, Modules
 from ixprobe.findings.lookup import Absent
-from ixprobe.formats.python.outline import AFTER_IMPORT, Binding, Expression
+from ixprobe.formats.python import model
+from ixprobe.formats.python.model import Definition, Handlers
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
+class Data:
+    """Something that is no function, such as a tensor. `tested` are the names that exist if it is true."""
+
+    truth: bool | None = None
+    tested: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, slots=True)
+class Constant:
+    value: object
+    because: str = ""  # the fact of the platform that it follows from; empty for a literal
+    tested: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, slots=True)
 class Module:
     name: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Class:
     definition: Definition
     exact: bool = True  # False where only an annotation names it, so that a subclass may stand in
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Instance:
     definition: Definition
     exact: bool = True
+    member: str = ""  # of an enum
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Super:
     after: Definition
     receiver: Instance | Class
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, slots=True)
+class Frame:
+    """One scope at work. The resolver makes one object for each, so identity is equality."""
+
+    definition: Definition
+    receiver: Instance | Class | None = None
+    closure: "Frame | None" = None  # of the function around it
+    call: model.Call | None = None  # which gives its arguments, in `caller`
+    caller: "Frame | None" = None
+    depth: int = 0  # how many calls it remembers
+
+
+@dataclass(frozen=True, slots=True)
 class Function:
     definition: Definition
     receiver: Instance | Class | None = None
     wrapped: bool = False  # its signature may not be the one that a caller meets
+    closure: Frame | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
+class Container:
+    collection: model.Collection
+    frame: Frame
+
+
+@dataclass(frozen=True, slots=True)
 class Native:
-    name: str
-    signatures: tuple[str, ...]
-    library: str
-    symbol: str
-    symbol_library: str
+    function: model.NativeFunction
     is_bound: bool = False  # its first parameter is filled by the object that it was taken from
+    wrapped: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class External:
     """A name in a package that was not scanned."""
 
     name: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
+class PlatformObject:
+    """The framework's object that tells the platform; or, with a name, one of its tests."""
+
+    test: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Dispatcher:
+    """A function that has been made into a choice among implementations."""
+
+    definition: Definition
+
+
+@dataclass(frozen=True, slots=True)
 class Missing:
     name: str
     error: Literal["AttributeError", "ImportError", "ModuleNotFoundError", "NameError"]
     proof: Absent
+    path: str = ""  # what is taken from it, such as `.silu`
     guarded: bool = False
+    why: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
+class Unbound:
+    """A global on the branch that does not set it."""
+
+
+@dataclass(frozen=True, slots=True)
 class Unresolved:
     """`unscanned`: a fuller scan could tell. `dynamic`: only a run could. `minor`: that, and hardly a kernel."""
 
@@ -74,7 +128,23 @@ class Unresolved:
     library: str | None = None
 
 
-Value = Module | Class | Instance | Super | Function | Native | External | Missing | Unresolved
+Value = (
+    Data
+    | Constant
+    | Module
+    | Class
+    | Instance
+    | Super
+    | Function
+    | Container
+    | Native
+    | External
+    | PlatformObject
+    | Dispatcher
+    | Missing
+    | Unbound
+    | Unresolved
+)
 
 
 class Maybe(NamedTuple):
@@ -83,33 +153,42 @@ class Maybe(NamedTuple):
     value: Value
     condition: str = ""
     inferred: bool = False
+    ruled_out: str = ""  # the fact by which it cannot occur here
+
+    def then(self, inner: "Maybe") -> "Maybe":
+        """A value that is reached through this one."""
+        return Maybe(
+            value=inner.value,
+            condition=inner.condition or self.condition,
+            inferred=self.inferred or inner.inferred,
+            ruled_out=self.ruled_out or inner.ruled_out,
+        )
 
 
-class Frame(NamedTuple):
-    definition: Definition
-    receiver: Instance | Class | None = None
-    line: int = AFTER_IMPORT  # bindings from this line on have not happened yet
+RUN_TIME = "only a run can tell"
+DATA = Maybe(Data())
+ANY_VALUE = Maybe(Unresolved("", RUN_TIME, "minor"))
 
 
-class Evaluator(Protocol):
-    """What the class hierarchy needs of the resolver that owns it."""
-
-    modules: Modules
-
-    def evaluate(self, expression: Expression, frame: Frame) -> list[Maybe]: ...
-    def bound(self, bindings: Iterable[Binding], frame: Frame) -> Iterator[Maybe]: ...
-    def attribute(self, value: Value, name: str) -> list[Maybe]: ...
-    def patched(self, owner: Module | Class, name: str) -> Iterator[Maybe]: ...
-    def result(self, value: Value) -> Iterable[Maybe]: ...
+def live(found: Iterable[Maybe]) -> list[Value]:
+    return [each.value for each in found if not each.ruled_out]
 
 
-_ALSO_CAUGHT_BY = {
-    "ModuleNotFoundError": ("ImportError",),
-    "NotImplementedError": ("RuntimeError",),
-}
+def through(found: Iterable[Maybe], step: Callable[[Value], Iterable[Maybe]]) -> Iterator[Maybe]:
+    for first in found:
+        yield from map(first.then, step(first.value))
 
 
-def absorbs(handlers: tuple[str, ...] | list[str], error: str) -> bool:
-    """Whether the first handler that catches an error carries on."""
-    catching = (error, "Exception", "BaseException", *_ALSO_CAUGHT_BY.get(error, ()))
-    return any(name in catching for name in handlers if f"!{error}" not in handlers[: handlers.index(name)])
+def texts(found: Iterable[Maybe]) -> list[str] | None:
+    """The strings that it may be; None if it may be anything else."""
+    values = live(found)
+    strings = [each.value for each in values if isinstance(each, Constant) and isinstance(each.value, str)]
+    if len(strings) < len(values) or not strings:
+        return None
+    return strings
+
+
+def absorbs(handlers: Handlers, error: str) -> bool:
+    """Whether the first handler that catches a built-in error carries on."""
+    catching = {kind.__name__ for kind in getattr(builtins, error).__mro__}
+    return next((handler.carries_on for handler in handlers if handler.exception in catching), False)

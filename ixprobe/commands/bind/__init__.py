@@ -9,10 +9,17 @@ from ixprobe.support.paths import AnyPath
 
 if TYPE_CHECKING:
     from ixprobe.analysis.binding.result import Bindings
+    from ixprobe.report.assumptions import Assumed
 
 
 def bind(
-    manifest: AnyPath, *, report: AnyPath | None = None, output: AnyPath | None = None, check: bool = False
+    manifest: AnyPath,
+    *,
+    report: AnyPath | None = None,
+    output: AnyPath | None = None,
+    check: bool = False,
+    platform: str | None = None,
+    assume: Assumed = (),
 ) -> Bindings:
     """Choose each kernel, and write the bindings. With `check`, nothing is written and stale files are a failure."""
     from ixprobe.analysis.binding import outputs
@@ -22,4 +29,5 @@ def bind(
 
     wanted = read_manifest(Path(manifest))
     folder = Path(output) if output else wanted.path.parent / "bindings"
-    return outputs.settle(bind_manifest(wanted, opening.open_any(report)), wanted, folder, check)
+    opened = opening.assuming(opening.open_any(report), platform, assume)
+    return outputs.settle(bind_manifest(wanted, opened), wanted, folder, check)

@@ -8,9 +8,11 @@ from ixprobe.commands import bind as verb
 from ixprobe.commands import common
 from ixprobe.commands.common import (
     AllOption,
+    AssumeOption,
     Format,
     FormatOption,
     ManifestArgument,
+    PlatformOption,
     ReportOption,
 )
 
@@ -23,6 +25,8 @@ def command(
     ] = None,
     check: Annotated[bool, typer.Option("--check", help="Write nothing; exit 1 if the files are stale.")] = False,
     everything: AllOption = False,
+    platform: PlatformOption = None,
+    assume: AssumeOption = None,
     form: FormatOption = Format.text,
 ) -> None:
     """Which implementation of each kernel does this stack offer, and how do I link it?
@@ -31,6 +35,8 @@ def command(
     """
     from ixprobe.commands.bind import view
 
-    result = verb.bind(manifest, report=common.named_report(report), output=output, check=check)
+    result = verb.bind(
+        manifest, report=common.named_report(report), output=output, check=check, platform=platform, assume=assume or ()
+    )
     remarks = [view.state(result, only_checked=check), *common.warning_lines(result.warnings)]
     common.answer(result, form, lambda: view.kernels(result.kernels, everything=everything), remarks)

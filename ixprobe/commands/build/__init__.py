@@ -10,6 +10,7 @@ from ixprobe.support.paths import AnyPath
 
 if TYPE_CHECKING:
     from ixprobe.commands.build.building import Built
+    from ixprobe.report.assumptions import Assumed
 
 
 def build(
@@ -19,6 +20,8 @@ def build(
     output: AnyPath | None = None,
     python: AnyPath | None = None,
     progress: Callable[[str], None] = lambda step: None,
+    platform: str | None = None,
+    assume: Assumed = (),
 ) -> Built:
     """Bind, compile each target in the stack's interpreter, and keep those that will load."""
     from ixprobe.analysis.binding import outputs
@@ -35,6 +38,7 @@ def build(
         world = opening.open_any(report)
     else:
         world = opening.this_host(python, with_python=wanted.needs_python)
+    opening.assuming(world, platform, assume)
     interpreter = building.interpreter(world, python)
     bindings = outputs.settle(bind_manifest(wanted, world), wanted, folder, check=False)
     builder = building.Builder(bindings, world, python=interpreter, output=folder)

@@ -7,10 +7,12 @@ import typer
 from ixprobe.commands import build as verb
 from ixprobe.commands import common
 from ixprobe.commands.common import (
+    AssumeOption,
     Format,
     FormatOption,
     HostReportOption,
     ManifestArgument,
+    PlatformOption,
     PythonOption,
 )
 from ixprobe.render.document import Line
@@ -23,6 +25,8 @@ def command(
         str | None, typer.Option("-o", "--output", metavar="DIR", help="Default: prebuilt/ beside the manifest.")
     ] = None,
     python: PythonOption = None,
+    platform: PlatformOption = None,
+    assume: AssumeOption = None,
     form: FormatOption = Format.text,
 ) -> None:
     """Bind, compile the manifest's extensions, and check them.
@@ -37,5 +41,7 @@ def command(
         output=output,
         python=python,
         progress=lambda step: common.remark(Line(f"{step}...", "dim")),
+        platform=platform,
+        assume=assume or (),
     )
     common.answer(result, form, lambda: view.built(result), common.warning_lines(result.warnings))

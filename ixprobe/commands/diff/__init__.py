@@ -11,6 +11,7 @@ from ixprobe.support.paths import AnyPath
 
 if TYPE_CHECKING:
     from ixprobe.commands.diff.result import Diff
+    from ixprobe.report.assumptions import Assumed
 
 
 def diff(
@@ -20,6 +21,8 @@ def diff(
     used_by: AnyPath | Sequence[AnyPath] = (),
     manifest: AnyPath | None = None,
     ignore: AnyPath | None = None,
+    platform: str | None = None,
+    assume: Assumed = (),
 ) -> Diff:
     """What changed between two reports. `used_by` and `manifest` narrow the verdict to what is imported or bound."""
     from ixprobe.commands import opening
@@ -27,7 +30,7 @@ def diff(
     from ixprobe.commands.diff.question import diff_reports
 
     rules = read_rules(Path(ignore)) if ignore else []
-    before, after = opening.open_pair(old, new)
+    before, after = (opening.assuming(each, platform, assume) for each in opening.open_pair(old, new))
     if not used_by and not manifest:
         return diff_reports(before, after, rules=rules)
 

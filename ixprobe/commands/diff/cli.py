@@ -7,7 +7,7 @@ import typer
 
 from ixprobe.commands import common
 from ixprobe.commands import diff as verb
-from ixprobe.commands.common import AllOption, PageFormat, PageFormatOption
+from ixprobe.commands.common import AllOption, AssumeOption, PageFormat, PageFormatOption, PlatformOption
 from ixprobe.render.document import Block
 
 _MOST_LISTED = {"text": 8, "markdown": 20}
@@ -22,6 +22,8 @@ def command(
     manifest: Annotated[str | None, typer.Option(metavar="FILE", help="Judge only what this manifest binds.")] = None,
     ignore: Annotated[str | None, typer.Option(metavar="FILE", help="Accepted changes, each with a reason.")] = None,
     everything: AllOption = False,
+    platform: PlatformOption = None,
+    assume: AssumeOption = None,
     form: PageFormatOption = PageFormat.text,
 ) -> None:
     """What changed, and does it touch me?
@@ -30,7 +32,9 @@ def command(
     """
     from ixprobe.commands.diff import view
 
-    result = verb.diff(old, new, used_by=used_by or (), manifest=manifest, ignore=ignore)
+    result = verb.diff(
+        old, new, used_by=used_by or (), manifest=manifest, ignore=ignore, platform=platform, assume=assume or ()
+    )
 
     def blocks() -> list[Block]:
         if form == "html":

@@ -9,9 +9,17 @@ from ixprobe.support.paths import AnyPath, is_shared_object_name
 
 if TYPE_CHECKING:
     from ixprobe.commands.explain.question import Explained
+    from ixprobe.report.assumptions import Assumed
 
 
-def explain(text: str, *, report: AnyPath | None = None, python: AnyPath | None = None) -> Explained:
+def explain(
+    text: str,
+    *,
+    report: AnyPath | None = None,
+    python: AnyPath | None = None,
+    platform: str | None = None,
+    assume: Assumed = (),
+) -> Explained:
     """The causes of the errors in a message or a log: on this host, or on a report's."""
     from ixprobe.commands import opening
     from ixprobe.commands.explain.question import explain_errors, is_about_python
@@ -24,4 +32,4 @@ def explain(text: str, *, report: AnyPath | None = None, python: AnyPath | None 
     )
     with_python = any(map(is_about_python, logged))
     world = opening.report_or_host(report, python, loading=at_hand, with_python=with_python)
-    return explain_errors(world, logged)
+    return explain_errors(opening.assuming(world, platform, assume), logged)

@@ -7,7 +7,15 @@ import typer
 
 from ixprobe.commands import common
 from ixprobe.commands import explain as verb
-from ixprobe.commands.common import AllOption, Format, FormatOption, HostReportOption, PythonOption
+from ixprobe.commands.common import (
+    AllOption,
+    AssumeOption,
+    Format,
+    FormatOption,
+    HostReportOption,
+    PlatformOption,
+    PythonOption,
+)
 from ixprobe.render.document import Line
 from ixprobe.support import limits
 from ixprobe.support.errors import InputError
@@ -28,6 +36,8 @@ def command(
     report: HostReportOption = None,
     python: PythonOption = None,
     everything: AllOption = False,
+    platform: PlatformOption = None,
+    assume: AssumeOption = None,
     form: FormatOption = Format.text,
 ) -> None:
     """Why did this error happen?
@@ -36,7 +46,13 @@ def command(
     """
     from ixprobe.render import problems
 
-    result = verb.explain(_pasted(text), report=report and common.named_report(report), python=python)
+    result = verb.explain(
+        _pasted(text),
+        report=report and common.named_report(report),
+        python=python,
+        platform=platform,
+        assume=assume or (),
+    )
     remarks = common.interpreter_lines(result._interpreter)
     lines = sum(error.times for error in result.errors)
     if lines > 1:

@@ -8,8 +8,9 @@ from ixprobe.analysis.causes.python import Diagnosis
 from ixprobe.analysis.causes.unconfirmed import FromLog
 from ixprobe.analysis.python import names
 from ixprobe.analysis.python.chains import Call
-from ixprobe.analysis.python.graph import Graph, Leaf
-from ixprobe.analysis.python.values import Function, Missing
+from ixprobe.analysis.python.ends import Leaf
+from ixprobe.analysis.python.graph import Graph
+from ixprobe.analysis.python.values import Missing
 from ixprobe.findings.lookup import Absent, Present
 from ixprobe.findings.problem import Fault
 from ixprobe.formats.logs import LoggedError
@@ -37,9 +38,9 @@ class PythonErrors:
     def _calls(self, word: str, is_wanted: Callable[[Leaf], bool]) -> dict[Leaf, list[Call]]:
         """The calls that end at such a leaf, in the modules that mention a word."""
         found = defaultdict(list)
-        for module in self._graph.modules.holding(word):
-            for function in (each for each in module.walk() if each.is_function):
-                for edge in self._graph.edges(Function(function)):
+        for module in self._graph.modules.mentioning(word):
+            for function in (each for each in module.walk(word) if each.is_function):
+                for edge in self._graph.edges(self._graph.resolver.frame(function)):
                     if isinstance(edge.target, Leaf) and is_wanted(edge.target):
                         found[edge.target].append(Call(function, edge.line))
         return found

@@ -2,8 +2,8 @@
 
 from ixprobe.commands.find.query import Match
 from ixprobe.commands.find.question import Found
+from ixprobe.formats.python.seen import OVERLOAD_SEPARATOR
 from ixprobe.render.document import Block, Line, Table
-from ixprobe.report.tables import OVERLOAD_SEPARATOR
 from ixprobe.support.text import count, joined, some
 
 

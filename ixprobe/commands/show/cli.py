@@ -7,13 +7,15 @@ import typer
 
 from ixprobe.commands import common
 from ixprobe.commands import show as verb
-from ixprobe.commands.common import AllOption, PageFormat, PageFormatOption, ReportOption
+from ixprobe.commands.common import AllOption, AssumeOption, PageFormat, PageFormatOption, PlatformOption, ReportOption
 
 
 def command(
     named: Annotated[str | None, typer.Argument(metavar="[REPORT]", help="The same as -r.")] = None,
     report: ReportOption = None,
     everything: AllOption = False,
+    platform: PlatformOption = None,
+    assume: AssumeOption = None,
     form: PageFormatOption = PageFormat.text,
 ) -> None:
     """Sum up a report on one screen.
@@ -23,7 +25,7 @@ def command(
     from ixprobe.commands.show import view
     from ixprobe.render import page
 
-    result = verb.show(common.named_report(named or report))
+    result = verb.show(common.named_report(named or report), platform=platform, assume=assume or ())
     if form == "html":
         sys.stdout.write(page.render(f"ixprobe: {result.report}", view.overview(result, True, trees=True)))
     else:

@@ -19,9 +19,9 @@ def _as_warnings(faults: list[Fault]) -> list[Fault]:
 
 
 def _on_chain(graph: Graph, name: str) -> Iterator[Fault]:
-    """An error is one that a model must meet. No model need call a wrapper, or take one side of a branch."""
+    """An error is one that a model must meet. None need call a wrapper, or take an open branch."""
     traced = chains.from_name(graph, name)
-    is_entry_point = name in profiles.entry_points()
+    is_entry_point = name.rpartition(".")[0] not in profiles.wrapper_modules()
     for leaf in chain_judge.breaking_ends(traced):
         faults = chain_judge.faults_at(traced, leaf)
         if is_entry_point and leaf in traced.unavoidable:
@@ -45,13 +45,12 @@ def _without_device_code(report: ReportReader) -> Iterator[Fault]:
             yield from (fault for fault in faults if fault.severity != "warning")
 
 
-def of_stack(report: ReportReader) -> Iterator[Fault]:
+def of_stack(report: ReportReader, summaries: list[model.Chain]) -> Iterator[Fault]:
     yield from _without_device_code(report)
     if not report.packages:
         return
     graph = Graph(report)
-    dispatch = report.section(model.Dispatch)
-    for chain in dispatch.chains if dispatch else ():
+    for chain in summaries:
         if chain.broken:
             yield from _on_chain(graph, chain.name)
     yield from _of_compiled_modules(graph)

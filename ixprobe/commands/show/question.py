@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from ixprobe.analysis import device_fit, packages
+from ixprobe.analysis import chain_judge, device_fit, packages
+from ixprobe.analysis.python.setting import Setting
 from ixprobe.commands.show import faults
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.problem import Problem
@@ -39,6 +40,7 @@ class Overview:
     exit_code: int = OK.exit_code  # whatever it finds
     problems: list[Problem] = field(default_factory=list)
     compiled_functions: int = 0
+    platform: model.Fact | None = None
 
 
 def _host_facts(report: ReportReader) -> dict[str, model.Fact]:
@@ -67,7 +69,7 @@ def _library(library: model.Library, architectures: list[str]) -> LibraryOvervie
 
 
 def overview(report: ReportReader) -> Overview:
-    devices, ops, dispatch = report.section(model.Devices), report.section(model.Ops), report.section(model.Dispatch)
+    devices, ops, chains = report.section(model.Devices), report.section(model.Ops), chain_judge.of_report(report)
     architectures = device_fit.architectures(report)
     return Overview(
         report=report.label,
@@ -81,7 +83,8 @@ def overview(report: ReportReader) -> Overview:
         python=report.section(model.Python),
         ops=ops.count if ops else None,
         compiled_functions=sum(row.kind == "native" for row in report.python_names("\tnative\t")),
-        chains=dispatch.chains if dispatch else [],
+        chains=chains,
+        platform=Setting(report).platform,
         gaps=report.index.gaps,
-        problems=packages.root_problems(report, faults.of_stack(report)),
+        problems=packages.root_problems(report, faults.of_stack(report, chains)),
     )

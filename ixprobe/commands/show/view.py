@@ -218,4 +218,6 @@ def overview(result: Overview, everything: bool = False, trees: bool = False) ->
         blocks += _libraries(result, everything)
     if result.chains:
         blocks += _chains(result.chains, everything, trees)
+    if result.chains and result.platform:
+        blocks.append(Line(f"platform: {result.platform.value or 'open'} ({result.platform.source})", "dim", 1))
     return [*blocks, *_gaps(result, everything)]

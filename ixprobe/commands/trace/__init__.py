@@ -8,11 +8,22 @@ from ixprobe.support.paths import AnyPath
 
 if TYPE_CHECKING:
     from ixprobe.commands.trace.question import Trace
+    from ixprobe.report.assumptions import Assumed
 
 
-def trace(name: str, *, report: AnyPath | None = None, everything: bool = False, source: bool = False) -> Trace:
+def trace(
+    name: str,
+    *,
+    report: AnyPath | None = None,
+    everything: bool = False,
+    source: bool = False,
+    to: str | None = None,
+    platform: str | None = None,
+    assume: Assumed = (),
+) -> Trace:
     """Where a function, class or module ends up. `everything` keeps the branches of `tree` that reach no kernel."""
     from ixprobe.commands import opening
     from ixprobe.commands.trace.question import follow
 
-    return follow(opening.open_any(report), name, everything=everything, with_source=source)
+    opened = opening.assuming(opening.open_any(report), platform, assume)
+    return follow(opened, name, everything=everything, with_source=source, to=to)

@@ -8,7 +8,8 @@ import typer
 
 from ixprobe.commands import common
 from ixprobe.commands import trace as verb
-from ixprobe.commands.common import ReportOption
+from ixprobe.commands.common import AssumeOption, PlatformOption, ReportOption
+from ixprobe.render.document import Block
 
 
 class TraceFormat(str, Enum):
@@ -21,18 +22,36 @@ def command(
     name: Annotated[str, typer.Argument(metavar="NAME", help="A function, method, class or module.")],
     report: ReportOption = None,
     source: Annotated[bool, typer.Option("--source", help="Print the functions on the chain.")] = False,
-    everything: Annotated[bool, typer.Option("--all", help="Keep the calls that reach no kernel.")] = False,
+    everything: Annotated[bool, typer.Option("--all", help="The whole tree.")] = False,
+    to: Annotated[str | None, typer.Option(metavar="GLOB", help="Only the ways to ends or kernels so named.")] = None,
+    platform: PlatformOption = None,
+    assume: AssumeOption = None,
     form: Annotated[TraceFormat, typer.Option("--format", help="Text, JSON or a Mermaid chart.")] = TraceFormat.text,
 ) -> None:
     """Where does this function end up?
 
     Example: ixprobe trace FusedMoE.forward
     """
-    from ixprobe.commands.trace import view
+    from ixprobe.commands.trace import screen, view
 
     result = verb.trace(
-        name, report=common.named_report(report), everything=everything or form == "json", source=source
+        name,
+        report=common.named_report(report),
+        everything=everything or form == "json",
+        source=source,
+        to=to,
+        platform=platform,
+        assume=assume or (),
     )
     if form == "mermaid":
         sys.stdout.write(view.mermaid(result))
-    common.answer(result, form, lambda: view.tree(result) if form == "text" else [])
+
+    def blocks() -> list[Block]:
+        if form != "text":
+            return []
+        if everything:
+            return [*view.tree(result), *view.listings(result)]
+        return [*screen.screen(result, to=to), *view.listings(result)]
+
+    is_brief = form == "text" and not everything
+    common.answer(result, form, blocks, remarks=screen.gaps(result) if is_brief else (), gaps=not is_brief)

@@ -1,19 +1,26 @@
 """Where does this function, class or module end up?"""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import fnmatch
+import itertools
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
+from ixprobe import profiles
 from ixprobe.analysis import chain_judge, ops, packages
 from ixprobe.analysis.exports import needles
-from ixprobe.analysis.python import chains
-from ixprobe.analysis.python.chains import Chains, Step
-from ixprobe.analysis.python.graph import Graph, Leaf
+from ixprobe.analysis.python import chains, trees
+from ixprobe.analysis.python.chains import Way
+from ixprobe.analysis.python.ends import Leaf
+from ixprobe.analysis.python.graph import Graph
+from ixprobe.analysis.python.trees import Step
 from ixprobe.analysis.python.values import External, Maybe, Missing, Unresolved
 from ixprobe.analysis.reach import Reach, Reached
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.problem import Problem
 from ixprobe.findings.verdict import decide
-from ixprobe.report.model import LeafStatus
+from ixprobe.report.model import Fact, LeafStatus
 from ixprobe.report.reader import ReportReader
 from ixprobe.support import paths
 from ixprobe.support.errors import InputError
@@ -34,6 +41,11 @@ class TraceLeaf:
     symbol_library: str | None
     evidence: str | None
     reaches: list[Reached]
+    ruled_out: bool
+    ruled_out_by: str | None
+    way: list[str]  # the functions on the shortest one
+    conditions: list[str]  # those on it that are open
+    calls: list[str]  # for a package that was not scanned, the names in it
     _weight: str = ""
 
 
@@ -55,12 +67,15 @@ class Trace:
     gaps: list[Gap]
     exit_code: int
     problems: list[Problem]
+    platform: Fact
 
 
 def _exists(found: list[Maybe], name: str) -> bool:
     """A re-export of something missing or unknown still exists; a name that nothing binds does not."""
     for each in found:
-        if not isinstance(each.value, Missing | Unresolved | External) or each.value.name != name:
+        if not isinstance(each.value, Missing | Unresolved | External):
+            return True
+        if not paths.is_within(name, each.value.name) or (isinstance(each.value, Missing) and each.value.why):
             return True
         if isinstance(each.value, Unresolved) and each.value.weight == "unscanned":
             return True
@@ -84,6 +99,14 @@ def _by_short_name(graph: Graph, name: str) -> list[str]:
     return []
 
 
+def _as_entry_point(graph: Graph, name: str) -> list[str]:
+    """Models have classes of their own with such names, but the framework's layer is the one that is meant."""
+    owner, dot, rest = name.partition(".")
+    layers = (each.removesuffix(".forward") for names in profiles.entry_points() for each in names if each.endswith(".forward"))
+    spellings = [layer + dot + rest for layer in layers if layer.endswith(f".{owner}")]
+    return [full for full in spellings if full.partition(".")[0] in graph.modules.rows and _exists(graph.named(full), full)][:1]
+
+
 def _no_such_name(report: ReportReader, name: str) -> InputError:
     known = (row.name for needle in needles(name.rpartition(".")[2]) for row in report.python_names(needle))
     nearest = closest(name, known)
@@ -100,7 +123,7 @@ def _full_name(graph: Graph, name: str) -> str:
         return ops.python_name(op)
     if name.partition(".")[0] in graph.modules.rows and _exists(graph.named(name), name):
         return name
-    meant = _by_short_name(graph, name)
+    meant = _as_entry_point(graph, name) or _by_short_name(graph, name)
     if len(meant) > 1:
         raise InputError(f"{name} is ambiguous: {some(meant, 8)}")
     if not meant:
@@ -108,8 +131,9 @@ def _full_name(graph: Graph, name: str) -> str:
     return meant[0]
 
 
-def _leaf(leaf: Leaf, guarded: bool, reach: Reach) -> TraceLeaf:
+def _leaf(leaf: Leaf, way: Way, *, guarded: bool, reach: Reach) -> TraceLeaf:
     symbol, mangled, holder, evidence = leaf.kernel or (None, None, None, None)
+    edges = way.edges()
     return TraceLeaf(
         name=leaf.name,
         status=leaf.status,
@@ -122,22 +146,53 @@ def _leaf(leaf: Leaf, guarded: bool, reach: Reach) -> TraceLeaf:
         symbol_library=holder,
         evidence=evidence,
         reaches=reach.ends,
+        ruled_out=bool(way.ruled_out),
+        ruled_out_by=way.ruled_out or None,
+        way=[edge.target.definition.name for edge in edges[:-1] if edge.target.definition],
+        conditions=[edge.condition for edge in edges if edge.condition],
+        calls=[leaf.name] if leaf.package else [],
         _weight=leaf.weight,
     )
 
 
-def _leaves(traced: Chains, reaches: dict[Leaf, Reach]) -> list[TraceLeaf]:
-    distinct = {}
-    for leaf, guarded in traced.leaves:
-        distinct[leaf.name, leaf.status, guarded, leaf.library, leaf.detail] = _leaf(leaf, guarded, reaches[leaf])
-    return list(distinct.values())
+def _as_one(same: list[TraceLeaf]) -> TraceLeaf:
+    """The calls into one package go by what their names share."""
+    calls = sorted({name for leaf in same for name in leaf.calls})
+    if len(calls) < 2:
+        return same[0]
+    columns = zip(*(name.replace("()", "").split(".") for name in calls), strict=False)
+    shared = [parts[0] for parts in itertools.takewhile(lambda parts: len(set(parts)) == 1, columns)]
+    return replace(same[0], name=".".join(shared), calls=calls, guarded=all(leaf.guarded for leaf in same))
+
+
+def _leaves(ways: dict[tuple[Leaf, bool], Way], reaches: dict[Leaf, Reach]) -> list[TraceLeaf]:
+    groups: dict[object, list[TraceLeaf]] = defaultdict(list)
+    for (leaf, guarded), way in ways.items():
+        same = groups[leaf.package or (leaf.name, leaf.status, guarded, leaf.library, leaf.detail)]
+        if not (same and way.ruled_out and not same[0].ruled_out):
+            same.append(_leaf(leaf, way, guarded=guarded, reach=reaches[leaf]))
+    return list(map(_as_one, groups.values()))
+
+
+def _matching(pattern: str, reaches: dict[Leaf, Reach]) -> Callable[[Leaf], bool]:
+    def matches(leaf: Leaf) -> bool:
+        names = [
+            leaf.name,
+            leaf.name.rpartition(".")[2],
+            ops.from_python_name(leaf.name),
+            os.path.basename(leaf.library or ""),
+        ]
+        names += [name for end in reaches[leaf].ends for name in (end.name, end.template or "")]
+        return any(fnmatch.fnmatchcase(name.lower(), pattern.lower()) for name in names)
+
+    return matches
 
 
 def _listings(graph: Graph, steps: list[Step]) -> Iterator[Listing]:
     for step in steps:
         definition = step._definition
         if definition:
-            first, last = definition.scope["span"]
+            first, last = definition.span
             text = graph.modules.source(definition.module.name, first, last)
             yield Listing(name=definition.name, file=chains.file_of(definition), line=first, text=text)
         yield from _listings(graph, step.children)
@@ -149,13 +204,15 @@ def _python_gaps(report: ReportReader, names: list[str]) -> list[Gap]:
     gaps = [gap for gap in report.gaps("module") if any(paths.is_within(name, gap.subject) for name in names)]
     gaps += [gap for gap in report.gaps("import") if gap.subject.partition(".")[0].partition(":")[0] in tops]
     for package in report.packages:
-        if package.plugin and not package.imported:
+        if package.plugin and not package.imported and package.name not in profiles.packages().api:
             why = "the plug-in was not imported, so functions that it replaces may be shown as they were"
             gaps.append(Gap("python", "import", package.name, why))
     return gaps + report.not_run("python", "ops")
 
 
-def follow(report: ReportReader, name: str, *, everything: bool = False, with_source: bool = False) -> Trace:
+def follow(
+    report: ReportReader, name: str, *, everything: bool = False, with_source: bool = False, to: str | None = None
+) -> Trace:
     for gap in report.not_run("python"):
         raise InputError(f"{report.label}: {gap.reason}, so there is nothing to trace")
     graph = Graph(report)
@@ -163,21 +220,29 @@ def follow(report: ReportReader, name: str, *, everything: bool = False, with_so
     traced = chains.from_name(graph, full_name)
     if not traced.roots:
         raise InputError(f"{full_name} is no function, and holds none")
-    reaches = {leaf: graph.reach(leaf) for leaf, _ in traced.leaves}
-    leaves = _leaves(traced, reaches)
-    tree = traced.tree(everything)
+    ways = traced.ways | traced.ruled_out_ways
+    reaches = {leaf: graph.compiled.reach(leaf) for leaf, _ in ways}
+    is_wanted = _matching(to, reaches) if to else None
+    leaves = _leaves({key: way for key, way in ways.items() if is_wanted is None or is_wanted(key[0])}, reaches)
+    tree = trees.tree(traced, everything=everything, to=is_wanted)
     sources = []
     if with_source:
         sources = list({(each.file, each.line): each for each in _listings(graph, tree)}.values())
     names = [full_name, *(leaf.name for leaf in leaves)]
     judgement = chain_judge.judge(traced)
+    notes = packages.shadowed_copies(report, names)
+    notes += [
+        f"--assume {each}: no condition on the way tests it" for each in graph.resolver.setting.unused_assumptions()
+    ]
+    unfollowed = [gap for leaf, _ in traced.leaves for gap in reaches[leaf].gaps]
     return Trace(
         name=full_name,
         leaves=leaves,
         tree=tree,
         sources=sources,
-        notes=packages.shadowed_copies(report, names),
-        gaps=_python_gaps(report, names) + judgement.hiding + [gap for reach in reaches.values() for gap in reach.gaps],
+        notes=notes,
+        gaps=list(dict.fromkeys(_python_gaps(report, names) + judgement.hiding + unfollowed)),
         exit_code=decide(judgement.faults, hiding=judgement.hiding).exit_code,
         problems=packages.root_problems(report, judgement.faults),
+        platform=graph.resolver.setting.platform,
     )

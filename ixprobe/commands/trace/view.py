@@ -1,16 +1,14 @@
-"""The screens of `trace`."""
+"""The whole tree of `trace`, as text and as a chart."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 
-from ixprobe.analysis.python.chains import Step
-from ixprobe.analysis.reach import Reached
+from ixprobe.analysis.python.trees import Step
+from ixprobe.commands.trace import screen
 from ixprobe.commands.trace.question import Trace
-from ixprobe.formats.cxx.names import split
 from ixprobe.render import problems
 from ixprobe.render.document import Block, Heading, Line, Tone, Tree
-from ixprobe.support.text import count, printable, some
+from ixprobe.support.text import joined, printable
 
 _TONES: dict[str | None, Tone] = {
     "native": "good",
@@ -45,42 +43,19 @@ def _children(step: Step) -> list[Tree]:
     return trees
 
 
-def _reached(end: Reached) -> str:
-    name = end.template or split(end.name).qualified
-    if end.instances > 1:
-        return f"{name} ({end.instances} kernels)"
-    return name
-
-
-def _summary(result: Trace) -> Iterator[Block]:
-    notable = [leaf for leaf in result.leaves if leaf._weight not in ("minor", "framework")]
-    notable = [leaf for leaf in notable if leaf.status != "python"] or notable
-    counts = Counter(status for status, _ in {(leaf.status, leaf.name) for leaf in notable})
-    ends = ", ".join(f"{number} {status}" for status, number in sorted(counts.items()))
-    yield Heading(f"Ends: {ends or 'none'}")
-    for leaf in notable:
-        if leaf.reaches:
-            yield Line(f"{leaf.name} can reach {some(list(map(_reached, leaf.reaches)), 4)}", "good", 1)
-    if unknown := sorted({leaf.name for leaf in notable if leaf.status == "unknown"}):
-        yield Line(f"unknown: {some(unknown, 4)}", "warn", 1)
-    if len(notable) < len(result.leaves):
-        yield Line("plain torch calls and helpers that reach no kernel are shown by --all", "dim", 1)
-
-
 def tree(result: Trace) -> list[Block]:
-    blocks: list[Block] = []
-    if result.problems:
-        blocks.append(Heading(f"Broken: {count(len(result.problems), 'problem')}", "bad"))
-        blocks += [*problems.in_brief(result.problems, most=None), Line("")]
+    blocks: list[Block] = [*screen.verdict(result), *problems.in_brief(result.problems, most=None), Line("")]
     for step in result.tree:
-        place = f"  ({step.file}:{step.line})" if step.file else ""
-        condition = f"  ({step.condition})" if step.condition else ""
-        blocks.append(Tree(step.label() + place + condition, _tone(step), _children(step)))
-    blocks += [*_summary(result), *(Line(note, "warn", 1) for note in result.notes)]
+        place = step.file and f"({step.file}:{step.line})"
+        text = joined("  ", step.label(), place, step.condition and f"({step.condition})")
+        blocks.append(Tree(text, _tone(step), _children(step)))
+    return [*blocks, *(Line(note, "warn", 1) for note in result.notes)]
+
+
+def listings(result: Trace) -> Iterator[Block]:
     for listing in result.sources:
-        blocks.append(Heading(f"{listing.name}  ({listing.file}:{listing.line})"))
-        blocks += [Line(f"{number:5}  {text.expandtabs(4)}") for number, text in enumerate(listing.text, listing.line)]
-    return blocks
+        yield Heading(f"{listing.name}  ({listing.file}:{listing.line})")
+        yield from (Line(f"{number:5}  {text.expandtabs(4)}") for number, text in enumerate(listing.text, listing.line))
 
 
 def _quoted(text: str) -> str:

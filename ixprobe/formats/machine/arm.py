@@ -42,7 +42,7 @@ _ALIASES = {
     "cmn": "adds xzr, {all}",
     "tst": "ands xzr, {all}",
     "neg": "sub {0}, xzr, {rest}",
-    "mvn": "eor {0}, {1}, #-1",
+    "mvn": "bic {0}, #-1, {rest}",
     "cset": "csel {0}, #1, #0, {1}",
     "csetm": "csel {0}, #-1, #0, {1}",
 }

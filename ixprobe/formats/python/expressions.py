@@ -1,237 +1,273 @@
-"""Expressions of one scope, turned into their outline form. Every call met on the way is recorded."""
+"""From the syntax of an expression to the model, noting each call on the way."""
 
 import ast
-import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any
 
-from ixprobe.formats.python import flow
+from ixprobe.formats.python import annotations, model, wording
 from ixprobe.formats.python.flow import dotted, literal
-from ixprobe.formats.python.outline import ALWAYS, ANY_NAME, DATA, OPAQUE, Binding, Expression, Scope, is_import
-
-_PLAIN_BUILTINS = frozenset(
-    "abs all any bool bytes callable dict divmod enumerate float format frozenset hasattr hash id int isinstance "
-    "issubclass len list max min print range repr reversed round set slice sorted str sum tuple zip".split()
+from ixprobe.formats.python.model import (
+    ALWAYS,
+    ANY_NAME,
+    ANYTHING,
+    PLAIN,
+    Body,
+    Condition,
+    Definition,
+    Expression,
+    Guard,
 )
-_MAKES_NAMES = frozenset(["globals", "exec"])
-_MOST_CONDITION = 160
+
+# Their result is no function, and they call none of note.
+_PLAIN_BUILTINS = frozenset(
+    "abs all any divmod float isinstance issubclass len print range repr round slice sum".split()
+)
+ADDING_METHODS = ("append", "add", "extend", "update", "insert", "setdefault")
+_CHANGING_METHODS = (*ADDING_METHODS, "pop", "popleft", "popitem", "remove", "discard", "clear")
 
 
-@dataclass
-class ModuleFacts:
-    """What the scopes of one module gather together."""
+class ExpressionReader(ABC):
+    def __init__(self, definition: Definition) -> None:
+        self.definition = definition
+        self.lines = definition.module.lines or []
+        self.body = Body()
+        self.guard = ALWAYS
+        self.variables: dict[str, Expression] = {}
+        self._free: dict[str, model.Name] = {}
+        self._is_in_a_test = False
 
-    name: str
-    package: str
-    lines: list[bytes]
-    flags: dict[str, ast.expr] = field(default_factory=dict)
-    bases: set[str] = field(default_factory=set)
-    patches: set[str] = field(default_factory=set)
-    used_ops: set[str] = field(default_factory=set)
-    spans: list[list[int]] = field(default_factory=list)
-    open: str = ""
+    @abstractmethod
+    def function(self, node: ast.Lambda) -> Definition: ...
 
-    def text(self, node: Any) -> str:
-        """A node's source on one line. Slicing is many times faster than ast.unparse."""
-        if node.lineno == node.end_lineno:
-            line: bytes = self.lines[node.lineno - 1]
-            return line[node.col_offset : node.end_col_offset].decode(errors="replace")
-        lines = self.lines[node.lineno - 1 : node.end_lineno]
-        lines[0], lines[-1] = lines[0][node.col_offset :], lines[-1][: node.end_col_offset]
-        joined = b" ".join(re.sub(rb"(^|\s)# .*|\\\s*$", b"", line).strip() for line in lines).decode(errors="replace")
-        return re.sub(r"(?<=[(\[]) |,? (?=[)\]])", "", joined)
-
-
-class ExpressionReader:
-    def __init__(self, module: ModuleFacts, scope: Scope, keeps_arguments: bool) -> None:
-        self.module, self.scope = module, scope
-        self.names = scope["names"] = {}
-        self.context = ALWAYS
-        self._calls = scope["calls"] = []
-        self._contexts = scope["contexts"] = [["", [], []]]
-        self._keeps_arguments = keeps_arguments
-
-    def read_lambda(self, node: ast.Lambda) -> Expression:
-        raise NotImplementedError
-
-    def binding(self, value: Expression, line: int) -> Binding:
-        return [value, self.context, line]
-
-    def narrowed(self, condition: str = "", absorbs: list[str] | None = None, proven: list[str] | None = None) -> int:
-        """A context inside the current one. Inner handlers come first, as they are tried first."""
-        outer, handled, names = self._contexts[self.context]
-        joined = f"{outer} and {condition}" if outer and condition else outer or condition
-        self._contexts.append([joined, (absorbs or []) + handled, names + (proven or [])])
-        return len(self._contexts) - 1
-
-    def condition(self, test: ast.expr, holds: bool) -> str:
-        text = self.module.text(test)
-        text = text if len(text) <= _MOST_CONDITION else text[:_MOST_CONDITION] + "..."
-        if holds:
-            return f"({text})" if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.Or) else text
-        if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
-            return text.removeprefix("not ")
-        if isinstance(test, ast.Compare) and (tested := re.fullmatch(r"([\w.]+) is (not )?None", text)):
-            return f"{tested[1]} is {'' if tested[2] else 'not '}None"
-        return f"not ({text})" if isinstance(test, ast.BoolOp | ast.Compare) else f"not {text}"
-
-    def branch(self, test: ast.expr, holds: bool) -> int:
-        return self.narrowed(self.condition(test, holds), proven=flow.proven_names(test, holds, self.module.flags))
-
-    def within(self, context: int, read: Callable[[Any], Any], node: Any) -> Any:
-        outer, self.context = self.context, context
-        result = read(node)
-        self.context = outer
-        return result
+    @abstractmethod
+    def bind(self, name: str, value: Expression, line: int) -> None: ...
 
     def value(self, node: Any) -> Expression:
-        kind = type(node)
-        if kind is ast.Name:
-            return node.id
-        if kind is ast.Constant or node is None:
-            return DATA
-        if kind is ast.Attribute:
-            owner = self.value(node.value)
-            if type(owner) is not str:
-                return owner and ["attribute", owner, node.attr]
-            if node.attr == "__dict__" and self.is_imported(owner.partition(".")[0]):
-                self._set_attribute(owner, ANY_NAME, self.binding(OPAQUE, node.lineno))
-            if owner.startswith("torch.ops.") and owner.count(".") == 2:
-                self.module.used_ops.add(f"{owner.rpartition('.')[2]}::{node.attr}")
-            return f"{owner}.{node.attr}"
-        if kind is ast.Call:
-            return self._call(node)
-        if kind is ast.Subscript:
-            if self.value(node.slice) == "__name__" and dotted(node.value) == "sys.modules":
-                self.module.open = "it takes itself from sys.modules"
-            return ["item", self.value(node.value)]
-        if kind is ast.IfExp:
-            self.value(node.test)
-            sides = [(self.branch(node.test, holds), side) for holds, side in ((True, node.body), (False, node.orelse))]
-            return ["either", *([self.within(at, self.value, side), at, node.lineno] for at, side in sides)]
-        if kind is ast.BoolOp:
-            return self._boolean(node)
-        if kind is ast.Lambda:
-            return self.read_lambda(node)
-        if kind is ast.Await:
-            return self.value(node.value)
-        if kind is ast.NamedExpr:
-            self.assign(node.target, value := self.value(node.value))
+        if node is None:
+            return model.NONE
+        read: Callable[[Any], Expression] = getattr(self, f"_read_{type(node).__name__}", self._read_any_other)
+        found = read(node)
+        if self._is_in_a_test and isinstance(node, ast.Name | ast.Attribute | ast.Call):
+            return model.Spelled(wording.text_of(self.lines, node), found)
+        return found
+
+    def _operand(self, node: Any, *, is_test: bool = False) -> Expression:
+        outer, self._is_in_a_test = self._is_in_a_test, is_test
+        found = self.value(node)
+        self._is_in_a_test = outer
+        return found
+
+    def sides(self, node: ast.expr) -> tuple[Condition, Condition]:
+        """A test's condition for each of its outcomes."""
+        test = self._operand(node, is_test=True)
+        return (
+            Condition(test, holds=True, text=wording.affirmed(self.lines, node)),
+            Condition(test, holds=False, text=wording.denied(self.lines, node)),
+        )
+
+    def _value_under(self, guard: Guard, node: ast.expr) -> Expression:
+        outer, self.guard = self.guard, guard
+        found = self.value(node)
+        self.guard = outer
+        return found
+
+    def guarded(self, value: Expression) -> Expression:
+        if self.guard is ALWAYS:
             return value
-        if kind is ast.comprehension:
-            self.assign(node.target, OPAQUE)
-        self._children(node)
-        return OPAQUE if kind is ast.Yield or kind is ast.YieldFrom else DATA
+        return model.Guarded(value, self.guard)
 
-    def _children(self, node: Any) -> None:
-        for name in node._fields:
-            child = getattr(node, name, None)
-            for each in child if type(child) is list else (child,):
-                if type(each) is not ast.Name and getattr(each, "_fields", None):
-                    self.value(each)
+    def _read_any_other(self, node: ast.AST) -> Expression:
+        for child in ast.iter_child_nodes(node):
+            if not isinstance(child, ast.Name | ast.Constant | ast.expr_context | ast.operator):
+                self._operand(child)
+        return PLAIN
 
-    def _boolean(self, node: ast.BoolOp) -> Expression:
-        outer, sides = self.context, []
+    def _read_Constant(self, node: ast.Constant) -> Expression:
+        if node.value is ...:  # also what stands for a value that the report left out
+            return PLAIN
+        return model.Literal(node.value)
+
+    def _read_Name(self, node: ast.Name) -> Expression:
+        if node.id in self.variables:
+            return self.variables[node.id]
+        return self._free.setdefault(node.id, model.Name(node.id))
+
+    def _read_Attribute(self, node: ast.Attribute) -> Expression:
+        owner = self._operand(node.value)
+        if node.attr == "__dict__":
+            self.body.patches.append(model.Patch(owner, ANY_NAME, ANYTHING))
+        return model.Attribute(owner, node.attr)
+
+    def _read_Subscript(self, node: ast.Subscript) -> Expression:
+        container, key = self._operand(node.value), self._operand(node.slice)
+        if isinstance(node.slice, ast.Slice):
+            return model.Collection([model.Element(container)])
+        return model.Item(container, key)
+
+    def _read_Starred(self, node: ast.Starred) -> Expression:
+        return model.Element(self._operand(node.value))
+
+    def _read_Tuple(self, node: ast.Tuple | ast.List | ast.Set) -> Expression:
+        is_whole = not any(isinstance(each, ast.Starred) for each in node.elts)
+        # A list that is only tested cannot have been changed.
+        is_whole = is_whole and (isinstance(node, ast.Tuple) or self._is_in_a_test)
+        return model.Collection(list(map(self._operand, node.elts)), is_whole=is_whole)
+
+    _read_List = _read_Set = _read_Tuple
+
+    def _read_Dict(self, node: ast.Dict) -> Expression:
+        keys, items = list[Expression](), list[Expression]()
+        for key, value in zip(node.keys, node.values, strict=True):
+            keys.append(self._operand(key) if key else PLAIN)
+            items.append(self._operand(value) if key else model.Item(self._operand(value), PLAIN))
+        return model.Collection(items, keys=keys)
+
+    def _read_ListComp(self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> Expression:
+        outer_guard, outer_variables = self.guard, dict(self.variables)
+        for loop in node.generators:
+            self.assign(loop.target, model.Element(self._operand(loop.iter)), is_private=True)
+            for test in loop.ifs:
+                self.guard = self.guard.under(self.sides(test)[0])
+        if isinstance(node, ast.DictComp):
+            found = model.Collection([self._operand(node.value)], keys=[self._operand(node.key)])
+        else:
+            found = model.Collection([self._operand(node.elt)])
+        self.guard, self.variables = outer_guard, outer_variables
+        return found
+
+    _read_SetComp = _read_GeneratorExp = _read_DictComp = _read_ListComp
+
+    def _read_BinOp(self, node: ast.BinOp) -> Expression:
+        sides = [self._operand(node.left), self._operand(node.right)]
+        if any(isinstance(side, model.Collection) for side in sides):
+            return model.Collection([model.Element(side) for side in sides if not isinstance(side, model.Literal)])
+        return PLAIN
+
+    def _read_UnaryOp(self, node: ast.UnaryOp) -> Expression:
+        if isinstance(node.op, ast.Not):
+            return model.Not(self.value(node.operand))
+        return self._read_any_other(node)
+
+    def _read_Compare(self, node: ast.Compare) -> Expression:
+        operands = list(map(self.value, [node.left, *node.comparators]))
+        pairs: list[Expression] = [
+            model.Compare(left, type(operator).__name__, right)
+            for left, operator, right in zip(operands, node.ops, operands[1:], strict=False)
+        ]
+        if len(pairs) == 1:
+            return pairs[0]
+        return model.Logic(is_and=True, operands=pairs)
+
+    def _read_BoolOp(self, node: ast.BoolOp) -> Expression:
+        is_and, guard, operands = isinstance(node.op, ast.And), self.guard, list[Expression]()
         for operand in node.values:
-            sides.append(self.binding(self.value(operand), node.lineno))
-            if proven := flow.proven_names(operand, isinstance(node.op, ast.And), self.module.flags):
-                self.context = self.narrowed(proven=proven)
-        self.context = outer
-        return ["either", *sides]
+            operands.append(self._value_under(guard, operand))
+            words = wording.affirmed if is_and else wording.denied
+            guard = guard.under(Condition(operands[-1], holds=is_and, text=words(self.lines, operand)))
+        return model.Logic(is_and, operands)
 
-    def _call(self, node: ast.Call) -> Expression:
-        callee = self.value(node.func)
-        arguments = [self.value(argument) for argument in node.args]
-        arguments += [self.value(keyword.value) for keyword in node.keywords]
-        last = callee.rpartition(".")[2] if type(callee) is str else ""
-        if not callee or (last in _PLAIN_BUILTINS and last == callee):
-            return DATA
-        if last and (special := self._special(node, callee, last, arguments)) is not None:
+    def _read_IfExp(self, node: ast.IfExp) -> Expression:
+        when, otherwise = self.sides(node.test)
+        then = self._value_under(self.guard.under(when), node.body)
+        return model.choice(when, then, otherwise, self._value_under(self.guard.under(otherwise), node.orelse))
+
+    def _read_Lambda(self, node: ast.Lambda) -> Expression:
+        return model.Defined(self.function(node))
+
+    def _read_Await(self, node: ast.Await) -> Expression:
+        return self.value(node.value)
+
+    def _read_Yield(self, node: ast.Yield | ast.YieldFrom) -> Expression:
+        found = self._operand(node.value)
+        if isinstance(node, ast.YieldFrom):
+            found = model.Element(found)
+        self.body.returns.append(self.guarded(model.Collection([found])))
+        return ANYTHING
+
+    _read_YieldFrom = _read_Yield
+
+    def _read_NamedExpr(self, node: ast.NamedExpr) -> Expression:
+        found = self.value(node.value)
+        self.assign(node.target, found)
+        return found
+
+    def _read_Call(self, node: ast.Call) -> Expression:
+        label = dotted(node.func) or ""
+        keywords = {keyword.arg or "": self._operand(keyword.value) for keyword in node.keywords}
+        call = model.Call(self._operand(node.func), list(map(self._operand, node.args)), keywords)
+        call.is_spread = keywords.pop("", None) is not None or any(isinstance(each, ast.Starred) for each in node.args)
+        if label in _PLAIN_BUILTINS and label not in self.variables:
+            return PLAIN
+        special = self._special_form(label, node, call)
+        if special:
             return special
-        keywords = [keyword.arg for keyword in node.keywords]
-        spread = None in keywords or any(type(argument) is ast.Starred for argument in node.args)
-        count = -1 if spread else len(node.args)
-        self._calls.append([callee, count, list(filter(None, keywords)), self.context, node.lineno])
-        passed = [each for each in arguments[:1] if each] if self._keeps_arguments else []
-        return ["result", callee, *passed]
+        if isinstance(node.func, ast.Attribute) and node.func.attr in ADDING_METHODS and call.arguments:
+            self._note_addition(node.func, call.arguments[-1])
+        owner, _, method = label.rpartition(".")
+        if method in _CHANGING_METHODS and owner in self.variables:  # so that an earlier test of it says nothing now
+            self.variables[owner] = model.Either([self.variables[owner]])
+        self.body.calls.append(model.CallSite(call, self.guard, node.lineno, label))
+        return call
 
-    def _special(self, node: ast.Call, callee: str, last: str, arguments: list[Expression]) -> Expression | None:
-        if callee == "super":
-            return ["super", *arguments[:1]]
-        if callee == "getattr" and len(node.args) > 1:
-            if not (name := literal(node.args[1])):
-                return OPAQUE
-            found = ["attribute", arguments[0], name]
-            if len(node.args) == 2:
-                return found
-            tolerant = self.narrowed(absorbs=["AttributeError"])
-            return ["either", [found, tolerant, node.lineno], self.binding(arguments[2], node.lineno)]
-        if node.args and (last == "partial" or callee == "torch.compile"):
-            return ["wrapped", arguments[0]]
+    def _special_form(self, label: str, node: ast.Call, call: model.Call) -> Expression | None:
+        last = label.rpartition(".")[2]
+        if label == "super":
+            return model.Super(call.argument(0))
+        if last in ("partial", "partialmethod") and call.arguments:
+            return model.Wrapped(call.arguments[0])
         if last == "cast" and len(node.args) == 2:
-            return arguments[1]
-        if last == "import_module" and len(node.args) == 1 and (name := literal(node.args[0])):
-            return ["import", name]
-        if callee == "setattr" and len(node.args) == 3:
-            self._set_by_call(node, arguments)
-        elif callee in _MAKES_NAMES or (callee in ("vars", "locals") and self._keeps_arguments):
-            self.module.open = f"it uses {callee}()"
+            return model.Annotated(call.arguments[1], annotations.allowed_by(node.args[0]))
+        if label == "setattr" and len(node.args) == 3:
+            self._set_attribute(node.args[0], call.arguments[0], literal(node.args[1]) or ANY_NAME, call.arguments[2])
+            return PLAIN
         return None
 
-    def _set_by_call(self, node: ast.Call, arguments: list[Expression]) -> None:
-        owner, name = dotted(node.args[0]), literal(node.args[1])
-        if owner and name:
-            self._set_attribute(owner, name, self.binding(arguments[2], node.lineno))
-        elif owner and self.is_imported(owner.partition(".")[0]):
-            self._set_attribute(owner, ANY_NAME, self.binding(OPAQUE, node.lineno))
-        elif self._keeps_arguments and not name:
-            self.module.open = "it sets names with setattr()"
+    def _note_addition(self, method: ast.Attribute, added: Expression) -> None:
+        if method.attr == "extend":
+            added = model.Element(added)
+        elif method.attr == "update":
+            added = model.Item(added, PLAIN)
+        self._put_into(method.value, added)
 
-    def assign(self, target: Any, value: Expression) -> None:
-        kind = type(target)
-        if kind is ast.Name:
-            self.bind(target.id, value, target.lineno)
-        elif kind is ast.Attribute and (owner := dotted(target.value)):
-            self._set_attribute(owner, target.attr, self.binding(value, target.lineno))
-        elif kind is ast.Tuple or kind is ast.List:
-            for element in target.elts:
-                self.assign(element.value if type(element) is ast.Starred else element, ["item", value])
-        elif target is not None:
-            if "sys.modules" in (dotted(getattr(target, "value", None)) or ""):
-                self.module.open = "it writes to sys.modules"
-            self.value(target)
+    def _put_into(self, container: ast.expr, value: Expression, key: Expression | None = None) -> None:
+        keys = None if key is None else [key]
+        added = model.Collection([self.guarded(value)], keys=keys)
+        if isinstance(container, ast.Name) and isinstance(
+            self.variables.get(container.id), model.Collection | model.Either
+        ):
+            self.variables[container.id] = model.Either([self.variables[container.id], added])
+            self.note_change(container.id)
+        elif isinstance(container, ast.Attribute) and dotted(container.value) == self.definition.receiver:
+            if not isinstance(value, model.Plain | model.Literal):
+                self.body.fields.setdefault(container.attr, []).append(added)
+        elif isinstance(container, ast.Name) and container.id not in self.variables:
+            self.body.stores.append(model.Store(self._read_Name(container), self.guarded(value)))
 
-    def bind(self, name: str, value: Expression, line: int) -> None:
-        self.names.setdefault(name, []).append([value, self.context, line])
+    @abstractmethod
+    def note_change(self, name: str) -> None: ...
 
-    def _set_attribute(self, owner: str, name: str, binding: Binding) -> None:
-        if owner == self.scope.get("receiver"):
-            self.scope.setdefault("attributes", {}).setdefault(name, []).append(binding)
-        elif self.is_imported(owner.partition(".")[0]):
-            self.scope.setdefault("patches", []).append([owner, name, binding])
-            self.module.patches.add(name)
-
-    def is_imported(self, name: str) -> bool:
-        return any(is_import(value) for value, _, _ in self.names.get(name, ()))
-
-    def annotation(self, node: Any) -> Expression:
-        """The classes that an annotation allows, as instances."""
-        if type(node) is ast.Constant:
-            names = re.fullmatch(r"(?:Optional\[)?([\w.]+)\]?", literal(node) or "")
-            return ["instance", names[1]] if names else DATA if node.value is None else OPAQUE
-        if name := dotted(node):
-            return DATA if name in _PLAIN_BUILTINS else ["instance", name]
-        if type(node) is ast.BinOp:
-            options = [node.left, node.right]
-        elif type(node) is ast.Subscript:
-            generic = (dotted(node.value) or "").rpartition(".")[2]
-            if generic in ("Type", "type"):
-                return ["subclass", dotted(node.slice)] if dotted(node.slice) else OPAQUE
-            if generic not in ("Optional", "Union"):
-                return self.annotation(node.value)
-            options = node.slice.elts if type(node.slice) is ast.Tuple else [node.slice]
+    def _set_attribute(self, owner_node: ast.expr, owner: Expression, name: str, value: Expression) -> None:
+        if self.definition.receiver and dotted(owner_node) == self.definition.receiver:
+            self.body.fields.setdefault(name, []).append(self.guarded(value))
         else:
-            return OPAQUE
-        kept = [each for each in map(self.annotation, options) if each]
-        return ["either", *([each, ALWAYS, node.lineno] for each in kept)] if len(kept) > 1 else [*kept, DATA][0]
+            self.body.patches.append(model.Patch(owner, name, self.guarded(value)))
+
+    def assign(self, target: ast.expr, value: Expression, *, is_private: bool = False) -> None:
+        """A private variable, such as a comprehension's, is no name of the scope."""
+        if isinstance(target, ast.Name) and is_private:
+            self.variables[target.id] = value
+        elif isinstance(target, ast.Name):
+            self.bind(target.id, value, target.lineno)
+        elif isinstance(target, ast.Attribute):
+            self._set_attribute(target.value, self._operand(target.value), target.attr, value)
+        elif isinstance(target, ast.Subscript):
+            self._operand(target.value)
+            self._put_into(target.value, value, key=self._operand(target.slice))
+        elif isinstance(target, ast.Starred):
+            self.assign(target.value, model.Collection([value]), is_private=is_private)
+        elif isinstance(target, ast.Tuple | ast.List):
+            has_star = any(isinstance(each, ast.Starred) for each in target.elts)
+            for place, element in enumerate(target.elts):
+                part = model.Element(value) if has_star else model.Item(value, model.Literal(place))
+                self.assign(element, part, is_private=is_private)

@@ -1,7 +1,13 @@
 """What a piece of syntax says about control flow."""
 
 import ast
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
+
+from ixprobe.formats.python.model import Handler, Handlers
+
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
+_BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 
 
 def dotted(node: ast.AST | None) -> str | None:
@@ -14,26 +20,6 @@ def dotted(node: ast.AST | None) -> str | None:
 
 def literal(node: ast.AST | None) -> str | None:
     return node.value if type(node) is ast.Constant and isinstance(node.value, str) else None
-
-
-def proven_names(test: ast.expr, holds: bool, flags: Mapping[str, ast.expr]) -> list[str]:
-    """The dotted names that must exist when a test holds, or when it fails. `flags` are tests kept in variables."""
-    if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
-        return proven_names(test.operand, not holds, flags)
-    if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) == holds:
-        return [name for value in test.values for name in proven_names(value, holds, flags)]
-    if flags and (flag := flags.get(dotted(test) or "")):
-        return proven_names(flag, holds, {})
-    if (
-        isinstance(test, ast.Compare)
-        and isinstance(test.left, ast.Call)
-        and isinstance(test.ops[0], ast.Is | ast.IsNot)
-    ):
-        return proven_names(test.left, holds == isinstance(test.ops[0], ast.IsNot), flags)  # getattr(...) is not None
-    if holds and isinstance(test, ast.Call) and (dotted(test.func), len(test.args)) in (("hasattr", 2), ("getattr", 3)):
-        owner, attribute = dotted(test.args[0]), literal(test.args[1])
-        return [f"{owner}.{attribute}"] if owner and attribute else []
-    return []
 
 
 def always_raises(body: Sequence[ast.stmt]) -> bool:
@@ -50,18 +36,15 @@ def always_raises(body: Sequence[ast.stmt]) -> bool:
     return False
 
 
+def _is_class_name(name: str) -> bool:
+    return name.lstrip("_")[:1].isupper() and not name.isupper()
+
+
 def exception_names(node: ast.expr | None) -> list[str]:
+    """A variable may hold any, and so does a bare `except`."""
     listed = node.elts if isinstance(node, ast.Tuple) else [node]
     names = [(dotted(each) or "").rpartition(".")[2] for each in listed]
-    return [
-        name if name.lstrip("_")[:1].isupper() and not name.isupper() else "Exception" for name in names
-    ]  # a variable may hold any
-
-
-def absorbed(handlers: Sequence[ast.ExceptHandler]) -> list[str]:
-    """What the handlers carry on from. `!Name` is an exception that an earlier handler raises again."""
-    names = [("!" * always_raises(each.body)) + name for each in handlers for name in exception_names(each.type)]
-    return names if any(not name.startswith("!") for name in names) else []
+    return [name if _is_class_name(name) else "Exception" for name in names]
 
 
 def is_stub(body: Sequence[ast.stmt]) -> bool:
@@ -75,3 +58,20 @@ def is_stub(body: Sequence[ast.stmt]) -> bool:
     if not all((dotted(call.func) or "").startswith(("print", "log", "warn")) for call in calls):
         return False
     return dotted(last.exc.func if isinstance(last.exc, ast.Call) else last.exc) == "NotImplementedError"
+
+
+def handlers_of(handlers: Sequence[ast.ExceptHandler]) -> Handlers:
+    return tuple(
+        Handler(name, carries_on=not always_raises(each.body))
+        for each in handlers
+        for name in exception_names(each.type)
+    )
+
+
+def statements(node: ast.AST, *, into_definitions: bool = True) -> Iterator[ast.stmt]:
+    """All that a node holds, without the cost of visiting their expressions."""
+    for block in _BLOCKS:
+        for statement in getattr(node, block, ()):
+            yield statement
+            if into_definitions or not isinstance(statement, DEFINITIONS):
+                yield from statements(statement, into_definitions=into_definitions)

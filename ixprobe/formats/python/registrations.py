@@ -2,10 +2,9 @@
 
 import ast
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ixprobe.formats.python.flow import dotted, literal
-from ixprobe.formats.python.outline import Scope
 
 _LIBRARY = "torch.library"
 _DEFINING = ("define", "custom_op", "triton_op")
@@ -99,6 +98,9 @@ class _Reader:
     def registration(self, call: ast.Call) -> _Registration | None:
         callee = self._full_name(call.func)
         owner, _, verb = callee.rpartition(".")
+        made = call.func.value if isinstance(call.func, ast.Attribute) else None
+        if isinstance(made, ast.Call) and isinstance(call.func, ast.Attribute):  # Library(...).define(...)
+            owner, verb = "", call.func.attr
         if verb in self._helpers:
             return self._through_helper(call, callee)
         if verb not in (*_DEFINING, "impl"):
@@ -111,7 +113,11 @@ class _Reader:
         receiver = (dotted(call.func) or "").rpartition(".")[0]
         # A Library that is imported or passed in is known only by how it is used.
         looks_like_a_schema = verb == "define" and ") ->" in (literal(text) or "")
-        if receiver in self._libraries or looks_like_a_schema:
+        is_named_so = verb == "define" and receiver.lower().endswith(("lib", "library"))
+        if isinstance(made, ast.Call) and self._full_name(made.func) == f"{_LIBRARY}.Library":
+            namespace = literal(_argument(made, 0, "ns")) or ""
+            return _Registration(namespace, text, defines=verb == "define", function=self._function(second))
+        if receiver in self._libraries or looks_like_a_schema or is_named_so:
             namespace = self._libraries.get(receiver, "")
             return _Registration(namespace, text, defines=verb == "define", function=self._function(second))
         return None
@@ -132,10 +138,18 @@ class _Reader:
             call = call.func
 
 
-def add_ops(tree: ast.Module, scope: Scope, helpers: Sequence[str]) -> None:
+@dataclass(frozen=True)
+class Registered:
+    ops: list[list[str]] = field(default_factory=list)  # name, schema and function
+    unread: list[str] = field(
+        default_factory=list
+    )  # the namespace of each computed name; empty if that is computed too
+
+
+def registered_in(tree: ast.Module, module: str, helpers: Sequence[str]) -> Registered:
     """A helper's own body registers whatever it is given, so it is read at its calls."""
     statements = list(_statements(tree, skipped=helpers))
-    reader = _Reader(scope["name"], statements, helpers)
+    reader, registered = _Reader(module, statements, helpers), Registered()
     for found in (each for statement in statements for each in reader.registrations(statement)):
         name, bracket, rest = _known_start(found.text).partition("(")
         if found.namespace and "::" not in name:
@@ -143,6 +157,7 @@ def add_ops(tree: ast.Module, scope: Scope, helpers: Sequence[str]) -> None:
         is_whole = literal(found.text) is not None
         if "::" in name and (is_whole or bracket):
             schema = bracket + rest if is_whole else ""
-            scope.setdefault("ops", []).append([name.strip(), schema or found.schema, found.function])
+            registered.ops.append([name.strip(), schema or found.schema, found.function])
         elif found.defines:
-            scope.setdefault("unread_ops", []).append(name.rpartition("::")[0])
+            registered.unread.append(name.rpartition("::")[0])
+    return registered

@@ -42,7 +42,7 @@ def parameters(signature: str, schema: bool = False) -> tuple[Parameter, ...] | 
     for piece in pieces:
         declared = _DEFAULT.split(piece)[0].strip()
         match = _PARAMETER.match(
-            ("*rest" if piece == "..." else declared.split()[-1]) if schema and declared else piece
+            ("*rest" if piece == "..." else declared.split()[-1].lstrip("!?")) if schema and declared else piece
         )
         if not match:
             continue  # the tail of a C++ type or a lambda, which has commas of its own

@@ -13,6 +13,10 @@ families:
     names: 'aoti_torch_'
     package: torch
 
+dispatch:
+  containers: [ModuleList, ModuleDict, ParameterList]
+  wrappers: [compile]
+
 machine_code:
   not_read: [libtorch, libtorch_*, libc10, libc10_*, libcaffe2*, libshm, libtriton, libproton, libMLIR*, libarm_compute*]
   plumbing: ['_ZNK?6caffe2', 'THP[A-Z]', '_Z\d+THP', 'torch_[a-z]+_']

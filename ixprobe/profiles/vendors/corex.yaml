@@ -1,6 +1,7 @@
 # Iluvatar CoreX. Gathered from public logs and binaries; never run on CoreX hardware.
 name: corex
 vendor: iluvatar
+platform: corex
 rank: 0  # CoreX poses as CUDA, so it is looked for first
 
 roots:

@@ -1,6 +1,7 @@
 # NVIDIA CUDA, as a toolkit or as pip wheels.
 name: cuda
 vendor: nvidia
+platform: cuda
 rank: 1
 
 roots:

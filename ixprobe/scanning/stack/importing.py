@@ -48,7 +48,11 @@ def _with_parents(names: list[str]) -> list[str]:
 
 def _needed_modules(package: str, modules: dict[str, str]) -> list[str]:
     """Of a vendor's package only what its framework would load is imported, since the rest may run anything."""
-    named = [*profiles.packages().imports, *profiles.entry_points(), *profiles.wrapper_modules()]
+    named = [
+        *profiles.packages().imports,
+        *(name for names in profiles.entry_points() for name in names),
+        *profiles.wrapper_modules(),
+    ]
     on_the_way = [name for name in modules if any(paths.is_within(each, name) for each in named)]
     compiled = [name for name, file in modules.items() if paths.is_shared_object_name(file)]
     return [package, *on_the_way, *compiled]

@@ -65,9 +65,11 @@ class Site:
             with contextlib.suppress(configparser.Error):
                 entries.read_string(self._text(file))
             for group in filter(entries.has_section, groups):
-                for value in entries[group].values():
+                for name, value in entries[group].items():
                     target = "".join(value.partition("[")[0].split())  # it may end in [extras]
-                    found.setdefault(target, Plugin(target=target, distribution=installed.name, source=file))
+                    found.setdefault(
+                        target, Plugin(target=target, distribution=installed.name, source=file, group=group, name=name)
+                    )
         return list(found.values())
 
     @cached_property
@@ -145,6 +147,12 @@ class Site:
         if hits and hits[0].is_regular:
             return [hits[0].path]
         return [hit.path for hit in hits]
+
+    def top_level_names(self) -> list[str]:
+        entries = (
+            name for folder in filter(self._source.is_dir, self.folders) for name in self._source.list_dir(folder)
+        )
+        return sorted(filter(str.isidentifier, {*(name.partition(".")[0] for name in entries), *self._editable}))
 
     def winner(self, name: str) -> str | None:
         return next(iter(self.portions(name)), None)

@@ -10,9 +10,10 @@ from ixprobe.analysis.python.values import Class, Function
 from ixprobe.commands.diff.comparing.changes import Both, Change, Comparison, absence_in, unread
 from ixprobe.findings.lookup import Absent, Lookup, Present, Unknown, not_found
 from ixprobe.formats.python import signatures
+from ixprobe.formats.python.seen import OVERLOAD_SEPARATOR
 from ixprobe.report import tables
 from ixprobe.report.reader import ReportReader
-from ixprobe.report.tables import OVERLOAD_SEPARATOR, PythonName
+from ixprobe.report.tables import PythonName
 
 _CALLABLE = ("function", "native")
 
@@ -42,7 +43,7 @@ class _Api:
 
     def _was_imported(self, module: str) -> bool:
         found = self.graph.modules.get(module)
-        return found is not None and bool(found.scope.get("imported"))
+        return found is not None and found.was_imported
 
     def _is_module(self, name: str) -> bool:
         return name in self.graph.modules.rows

@@ -1,0 +1,93 @@
+"""What a reader must know of a module without parsing it, so that it can tell which modules matter to a question."""
+
+import ast
+import re
+from dataclasses import dataclass, field
+
+from ixprobe.formats.python import flow
+from ixprobe.formats.python.flow import dotted, literal
+from ixprobe.formats.python.model import ANY_NAME
+
+_MAY_BE_OPEN = re.compile(r"\b(globals|exec|vars|locals)\(|sys\.modules\[|NameError")
+_REGISTERING_CALL = re.compile(r"\.(register\w*)\(")
+
+
+@dataclass
+class Survey:
+    bases: set[str] = field(default_factory=set)  # the last names of its classes' bases
+    patches: set[str] = field(default_factory=set)  # the names that it sets on what it imports, or as globals
+    assigned: set[str] = field(default_factory=set)  # the attributes that it sets on any object but self
+    registers: set[str] = field(default_factory=set)  # its decorators, and the methods named register… that it calls
+    why_open: str = ""
+
+
+def _targets(statement: ast.stmt) -> list[tuple[str, str]]:
+    """The owner and name of each attribute that it sets."""
+    call = statement.value if isinstance(statement, ast.Expr) else None
+    if isinstance(call, ast.Call) and dotted(call.func) == "setattr" and len(call.args) == 3:
+        return [(dotted(call.args[0]) or "", literal(call.args[1]) or ANY_NAME)]
+    if not isinstance(statement, ast.Assign | ast.AnnAssign | ast.AugAssign):
+        return []
+    targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
+    flat = [each for target in targets for each in getattr(target, "elts", [target])]
+    return [(dotted(each.value) or "", each.attr) for each in flat if isinstance(each, ast.Attribute)]
+
+
+def _opening(node: ast.AST, *, is_in_function: bool) -> str:
+    """Why this node may give the module names that are not written in it."""
+    if isinstance(node, ast.ExceptHandler) and "NameError" in flow.exception_names(node.type):
+        return "it expects names that it does not define"
+    if isinstance(node, ast.Subscript) and dotted(node.value) == "sys.modules":
+        if isinstance(node.ctx, ast.Store):
+            return "it writes to sys.modules"
+        if dotted(node.slice) == "__name__":
+            return "it takes itself from sys.modules"
+    callee = dotted(node.func) if isinstance(node, ast.Call) else None
+    if callee in ("globals", "exec") or (callee in ("vars", "locals") and not is_in_function):
+        return f"it uses {callee}()"
+    return ""
+
+
+def _why_open(node: ast.AST, lines: set[int], *, is_in_function: bool = False) -> str:
+    """Only the nodes that span one of these lines are looked at."""
+    why = _opening(node, is_in_function=is_in_function)
+    for child in ast.iter_child_nodes(node):
+        first = getattr(child, "lineno", None)
+        if not why and (first is None or not lines.isdisjoint(range(first, getattr(child, "end_lineno", first) + 1))):
+            why = _why_open(child, lines, is_in_function=is_in_function or isinstance(node, flow.FUNCTIONS))
+    return why
+
+
+def _lines_matching(pattern: re.Pattern[str], source: str) -> set[int]:
+    lines, line, position = set(), 1, 0
+    for found in pattern.finditer(source):
+        line, position = line + source.count("\n", position, found.start()), found.start()
+        lines.add(line)
+    return lines
+
+
+def survey(tree: ast.Module, source: str, statements: list[ast.stmt]) -> Survey:
+    found = Survey(registers=set(_REGISTERING_CALL.findall(source)))
+    imported: set[str] = set()
+    attributes = []
+    for statement in statements:
+        attributes += _targets(statement)
+        if isinstance(statement, ast.Import | ast.ImportFrom):
+            imported.update(alias.asname or alias.name.partition(".")[0] for alias in statement.names)
+        elif isinstance(statement, ast.Global):
+            found.patches.update(statement.names)
+        elif isinstance(statement, flow.DEFINITIONS):
+            called = (each.func if isinstance(each, ast.Call) else each for each in statement.decorator_list)
+            found.registers.update((dotted(each) or "").rpartition(".")[2] for each in called)
+        if isinstance(statement, ast.ClassDef):
+            imported.add(statement.name)
+            bases = (each.value if isinstance(each, ast.Subscript) else each for each in statement.bases)
+            found.bases.update((dotted(each) or "").rpartition(".")[2] for each in bases)
+    found.assigned = {name for owner, name in attributes if owner not in ("self", "cls")}
+    found.patches |= {name for owner, name in attributes if owner.partition(".")[0] in imported}
+    if imported.intersection(re.findall(r"(\w+)(?:\.\w+)*\.__dict__", source) if "__dict__" in source else ()):
+        found.patches.add(ANY_NAME)
+    suspects = _lines_matching(_MAY_BE_OPEN, source)
+    if suspects:
+        found.why_open = _why_open(tree, suspects)
+    return found

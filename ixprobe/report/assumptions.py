@@ -1,0 +1,32 @@
+"""What the user says of the stack beyond its report: `--platform` and `--assume`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ixprobe.support.errors import InputError
+
+Assumed = Mapping[str, object] | Sequence[str]
+
+
+@dataclass(frozen=True)
+class Assumptions:
+    platform: str | None = None
+    values: dict[str, str] = field(default_factory=dict)
+
+    def __bool__(self) -> bool:
+        return bool(self.platform or self.values)
+
+
+def _pair(text: str) -> tuple[str, str]:
+    name, equals, value = text.rpartition("=")
+    if not equals or not name.strip():
+        raise InputError(f"--assume {text}: write NAME=VALUE, such as VLLM_USE_DEEP_GEMM=0")
+    return name.strip(), value.strip()
+
+
+def assumptions(platform: str | None, assume: Assumed) -> Assumptions:
+    if isinstance(assume, str):
+        assume = [assume]
+    if isinstance(assume, Mapping):
+        assume = [f"{name}={value}" for name, value in assume.items()]
+    return Assumptions(platform and platform.lower(), dict(map(_pair, assume)))

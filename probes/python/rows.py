@@ -1,0 +1,161 @@
+"""One module's rows in the report, from its source and from what importing it showed. Runs in a worker process."""
+
+import base64
+import importlib.util
+import json
+import os
+import re
+import zlib
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+
+from ixprobe import profiles
+from ixprobe.formats.python import flow, model, redaction, registrations, seen, statements, survey
+from ixprobe.formats.python.model import Binding, Definition
+from ixprobe.formats.python.seen import OVERLOAD_SEPARATOR, SeenRow
+from ixprobe.report.model import Replacement
+from ixprobe.report.tables import ModuleRow, PythonName
+from ixprobe.scanning.probe import ProbeContext
+from ixprobe.scanning.stack.importing import LiveModule
+from ixprobe.support import limits, paths
+from ixprobe.support.errors import InputError, describe
+
+from .compiled import CompiledModule
+from .live import Additions
+
+# Files that stand for a module and hold no source.
+_NOT_READ = {".pyc": "only its bytecode is there, which is not read", ".pyi": "only a stub of it is there"}
+_MAY_REGISTER_OPS = re.compile(r"[lL]ibrary|\.define\(|custom_op\(|triton_op\(")
+
+
+@dataclass(frozen=True)
+class ModuleRows:
+    module: ModuleRow
+    names: list[PythonName]
+    seen: list[SeenRow] = field(default_factory=list)
+    replaced: list[Replacement] = field(default_factory=list)
+    has_stars: bool = False
+    problem: str | None = None
+
+
+def _bare(row: ModuleRow) -> Definition:
+    return Definition(kind="module", short_name=row.module, file=row.file)
+
+
+def _rows(row: ModuleRow, module: Definition, additions: Additions, problem: str | None = None) -> ModuleRows:
+    seen.apply(module, additions.rows)
+    return ModuleRows(
+        module=row,
+        names=[PythonName(row.module, "module", "", row.file, ""), *_names(module)],
+        seen=additions.rows,
+        replaced=additions.replaced,
+        has_stars=bool(module.body.stars),
+        problem=problem,
+    )
+
+
+def unread(name: str, file: str, problem: str) -> ModuleRows:
+    row = ModuleRow(name, file, why_open="its file could not be read")
+    return _rows(row, _bare(row), Additions(set()), problem=f"{file} {problem}")
+
+
+def of_compiled(module: CompiledModule) -> ModuleRows:
+    row = ModuleRow(module.name, module.file, why_open=module.why_open)
+    return _rows(row, _bare(row), Additions(set(), rows=module.members))
+
+
+def _words(names: set[str]) -> str:
+    return " ".join(sorted(filter(None, names)))
+
+
+def _from_source(
+    context: ProbeContext, name: str, file: str, packages: Collection[str]
+) -> tuple[ModuleRow, Definition]:
+    if context.files.size(file) > limits.PYTHON_FILE_BYTES:
+        raise InputError(f"larger than the limit of {limits.PYTHON_FILE_BYTES // limits.MIB} MiB")
+    with context.open(file) as opened:
+        source = importlib.util.decode_source(opened.read())
+    tree = statements.parse(source, file)
+    found = survey.survey(tree, source, list(flow.statements(tree)))
+    registered = registrations.Registered()
+    if _MAY_REGISTER_OPS.search(source) or any(helper in source for helper in profiles.op_helpers()):
+        registered = registrations.registered_in(tree, name, profiles.op_helpers())
+    kept = redaction.redacted(tree, source, packages=packages, words=profiles.platforms().known)
+    row = ModuleRow(
+        module=name,
+        file=file,
+        why_open=found.why_open,
+        bases=_words(found.bases),
+        patches=_words(found.patches),
+        assigned=_words(found.assigned),
+        registers=_words(found.registers),
+        ops=json.dumps(vars(registered)) if registered.ops or registered.unread else "",
+        source=base64.b64encode(zlib.compress(kept.encode())).decode(),
+    )
+    module = statements.module_of(tree, source, name=name, file=file)
+    module.body  # noqa: B018 (read here, where its errors are the file's)
+    return row, module
+
+
+def read(context: ProbeContext, name: str, file: str, *, live: LiveModule | None, packages: set[str]) -> ModuleRows:
+    """`packages` are all those that are read."""
+    problem = _NOT_READ.get(os.path.splitext(file)[1])
+    row = ModuleRow(name, file, why_open=problem or "")
+    module, additions = _bare(row), Additions(rivals=packages)
+    if file.endswith(".py"):
+        try:
+            row, module = _from_source(context, name, file, packages)
+        except (SyntaxError, ValueError, RecursionError, MemoryError, OSError, InputError) as error:
+            return unread(name, file, f"could not be read: {describe(error)}")
+    elif paths.is_shared_object_name(file):
+        row = row._replace(why_open="it is compiled, and was not imported")
+    if live and not file.endswith(".pyi"):
+        additions.take(module, live)
+        row = row._replace(was_imported="imported")
+    return _rows(row, module, additions, problem)
+
+
+def _telling(bindings: list[Binding]) -> Binding:
+    """Of all that a name is bound to: an import before its fallback, and source before what an import showed."""
+    plain = [each._replace(value=model.unguarded(each.value)) for each in bindings]
+    written = [each for each in plain if each.line] or plain
+    return next((each for each in written if isinstance(each.value, model.ImportFrom)), written[-1])
+
+
+def _alias(value: model.Expression) -> str:
+    """The dotted name that an attribute was set to, if that is all it is."""
+    value = model.unguarded(value)
+    if isinstance(value, model.Attribute) and _alias(value.owner):
+        return f"{_alias(value.owner)}.{value.name}"
+    if isinstance(value, model.Defined):
+        return value.definition.short_name
+    if isinstance(value, model.Name | model.ImportFrom):
+        return value.name
+    return value.module if isinstance(value, model.Import) else ""
+
+
+def _defined(row: PythonName, inner: Definition) -> Iterator[PythonName]:
+    if inner.is_function:
+        yield row._replace(kind="function", signature=inner.signature)
+        return
+    yield row._replace(kind="class", signature=f"({', '.join(inner.base_names)})")
+    yield from _names(inner)
+
+
+def _names(definition: Definition) -> Iterator[PythonName]:
+    """Imports count as API only where they are meant as re-exports: in a package, or in __all__."""
+    module, body = definition.module, definition.body
+    imported = {site.line for site in body.imports}
+    for name, bindings in body.bindings.items():
+        value, line = _telling(bindings)
+        row = PythonName(f"{definition.name}.{name}", "attribute", "", module.file, str(line or ""))
+        is_import = line in imported or not line
+        if isinstance(value, model.Defined) and value.definition.short_name in (name, "<lambda>"):
+            yield from _defined(row, value.definition)
+        elif isinstance(value, model.NativeFunction):
+            yield row._replace(kind="native", signature=OVERLOAD_SEPARATOR.join(value.signatures), file=value.library)
+        elif isinstance(value, model.ImportFrom | model.SeenFunction) and is_import:
+            if module.file.endswith("__init__.py") or name in (module.body.exported or ()) or not line:
+                yield row._replace(kind="import", signature=f"{value.module}.{value.name}")
+        elif not (isinstance(value, model.Import) and is_import) and name != "__all__":
+            yield row._replace(signature=_alias(value))
