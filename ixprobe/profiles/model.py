@@ -205,6 +205,7 @@ class Dispatch:
 
     class_replacers: list[str] = field(default_factory=list)  # register a subclass that is made in a class's place
     dispatchers: list[Dispatcher] = field(default_factory=list)
+    gates: list[str] = field(default_factory=list)  # the methods by which a class says whether it can run here
     name_resolvers: list[str] = field(default_factory=list)  # give what a dotted name in a string stands for
     layer_tables: list[str] = field(default_factory=list)  # attributes in which an op finds the layer that called it
     package_tests: list[str] = field(default_factory=list)  # whether the package that is their argument is installed

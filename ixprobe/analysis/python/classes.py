@@ -153,9 +153,8 @@ class Hierarchy:
             yield from self._of_enum(owner, name)
         else:
             found = [*self._own(owner, name), *self._in_subclasses(owner, name)]
-            yield from found or [
-                Maybe(Unresolved(f"{owner.definition.name}.{name}", "no scanned class sets it", "minor"))
-            ]
+            lacking = Unresolved(f"{owner.definition.name}.{name}", "no scanned class sets it", "minor", is_lacking=True)
+            yield from found or [Maybe(lacking)]
 
     def _own(self, owner: Class | Instance, name: str) -> list[Maybe]:
         found = [*self._fields(owner, name), *self._lookup(self.order(owner.definition), owner, name)]
@@ -174,7 +173,7 @@ class Hierarchy:
             # What it only inherits from another subclass is found with that one.
             own = added[:1] if len(subclass.bases) == 1 else added
             if any(name in each.body.names or any(self._setters(each, name)) for each in own):
-                guess = Maybe(owner, inferred=True, ruled_out=self._resolver.setting.excludes_class(subclass.name))
+                guess = Maybe(owner, inferred=True, ruled_out=self._resolver.frameworks.excludes(subclass))
                 yield from map(
                     guess.then, self._own(type(owner)(subclass, exact=not self._direct_subclasses(subclass)), name)
                 )

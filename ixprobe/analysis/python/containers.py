@@ -94,7 +94,7 @@ class Containers:
         """One of several, of which a run picks one."""
         excluded = ""
         if isinstance(each.value, Class | values.Instance):
-            excluded = self._resolver.setting.excludes_class(each.value.definition.name)
+            excluded = self._resolver.frameworks.excludes(each.value.definition)
         return each._replace(inferred=True, ruled_out=each.ruled_out or excluded)
 
     def element(self, value: Value) -> list[Maybe]:

@@ -43,6 +43,7 @@ class Frameworks:
     def __init__(self, resolver: "Resolver") -> None:
         self._resolver, self._setting = resolver, resolver.setting
         self._rules, self._platforms = profiles.dispatch(), profiles.platforms()
+        self._exclusions: dict[Definition, str] = {}
         self._tests = {name for platform in self._platforms.known.values() for name in platform.answers_yes}
 
     def member(self, module: str, name: str) -> list[Maybe]:
@@ -201,6 +202,25 @@ class Frameworks:
         )
         return [Maybe(Instance(each), inferred=True) for each in classes if each.may_mention("torch.ops.")]
 
+    def _gate_of(self, definition: Definition) -> Iterator[Maybe]:
+        """What the class itself answers when it is asked whether it can run here. It may add a reason."""
+        resolver = self._resolver
+        for gate in self._rules.gates:
+            if any(gate in each.body.names for each in resolver.classes.scanned_order(definition)):
+                methods = [each for each in values.live(resolver.attribute(Class(definition), gate)) if isinstance(each, Function)]
+                for each in (answer for method in methods for answer in resolver.results.returned(method)):
+                    is_a_pair = isinstance(each.value, values.Container)
+                    yield from map(each.then, resolver.containers.item(each.value, [Constant(0)])) if is_a_pair else [each]
+
+    def excludes(self, definition: Definition) -> str:
+        """Why a class that only might be chosen is not; empty if it may be."""
+        if definition not in self._exclusions:
+            self._exclusions[definition] = self._setting.excludes_class(definition.name)
+            truth = truth_of([] if self._exclusions[definition] else list(self._gate_of(definition)))
+            if truth.holds is False and truth.because:
+                self._exclusions[definition] = f"{definition.short_name} says that it is not supported: {truth.because}"
+        return self._exclusions[definition]
+
     def is_dispatcher(self, function: Definition) -> bool:
         return any(function.is_decorated(rule.made_by) for rule in self._rules.dispatchers)
 
@@ -220,9 +240,7 @@ class Frameworks:
         frame, logic = self._resolver.frame(function.module), self._resolver.logic
         provider = (values.texts(self._resolver.standard.first(call, frame)) or [function.short_name])[0]
         supported = logic.truth(call.keywords.get(keyword, model.PLAIN), frame)
-        ruled_out = logic.standing(function.guard, frame).ruled_out or self._setting.excludes_package(
-            function.name.partition(".")[0]
-        )
+        ruled_out = logic.standing(function.guard, frame).ruled_out or self._setting.excludes_class(function.name)
         if supported.holds is False:
             ruled_out = f"{provider} is not {keyword}: {supported.because}"
         return Maybe(Function(function), f"the implementation is {provider}", ruled_out=ruled_out)

@@ -77,6 +77,8 @@ class Graph:
             edges.append(Edge(Leaf(site.label, "unknown", detail=values.RUN_TIME, weight="minor")))
         standing = self.resolver.logic.standing(site.guard, frame)
         tested = standing.tested | self._tested_around(frame.definition)
+        if len(edges) > 1:
+            edges = list(map(self._as_a_choice, edges))
         is_a_choice = sum(not edge.ruled_out for edge in edges) > 1
         for edge in edges:
             is_told = (is_a_choice or edge.condition.startswith("replaced")) and edge.condition != standing.condition
@@ -88,6 +90,12 @@ class Graph:
                 tested=tested,
                 ruled_out=standing.ruled_out or edge.ruled_out,
             )
+
+    def _as_a_choice(self, edge: Edge) -> Edge:
+        """Where a call has several targets, another platform's classes are not among them."""
+        if edge.ruled_out or not isinstance(edge.target, Frame) or edge.target.receiver is None:
+            return edge
+        return edge._replace(ruled_out=self.resolver.frameworks.excludes(edge.target.receiver.definition))
 
     def _tested_around(self, function: Definition) -> frozenset[str]:
         """A function that is defined under a hasattr test exists only if that name does."""
@@ -189,6 +197,8 @@ class Graph:
         op, package = ops.from_python_name(name), name.partition(".")[0]
         if "::" in op:
             yield from self._op(op.partition(".")[0], site)
+        elif package in self._torch.plain_packages and not self.modules.is_of_format_1:
+            yield Edge(Leaf(name, "python", detail=f"plain {package}", weight="framework", package=package))
         elif not is_standard(name):
             weight: Weight = "framework" if package in self._torch.plain_packages else "unscanned"
             why = "is not installed" if self.resolver.setting.is_installed(package) is False else "was not scanned"
@@ -218,7 +228,8 @@ class Graph:
 
     def _unknown(self, value: Unresolved, site: CallSite) -> Iterator[Edge]:
         label, callee = site.label or _label(site.call.callee), site.call.callee
-        name = value.name if value.name[:1] not in ("", ".", "(") or not label else label
+        has_no_name = value.name[:1] in ("", ".", "(") or value.weight != "unscanned"
+        name = label if has_no_name and label else value.name
         last, is_method = name.rpartition(".")[2], isinstance(callee, model.Attribute)
         # Calling an unknown object itself, a field of self, or a forward may well run a kernel.
         may_compute = not is_method or label.rpartition(".")[0] == "self" or computes(last)
@@ -277,6 +288,7 @@ def _judge_misfits(edges: list[Edge], caller: Definition) -> Iterator[Edge]:
             yield edge
             continue
         same_variable = (each.target.definition for each in fitting if sites[each.call].label == label)
-        if target.definition is None or target.definition not in same_variable:
+        is_a_method = target.definition is not None and target.definition.receiver is not None  # of another type of object
+        if not is_a_method and (target.definition is None or target.definition not in same_variable):
             detail = f"if a run picks this one, {target.detail}"
             yield edge._replace(target=dataclasses.replace(target, status="unknown", detail=detail, weight="dynamic"))

@@ -41,6 +41,7 @@ class Standing(NamedTuple):
     ruled_out: str = ""
     open_conditions: tuple[str, ...] = ()
     tested: frozenset[str] = frozenset()
+    facts: frozenset[tuple[object, bool]] = frozenset()  # what its tests say of local variables
 
     @property
     def condition(self) -> str:
@@ -121,6 +122,7 @@ def _is_stable(test: Expression) -> bool:
 class Logic:
     def __init__(self, resolver: "Resolver") -> None:
         self._resolver = resolver
+        self._standings: dict[tuple[tuple[model.Condition, ...], Frame], Standing] = {}
 
     def truth(self, test: Expression, frame: Frame) -> Truth:
         return truth_of(self._resolver.evaluate(test, frame))
@@ -134,26 +136,30 @@ class Logic:
             return self._tested_by(test.left, holds == (test.operator == "IsNot"), frame)
         return self.truth(test, frame).tested if holds else frozenset()
 
-    def standing(self, guard: Guard, frame: Frame) -> Standing:
-        if not guard.conditions:
+    def _with(self, outer: Standing, condition: model.Condition, frame: Frame) -> Standing:
+        truth = self.truth(condition.test, frame)
+        ruled_out, open_conditions = outer.ruled_out, outer.open_conditions
+        if truth.holds is not None and truth.holds != condition.holds:
+            needs = condition.text and f"it needs {condition.text}"
+            ruled_out = ruled_out or joined(", and ", needs, truth.because) or "it cannot run"
+        facts = frozenset(_facts(condition.test, condition.holds))
+        if any((subject, not holds) in outer.facts for subject, holds in facts):
+            ruled_out = ruled_out or f"it needs {condition.text or 'a test'}, which an earlier test excludes"
+        if truth.holds is None and condition.text:
+            open_conditions += (condition.text,)
+        tested = outer.tested | self._tested_by(condition.test, condition.holds, frame)
+        return Standing(ruled_out, open_conditions, tested, outer.facts | facts)
+
+    def _standing(self, conditions: tuple[model.Condition, ...], frame: Frame) -> Standing:
+        if not conditions:
             return _UNCONDITIONAL
-        ruled_out, open_conditions, tested = "", list[str](), frozenset[str]()
-        earlier: dict[object, bool] = {}
-        for condition in guard.conditions:
-            truth = self.truth(condition.test, frame)
-            tested |= self._tested_by(condition.test, condition.holds, frame)
-            if truth.holds is not None and truth.holds != condition.holds:
-                ruled_out = (
-                    ruled_out
-                    or joined(": ", condition.text and f"it needs {condition.text}", truth.because)
-                    or "it cannot run"
-                )
-            for subject, holds in _facts(condition.test, condition.holds):
-                if earlier.setdefault(subject, holds) != holds:
-                    ruled_out = ruled_out or f"it needs {condition.text or 'a test'}, which an earlier test excludes"
-            if truth.holds is None and condition.text:
-                open_conditions.append(condition.text)
-        return Standing(ruled_out, tuple(open_conditions), tested)
+        # In a circle of questions a test comes out open, which is safe to keep.
+        if (conditions, frame) not in self._standings:
+            self._standings[conditions, frame] = self._with(self._standing(conditions[:-1], frame), conditions[-1], frame)
+        return self._standings[conditions, frame]
+
+    def standing(self, guard: Guard, frame: Frame) -> Standing:
+        return self._standing(guard.conditions, frame)
 
     def guarded(self, node: model.Guarded, frame: Frame) -> Iterator[Maybe]:
         standing = self.standing(node.guard, frame)

@@ -11,10 +11,13 @@ _ROUNDS = 3
 
 def _distinct(found: Iterable[Maybe]) -> list[Maybe]:
     """Each value once, by its surest way."""
+    values = list(found)
+    if len(values) < 2:
+        return values
     best: dict[Value, Maybe] = {}
-    for each in found:
+    for each in values:
         known = best.setdefault(each.value, each)
-        if (bool(each.ruled_out), each.inferred) < (bool(known.ruled_out), known.inferred):
+        if known is not each and (bool(each.ruled_out), each.inferred) < (bool(known.ruled_out), known.inferred):
             best[each.value] = each
     values = list(best.values())
     if len(values) > _MOST_VALUES:

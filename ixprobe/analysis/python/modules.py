@@ -32,6 +32,8 @@ def _from_json(text: str, module: str) -> Any:
 
 
 class Modules:
+    is_of_format_1 = False
+
     def __init__(self, rows: Iterable[ModuleRow], seen_rows: Iterable[SeenRow] = ()) -> None:
         self.rows = {row.module: row for row in rows}
         self._seen: dict[str, list[SeenRow]] = defaultdict(list)
@@ -158,7 +160,7 @@ class Modules:
 
 
 class _Modules1(Modules):
-    """Of a format 1 report."""
+    is_of_format_1 = True
 
     def __init__(self, report: ReportReader) -> None:
         self._report = report

@@ -44,6 +44,7 @@ from ixprobe.report.reader import ReportReader
 Made = TypeVar("Made", bound=Expression)
 _SAYS_NOTHING = ("typing.Any", "typing.Callable", "collections.abc.Callable", "builtins.object", "torch.nn.Module")
 _PYTHON_FRAMES_A_QUESTION = 20
+_LONGEST_NAME = 200
 _OF_A_WRAPPED_FUNCTION = ("run", "__wrapped__", "fn", "__func__")
 
 
@@ -135,7 +136,25 @@ class Resolver:
         assumed = self.setting.assumed(node.text)
         if assumed is not None:
             return [Maybe(Constant(as_value(assumed), f"{node.text}={assumed} is assumed"))]
+        if self._is_taken_from_the_unknown(node.inner, frame):
+            return [DATA]
         return self.evaluate(node.inner, frame)
+
+    def _is_taken_from_the_unknown(self, expression: Expression, frame: Frame) -> bool:
+        """Then a test of it is open, and all else that it may be need not be worked out."""
+        if isinstance(expression, model.Call):
+            return self._is_taken_from_the_unknown(expression.callee, frame)
+        if isinstance(expression, model.Parameter):
+            return frame.call is None and expression.name != frame.definition.receiver
+        if isinstance(expression, model.Item | model.Element):
+            source = expression.container
+        elif isinstance(expression, model.Attribute):
+            source = expression.owner
+        else:
+            return False
+        if self._is_taken_from_the_unknown(source, frame):
+            return True
+        return any(isinstance(each, Data | Unresolved) for each in values.live(self.evaluate(source, frame)))
 
     def _name(self, node: model.Name, frame: Frame) -> list[Maybe]:
         scope, outer = frame.definition.parent, frame.closure
@@ -199,8 +218,8 @@ class Resolver:
     def attributes(self, found: Iterable[Maybe], name: str) -> list[Maybe]:
         taken = list(values.through(found, lambda value: self.attribute(value, name)))
         # Among guesses at an object's class, one that lacks the attribute is just not the one.
-        if any(not each.ruled_out and not isinstance(each.value, Unresolved | Data) for each in taken):
-            return [DATA if each.inferred and isinstance(each.value, Unresolved) else each for each in taken]
+        if any(not isinstance(each, Unresolved | Data) for each in values.live(taken)):
+            return [DATA if isinstance(each.value, Unresolved) and each.value.is_lacking else each for each in taken]
         return taken
 
     def attribute(self, value: Value, name: str) -> list[Maybe]:
@@ -208,14 +227,16 @@ class Resolver:
             return self.namespaces.member(value.name, name)
         if isinstance(value, Class | Instance | values.Super):
             return self.memo.answer((value, name), lambda: self.classes.attribute(value, name))
+        if isinstance(value, External) and "()." in value.name:  # so that a loop makes no endless name
+            return [Maybe(value)]
         if isinstance(value, External):
             return self.frameworks.member(value.name, name) or [Maybe(External(f"{value.name}.{name}"))]
         if isinstance(value, values.PlatformObject):
             return self.frameworks.platform_attribute(name)
         if isinstance(value, Unresolved):  # its name stays short, however long the way round a loop
-            return [Maybe(replace(value, name=f"{value.name}.{name}" if len(value.name) < 200 else value.name))]
+            return [Maybe(replace(value, name=f"{value.name}.{name}"[:_LONGEST_NAME]))]
         if isinstance(value, Missing):
-            return [Maybe(replace(value, path=f"{value.path}.{name}"[:200]))]
+            return [Maybe(replace(value, path=f"{value.path}.{name}"[:_LONGEST_NAME]))]
         if isinstance(value, Constant) and isinstance(value.value, Capability) and name in Capability._fields:
             return [Maybe(Constant(getattr(value.value, name), value.because))]
         if isinstance(value, values.Dispatcher) or (isinstance(value, Function) and name in _OF_A_WRAPPED_FUNCTION):

@@ -105,8 +105,8 @@ class Results:
         if by_rule:
             return by_rule
         found = self.returned(function, call, frame)
-        is_of_format_1 = function.definition.module.lines is None  # whose parameters are not followed
-        if is_of_format_1 or any(isinstance(each, Unresolved) for each in values.live(found)):
+        # Format 1 does not tell which argument a parameter holds.
+        if resolver.modules.is_of_format_1 or any(isinstance(each, Unresolved) for each in values.live(found)):
             given = resolver.standard.functions_given(call, frame)  # `f = decorate(f)`
             if given:
                 return given

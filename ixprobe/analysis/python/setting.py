@@ -107,7 +107,9 @@ class Setting:
         return f"the platform is {self.platform.value}"
 
     def is_plugin(self, package: str) -> bool:
-        return any(plugin.package == package for plugin in self._python.plugins)
+        """A framework may have entry points of its own."""
+        is_named = any(plugin.package == package for plugin in self._python.plugins)
+        return is_named and package not in profiles.packages().api
 
     def surely_loads(self, package: str) -> bool:
         """A general plug-in always does, and a platform's when it is in charge."""

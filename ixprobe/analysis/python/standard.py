@@ -176,11 +176,11 @@ class Standard:
             return self._rules[name](call, frame)
         if last in rules.containers or last in rules.wrappers:
             return self.functions_given(call, frame) or self.first(call, frame)
-        wrapped = self.functions_given(call, frame)
-        if wrapped:
-            return wrapped
+        may_wrap = not is_standard(name) or name.startswith(("functools.", "types.MethodType", "builtins.staticmethod"))
+        if may_wrap and self.functions_given(call, frame):
+            return self.functions_given(call, frame)
+        if not is_standard(name) and name.partition(".")[0] not in profiles.tensor_library().plain_packages:
+            return [Maybe(External(name if "()" in name else f"{name}()"))]
         if name.endswith(_LOADS_CODE):
             return [Maybe(Unresolved(f"{name}()", "it is loaded at run time"))]
-        if is_standard(name) or name.partition(".")[0] in profiles.tensor_library().plain_packages:
-            return [DATA]
-        return [Maybe(External(f"{name}()"))]
+        return [DATA]

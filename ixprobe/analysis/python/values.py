@@ -126,6 +126,7 @@ class Unresolved:
     reason: str
     weight: Literal["unscanned", "dynamic", "minor"] = "dynamic"
     library: str | None = None
+    is_lacking: bool = False  # it is an attribute that a scanned class does not have
 
 
 Value = (
@@ -157,6 +158,8 @@ class Maybe(NamedTuple):
 
     def then(self, inner: "Maybe") -> "Maybe":
         """A value that is reached through this one."""
+        if not (self.condition or self.inferred or self.ruled_out):
+            return inner
         return Maybe(
             value=inner.value,
             condition=inner.condition or self.condition,

@@ -165,10 +165,12 @@ def _as_one(same: list[TraceLeaf]) -> TraceLeaf:
     return replace(same[0], name=".".join(shared), calls=calls, guarded=all(leaf.guarded for leaf in same))
 
 
-def _leaves(ways: dict[tuple[Leaf, bool], Way], reaches: dict[Leaf, Reach]) -> list[TraceLeaf]:
+def _leaves(graph: Graph, ways: dict[tuple[Leaf, bool], Way], reaches: dict[Leaf, Reach]) -> list[TraceLeaf]:
     groups: dict[object, list[TraceLeaf]] = defaultdict(list)
     for (leaf, guarded), way in ways.items():
-        same = groups[leaf.package or (leaf.name, leaf.status, guarded, leaf.library, leaf.detail)]
+        why = leaf.detail if leaf.status != "unknown" else None
+        package = "" if graph.modules.is_of_format_1 else leaf.package
+        same = groups[package or (leaf.name, leaf.status, guarded, leaf.library, why)]
         if not (same and way.ruled_out and not same[0].ruled_out):
             same.append(_leaf(leaf, way, guarded=guarded, reach=reaches[leaf]))
     return list(map(_as_one, groups.values()))
@@ -223,7 +225,7 @@ def follow(
     ways = traced.ways | traced.ruled_out_ways
     reaches = {leaf: graph.compiled.reach(leaf) for leaf, _ in ways}
     is_wanted = _matching(to, reaches) if to else None
-    leaves = _leaves({key: way for key, way in ways.items() if is_wanted is None or is_wanted(key[0])}, reaches)
+    leaves = _leaves(graph, {key: way for key, way in ways.items() if is_wanted is None or is_wanted(key[0])}, reaches)
     tree = trees.tree(traced, everything=everything, to=is_wanted)
     sources = []
     if with_source:

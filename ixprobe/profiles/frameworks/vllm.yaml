@@ -28,6 +28,7 @@ switches: {prefix: VLLM_, module: vllm.envs, table: environment_variables}
 dispatch:
   class_replacers: [register_oot]
   dispatchers: [{made_by: register_op, adds: register_impl, condition: supported}]
+  gates: [_supports_current_device, is_supported]
   name_resolvers: [resolve_obj_by_qualname]
   layer_tables: [no_compile_layers, attn_layers, static_forward_context]
   package_tests: [_has_module, _has_module_spec]
@@ -62,20 +63,20 @@ platforms:
     rocm:
       classes: [vllm.platforms.rocm.RocmPlatform]
       answers_yes: [is_rocm, is_hip, is_cuda_alike]
-      own_code: '(?i)rocm|aiter|\.amd\.|rdna\d|\.mori'
+      own_code: '(?i)rocm|aiter|\.hip[a-z]|\.amd\.|rdna\d|\.mori'
       torch_build: '\+rocm'
       torch_library: libtorch_hip.so
       torch_versions: [hip]
     cpu:
       classes: [vllm.platforms.cpu.CpuPlatform]
       answers_yes: [is_cpu]
-      own_code: '[._]cpu(\.|_(?!offload))|\.C[Pp][Uu](?!Offload|Gpu)[A-Z]|(?i:zentorch|torch_sdpa|amx_?)'
+      own_code: '(?i)\.\w*cpu(?!_?offload|_?gpu)|zentorch|torch_sdpa|dynamic_?4bit'
       torch_build: '\+cpu'
       torch_library: libtorch_cpu.so
     xpu:
       classes: [vllm.platforms.xpu.XPUPlatform]
       answers_yes: [is_xpu]
-      own_code: '(?i)[._]xpu|ipex'
+      own_code: '(?i)[._]xpu|ipex|\.INCARK'
       torch_build: '\+xpu'
       torch_versions: [xpu]
     tpu:
