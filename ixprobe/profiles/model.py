@@ -197,6 +197,7 @@ class Dispatcher:
     made_by: str
     adds: str
     condition: str  # the keyword of `adds` that says whether an implementation can be used
+    switches: dict[str, str] = field(default_factory=dict)  # the switch without which an implementation is not chosen
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The python probe: each package's copies, API and call outlines, from source and, on a host, from importing it."""
 
+import os
 import re
 from collections.abc import Iterator
 
@@ -105,9 +106,10 @@ def _loose_modules(context: ProbeContext, files: dict[str, str]) -> dict[str, st
     if context.source != "files":
         return {}
     report, in_packages = Groundwork(context).report_so_far(), set(files.values())
+    folders = [os.path.dirname(file) for name, file in files.items() if "." not in name and "/__init__." in file]
     loose: dict[str, str] = {}
     for library in report.libraries:
-        if library.dump or library.path in in_packages:
+        if library.dump or library.path in in_packages or any(paths.is_under(library.path, each) for each in folders):
             continue
         for name in filter(str.isidentifier, report.module_names(library)):
             if name in loose or name in files:

@@ -42,9 +42,17 @@ def _bare(row: ModuleRow) -> Definition:
     return Definition(kind="module", short_name=row.module, file=row.file)
 
 
+def _take_apart(definition: Definition) -> None:
+    """Workers collect no cycles, and a definition and its parent make one that holds the whole syntax tree."""
+    for inner in definition.body.inner:
+        if inner.is_class:
+            _take_apart(inner)
+    vars(definition).clear()
+
+
 def _rows(row: ModuleRow, module: Definition, additions: Additions, problem: str | None = None) -> ModuleRows:
     seen.apply(module, additions.rows)
-    return ModuleRows(
+    made = ModuleRows(
         module=row,
         names=[PythonName(row.module, "module", "", row.file, ""), *_names(module)],
         seen=additions.rows,
@@ -52,6 +60,8 @@ def _rows(row: ModuleRow, module: Definition, additions: Additions, problem: str
         has_stars=bool(module.body.stars),
         problem=problem,
     )
+    _take_apart(module)
+    return made
 
 
 def unread(name: str, file: str, problem: str) -> ModuleRows:

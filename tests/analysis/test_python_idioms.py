@@ -108,7 +108,10 @@ CASES = {
         {A, "unknown p.one"},
     ),
     "an import that fails, of a name that is never called": ("def entry():\n from .k import gone", {GONE}),
-    "a function defined under hasattr": ("if hasattr(k, 'gone'):\n def entry(): k.gone()", {GUARDED, "missing p.entry"}),
+    "a function defined under hasattr": (
+        "if hasattr(k, 'gone'):\n def entry(): k.gone()",
+        {GUARDED, "missing p.entry"},
+    ),
     "a flag on self": (
         "class C:\n def __init__(s): s.ok = hasattr(k, 'gone')\n def f(s):\n  if s.ok: k.gone()\ndef entry(): C().f()",
         {GUARDED},

@@ -153,7 +153,9 @@ class Hierarchy:
             yield from self._of_enum(owner, name)
         else:
             found = [*self._own(owner, name), *self._in_subclasses(owner, name)]
-            lacking = Unresolved(f"{owner.definition.name}.{name}", "no scanned class sets it", "minor", is_lacking=True)
+            lacking = Unresolved(
+                f"{owner.definition.name}.{name}", "no scanned class sets it", "minor", is_lacking=True
+            )
             yield from found or [Maybe(lacking)]
 
     def _own(self, owner: Class | Instance, name: str) -> list[Maybe]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ixprobe import profiles
-from ixprobe.analysis.python import chains, values
+from ixprobe.analysis.python import chains
 from ixprobe.analysis.python.graph import Graph
 from ixprobe.analysis.python.values import Function, Native
 from ixprobe.formats.python.model import Definition
@@ -12,7 +12,11 @@ from ixprobe.formats.python.model import Definition
 def _is_function(graph: Graph, name: str) -> bool:
     if name.partition(".")[0] not in graph.modules.rows:
         return False
-    return any(isinstance(value, Function | Native) for value in values.live(graph.named(name)))
+    found = [each.value for each in graph.named(name) if not each.ruled_out and not each.inferred]
+    concrete = (
+        each for each in found if not (isinstance(each, Function) and each.definition.is_decorated("abstractmethod"))
+    )
+    return any(isinstance(each, Function | Native) for each in concrete)
 
 
 def _moved(graph: Graph, name: str) -> Iterator[str]:

@@ -22,6 +22,7 @@ from ixprobe.analysis.python.values import (
 )
 from ixprobe.formats.python import model
 from ixprobe.formats.python.model import Definition
+from ixprobe.profiles.model import Dispatcher as DispatcherRule
 from ixprobe.support.text import version_key
 
 if TYPE_CHECKING:
@@ -193,32 +194,75 @@ class Frameworks:
         )
         return [Maybe(values.Container(made, frame))]
 
+    def _layers_near(self, module: Definition) -> list[Definition]:
+        """Those that enter themselves in a table, in the nearest package that has any."""
+        marks = [f"{table}[" for table in self._rules.layer_tables]
+        package = module.name
+        while package:
+            modules = (
+                each for mark in marks for each in self._resolver.modules.mentioning(mark, "] = self", within=package)
+            )
+            classes = [
+                each for inner in modules for each in inner.body.inner if each.is_class and each.may_mention("] = self")
+            ]
+            if classes:
+                return list(dict.fromkeys(classes))
+            package = package.rpartition(".")[0]
+        return []
+
     def layers_in_table(self, table: model.Expression, frame: Frame) -> list[Maybe]:
-        """An op looks up the layer that called it, which is one of those that are defined beside it."""
+        """An op looks up the layer that called it."""
         if not isinstance(table, model.Attribute) or table.name not in self._rules.layer_tables:
             return []
-        classes = (
-            each for each in frame.definition.module.body.inner if each.is_class and "forward" in each.body.names
-        )
-        return [Maybe(Instance(each), inferred=True) for each in classes if each.may_mention("torch.ops.")]
+        module = frame.definition.module
+        beside = [
+            each
+            for each in module.body.inner
+            if each.is_class and "forward" in each.body.names and each.may_mention("torch.ops.")
+        ]
+        entered = [each for each in beside if each.may_mention("] = self")] or self._layers_near(module)
+        return [Maybe(Instance(each), inferred=True) for each in entered or beside]
 
     def _gate_of(self, definition: Definition) -> Iterator[Maybe]:
         """What the class itself answers when it is asked whether it can run here. It may add a reason."""
         resolver = self._resolver
         for gate in self._rules.gates:
             if any(gate in each.body.names for each in resolver.classes.scanned_order(definition)):
-                methods = [each for each in values.live(resolver.attribute(Class(definition), gate)) if isinstance(each, Function)]
+                methods = [
+                    each
+                    for each in values.live(resolver.attribute(Class(definition), gate))
+                    if isinstance(each, Function)
+                ]
                 for each in (answer for method in methods for answer in resolver.results.returned(method)):
                     is_a_pair = isinstance(each.value, values.Container)
-                    yield from map(each.then, resolver.containers.item(each.value, [Constant(0)])) if is_a_pair else [each]
+                    yield from (
+                        map(each.then, resolver.containers.item(each.value, [Constant(0)])) if is_a_pair else [each]
+                    )
+
+    def _refusal(self, definition: Definition) -> str:
+        """By its own answer, or by a constructor that can only raise here."""
+        resolver = self._resolver
+        truth = truth_of(list(self._gate_of(definition)))
+        if truth.holds is False and truth.because:
+            return f"{definition.short_name} says that it is not supported: {truth.because}"
+        checking = (
+            each for each in definition.body.inner if each.short_name == "__init__" and each.may_mention("platform")
+        )
+        for constructor in checking:
+            frame = resolver.frame(constructor, Instance(definition))
+            guards = [
+                each.guard if isinstance(each, model.Guarded) else model.ALWAYS for each in constructor.body.returns
+            ]
+            reasons = [resolver.logic.standing(guard, frame).ruled_out for guard in guards]
+            if reasons and all(reasons):
+                return f"{definition.short_name} cannot be made: {reasons[0]}"
+        return ""
 
     def excludes(self, definition: Definition) -> str:
         """Why a class that only might be chosen is not; empty if it may be."""
         if definition not in self._exclusions:
-            self._exclusions[definition] = self._setting.excludes_class(definition.name)
-            truth = truth_of([] if self._exclusions[definition] else list(self._gate_of(definition)))
-            if truth.holds is False and truth.because:
-                self._exclusions[definition] = f"{definition.short_name} says that it is not supported: {truth.because}"
+            self._exclusions[definition] = ""  # while it is being asked
+            self._exclusions[definition] = self._setting.excludes_class(definition.name) or self._refusal(definition)
         return self._exclusions[definition]
 
     def is_dispatcher(self, function: Definition) -> bool:
@@ -234,15 +278,18 @@ class Frameworks:
             ):
                 frame = resolver.frame(function.module)
                 if isinstance(call, model.Call) and dispatcher in values.live(resolver.evaluate(call.callee, frame)):
-                    yield self._implementation(function, call, rule.condition)
+                    yield self._implementation(function, call, rule)
 
-    def _implementation(self, function: Definition, call: model.Call, keyword: str) -> Maybe:
+    def _implementation(self, function: Definition, call: model.Call, rule: DispatcherRule) -> Maybe:
         frame, logic = self._resolver.frame(function.module), self._resolver.logic
         provider = (values.texts(self._resolver.standard.first(call, frame)) or [function.short_name])[0]
-        supported = logic.truth(call.keywords.get(keyword, model.PLAIN), frame)
+        supported = logic.truth(call.keywords.get(rule.condition, model.PLAIN), frame)
         ruled_out = logic.standing(function.guard, frame).ruled_out or self._setting.excludes_class(function.name)
         if supported.holds is False:
-            ruled_out = f"{provider} is not {keyword}: {supported.because}"
+            ruled_out = f"{provider} is not {rule.condition}: {supported.because}"
+        if provider in rule.switches:
+            switch = truth_of(self._resolver.named(rule.switches[provider]))
+            ruled_out = ruled_out or (switch.because if switch.holds is False else "")
         return Maybe(Function(function), f"the implementation is {provider}", ruled_out=ruled_out)
 
     def _registrations(
@@ -300,7 +347,8 @@ class Frameworks:
 
     def instances(self, made: Class) -> list[Maybe]:
         """What calling a class gives."""
-        original = Maybe(Instance(made.definition, made.exact))
+        is_abstract = any(each.is_decorated("abstractmethod") for each in made.definition.body.inner)
+        original = Maybe(Instance(made.definition, exact=made.exact and not is_abstract))
         found = []
         for replacement in self._replacements.get(made.definition.short_name, ()):
             package, name = replacement.by.name.partition(".")[0], replacement.by.short_name

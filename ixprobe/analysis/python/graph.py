@@ -269,26 +269,35 @@ def _is_idle_guess(edge: Edge) -> bool:
     return bool(is_abstract) or (edge.inferred and target.status in ("mismatch", "stub"))
 
 
+def _is_variable(label: str, caller: Definition) -> bool:
+    """As against one function, or a module's, which is the same in every call."""
+    first = label.partition(".")[0]
+    held = caller.body.bindings.get(first, [])
+    if any(not isinstance(model.unguarded(each.value), model.Import | model.ImportFrom) for each in held):
+        return True
+    return not label or (first == label and len(caller.module.body.bindings.get(label, ())) > 1)
+
+
 def _judge_misfits(edges: list[Edge], caller: Definition) -> Iterator[Edge]:
     """Where a variable holds one of several functions and another of them fits, the call may never meet this one."""
     sites = caller.body.calls
     fitting = [edge for edge in edges if not _is_misfit(edge) and not edge.ruled_out]
     for edge in edges:
         target, label = edge.target, sites[edge.call].label
-        held = caller.body.bindings.get(label.partition(".")[0], [])
-        is_variable = not label or any(
-            not isinstance(model.unguarded(each.value), model.Import | model.ImportFrom) for each in held
-        )
-        if not (
-            isinstance(target, Leaf)
-            and _is_misfit(edge)
-            and is_variable
-            and any(each.call == edge.call for each in fitting)
-        ):
+        has_rival = _is_misfit(edge) and any(each.call == edge.call for each in fitting)
+        if not isinstance(target, Leaf) or not has_rival or not _is_variable(label, caller):
             yield edge
             continue
-        same_variable = (each.target.definition for each in fitting if sites[each.call].label == label)
-        is_a_method = target.definition is not None and target.definition.receiver is not None  # of another type of object
-        if not is_a_method and (target.definition is None or target.definition not in same_variable):
+        is_of_another_class = (
+            isinstance(sites[edge.call].call.callee, model.Attribute)
+            and target.definition
+            and target.definition.receiver
+        )
+        fits_elsewhere = any(
+            sites[each.call].label == label and each.target.definition is target.definition
+            for each in fitting
+            if target.definition
+        )
+        if not is_of_another_class and not fits_elsewhere:
             detail = f"if a run picks this one, {target.detail}"
             yield edge._replace(target=dataclasses.replace(target, status="unknown", detail=detail, weight="dynamic"))

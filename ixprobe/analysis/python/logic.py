@@ -155,7 +155,9 @@ class Logic:
             return _UNCONDITIONAL
         # In a circle of questions a test comes out open, which is safe to keep.
         if (conditions, frame) not in self._standings:
-            self._standings[conditions, frame] = self._with(self._standing(conditions[:-1], frame), conditions[-1], frame)
+            self._standings[conditions, frame] = self._with(
+                self._standing(conditions[:-1], frame), conditions[-1], frame
+            )
         return self._standings[conditions, frame]
 
     def standing(self, guard: Guard, frame: Frame) -> Standing:

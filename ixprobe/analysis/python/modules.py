@@ -40,6 +40,7 @@ class Modules:
         for row in seen_rows:
             self._seen[row.module].append(row)
         self._parsed: dict[str, Definition] = {}
+        self._texts: dict[str, str] = {}
         self._star_names: dict[str, set[str]] = {}
         self._indices: dict[str, dict[str, list[str]]] = {}
 
@@ -83,13 +84,11 @@ class Modules:
             return row.file
         return None
 
-    @cached_property
-    def _texts(self) -> dict[str, str]:
-        return {name: self._text(name) for name in sorted(self.rows)}
-
-    def mentioning(self, *words: str) -> Iterator[Definition]:
+    def mentioning(self, *words: str, within: str = "") -> Iterator[Definition]:
         """The modules whose source has all these texts in it, which spares parsing the others."""
-        names = [name for name, text in self._texts.items() if all(word in text for word in words)]
+        names = [name for name in sorted(self.rows) if not within or paths.is_within(name, within)]
+        self._texts |= {name: self._text(name) for name in names if name not in self._texts}
+        names = [name for name in names if all(word in self._texts[name] for word in words)]
         return filter(None, map(self.get, names))
 
     def _index(self, column: str) -> dict[str, list[str]]:
@@ -179,8 +178,8 @@ class _Modules1(Modules):
     def _read(self, name: str) -> Definition:
         return outline_1.module_of(_from_json(self._outlines[name], name))
 
-    def mentioning(self, *words: str) -> Iterator[Definition]:
-        return super().mentioning(*(word.strip(".( ") for word in words))
+    def mentioning(self, *words: str, within: str = "") -> Iterator[Definition]:
+        return super().mentioning(*(word.strip(".( ") for word in words), within=within)
 
     @cached_property
     def _sources(self) -> dict[str, str]:

@@ -102,9 +102,16 @@ def _by_short_name(graph: Graph, name: str) -> list[str]:
 def _as_entry_point(graph: Graph, name: str) -> list[str]:
     """Models have classes of their own with such names, but the framework's layer is the one that is meant."""
     owner, dot, rest = name.partition(".")
-    layers = (each.removesuffix(".forward") for names in profiles.entry_points() for each in names if each.endswith(".forward"))
+    layers = (
+        each.removesuffix(".forward")
+        for names in profiles.entry_points()
+        for each in names
+        if each.endswith(".forward")
+    )
     spellings = [layer + dot + rest for layer in layers if layer.endswith(f".{owner}")]
-    return [full for full in spellings if full.partition(".")[0] in graph.modules.rows and _exists(graph.named(full), full)][:1]
+    return [
+        full for full in spellings if full.partition(".")[0] in graph.modules.rows and _exists(graph.named(full), full)
+    ][:1]
 
 
 def _no_such_name(report: ReportReader, name: str) -> InputError:

@@ -8,7 +8,7 @@ from ixprobe.formats.python import flow
 from ixprobe.formats.python.flow import dotted, literal
 from ixprobe.formats.python.model import ANY_NAME
 
-_MAY_BE_OPEN = re.compile(r"\b(globals|exec|vars|locals)\(|sys\.modules\[|NameError")
+_MAY_BE_OPEN = ("globals(", "exec(", "vars(", "locals(", "sys.modules[", "NameError")
 _REGISTERING_CALL = re.compile(r"\.(register\w*)\(")
 
 
@@ -58,12 +58,10 @@ def _why_open(node: ast.AST, lines: set[int], *, is_in_function: bool = False) -
     return why
 
 
-def _lines_matching(pattern: re.Pattern[str], source: str) -> set[int]:
-    lines, line, position = set(), 1, 0
-    for found in pattern.finditer(source):
-        line, position = line + source.count("\n", position, found.start()), found.start()
-        lines.add(line)
-    return lines
+def _lines_with(texts: tuple[str, ...], source: str) -> set[int]:
+    present = [text for text in texts if text in source]
+    lines = enumerate(source.split("\n") if present else (), 1)
+    return {number for number, line in lines if any(text in line for text in present)}
 
 
 def survey(tree: ast.Module, source: str, statements: list[ast.stmt]) -> Survey:
@@ -87,7 +85,7 @@ def survey(tree: ast.Module, source: str, statements: list[ast.stmt]) -> Survey:
     found.patches |= {name for owner, name in attributes if owner.partition(".")[0] in imported}
     if imported.intersection(re.findall(r"(\w+)(?:\.\w+)*\.__dict__", source) if "__dict__" in source else ()):
         found.patches.add(ANY_NAME)
-    suspects = _lines_matching(_MAY_BE_OPEN, source)
+    suspects = _lines_with(_MAY_BE_OPEN, source)
     if suspects:
         found.why_open = _why_open(tree, suspects)
     return found

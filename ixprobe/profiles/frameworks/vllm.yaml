@@ -27,7 +27,8 @@ switches: {prefix: VLLM_, module: vllm.envs, table: environment_variables}
 
 dispatch:
   class_replacers: [register_oot]
-  dispatchers: [{made_by: register_op, adds: register_impl, condition: supported}]
+  dispatchers:
+    - {made_by: register_op, adds: register_impl, condition: supported, switches: {oink: vllm.envs.VLLM_USE_OINK_OPS}}
   gates: [_supports_current_device, is_supported]
   name_resolvers: [resolve_obj_by_qualname]
   layer_tables: [no_compile_layers, attn_layers, static_forward_context]
@@ -63,7 +64,7 @@ platforms:
     rocm:
       classes: [vllm.platforms.rocm.RocmPlatform]
       answers_yes: [is_rocm, is_hip, is_cuda_alike]
-      own_code: '(?i)rocm|aiter|\.hip[a-z]|\.amd\.|rdna\d|\.mori'
+      own_code: '(?i)rocm|aiter|quick_?all_?reduce|\.hip[a-z]|\.amd\.|rdna\d|\.mori'
       torch_build: '\+rocm'
       torch_library: libtorch_hip.so
       torch_versions: [hip]
