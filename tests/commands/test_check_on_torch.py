@@ -79,5 +79,5 @@ def test_op_errors_from_a_real_extension(torch_python, tmp_path, monkeypatch):
     assert "loads without registering _C::thrice" in ixprobe.explain(gone, report="r").problems[0].summary
 
     library(module, 'extern "C" void left_out(); extern "C" void PyInit__C() { left_out(); }')
-    why = ixprobe.explain(gone, python=torch_python).problems
-    assert "cannot load" in why[0].summary and why[1].symbols == ["left_out"]
+    (why,) = ixprobe.explain(gone, python=torch_python).problems
+    assert why.symbols == ["left_out"] and "so it cannot load, and _C::thrice is not registered" in why.details

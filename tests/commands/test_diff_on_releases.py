@@ -29,7 +29,6 @@ def test_vllm_op_and_python_changes(vllm6, vllm8):
     changes = {(each.kind, each.name): each for each in result.changes}
     assert changes["op", "_C::moe_align_block_size"].new == ["_moe_C::moe_align_block_size"]
     assert "k_scale: float -> Tensor" in changes["op", "_C_cache_ops::reshape_and_cache"].detail
-    assert changes["python", "vllm._custom_ops.moe_sum"].change == "added"
-    # Still registered in 0.8.5, but without schema text in the binary.
+    assert changes["op", "_moe_C::moe_sum"].change == "added"
+    # Still registered in 0.8.5, with a schema that torch infers.
     assert ("op", "_C_custom_ar::register_buffer") not in changes
-    assert "_C_custom_ar::register_buffer" in [gap.subject for gap in result.gaps]

@@ -43,9 +43,11 @@ def test_4x_plugin_is_seen_live_and_flagged_when_static(sdk, report4):
     assert static.exit_code == 3 and "plug-in was not imported" in static.gaps[0].reason
 
 
-def test_a_compiled_module_that_was_not_imported_is_unknown(sdk):
+def test_a_compiled_module_that_was_not_imported_is_read(sdk):
     result = ixprobe.trace("ixformer.silu_and_mul", report=sdk(3))
-    assert (result.exit_code, [leaf.status for leaf in result.leaves]) == (3, ["unknown"])
+    assert (result.exit_code, [(leaf.status, leaf.evidence) for leaf in result.leaves]) == (0, [("native", "read")])
+    ixprobe.scan(sdk(3), skip=["native"], output="unread")
+    assert ixprobe.trace("ixformer.silu_and_mul", report="unread").exit_code == 3
 
 
 def test_pybind11_overloads_and_mismatches(sdk, tmp_path):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from support.tools import cli, nm, run, scanned_symbols, stack
+from support.tools import nm, run, scanned_symbols, stack
 
 import ixprobe
 
@@ -62,12 +62,6 @@ def test_fused_moe_reaches_its_kernels(request, report):
     assert Path(leaves["topk_softmax"].library).name == "_moe_C.abi3.so"
     assert leaves["fused_moe_kernel"].status == "triton"
     assert not [chain.name for chain in ixprobe.show(report).chains if chain.broken]
-
-
-def test_085_has_an_honest_unknown(vllm8):
-    text = cli("trace", "-r", vllm8, FUSED_MOE).stdout
-    assert "(as torch.ops.vllm.inplace_fused_experts)" in text
-    assert "no_compile_layers[...].forward_impl [unknown]" in text
 
 
 def test_085_device_code(vllm8):

@@ -37,6 +37,11 @@ class Memo:
         self._unsettled: dict[Hashable, int] = {}  # known, but resting on the open question at this depth
         self._lowest = DEEPEST  # the depth of the outermost open question that the current one rests on
 
+    @property
+    def is_deep(self) -> bool:
+        """Then no further call should be entered, so that the questions about plain names still have room."""
+        return len(self._open) > DEEPEST * 2 // 3
+
     def answer(self, key: Hashable, work: Callable[[], Iterable[Maybe]]) -> list[Maybe]:
         if key in self._known:
             self._lowest = min(self._lowest, self._unsettled.get(key, DEEPEST))

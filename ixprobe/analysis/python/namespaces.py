@@ -150,7 +150,9 @@ class Namespaces:
         if special:
             return special
         found = self._global(module, name)
-        if _is_bound(found):
+        # `from . import sub`, whose name comes back by a star, asks for itself.
+        is_circular = values.live(found) == [values.Data()] and f"{module_name}.{name}" in self._modules.rows
+        if _is_bound(found) and not is_circular:
             return [_labelled(each, f"{module_name}.{name}") for each in _bound_only(found)]
         # A package's submodules come with its star.
         for package in (module_name, *(star.module for star in module.body.stars)):

@@ -83,6 +83,8 @@ class Results:
 
     def returned(self, function: Function, call: model.Call | None = None, caller: Frame | None = None) -> list[Maybe]:
         definition, resolver = function.definition, self._resolver
+        if resolver.memo.is_deep:
+            return [Maybe(Unresolved("", "its calls nest too deeply", "minor"))]
         has_arguments = call is not None and bool(call.arguments or call.keywords or "=" in definition.signature)
         frame = self.frame_of(function, call if has_arguments else None, caller)
 
@@ -129,6 +131,8 @@ class Results:
                     called, lambda method: self._of(method, call, frame) if isinstance(method, Function) else []
                 ),
             ]
+        if isinstance(value, Container):  # a weak reference
+            return resolver.containers.element(value)
         if isinstance(value, values.External):
             return resolver.standard.result(value.name, call, frame)
         if isinstance(value, values.PlatformObject):

@@ -46,6 +46,7 @@ class Standard:
             "builtins.hasattr": self._hasattr,
             "builtins.getattr": self._getattr,
             "builtins.type": self._type,
+            "weakref.ref": self._holding,
             "builtins.enumerate": lambda call, frame: self._tuples(
                 call, frame, [model.PLAIN, *map(model.Element, call.arguments[:1])]
             ),
@@ -56,6 +57,9 @@ class Standard:
 
     def first(self, call: model.Call, frame: Frame) -> list[Maybe]:
         return self._resolver.evaluate(call.argument(0) or model.PLAIN, frame)
+
+    def _holding(self, call: model.Call, frame: Frame) -> list[Maybe]:
+        return [Maybe(values.Container(self._resolver.made(call, lambda: model.Collection(call.arguments[:1])), frame))]
 
     def _one_of(self, call: model.Call, frame: Frame) -> list[Maybe]:
         if len(call.arguments) != 1:

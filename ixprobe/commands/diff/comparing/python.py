@@ -31,6 +31,7 @@ class _Api:
         self.report, self.graph = report, Graph(report)
         rows = [row for package in sorted(packages) for row in report.rows(PythonName, tables.api_table(package))]
         rows.sort(key=lambda row: row.kind != "module")  # a function hides the module of its name
+        self.imported = {package.name for package in report.packages if package.imported}
         self.names = {row.name: row for row in rows}
 
     def target(self, name: str) -> PythonName:
@@ -84,13 +85,18 @@ def _text(row: PythonName) -> str:
     return f"{row.kind} {row.signature}".strip()
 
 
+def _have_the_same_parameters(old: PythonName, new: PythonName) -> bool:
+    before, after = old.signature.split(OVERLOAD_SEPARATOR), new.signature.split(OVERLOAD_SEPARATOR)
+    return len(before) == len(after) and not any(map(signatures.changes, before, after))
+
+
 def _signature_change(name: str, old: PythonName, new: PythonName) -> Iterator[Change]:
     if not old.signature or not new.signature or signatures.normal(old.signature) == signatures.normal(new.signature):
         return
     before, after = old.signature.split(OVERLOAD_SEPARATOR), new.signature.split(OVERLOAD_SEPARATOR)
     breaks = any(all(signatures.breaks_callers(ours, theirs) for theirs in after) for ours in before)
     detail = "its overloads differ"
-    if len(before) == len(after) == 1:
+    if len(before) == len(after) == 1 or _have_the_same_parameters(old, new):
         detail = signatures.changes(before[0], after[0])
     folded = _private(new)
     if not detail:
@@ -153,7 +159,9 @@ def _in_both(apis: Both[_Api]) -> Iterator[Change]:
         before, after = apis.old.target(name), apis.new.target(name)
         # A re-export's change is told once, where the function is defined.
         is_unmoved_export = before.name == after.name != name
-        if not is_unmoved_export:
+        # An import spells types as Python does, and machine code as C++ does.
+        is_spelled_otherwise = before.kind == after.kind == "native" and apis.old.imported != apis.new.imported
+        if not is_unmoved_export and not (is_spelled_otherwise and _have_the_same_parameters(before, after)):
             yield from _changed(name, before, after)
 
 
