@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from ixprobe import profiles
-from ixprobe.formats.python import flow, model, redaction, registrations, seen, statements, survey
+from ixprobe.formats.python import flow, model, redaction, registrations, seen, statements, survey, syntax
 from ixprobe.formats.python.model import Binding, Definition
 from ixprobe.formats.python.seen import OVERLOAD_SEPARATOR, SeenRow
 from ixprobe.report.model import Replacement
@@ -85,7 +85,7 @@ def _from_source(
         raise InputError(f"larger than the limit of {limits.PYTHON_FILE_BYTES // limits.MIB} MiB")
     with context.open(file) as opened:
         source = importlib.util.decode_source(opened.read())
-    tree = statements.parse(source, file)
+    tree = syntax.parse(source, file)
     found = survey.survey(tree, source, list(flow.statements(tree)))
     registered = registrations.Registered()
     if _MAY_REGISTER_OPS.search(source) or any(helper in source for helper in profiles.op_helpers()):

@@ -127,13 +127,26 @@ CASES = {
     "__all__ filled by a decorator": (
         {
             "__init__": "from .m import *\ndef entry(): f()",
-            "m": "from . import k\n__all__ = []\ndef out(f): __all__.append(f.__name__)\n@out\ndef f(): k.a[1]()",
+            "m": "from . import k\n__all__ = []\ndef out(f): __all__.append(f.__name__); return f\n"
+            "@out\ndef f(): k.a[1]()",
         },
         {A},
     ),
     "a cycle": ("def f(): entry()\ndef entry(): f(); k.a[1]()", {A}),
     "too many arguments": ("def entry(): k.two(1, 2, 3)", {"mismatch p.k.two"}),
     "an unknown keyword": ("def entry(): k.two(1, z=2)", {"mismatch p.k.two"}),
+    "a setting in a dict": ("C = {'x': False}\ndef entry():\n C.update(x=True)\n if C['x']: k.a[1]()", {A}),
+    "nonlocal": ("def entry():\n f = False\n def s():\n  nonlocal f\n  f = True\n s()\n if f: k.a[1]()", {A}),
+    "a try that is left midway": (
+        "def entry():\n s = 0\n try: s = 1; int('x'); s = 2\n except ValueError:\n  if s == 1: k.a[1]()",
+        {A},
+    ),
+    "finally after a return": (
+        "def entry(c):\n f = False\n try:\n  if c: f = True; return\n finally:\n  if f: k.a[1]()",
+        {A},
+    ),
+    "a walrus in a comprehension": ("def entry():\n h = None\n any((h := x) for x in (0, 1))\n if h: k.a[1]()", {A}),
+    "a walrus that is skipped": ("def entry(c):\n f = True\n if c or (f := False): pass\n if f: k.a[1]()", {A}),
     "spread arguments": ("def entry(*a): k.two(*a)", {A}),
     "one variable, called once for each function": (
         "def one(x): k.b[1]()\ndef entry(c):\n f = one if c else k.two\n if c: f(1)\n else: f(1, 2)",

@@ -1,3 +1,4 @@
+import ast
 import inspect
 import random
 import sys
@@ -8,7 +9,7 @@ import yaml
 from support.tools import ask, cli, refusal, write_files
 
 import ixprobe
-from ixprobe.formats.python import extract
+from ixprobe.formats.python import statements
 from ixprobe.formats.python.signatures import misfit
 
 
@@ -116,7 +117,8 @@ def test_misfit_agrees_with_the_interpreter(seed):
         parts[1:1] = ["/"] * (cut > 0 and rng.random() < 0.3)
         source, scope = f"def f({', '.join(parts)}): pass", {}
         exec(source, scope)
-        signature = extract.outline(source.encode(), "m", "m.py")[0]["names"]["f"][0][0][1]["signature"]
+        module = statements.module_of(ast.parse(source), source, name="m", file="m.py")
+        signature = module.body.inner[0].signature
         positional, keywords = rng.randrange(5), rng.sample("abcdez", rng.randrange(3))
         try:
             fits = inspect.signature(scope["f"]).bind(*[0] * positional, **dict.fromkeys(keywords)) is not None

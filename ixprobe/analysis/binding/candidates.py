@@ -14,7 +14,7 @@ from ixprobe.analysis.exports import Export, Exports, ranked, wanted_symbol
 from ixprobe.analysis.linking import link_flags
 from ixprobe.analysis.python import chains, names
 from ixprobe.analysis.python.graph import Graph
-from ixprobe.analysis.python.values import Module
+from ixprobe.analysis.python.values import Constant, Module
 from ixprobe.findings.lookup import Absent, Present, Unknown
 from ixprobe.formats.cxx.names import CxxName, demangle, split
 from ixprobe.formats.cxx.spelling import as_typed, short
@@ -130,7 +130,11 @@ def _prove_python(graph: Graph, candidate: Candidate) -> Binding | Considered:
     answer = names.look_up(graph, candidate.name)
     if isinstance(answer, Unknown):
         return _rejected(candidate, "unknown", answer.reason)
-    if isinstance(answer, Present) and answer.evidence and all(isinstance(each, Module) for each in answer.evidence):
+    if (
+        isinstance(answer, Present)
+        and answer.evidence
+        and all(isinstance(each, Module | Constant) for each in answer.evidence)
+    ):
         return _rejected(candidate, "absent", "it is no function, or only raises NotImplementedError")
     traced = chains.from_name(graph, candidate.name)
     rejection = _why_it_cannot_be_called(candidate, traced)

@@ -78,6 +78,8 @@ class Containers:
     def item(self, value: Value, key: list[Value]) -> list[Maybe]:
         if isinstance(value, Container) and self.items(value):
             chosen = self._by_key(value, key)
+            if not value.collection.is_whole and any(isinstance(each.value, Constant) for each in chosen):
+                return [*chosen, DATA]  # a setting in a dict can be changed from anywhere
             return chosen or [
                 *map(self._as_a_choice, self.items(value)),
                 *([] if value.collection.is_whole else [DATA]),

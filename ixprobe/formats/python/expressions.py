@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ixprobe.formats.python import annotations, model, wording
+from ixprobe.formats.python.changes import ADDING_METHODS, CHANGING_METHODS
 from ixprobe.formats.python.flow import dotted, literal
 from ixprobe.formats.python.model import (
     ALWAYS,
@@ -23,8 +24,6 @@ from ixprobe.formats.python.model import (
 _PLAIN_BUILTINS = frozenset(
     "abs all any divmod float isinstance issubclass len print range repr round slice sum".split()
 )
-ADDING_METHODS = ("append", "add", "extend", "update", "insert", "setdefault")
-_CHANGING_METHODS = (*ADDING_METHODS, "pop", "popleft", "popitem", "remove", "discard", "clear")
 
 
 class ExpressionReader(ABC):
@@ -36,6 +35,7 @@ class ExpressionReader(ABC):
         self.variables: dict[str, Expression] = {}
         self._free: dict[str, model.Name] = {}
         self._is_in_a_test = False
+        self._walruses: list[tuple[str, Expression | None, Expression]] = []  # name, earlier value, new value
 
     @abstractmethod
     def function(self, node: ast.Lambda) -> Definition: ...
@@ -68,9 +68,17 @@ class ExpressionReader(ABC):
 
     def _value_under(self, guard: Guard, node: ast.expr) -> Expression:
         outer, self.guard = self.guard, guard
+        first_walrus = len(self._walruses)
         found = self.value(node)
         self.guard = outer
+        if guard is not outer:
+            self._may_be_skipped(first_walrus)
         return found
+
+    def _may_be_skipped(self, first_walrus: int) -> None:
+        """After a `:=` that need not have run, the variable may still have its earlier value."""
+        for name, earlier, value in self._walruses[first_walrus:]:
+            self.variables[name] = value if earlier is None else model.Either([earlier, value])
 
     def guarded(self, value: Expression) -> Expression:
         if self.guard is ALWAYS:
@@ -125,6 +133,7 @@ class ExpressionReader(ABC):
 
     def _read_ListComp(self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> Expression:
         outer_guard, outer_variables = self.guard, dict(self.variables)
+        first_walrus = len(self._walruses)
         for loop in node.generators:
             self.assign(loop.target, model.Element(self._operand(loop.iter)), is_private=True)
             for test in loop.ifs:
@@ -134,6 +143,7 @@ class ExpressionReader(ABC):
         else:
             found = model.Collection([self._operand(node.elt)])
         self.guard, self.variables = outer_guard, outer_variables
+        self._may_be_skipped(first_walrus)
         return found
 
     _read_SetComp = _read_GeneratorExp = _read_DictComp = _read_ListComp
@@ -189,6 +199,7 @@ class ExpressionReader(ABC):
 
     def _read_NamedExpr(self, node: ast.NamedExpr) -> Expression:
         found = self.value(node.value)
+        self._walruses.append((node.target.id, self.variables.get(node.target.id), found))
         self.assign(node.target, found)
         return found
 
@@ -205,7 +216,7 @@ class ExpressionReader(ABC):
         if isinstance(node.func, ast.Attribute) and node.func.attr in ADDING_METHODS and call.arguments:
             self._note_addition(node.func, call.arguments[-1])
         owner, _, method = label.rpartition(".")
-        if method in _CHANGING_METHODS and owner in self.variables:  # so that an earlier test of it says nothing now
+        if method in CHANGING_METHODS and owner in self.variables:  # so that an earlier test of it says nothing now
             self.variables[owner] = model.Either([self.variables[owner]])
         self.body.calls.append(model.CallSite(call, self.guard, node.lineno, label))
         return call

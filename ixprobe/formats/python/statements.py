@@ -2,13 +2,12 @@
 
 import ast
 import functools
-import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ixprobe.formats.python import annotations, flow, model, wording
-from ixprobe.formats.python.expressions import ADDING_METHODS, ExpressionReader
+from ixprobe.formats.python import annotations, changes, flow, model, syntax, wording
+from ixprobe.formats.python.expressions import ExpressionReader
 from ixprobe.formats.python.flow import dotted, literal
 from ixprobe.formats.python.model import ANY_NAME, ANYTHING, PLAIN, Body, Condition, Definition, Expression, Guard
 
@@ -22,42 +21,31 @@ def _silent(condition: Condition) -> Condition:
     return replace(condition, text="")
 
 
-def _adds_to_its_owner(node: ast.Attribute | ast.Subscript) -> bool:
-    if isinstance(node, ast.Attribute):
-        return node.attr in ADDING_METHODS
-    return isinstance(node.ctx, ast.Store)
-
-
 def _allowed_by(annotation: ast.expr | None) -> Expression | None:
     if annotation is None:
         return None
     return annotations.allowed_by(annotation)
 
 
-def _changed_names(nodes: Iterable[ast.AST]) -> set[str]:
-    names = set()
-    for node in (inner for outer in nodes for inner in ast.walk(outer)):
-        if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
-            names.add(node.id)
-        elif isinstance(node, ast.Attribute | ast.Subscript) and _adds_to_its_owner(node):
-            names.add(dotted(node.value) or "")
-    return names
-
-
 class _BodyReader(ExpressionReader):
     def __init__(self, definition: Definition) -> None:
         super().__init__(definition)
+        self.nonlocals: set[str] = set()
         self._globals: set[str] = set()
+        self._assigned: list[tuple[str, Expression]] = []
         self._loops: list[dict[str, model.Either]] = []  # for each loop around, what a variable may be at its top
 
     def bind(self, name: str, value: Expression, line: int) -> None:
         if name in self._globals:
             self.body.patches.append(model.Patch(model.Import(self.definition.module.name), name, self.guarded(value)))
             return
+        if name in self.nonlocals:
+            value = model.Either([value, ANYTHING])
         if self.guard.handlers:
             value = model.Guarded(value, Guard(handlers=self.guard.handlers))
         self.variables[name] = value
         self.body.bindings.setdefault(name, []).append(model.Binding(value, line))
+        self._assigned.append((name, value))
         self.note_change(name)
 
     def note_change(self, name: str) -> None:
@@ -183,7 +171,7 @@ class _BodyReader(ExpressionReader):
 
     def _run_For(self, node: ast.For | ast.AsyncFor | ast.While) -> None:
         source = None if isinstance(node, ast.While) else self.value(node.iter)
-        names = _changed_names([node]) - self._globals
+        names = changes.changed_names(node) - self._globals
         tops = {name: model.Either([self.variables[name]]) for name in names if name in self.variables}
         self.variables |= tops
         tops |= {name: model.Either([]) for name in names - tops.keys()}
@@ -229,21 +217,37 @@ class _BodyReader(ExpressionReader):
             [site.value for site in sites if site.guard.conditions == self.guard.conditions], handlers
         )
 
+    def _at_any_point(self, end: Variables, first_assigned: int, *, covered: Variables) -> Variables:
+        """The variables where a block may be left midway. `end` allows for the values in `covered` already."""
+        passed: dict[str, list[Expression]] = {}
+        for name, value in self._assigned[first_assigned:]:
+            if value is not covered.get(name):
+                passed.setdefault(name, [end[name]] if name in end else []).append(value)
+        return end | {name: model.Either(options) for name, options in passed.items()}
+
+    def _finally(self, body: Sequence[ast.stmt], first_assigned: int) -> bool:
+        after = self.variables
+        start = self._at_any_point(after, first_assigned, covered=after)
+        self.variables = dict(start)
+        ends = self.block(body)
+        self.variables = after | {name: value for name, value in self.variables.items() if value is not start.get(name)}
+        return ends
+
     def _run_Try(self, node: ast.Try) -> bool:
         handlers, start, first_import = flow.handlers_of(node.handlers), self.variables, len(self.body.imports)
-        first_return = len(self.body.returns)
+        first_return, first_assigned = len(self.body.returns), len(self._assigned)
         tried, _ = self._branch(self.guard.caught_by(handlers), node.body, start)
         test = self._success_since(first_import, handlers)
         succeeded = Condition(test, holds=True, text="")
         self.body.returns[first_return:] = [
             model.Guarded(each, Guard((succeeded,))) for each in self.body.returns[first_return:]
         ]
-        result = None
-        if tried is not None:
-            result, _ = self._branch(self.guard.under(succeeded), node.orelse, tried)
         # A handler may find any of the body's assignments done.
         self._merge(Condition(PLAIN, True, ""), start, succeeded, tried or start)
-        at_failure, when = self.variables, succeeded
+        at_failure = self._at_any_point(self.variables, first_assigned, covered=tried or start)
+        result, when = None, succeeded
+        if tried is not None:
+            result, _ = self._branch(self.guard.under(succeeded), node.orelse, tried)
         for handler in node.handlers:
             failed = Condition(test, holds=False, text=f"after {' or '.join(flow.exception_names(handler.type))}")
             caught = {handler.name: PLAIN} if handler.name else {}
@@ -253,7 +257,7 @@ class _BodyReader(ExpressionReader):
                 end, when = self.variables, Condition(PLAIN, True, "")
             result = result if end is None else end
         self.variables = at_failure if result is None else result
-        return self.block(node.finalbody) or result is None
+        return self._finally(node.finalbody, first_assigned) or result is None
 
     _run_TryStar = _run_Try
 
@@ -278,7 +282,7 @@ class _BodyReader(ExpressionReader):
 
     def _run_ImportFrom(self, node: ast.ImportFrom) -> None:
         module = self.definition.module
-        source = absolute_module(node, module.name, module.file)
+        source = syntax.absolute_module(node, module.name, module.file)
         for alias in node.names:
             if alias.name == "*":
                 self.body.stars.append(model.Star(source, self.guard, node.lineno))
@@ -364,6 +368,8 @@ def _plain_body(node: ast.Module | ast.ClassDef, definition: Definition) -> Body
 def _function_body(node: _Function, definition: Definition) -> Body:
     reader = _BodyReader(definition)
     body = reader.body
+    if definition.may_mention("nonlocal"):
+        reader.nonlocals = changes.nonlocal_names(node)
     reader.take_parameters(node.args)
     if isinstance(node, ast.Lambda):
         body.returns.append(reader.value(node.body))
@@ -375,20 +381,6 @@ def _function_body(node: _Function, definition: Definition) -> Body:
     # An inner function may run at any time, so it can see each value that a variable ever has.
     body.names = {name: model.Either([each.value for each in bindings]) for name, bindings in body.bindings.items()}
     return body
-
-
-def absolute_module(node: ast.ImportFrom, module: str, file: str) -> str:
-    if not node.level:
-        return node.module or ""
-    package = module if file.endswith("__init__.py") else module.rpartition(".")[0]
-    return ".".join(filter(None, [package.rsplit(".", node.level - 1)[0], node.module]))
-
-
-def parse(source: str, file: str) -> ast.Module:
-    """Raises SyntaxError, ValueError or RecursionError for a file that does not parse."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        return ast.parse(source, file)
 
 
 def module_of(tree: ast.Module, source: str, *, name: str, file: str) -> Definition:
