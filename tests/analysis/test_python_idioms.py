@@ -147,6 +147,19 @@ CASES = {
     ),
     "a walrus in a comprehension": ("def entry():\n h = None\n any((h := x) for x in (0, 1))\n if h: k.a[1]()", {A}),
     "a walrus that is skipped": ("def entry(c):\n f = True\n if c or (f := False): pass\n if f: k.a[1]()", {A}),
+    "fields set by computed names": (
+        "class C:\n f = False\n def __init__(self, **given):\n  for n in given: setattr(self, n, True)\n"
+        " def go(self):\n  if self.f: k.a[1]()\ndef entry(): C(f=True).go()",
+        {A},
+    ),
+    "an alias in an enum": (
+        "import enum\nclass E(enum.Enum):\n X = 1\n Y = 1\ndef entry():\n if E.X == E.Y: k.a[1]()",
+        {A},
+    ),
+    "a stub that a decorator dispatches for": (
+        "import functools\n@functools.singledispatch\ndef g(x): raise NotImplementedError\ndef entry(): g(1)",
+        {"unknown p.g"},
+    ),
     "spread arguments": ("def entry(*a): k.two(*a)", {A}),
     "one variable, called once for each function": (
         "def one(x): k.b[1]()\ndef entry(c):\n f = one if c else k.two\n if c: f(1)\n else: f(1, 2)",

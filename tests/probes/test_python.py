@@ -30,7 +30,8 @@ def test_3x_topk_softmax_ends_at_a_missing_name(report3):
     done = cli("trace", "-r", report3, "topk_softmax", "--source")
     assert done.returncode == 1
     assert "ixformer.functions.vllm_moe_topk_softmax [missing]" in done.stdout
-    assert "vllm/_custom_ops.py:13: F.vllm_moe_topk_softmax(weights, gates)" in done.stdout
+    assert "called at vllm/_custom_ops.py:13" in done.stdout
+    assert "13      F.vllm_moe_topk_softmax(weights, gates)" in done.stdout
     assert "def topk_softmax(weights, gates):" in done.stdout
     assert "2 broken" in cli("show", report3).stdout
     assert cli("trace", "-r", report3, "vllm._custom_ops", "--format", "mermaid").stdout.startswith("flowchart")

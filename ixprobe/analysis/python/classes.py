@@ -45,6 +45,24 @@ def _merged(orders: list[list[Base]]) -> list[Base]:
     return merged
 
 
+def _first_name_of(enum: Definition, member: str) -> str:
+    """A second name for a value is an alias of the first."""
+    written = enum.body.names[member]
+    for name, other in enum.body.names.items():
+        if isinstance(written, model.Literal) and isinstance(other, model.Literal) and other.value == written.value:
+            return name
+        if other is written and isinstance(written, model.Call):
+            return name
+    return member
+
+
+def _sets_computed_fields(definition: Definition) -> bool:
+    if definition.may_mention("self.__dict__.update(") and definition.module.lines:
+        return True
+    methods = (each for each in definition.body.inner if each.is_function and each.may_mention("setattr("))
+    return any(model.ANY_NAME in method.body.fields for method in methods)
+
+
 class Hierarchy:
     def __init__(self, resolver: "Resolver") -> None:
         self._resolver = resolver
@@ -128,7 +146,8 @@ class Hierarchy:
     def _of_enum(self, owner: Class | Instance, name: str) -> list[Maybe]:
         members = self.members_of_enum(owner.definition)
         if isinstance(owner, Class) or name not in ("value", "name"):
-            return [Maybe(member) for member in members if member.member == name]
+            named = (member for member in members if member.member == name)
+            return [Maybe(replace(each, member=_first_name_of(owner.definition, name))) for each in named]
         if name == "name":
             return [Maybe(Constant(owner.member)) if owner.member else DATA]
         frame, body = self._resolver.frame(owner.definition), owner.definition.body
@@ -162,6 +181,8 @@ class Hierarchy:
         found = [*self._fields(owner, name), *self._lookup(self.order(owner.definition), owner, name)]
         # A field is mostly set to None for a start, and filled in ways that cannot all be seen.
         may_change = self._resolver.modules.is_set_from_outside(name) or Constant(None) in values.live(found)
+        if any(isinstance(each.value, Constant) for each in found):
+            may_change = may_change or any(map(_sets_computed_fields, self.scanned_order(owner.definition)))
         if may_change and found:
             found.append(DATA)
         return found

@@ -177,13 +177,16 @@ class Graph:
         definition, arguments = function.definition, _arguments(call)
         if any(each.name.endswith("jit") and self._is_triton(each, definition) for each in definition.decorators):
             return Leaf(definition.name, "triton", definition=definition)
-        if not function.wrapped and all(each.name.rpartition(".")[2] in _TRANSPARENT for each in definition.decorators):
+        is_as_written = all(each.name.rpartition(".")[2] in _TRANSPARENT for each in definition.decorators)
+        if is_as_written and not function.wrapped:
             why = misfit(
                 definition.signature, arguments.positional, arguments.keywords, int(function.receiver is not None)
             )
             if why:
                 detail = f"{why}: {definition.short_name}{definition.signature}"
                 return Leaf(definition.name, "mismatch", detail=detail, error="TypeError", definition=definition)
+        if definition.body.is_stub and not is_as_written and not definition.is_decorated("abstractmethod"):
+            return Leaf(definition.name, "unknown", detail="its decorator may run another function", weight="dynamic")
         if definition.body.is_stub or (definition.is_decorated("abstractmethod") and not definition.body.calls):
             return Leaf(definition.name, "stub", error="NotImplementedError", definition=definition)
         return self.resolver.results.frame_of(function, call if _calls_a_parameter(definition) else None, caller)
