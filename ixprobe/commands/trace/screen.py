@@ -113,7 +113,8 @@ def _in_full(leaf: TraceLeaf, tone: Tone, *, is_whole: bool) -> list[Line]:
         lines += fitted(f"via {_way(leaf, 10**6 if is_whole else WIDTH - 8)}", "dim", 2, most)
     for condition in leaf.conditions if is_whole else leaf.conditions[-1:]:
         is_a_sentence = condition.startswith(("after ", "replaced ", "set by ", "case "))
-        lines += fitted(condition if is_a_sentence else f"if {condition}", "dim", 2, most=None if is_whole else 2)
+        text = condition if is_a_sentence else f"if {condition}"
+        lines += fitted(text, "dim", 2, most=None if is_whole else 2)
     return lines
 
 

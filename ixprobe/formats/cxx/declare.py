@@ -21,7 +21,11 @@ class Undeclarable(Exception):
 
 def depends_on_string_abi(demangled: str) -> int | None:
     """The value of _GLIBCXX_USE_CXX11_ABI that a name needs, if it needs one."""
-    return 1 if uses_cxx11_abi(demangled) else 0 if _STRINGS.search(demangled) else None
+    if uses_cxx11_abi(demangled):
+        return 1
+    if _STRINGS.search(demangled):
+        return 0
+    return None
 
 
 def _from_the_top(parameter: str) -> str:

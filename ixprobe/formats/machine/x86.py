@@ -23,11 +23,11 @@ from ixprobe.formats.machine.processor import (
     flags_after,
 )
 from ixprobe.formats.machine.values import ALL_BITS, Word
+from ixprobe.formats.machine.x86_shuffles import VECTOR_WORDS, shuffle_of
 
 _SIZES = {"byte": 1, "word": 2, "dword": 4, "qword": 8, "xword": 10, "tbyte": 10}
 _SIZES |= {"xmmword": 16, "ymmword": 32, "zmmword": 64}
 _VECTOR_SIZES = {"xmm": 16, "ymm": 32, "zmm": 64}
-_VECTOR_WORDS = 8
 _SPELLINGS = [(f"r{name}x", f"e{name}x", f"{name}x", f"{name}l") for name in "abcd"]
 _SPELLINGS += [(f"r{name}", f"e{name}", name, f"{name}l") for name in ("si", "di", "bp", "sp")]
 _SPELLINGS += [(f"r{number}", f"r{number}d", f"r{number}w", f"r{number}b") for number in range(8, 16)]
@@ -46,7 +46,6 @@ _WITH_A_CONSTANT = {"inc": "add {}, 1", "dec": "sub {}, 1"}
 _OTHER_NAMES = {"cdqe": "movsxd rax, eax", "cwde": "movsx eax, ax"}
 _IDLE = frozenset("nop endbr64 vzeroupper pause prefetcht0 prefetchw mfence".split())
 _SETS_RAX_AND_RDX = frozenset("mul div idiv cqo cdq cpuid rdtsc syscall".split())
-_WHOLE_MOVES = re.compile(r"mov(aps|ups|apd|upd|dqa\d*|dqu\d*)")
 
 
 class Operand(NamedTuple):
@@ -140,7 +139,7 @@ def _lanes(operand: Operand, state: State) -> tuple[Word, ...]:
         lanes = tuple(state.memory.words(operand.address(state), operand.size // 8))
     else:
         lanes = (operand.read(state),)
-    return lanes + (None,) * (_VECTOR_WORDS - len(lanes))
+    return lanes + (None,) * (VECTOR_WORDS - len(lanes))
 
 
 def _put_lanes(operand: Operand, state: State, lanes: tuple[Word, ...]) -> None:
@@ -153,43 +152,13 @@ def _put_lanes(operand: Operand, state: State, lanes: tuple[Word, ...]) -> None:
         operand.write(state, lanes[0])
 
 
-Lanes = tuple[Word, ...]
-# The result from two sources. Without AVX's `v`, the first source is the destination.
-_SHUFFLES: dict[str, Callable[[Lanes, Lanes], Lanes]] = {
-    **dict.fromkeys(("punpcklqdq", "unpcklpd", "movlhps", "movhps", "movhpd"), lambda a, b: (a[0], b[0])),
-    **dict.fromkeys(("punpckhqdq", "unpckhpd"), lambda a, b: (a[1], b[1])),
-    **dict.fromkeys(("movlps", "movlpd", "pinsrq 0"), lambda a, b: (b[0], a[1])),
-    **dict.fromkeys(("movddup", "pbroadcastq", "broadcastsd", "pshufd 0x44"), lambda a, b: (b[0],) * _VECTOR_WORDS),
-    **dict.fromkeys(("inserti128 1", "insertf128 1", "inserti64x2 1"), lambda a, b: a[:2] + b[:2]),
-    **dict.fromkeys(("movq", "movsd"), lambda a, b: (b[0], 0)),
-    **dict.fromkeys(("movd", "movss"), lambda a, b: (values.low(b[0], 4), 0)),
-    **dict.fromkeys(("pextrq 1", "pshufd 0xee"), lambda a, b: (b[1], b[1])),
-    "movhlps": lambda a, b: (b[1], a[1]),
-    "pinsrq 1": lambda a, b: (a[0], b[0]),
-    "pshufd 0x4e": lambda a, b: (b[1], b[0]),
-    "shufpd 1": lambda a, b: (a[1], b[0]),
-    "shufpd 2": lambda a, b: (a[0], b[1]),
-    "paddq": lambda a, b: tuple(calculated("add", left, right, 8) for left, right in zip(a, b, strict=True)),
-}
-
-
-def _shuffle(name: str, texts: list[str]) -> Callable[[Lanes, Lanes], Lanes]:
-    if _WHOLE_MOVES.fullmatch(name):
-        return lambda a, b: b
-    if name in ("pxor", "xorps", "xorpd") and texts[-1] == texts[-2]:
-        return lambda a, b: (0,) * _VECTOR_WORDS
-    if name in ("movhps", "movhpd") and "[" in texts[0]:
-        return lambda a, b: b[1:]
-    return _SHUFFLES.get(name, lambda a, b: (None,) * _VECTOR_WORDS)
-
-
 def _vector_step(mnemonic: str, texts: list[str]) -> Step:
     name = mnemonic.removeprefix("v")
     if _NUMBER.fullmatch(texts[-1]):
         name, texts = f"{name} {texts[-1]}", texts[:-1]
     if "comis" in name or name == "ptest" or len(texts) < 2:
         return _unknown_step([])
-    shuffle = _shuffle(name, texts)
+    shuffle = shuffle_of(name, texts)
     target, first, second = _operand(texts[0]), _operand(texts[-2]), _operand(texts[-1])
     return lambda state: _put_lanes(target, state, shuffle(_lanes(first, state), _lanes(second, state)))
 

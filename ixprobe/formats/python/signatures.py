@@ -32,6 +32,12 @@ def _pieces(signature: str) -> list[str] | None:
     return None
 
 
+def _name_in_schema(declared: str) -> str:
+    if declared == "...":
+        return "*rest"
+    return declared.split()[-1].lstrip("!?")
+
+
 @functools.lru_cache(maxsize=4096)
 def parameters(signature: str, schema: bool = False) -> tuple[Parameter, ...] | None:
     pieces = _pieces(signature) if signature.startswith("(") else None
@@ -41,9 +47,7 @@ def parameters(signature: str, schema: bool = False) -> tuple[Parameter, ...] | 
     after_star = False
     for piece in pieces:
         declared = _DEFAULT.split(piece)[0].strip()
-        match = _PARAMETER.match(
-            ("*rest" if piece == "..." else declared.split()[-1].lstrip("!?")) if schema and declared else piece
-        )
+        match = _PARAMETER.match(_name_in_schema(declared) if schema and declared else piece)
         if not match:
             continue  # the tail of a C++ type or a lambda, which has commas of its own
         stars, name = match.groups()
@@ -51,7 +55,8 @@ def parameters(signature: str, schema: bool = False) -> tuple[Parameter, ...] | 
             found = [each._replace(kind="positional") for each in found]
         elif stars:
             after_star = True
-            found += [Parameter(name, "*" if stars == "*" else "**", False, piece)] * bool(name)
+            if name:
+                found.append(Parameter(name, "*" if stars == "*" else "**", False, piece))
         else:
             found.append(Parameter(name, "keyword" if after_star else "either", declared == piece, piece))
     return tuple(found)

@@ -41,9 +41,13 @@ def ask(library: str) -> Any:
         return {"problem": str(error), "absent": str(error).startswith(f"{library}: cannot open")}
     answer = {"version": number(getattr(cuda, "cuDriverGetVersion", None))}
     status = cuda.cuInit(0)
-    count = 0 if status == NO_DEVICE else None if status else number(cuda.cuDeviceGetCount)
+    if status == NO_DEVICE:
+        return {**answer, "devices": []}
+    if status:
+        return {**answer, "problem": f"cuInit returned error {status}"}
+    count = number(cuda.cuDeviceGetCount)
     if count is None:
-        return {**answer, "problem": f"cuInit returned error {status}" if status else "cuDeviceGetCount failed"}
+        return {**answer, "problem": "cuDeviceGetCount failed"}
     return {**answer, "devices": [describe(cuda, number(cuda.cuDeviceGet, index)) for index in range(count)]}
 
 
