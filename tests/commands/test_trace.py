@@ -199,7 +199,9 @@ def test_real_layers_reach_their_ops(request, report, moe, layer):
     left = [leaf for leaf in result.leaves if not leaf.ruled_out]
     assert RUNS[layer] <= {leaf.name.rpartition(".")[2] for leaf in left if leaf.status in ("native", "triton")}
     assert sum(leaf.status == "unknown" for leaf in left) <= 0.15 * len(left)
-    assert not [leaf.name for leaf in left if leaf.name.startswith(("torch.ops._rocm_C", "torch.ops._xpu_C"))]
+    foreign = {leaf.name for leaf in left if leaf.name.startswith(("torch.ops._rocm_C", "torch.ops._xpu_C"))}
+    # 0.8.5 chooses this op by the device's name, which only a run can tell.
+    assert foreign <= ({"torch.ops._rocm_C.paged_attention"} if report == "vllm8" else set())
 
 
 @pytest.mark.stacks

@@ -17,7 +17,9 @@ def overloads(function):
 def members(name, owner, seen):
     for key, value in vars(owner).items():
         value = getattr(value, "__func__", value)
-        if isinstance(value, (types.BuiltinFunctionType, types.MethodDescriptorType)):
+        if value is object.__new__:  # an enum keeps it; it is Python's, and not the module's
+            yield f"{name}.{key}", ["attribute", []]
+        elif isinstance(value, (types.BuiltinFunctionType, types.MethodDescriptorType)):
             yield f"{name}.{key}", ["function", overloads(value)]
         elif isinstance(value, (type, types.ModuleType)):
             yield f"{name}.{key}", ["class" if isinstance(value, type) else "module", []]

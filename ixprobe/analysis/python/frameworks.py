@@ -220,8 +220,9 @@ class Frameworks:
             for each in module.body.inner
             if each.is_class and "forward" in each.body.names and each.may_mention("torch.ops.")
         ]
-        entered = [each for each in beside if each.may_mention("] = self")] or self._layers_near(module)
-        return [Maybe(Instance(each), inferred=True) for each in entered or beside]
+        entered = [each for each in beside if each.may_mention("] = self")]
+        possible = entered or dict.fromkeys([*beside, *self._layers_near(module)])
+        return [Maybe(Instance(each), inferred=True) for each in possible]
 
     def _gate_of(self, definition: Definition) -> Iterator[Maybe]:
         """What the class itself answers when it is asked whether it can run here. It may add a reason."""

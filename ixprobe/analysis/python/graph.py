@@ -77,7 +77,7 @@ class Graph:
             edges.append(Edge(Leaf(site.label, "unknown", detail=values.RUN_TIME, weight="minor")))
         standing = self.resolver.logic.standing(site.guard, frame)
         tested = standing.tested | self._tested_around(frame.definition)
-        if len(edges) > 1:
+        if len(edges) > 1 or (len(found) > 1 and standing.open_conditions):  # the other may be None
             edges = list(map(self._as_a_choice, edges))
         is_a_choice = sum(not edge.ruled_out for edge in edges) > 1
         for edge in edges:

@@ -262,6 +262,8 @@ class Resolver:
 
     def named(self, dotted: str) -> list[Maybe]:
         """As attributes from the top, as Python goes; else from a module that a function of its name hides."""
+        if not dotted:
+            return []
         parts = dotted.split(".")
         found: list[Maybe] = []
         for length in range(1, len(parts) + 1):

@@ -112,7 +112,7 @@ class Standard:
         names = values.texts(self.first(call, frame))
         if names is None or any(name.startswith(".") for name in names):
             return [Maybe(Unresolved("importlib.import_module()", "it is loaded at run time"))]
-        return [each for name in names for each in self._resolver.namespaces.module(name)]
+        return [each for name in names if name for each in self._resolver.namespaces.module(name)]
 
     def _taken(self, call: model.Call, frame: Frame) -> list[Maybe] | None:
         """The attribute that `getattr` or `hasattr` names; None if that is computed."""
