@@ -17,7 +17,7 @@ def overloads(function):
 def members(name, owner, seen):
     for key, value in vars(owner).items():
         value = getattr(value, "__func__", value)
-        if value is object.__new__:  # an enum keeps it; it is Python's, and not the module's
+        if key == "_new_member_":  # Python puts it into every enum
             yield f"{name}.{key}", ["attribute", []]
         elif isinstance(value, (types.BuiltinFunctionType, types.MethodDescriptorType)):
             yield f"{name}.{key}", ["function", overloads(value)]
