@@ -149,7 +149,7 @@ def _groups(leaves: list[TraceLeaf], room: int) -> Iterator[Line]:
 def screen(result: Trace, *, to: str | None) -> list[Line]:
     """With `to`, each way is given whole, however long that is."""
     head = [*verdict(result), *_problems(result.problems), Line("")]
-    foot = [Line(note, "warn") for note in result.notes[:2]]  # a path is of no use once it is cut
+    foot = [Line(note, "warn") for note in result.notes[:6]]  # a path is of no use once it is cut
     leaves = _notable(result)
     if to:
         leaves = [leaf for leaf in result.leaves if not leaf.ruled_out]

@@ -243,6 +243,9 @@ def _bit_field(mnemonic: str, texts: list[str]) -> Reading:
         old = target.read(state) if mnemonic.startswith("bf") else 0
         if mnemonic in ("ubfx", "bfxil"):
             return _inserted(old, calculated("right", source.read(state), position, 8), 0, width)
+        if mnemonic == "sbfiz":  # the field's top bit fills all above it
+            at_the_top = calculated("left", source.read(state), 64 - width, 8)
+            return calculated("left", calculated("signed right", at_the_top, 64 - width, 8), position, 8)
         return _inserted(old, source.read(state), position, width)
 
     return read
