@@ -43,6 +43,7 @@ _ALIASES = {
     "tst": "ands xzr, {all}",
     "neg": "sub {0}, xzr, {rest}",
     "mvn": "bic {0}, #-1, {rest}",
+    "mneg": "msub {0}, {rest}, xzr",
     "cset": "csel {0}, #1, #0, {1}",
     "csetm": "csel {0}, #-1, #0, {1}",
 }
