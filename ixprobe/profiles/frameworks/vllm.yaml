@@ -64,7 +64,7 @@ platforms:
     rocm:
       classes: [vllm.platforms.rocm.RocmPlatform]
       answers_yes: [is_rocm, is_hip, is_cuda_alike]
-      own_code: '(?i)rocm|aiter|quick_?all_?reduce|\.hip[a-z]|\.amd\.|rdna\d|\.mori'
+      own_code: '(?i)rocm|aiter|quick_?all_?reduce|\.hip[a-z]|\.amd\.|[._]rdna|(?-i:RDNA)|\.mori'
       torch_build: '\+rocm'
       torch_library: libtorch_hip.so
       torch_versions: [hip]
@@ -77,7 +77,7 @@ platforms:
     xpu:
       classes: [vllm.platforms.xpu.XPUPlatform]
       answers_yes: [is_xpu]
-      own_code: '(?i)[._]xpu|ipex|\.INCARK'
+      own_code: '(?i)[._]xpu|ipex|\.INCARK|(?-i:XPU)'
       torch_build: '\+xpu'
       torch_versions: [xpu]
     tpu:
