@@ -8,6 +8,7 @@ from ixprobe.commands.bind import bind
 from ixprobe.commands.build import build
 from ixprobe.commands.check import check
 from ixprobe.commands.diff import diff
+from ixprobe.commands.doctor import doctor
 from ixprobe.commands.explain import explain
 from ixprobe.commands.find import find
 from ixprobe.commands.probes import list_probes
@@ -28,6 +29,7 @@ __all__ = [
     "build",
     "check",
     "diff",
+    "doctor",
     "explain",
     "find",
     "list_probes",

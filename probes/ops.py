@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ixprobe import Probe, ProbeContext, profiles
 from ixprobe.analysis.python.modules import Modules
-from ixprobe.report.model import CompiledLibrary, Ops
+from ixprobe.report.model import CompiledLibrary, Native, Ops
 from ixprobe.report.tables import OPS_TABLE, Op
 from ixprobe.scanning.groundwork import Groundwork
 from ixprobe.scanning.stack import importing
@@ -59,10 +59,17 @@ class _Collector:
         if None not in unread:
             self.unread_namespaces[library.path] = sorted(set(filter(None, unread)))
 
+    def _is_out_of_focus(self, path: str) -> bool:
+        native = self._report.section(Native)
+        was_tried = native is not None and path in native.not_read
+        return self._ground.options.focus is not None and not was_tried and not self._report.not_run("native")
+
     def in_binaries(self) -> Iterator[Op]:
         """Of the libraries that the import did not load."""
         report = self._report
         for path in [each.path for each in report.op_registrars() if each.path not in self.served]:
+            if path not in report.compiled and self._is_out_of_focus(path):
+                continue  # it does not hold the name of the error's op
             if path not in report.compiled:
                 self._context.gap(path, f"it registers ops, and {report.why_not_disassembled(path)}", kind="ops")
                 continue

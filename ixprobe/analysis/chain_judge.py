@@ -1,14 +1,16 @@
 """Is this chain broken? Every command asks here."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ixprobe import profiles
 from ixprobe.analysis.causes.python import Diagnosis
 from ixprobe.analysis.python import chains, entry_points, trees
 from ixprobe.analysis.python.chains import Chains
 from ixprobe.analysis.python.ends import Leaf
 from ixprobe.analysis.python.graph import Graph
 from ixprobe.findings.gap import Gap
-from ixprobe.findings.problem import Fault
+from ixprobe.findings.problem import Fault, as_warnings
 from ixprobe.report.model import Chain, Dispatch
 from ixprobe.report.reader import ReportReader
 
@@ -79,3 +81,29 @@ def of_report(report: ReportReader) -> list[Chain]:
     if stored and report.assumptions:
         return of_stack(Graph(report))
     return stored.chains if stored else []
+
+
+def broken_names(graph: Graph) -> list[str]:
+    """As `of_report` would tell, without drawing any tree."""
+    stored = graph.report.section(Dispatch)
+    if stored and not graph.report.assumptions:
+        return [chain.name for chain in stored.chains if chain.broken]
+    starts = set(filter(None, entry_points.resolved(graph).values()))
+    breaking = (
+        name
+        for name in sorted(starts.union(entry_points.wrappers(graph)))
+        if breaking_ends(chains.from_name(graph, name))
+    )
+    return [name for name in breaking if name in starts or entry_points.is_called(graph, name)]
+
+
+def faults_of_the_stack(graph: Graph, name: str) -> Iterator[Fault]:
+    """An error is one that a model must meet. None need call a wrapper, or take an open branch."""
+    traced = chains.from_name(graph, name)
+    is_entry_point = name.rpartition(".")[0] not in profiles.wrapper_modules()
+    for leaf in breaking_ends(traced):
+        faults = faults_at(traced, leaf)
+        if is_entry_point and leaf in traced.unavoidable:
+            yield from faults
+        else:
+            yield from as_warnings(faults)

@@ -2,6 +2,7 @@
 
 import re
 
+from ixprobe import profiles
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.lookup import Lookup, Present, not_found
 from ixprobe.formats.records import DeviceCode
@@ -17,13 +18,24 @@ def is_ptx(target: str) -> bool:
     return target.startswith("compute_")
 
 
+def _capability(target: re.Match[str]) -> tuple[int, int]:
+    """Under its newest name."""
+    number = target["major"] + target["minor"]
+    for vendor in profiles.vendors():
+        number = vendor.driver.renamed.get(number, number)
+    return int(number[:-1]), int(number[-1])
+
+
+def _takes_only_its_own_code(architecture: str) -> bool:
+    return any(architecture in vendor.driver.own_code_only for vendor in profiles.vendors())
+
+
 def _runs_on(target: str, architecture: str) -> bool:
     built, device = _TARGET.fullmatch(target), _TARGET.fullmatch(architecture)
     if not built or not device:
         return target == architecture
-    wanted = (int(built["major"]), int(built["minor"]))
-    offered = (int(device["major"]), int(device["minor"]))
-    if built["suffix"] == "a":
+    wanted, offered = _capability(built), _capability(device)
+    if built["suffix"] == "a" or (_takes_only_its_own_code(architecture) and not is_ptx(target)):
         return wanted == offered
     if is_ptx(target) and not built["suffix"]:  # the driver compiles it for any later device
         return wanted <= offered
@@ -33,6 +45,12 @@ def _runs_on(target: str, architecture: str) -> bool:
 
 def _serves(code: DeviceCode, architecture: str) -> bool:
     return any(_runs_on(target, architecture) for target in (*code.machine_code, *code.ptx))
+
+
+def needing_ptx(library: Library, architecture: str) -> list[DeviceCode]:
+    """The containers that a device runs only after the driver has compiled their PTX."""
+    fitting = (code for code in library.device_code if not code.empty and _serves(code, architecture))
+    return [code for code in fitting if not any(_runs_on(target, architecture) for target in code.machine_code)]
 
 
 def look_up(report: ReportReader, library: Library, architecture: str) -> Lookup[list[DeviceCode]]:

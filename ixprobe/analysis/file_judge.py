@@ -26,6 +26,7 @@ class Judgement:
     faults: list[Fault]
     attempt: Attempt | None = None  # None where the loader refuses the file outright
     hiding: list[Gap] = field(default_factory=list)
+    is_unused_variant: bool = False
 
     @property
     def verdict(self) -> Verdict:
@@ -114,7 +115,13 @@ class Judge:
             return replace(cause, wanted=(Wanted(symbol.mangled, symbol.name),))
         if isinstance(attempt.answer_for(unbound), Unknown):
             return self._guess(unbound, case)
-        return symbols.diagnose(case)
+        fault = symbols.diagnose(case)
+        if isinstance(fault, symbols.NotLinked) and self._arranges_its_own_loading(unbound.needer.object):
+            return replace(fault, severity="warning", notes=("it counts on being loaded after that, with RTLD_GLOBAL",))
+        return fault
+
+    def _arranges_its_own_loading(self, module: Object) -> bool:
+        return any(opening.by == module.path for opening in self.files.openings)
 
     def _faults(self, subject: Object, attempt: Attempt) -> Iterator[Fault]:
         for rule in file_causes.RULES:

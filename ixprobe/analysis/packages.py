@@ -6,6 +6,8 @@ from collections.abc import Iterable
 
 from packaging.utils import canonicalize_name
 
+from ixprobe.analysis.installed.blame import Blame
+from ixprobe.analysis.installed.inventory import Inventory
 from ixprobe.findings import problem
 from ixprobe.findings.problem import Fault, Problem
 from ixprobe.report import model
@@ -43,6 +45,9 @@ def _distribution(report: ReportReader, package: str) -> str:
 
 
 def owner(report: ReportReader, where: str) -> str | None:
+    installed = Inventory.of(report).owner(where)
+    if installed:
+        return installed.name
     if "/" in where:
         return _of_path(report, where)
     if not where or paths.is_shared_object_name(where):  # a dump, or a bare name in a log
@@ -55,9 +60,13 @@ def problems(report: ReportReader, faults: Iterable[Fault]) -> list[Problem]:
     return problem.worded(faults, package_of=lambda where: owner(report, where))
 
 
+def roots(report: ReportReader, faults: Iterable[Fault]) -> list[Fault]:
+    return Blame(report).at_the_root(problem.without_consequences(problem.merged(faults)))
+
+
 def root_problems(report: ReportReader, faults: Iterable[Fault]) -> list[Problem]:
     """What a command gives as `problems[]`: consequences are left to their causes."""
-    return problems(report, problem.without_consequences(problem.merged(faults)))
+    return problems(report, roots(report, faults))
 
 
 def shadowed_copies(report: ReportReader, names: Iterable[str]) -> list[str]:

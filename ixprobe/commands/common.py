@@ -15,6 +15,7 @@ from ixprobe.render.document import Block, Line, gap_lines
 from ixprobe.support.records import plain
 
 if TYPE_CHECKING:
+    from ixprobe.commands.ignoring import Ignored
     from ixprobe.report.model import Fact
 
 
@@ -54,6 +55,11 @@ PlatformOption = Annotated[
 AssumeOption = Annotated[
     list[str] | None, typer.Option(metavar="NAME=VALUE", help="The value of a switch, or of a name in a condition.")
 ]
+AssumePresentOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="GLOB", help="A library that only the target host has, such as 'libcuda.so*'."),
+]
+IgnoreOption = Annotated[str | None, typer.Option(metavar="FILE", help="Accepted problems, each with a reason.")]
 AllOption = Annotated[bool, typer.Option("--all", help="Leave nothing out.")]
 
 
@@ -113,3 +119,7 @@ def interpreter_lines(interpreter: "Fact | None") -> list[Line]:
     if interpreter is None:
         return []
     return [Line(f"python: {interpreter.value} ({interpreter.source})", "dim")]
+
+
+def ignored_lines(ignored: "Sequence[Ignored]") -> list[Line]:
+    return [Line(f"ignored: [{each.cause}] {each.name}: {each.reason}", "dim") for each in ignored]

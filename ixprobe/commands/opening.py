@@ -2,17 +2,22 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ixprobe.report import store
 from ixprobe.report.assumptions import Assumed, assumptions
 from ixprobe.report.reader import ReportReader
-from ixprobe.support.arguments import optional_text
+from ixprobe.support.arguments import listed, optional_text
 from ixprobe.support.errors import InputError
 from ixprobe.support.paths import AnyPath
 
+if TYPE_CHECKING:
+    from ixprobe.scanning.scan import Focus
+
 THIS_HOST = "this host"
-_LOADER_PROBES = ("host", "elf", "sdk", "devices")
+_LOADER_PROBES = ("host", "elf", "sdk", "devices", "packages")
 _PYTHON_PROBES = ("native", "python", "ops")
 
 
@@ -45,28 +50,38 @@ def read_files(files: Sequence[AnyPath]) -> ReportReader:
     return runner.scan_temporarily(given, scan.Options(only=["elf"], loading=given.given), "the given files")
 
 
-def this_host(
-    python: AnyPath | None, *, loading: Sequence[AnyPath] = (), with_python: bool = False, sdk: str | None = None
-) -> ReportReader:
-    """As the loader sees it, with all that the `loading` files need."""
+@dataclass(frozen=True)
+class HostScan:
+    """How much of this host a question needs."""
+
+    loading: Sequence[AnyPath] = ()  # files whose needs are read too
+    with_python: bool = False
+    packages: Sequence[str] = ()
+    focus: "Focus | None" = None
+    sdk: str | None = None
+
+
+def this_host(python: AnyPath | None, wish: HostScan) -> ReportReader:
     from ixprobe.scanning import runner, scan, source
 
     host = source.Source("host")
-    only = list(_LOADER_PROBES)
-    if with_python:
-        only += _PYTHON_PROBES
-    options = scan.Options(python=optional_text(python), sdk=sdk, only=only, loading=host.admit(loading))
+    options = scan.Options(
+        python=optional_text(python),
+        sdk=wish.sdk,
+        packages=wish.packages,
+        only=[*_LOADER_PROBES, *(_PYTHON_PROBES if wish.with_python else ())],
+        loading=host.admit(wish.loading),
+        focus=wish.focus,
+    )
     return runner.scan_temporarily(host, options, THIS_HOST)
 
 
-def report_or_host(
-    report: AnyPath | None, python: AnyPath | None, *, loading: Sequence[AnyPath] = (), with_python: bool = False
-) -> ReportReader:
+def report_or_host(report: AnyPath | None, python: AnyPath | None, wish: HostScan) -> ReportReader:
     if report and python:
         raise InputError("a report has its own interpreter, so -r does not go with --python")
     if report:
         return open_any(report)
-    return this_host(python, loading=loading, with_python=with_python)
+    return this_host(python, wish)
 
 
 def open_pair(old: AnyPath, new: AnyPath) -> tuple[ReportReader, ReportReader]:
@@ -75,10 +90,12 @@ def open_pair(old: AnyPath, new: AnyPath) -> tuple[ReportReader, ReportReader]:
     return open_any(old), open_any(new)
 
 
-def assuming(report: ReportReader, platform: str | None, assume: Assumed) -> ReportReader:
+def assuming(
+    report: ReportReader, platform: str | None, assume: Assumed, present: str | Sequence[str] = ()
+) -> ReportReader:
     from ixprobe.analysis.python.setting import Setting
 
-    report.assumptions = assumptions(platform, assume)
+    report.assumptions = assumptions(platform, assume, listed(present))
     if platform:
         Setting(report)  # a wrong name is refused, even where no chain is followed
     return report

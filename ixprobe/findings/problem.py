@@ -9,6 +9,12 @@ from typing import Literal
 # `unknown` is the likely cause, if what was not read does not help.
 Severity = Literal["error", "warning", "unknown"]
 _WORST_FIRST: tuple[Severity, ...] = ("error", "unknown", "warning")
+# docs/causes.md says what each means.
+CAUSES = (
+    "absent arguments attribute cxx11-abi device-arch driver flavour library-missing machine module namespace "
+    "not-linked op pybind11-abi python-abi requirement shadowed-library shadowed-package signature stub "
+    "symbol-version undefined-name"
+).split()
 
 
 @dataclass(frozen=True)
@@ -56,6 +62,11 @@ class Fault(ABC):
     sites: tuple[Site, ...] = field(default=(), compare=False)
     wanted: tuple[Wanted, ...] = field(default=(), compare=False)
     notes: tuple[str, ...] = field(default=(), compare=False)  # such as what follows from it
+    # Set once it is known whose files these are, since users act on packages.
+    advice: str = field(default="", compare=False)
+    package: str | None = field(default=None, compare=False)
+    is_mended_by_rebuilding: bool = field(default=False, compare=False)  # that package
+    was_met: bool = field(default=False, compare=False)  # a log shows it, so a mismatch that explains it is an error
 
     @abstractmethod
     def name(self) -> str:
@@ -79,6 +90,10 @@ class Fault(ABC):
     def to_change(self) -> str | None:
         """The path or dotted name whose package the user has to change."""
         return next((site.path for site in self.sites), None)
+
+    def provider(self) -> str | None:
+        """The path or dotted name of what lacks the thing that is wanted."""
+        return None
 
     def explains(self, other: "Fault") -> bool:
         """Whether the other fault is a mere consequence of this one."""
@@ -121,6 +136,14 @@ def merged(faults: Iterable[Fault]) -> list[Fault]:
     return sorted(map(_joined, groups.values()), key=lambda fault: _WORST_FIRST.index(fault.severity))
 
 
+def as_warnings(faults: Iterable[Fault]) -> list[Fault]:
+    return [replace(fault, severity="warning", was_met=False) for fault in faults]
+
+
+def as_errors(faults: Iterable[Fault]) -> list[Fault]:
+    return [replace(fault, severity="error") for fault in faults]
+
+
 def without_consequences(faults: Sequence[Fault]) -> list[Fault]:
     return [fault for fault in faults if not any(other.explains(fault) for other in faults)]
 
@@ -134,12 +157,12 @@ def _in_words(fault: Fault, package_of: Callable[[str], str | None]) -> Problem:
         cause=fault.cause,
         severity=fault.severity,
         name=fault.name(),
-        package=package_of(fault.to_change() or ""),
+        package=fault.package or package_of(fault.to_change() or ""),
         sites=list(fault.sites),
         symbols=list(dict.fromkeys(symbol.mangled for symbol in fault.wanted if symbol.mangled)),
         nearest=fault.nearest(),
         comparisons=fault.comparisons(),
         summary=fault.summary(),
         details=[*fault.details(), *fault.notes],
-        fix=fault.fix(),
+        fix=fault.advice or fault.fix(),
     )

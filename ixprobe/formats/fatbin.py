@@ -16,7 +16,7 @@ _CONTAINER = struct.Struct("<IHHQ")
 _PADDING_CHUNK = 4096
 
 _NVIDIA_MAGIC = 0xBA55ED50
-_NVIDIA_ENTRY = struct.Struct("<H2xIQ12xI8xQ")
+_NVIDIA_ENTRY = struct.Struct("<H2xIQ8xHHI8xQ")
 _PTX, _CUBIN, _LTO_IR, _MERCURY = 1, 2, 8, 16
 _COMPRESSED = 0x2000 | 0x8000  # LZ4, Zstandard
 _UNPACKED_SIZE = struct.Struct("<56xQ")
@@ -39,7 +39,7 @@ class Fatbins:
 class _Walker:
     def __init__(self, file: BinaryIO, elf: Layout) -> None:
         self._file, self._elf = file, elf
-        self.groups: Counter[tuple[str, frozenset[str], frozenset[str], bool]] = Counter()
+        self.groups: Counter[tuple[str, frozenset[str], frozenset[str], bool, str | None]] = Counter()
         self.kernels: dict[str, set[str]] = defaultdict(set)
         self.problems: list[str] = []
 
@@ -69,8 +69,9 @@ class _Walker:
 
     def _nvidia(self, position: int, end: int) -> None:
         machine_code, ptx, empty = set(), set(), True
+        isa_versions = set()
         while position < end:
-            kind, header_size, size, sm, flags = self._unpack(_NVIDIA_ENTRY, position, end, "an entry")
+            kind, header_size, size, minor, major, sm, flags = self._unpack(_NVIDIA_ENTRY, position, end, "an entry")
             if header_size < _NVIDIA_ENTRY.size or position + header_size + size > end:
                 raise BadElf(f"an entry at byte {position:,} does not fit its container")
             number = f"{sm}{''.join(suffix for flag, suffix in _ARCH_SUFFIXES.items() if flags & flag)}"
@@ -78,12 +79,14 @@ class _Walker:
                 machine_code.add(f"sm_{number}")
             elif kind == _PTX:
                 ptx.add(f"compute_{number}")
+                isa_versions.add(f"{major}.{minor}")
             elif kind != _LTO_IR:  # input for the linker, which no driver runs
                 raise BadElf(f"an entry at byte {position:,} is of the unknown kind {kind}")
             empty = empty and kind == _CUBIN and self._is_stub(position, header_size, size, flags)
             position += header_size + size
         if machine_code or ptx:
-            self.groups["nvidia", frozenset(machine_code), frozenset(ptx), empty] += 1
+            isa = max(isa_versions, key=version_key, default=None)
+            self.groups["nvidia", frozenset(machine_code), frozenset(ptx), empty, isa] += 1
 
     def _is_stub(self, position: int, header_size: int, size: int, flags: int) -> bool:
         """nvcc's link step adds a cubin without code. A compressed one is told by its size, too small for a kernel."""
@@ -113,7 +116,7 @@ class _Walker:
             position = payload + size
         if not architectures:
             raise BadElf(f"a CoreX container ending at byte {end:,} holds no machine code, and bitcode is not read")
-        self.groups["iluvatar", frozenset(architectures), frozenset(), False] += 1
+        self.groups["iluvatar", frozenset(architectures), frozenset(), False, None] += 1
 
     def _corex_image(self, image: Layout) -> str:
         targets = [
@@ -148,10 +151,10 @@ def read_fatbins(file: BinaryIO, elf: Layout) -> Fatbins:
         except BadElf as error:
             walker.problems.append(str(error))
     code = [
-        DeviceCode(vendor, n, _in_order(sass), _in_order(ptx), empty)
-        for (vendor, sass, ptx, empty), n in walker.groups.items()
+        DeviceCode(vendor, n, _in_order(sass), _in_order(ptx), empty, isa)
+        for (vendor, sass, ptx, empty, isa), n in walker.groups.items()
     ]
-    code.sort(key=lambda group: (-group.containers, group.machine_code, group.ptx, group.empty))
+    code.sort(key=lambda group: (-group.containers, group.machine_code, group.ptx, group.empty, group.ptx_isa or ""))
     kernels = [Kernel(name, ",".join(_in_order(found)), demangle(name)) for name, found in walker.kernels.items()]
     more = f" (and {len(walker.problems) - 1:,} more)" if len(walker.problems) > 1 else ""
     return Fatbins(code, kernels, walker.problems[0] + more if walker.problems else None)

@@ -41,6 +41,7 @@ class DeviceCode:
     machine_code: list[str]
     ptx: list[str]
     empty: bool = False  # they hold no code, so no device needs them
+    ptx_isa: str | None = None  # the newest version of the PTX language in them
 
 
 @dataclass(frozen=True)

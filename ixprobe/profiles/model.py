@@ -15,6 +15,7 @@ class Packages:
     imports: list[str] = field(default_factory=list)  # modules to import, beyond packages and entry points
     plugin_groups: list[str] = field(default_factory=list)  # entry point groups
     versions: list[str] = field(default_factory=list)  # globs on the distributions whose versions are kept
+    reported: list[str] = field(default_factory=list)  # globs on those that a bug report lists too
     listed_last: list[str] = field(default_factory=list)  # globs on those that matter least to a reader
 
 
@@ -102,6 +103,49 @@ class DeviceRules:
 
 
 @dataclass(frozen=True)
+class Release:
+    driver: str  # the one that it came with
+    ptx: str  # the newest PTX that this driver compiles
+
+
+@dataclass(frozen=True)
+class DriverError:
+    """An error of the driver or the runtime, by its code and by its words in a log."""
+
+    kind: Literal["no-driver", "too-old", "ptx", "mismatch", "stub", "no-device", "no-code"]
+    texts: list[str]  # regular expressions
+    codes: list[int] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class DriverRules:
+    title: str = "GPU"  # as in "the … driver"
+    libraries: list[str] = field(default_factory=list)  # globs on what the driver installs, and a container is given
+    kernel_module: dict[str, str] = field(default_factory=dict)  # a file, and the pattern of the version in it
+    runtime_library: str | None = None  # a pattern on a soname, whose group is the runtime's major version
+    least: dict[str, str] = field(default_factory=dict)  # the oldest driver for each major version of the runtime
+    releases: dict[str, Release] = field(default_factory=dict)
+    errors: list[DriverError] = field(default_factory=list)
+    on_mismatch: str = "use the driver library that came with the host's driver"
+    own_code_only: list[str] = field(default_factory=list)  # architectures that run no other's machine code
+    renamed: dict[str, str] = field(default_factory=dict)  # architectures, old and new
+
+
+@dataclass(frozen=True)
+class Builds:
+    """Where Python packages that are built for this vendor come from."""
+
+    is_own_fork: bool = False  # then a public wheel must never take the place of one
+    torch_flavour: str | None = None  # where its devices are served on top of another platform's torch
+    index: str | None = None  # `{runtime}` stands for a version such as 12.8, and `{digits}` for 128
+    runtimes: list[str] = field(default_factory=list)  # those that the index has had builds for
+    distributions: list[str] = field(default_factory=list)  # globs on the wheels that hold its libraries
+    wheel_of: dict[str, str] = field(
+        default_factory=dict
+    )  # for a library, the last word of its wheel's name if another
+
+
+@dataclass(frozen=True)
 class Vendor:
     name: str  # of its stack, as in a report
     vendor: str  # as in a manifest's `when`
@@ -116,6 +160,8 @@ class Vendor:
     families: list[Family] = field(default_factory=list)
     packages: Packages = field(default_factory=Packages)
     machine_code: MachineCode = field(default_factory=MachineCode)
+    driver: DriverRules = field(default_factory=DriverRules)
+    builds: Builds = field(default_factory=Builds)
 
 
 @dataclass(frozen=True)
@@ -124,6 +170,8 @@ class Preloading:
 
     for_everyone: str  # with RTLD_GLOBAL
     own: list[str]  # the first glob that matches anything
+    from_wheels: list[str] = field(default_factory=list)  # names without `.so`: it opens these by path, in this order
+    wheel_folders: list[str] = field(default_factory=list)  # globs on where it finds them, in any site folder
 
 
 @dataclass(frozen=True)
@@ -157,10 +205,18 @@ class TensorLibrary:
     plain_packages: list[str]  # calls into these lead to no vendor's kernel
     tensor_methods: list[str]
     building: Building
+    linked_by_extensions: list[str]  # an extension needs one of these sonames
+    dated_symbols: dict[str, str]  # imports that only builds against a range of its releases have
+    public_builds: str  # a regular expression on the local part of a version that is no vendor's own
+    companions: list[str]  # distributions that are released with it, on its indexes
+    cpu_index: str
+    device_plugins: list[str]  # distributions that add a device to a CPU build
+    flavour_errors: dict[str, str]  # regular expressions on a log, and the platform that the code wanted, if it says
 
 
 @dataclass(frozen=True)
 class Platform:
+    title: str | None = None  # where that is not its name in capitals
     classes: list[str] = field(default_factory=list)  # the framework's own for it; the first that exists
     answers_yes: list[str] = field(default_factory=list)  # the tests of any platform that hold on this one
     own_code: str | None = None  # a regular expression on the dotted names of classes that serve only it
@@ -168,6 +224,7 @@ class Platform:
     is_served_by_a_plugin: bool = False  # where one is installed
     torch_build: str | None = None  # a regular expression on the version of a torch that is built for it
     torch_library: str | None = None  # what such a torch has; the first platform that fits is taken
+    torch_libraries: list[str] = field(default_factory=list)  # globs on all that only such a torch has
     torch_versions: list[str] = field(default_factory=list)  # the attributes of torch.version that are not None
 
 

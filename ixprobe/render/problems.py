@@ -13,6 +13,7 @@ _LABELS: dict[Severity, str] = {"error": "", "warning": "warning: ", "unknown": 
 # Where all symbols differ in the same way, fewer examples do.
 _SYMBOLS_SHOWN = {"cxx11-abi": 1, "not-linked": 3}
 _SYMBOLS_SHOWN_BY_DEFAULT = 5
+_EVIDENCE_LINES = 4  # on a screen, for all its problems together
 
 
 def _title(problem: Problem) -> str:
@@ -70,4 +71,18 @@ def in_brief(problems: Sequence[Problem], *, most: int | None) -> list[Block]:
         blocks.append(Line(f"fix: {problem.fix}", "good", 2))
     if len(shown) < len(problems):
         blocks.append(Line(f"and {len(problems) - len(shown)} more (--all)", "dim", 1))
+    return blocks
+
+
+def in_order(problems: Sequence[Problem], *, most: int) -> list[Block]:
+    """Numbered, to fit one screen: the fewer there are, the more evidence each shows."""
+    shown = problems[:most]
+    blocks: list[Block] = []
+    for number, problem in enumerate(shown, 1):
+        evidence = problem.details[: _EVIDENCE_LINES // len(shown)]
+        blocks.append(Line(f"{number}. {_title(problem)}", _TONES[problem.severity]))
+        blocks += [Line(text, indent=2) for text in evidence]
+        blocks.append(Line(f"fix: {problem.fix}", "good", 2))
+    if len(shown) < len(problems):
+        blocks.append(Line(f"and {len(problems) - len(shown)} more (--all)", "dim"))
     return blocks

@@ -1,5 +1,7 @@
-"""What the user says of the stack beyond its report: `--platform` and `--assume`."""
+"""What the user says of the stack beyond its report: `--platform`, `--assume` and `--assume-present`."""
 
+import fnmatch
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -12,9 +14,14 @@ Assumed = Mapping[str, object] | Sequence[str]
 class Assumptions:
     platform: str | None = None
     values: dict[str, str] = field(default_factory=dict)
+    present: tuple[str, ...] = ()  # globs on the names of libraries that only the target host has
 
     def __bool__(self) -> bool:
+        """Whether chains may go another way than the scan stored."""
         return bool(self.platform or self.values)
+
+    def has_library(self, name: str) -> bool:
+        return any(fnmatch.fnmatchcase(os.path.basename(name), glob) for glob in self.present)
 
 
 def _pair(text: str) -> tuple[str, str]:
@@ -24,9 +31,9 @@ def _pair(text: str) -> tuple[str, str]:
     return name.strip(), value.strip()
 
 
-def assumptions(platform: str | None, assume: Assumed) -> Assumptions:
+def assumptions(platform: str | None, assume: Assumed, present: Sequence[str] = ()) -> Assumptions:
     if isinstance(assume, str):
         assume = [assume]
     if isinstance(assume, Mapping):
         assume = [f"{name}={value}" for name, value in assume.items()]
-    return Assumptions(platform and platform.lower(), dict(map(_pair, assume)))
+    return Assumptions(platform and platform.lower(), dict(map(_pair, assume)), tuple(present))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ixprobe.findings.gap import Gap
+from ixprobe.findings.problem import Site
 from ixprobe.formats.records import DeviceCode, Dump
 
 FORMAT_VERSION = 2
@@ -161,12 +162,24 @@ class Library:
 
 
 @dataclass(frozen=True)
+class Opening:
+    """A file of a Python package that opens binaries by their paths, with ctypes or importlib."""
+
+    by: str
+    package: str  # its outermost folder
+    libraries: list[str]
+    for_everyone: bool  # with RTLD_GLOBAL
+    module_names: list[str] = field(default_factory=list)  # under which it imports files of other names
+
+
+@dataclass(frozen=True)
 class Elf:
     """elf.yaml"""
 
     libraries: list[Library]
     skipped: dict[str, str]
     not_found: dict[str, list[str]]
+    openings: list[Opening] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -188,6 +201,15 @@ class Device:
 
 
 @dataclass(frozen=True)
+class DriverLibrary:
+    """The driver's library that loads on the host, and what it answers."""
+
+    path: str
+    cuda: str | None  # the newest CUDA that it runs
+    status: int  # what initialising it returns
+
+
+@dataclass(frozen=True)
 class Devices:
     """devices.yaml. A count of 0 is "no device"; a null count is "could not ask"."""
 
@@ -197,6 +219,8 @@ class Devices:
     cuda: Fact
     visibility: dict[str, str]
     devices: list[Device]
+    driver_library: DriverLibrary | None = None
+    kernel_module: Fact | None = None  # its version
 
 
 @dataclass(frozen=True)
@@ -215,6 +239,65 @@ class Package:
     requested: bool  # by --package, so that another scan may lack it without its being absent
     modules: int
     imported: bool
+
+
+@dataclass(frozen=True)
+class Installed:
+    """A distribution, as its metadata describes it."""
+
+    name: str
+    version: str
+    path: str  # of the metadata
+    wins: bool = True  # False for a second one of this name
+    requires: list[str] = field(default_factory=list)
+    tags: list[str] = field(default_factory=list)
+    modules: list[str] = field(default_factory=list)  # what `import` takes
+    owns: list[str] = field(default_factory=list)  # files and whole folders, from the folder of the metadata
+    lost: list[str] = field(default_factory=list)  # libraries that it installed, and that are gone
+    editable: str | None = None  # the folder of its source
+    installer: str | None = None
+    scripts: list[str] = field(default_factory=list)  # the modules of its commands
+
+    @property
+    def site(self) -> str:
+        return os.path.dirname(self.path)
+
+
+@dataclass(frozen=True)
+class TorchBuild:
+    version: str
+    flavour: str | None  # a platform's name; null where nothing tells
+    runtime: str | None  # the version of CUDA or HIP that it is built for
+    source: str
+
+
+@dataclass(frozen=True)
+class Shadow:
+    """`import` takes something else than the files of a distribution."""
+
+    module: str
+    distribution: str
+    winner: str
+    place: str  # such as PYTHONPATH, or the working directory
+    loser: str
+    lacks: str | None  # what only the loser has
+    winning_distribution: str | None = None
+    losing_version: str | None = None
+
+
+WORKING_DIRECTORY = "the working directory"
+
+
+@dataclass(frozen=True)
+class Packages:
+    """packages.yaml"""
+
+    distributions: list[Installed]
+    markers: dict[str, str]  # what the markers of requirements are held against
+    torch: TorchBuild | None
+    shadows: list[Shadow]
+    stack: list[str]  # the distributions whose binaries or Python were read
+    requested: list[str]  # those of them that the user named
 
 
 @dataclass(frozen=True)
@@ -239,6 +322,14 @@ class Plugin:
 
 
 @dataclass(frozen=True)
+class FailedImport:
+    """Where the error of an `import` gap was raised."""
+
+    subject: str
+    frames: list[Site]  # the outermost first
+
+
+@dataclass(frozen=True)
 class Python:
     """python.yaml"""
 
@@ -249,6 +340,7 @@ class Python:
     switches: dict[str, str | None] | None = (
         None  # the profiles' variables that are set; None for a value that is not kept
     )
+    failed_imports: list[FailedImport] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -315,6 +407,7 @@ SECTIONS: dict[str, type] = {
     "sdk": Sdk,
     "elf": Elf,
     "devices": Devices,
+    "packages": Packages,
     "native": Native,
     "python": Python,
     "ops": Ops,

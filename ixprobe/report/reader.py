@@ -3,6 +3,7 @@
 import fnmatch
 import hashlib
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -40,6 +41,7 @@ class ReportReader:
         self.label = label
         self.index = index
         self.assumptions = Assumptions()
+        self.target_host: ReportReader | None = None
         self.scratch: Scratch | None = None  # keeps a temporary folder alive
         self._sections = dict(sections or {})
         self._verified: set[str] = set()
@@ -67,6 +69,14 @@ class ReportReader:
             self._sections[probe] = typed(kind, self.raw_section(probe), f"{self.label}/{probe}.yaml")
         section: Section | None = self._sections.get(probe)
         return section
+
+    def on_the_devices_of(self, host: "ReportReader") -> None:
+        """From here on, questions are answered as if this stack ran on that host."""
+        devices = self._sections["devices"] = host.section(model.Devices)
+        present = {device.vendor for device in devices.devices} if devices else set()
+        brought = [glob for each in profiles.vendors() if each.vendor in present for glob in each.driver.libraries]
+        self.assumptions = replace(self.assumptions, present=(*self.assumptions.present, *brought))
+        self.target_host = host
 
     @cached_property
     def libraries(self) -> list[Library]:
@@ -189,6 +199,12 @@ class ReportReader:
     def python_names(self, containing: str = "") -> Iterator[tables.PythonName]:
         for package in self.packages:
             yield from self.rows(tables.PythonName, tables.api_table(package.name), containing)
+
+    @cached_property
+    def neighbours(self) -> dict[str, tables.Neighbour]:
+        if tables.NEIGHBOURS_TABLE not in self.index.files:
+            return {}
+        return {row.name: row for row in self.rows(tables.Neighbour, tables.NEIGHBOURS_TABLE)}
 
     def ops(self, containing: str = "") -> Iterator[tables.Op]:
         return self.rows(tables.Op, tables.OPS_TABLE, containing) if self.has("ops") else iter(())

@@ -6,8 +6,11 @@ from typing import NamedTuple
 from ixprobe.support.text import printable
 
 FILES_TABLE = "elf/files.tsv"
+NEIGHBOURS_TABLE = "python/neighbours.outside.tsv"
 OFFERS_TABLE = "native/offers.tsv"
 OPS_TABLE = "ops/ops.tsv"
+# For `why_open`, in a scan that is never stored: the module is surveyed when it is first needed.
+NOT_SURVEYED = "?"
 
 
 class PythonName(NamedTuple):
@@ -31,6 +34,15 @@ class ModuleRow(NamedTuple):
     registers: str = ""
     ops: str = ""  # JSON: those that it registers, and the namespaces in which it computes their names
     source: str = ""  # redacted, compressed with zlib, in base 64
+
+
+class Neighbour(NamedTuple):
+    """A name that the stack imports from a package that is not read whole."""
+
+    name: str
+    kind: str  # absent, absent module, function
+    signature: str
+    file: str  # that was read for it
 
 
 class OutlineRow1(NamedTuple):

@@ -29,6 +29,21 @@ class BadRequest(InputError):
 
 
 @dataclass(frozen=True)
+class Focus:
+    """What an error names. A scan for it reads no more than it needs, and is never stored."""
+
+    packages: frozenset[str] = frozenset()
+    modules: frozenset[str] = frozenset()  # said to lack a name
+    names: frozenset[str] = frozenset()  # dotted, and said to be absent
+    words: frozenset[str] = frozenset()  # of a large package, only the modules that hold one of these are parsed
+    definitions: frozenset[str] = frozenset()  # classes and functions whose package the error does not name
+    files: frozenset[str] = frozenset()  # in its traceback
+    symbols: frozenset[str] = frozenset()  # sought in the libraries that nothing links to
+    script_folder: str | None = None  # which Python put first on its path
+    is_about_ops: bool = False
+
+
+@dataclass(frozen=True)
 class Options:
     sdk: str | None = None
     python: str | None = None
@@ -41,6 +56,7 @@ class Options:
     progress: Progress = no_progress
     # Set by `check`: files whose dependencies must be read too.
     loading: Sequence[str] = ()
+    focus: Focus | None = None
 
 
 @dataclass

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from ixprobe.support.errors import InputError
+
 
 def listed(value: object) -> list[Any]:
     """One name or path may stand for a list of them."""
@@ -15,3 +17,11 @@ def optional_text(path: object) -> str | None:
     if not path:
         return None
     return str(path)
+
+
+def package_names(given: str | Sequence[str]) -> list[str]:
+    names: list[str] = listed(given)
+    for name in names:
+        if not name.isidentifier():
+            raise InputError(f"--package {name}: give the top-level name that `import` takes, such as flash_attn")
+    return names

@@ -34,3 +34,15 @@ def closest(wanted: str, known: Iterable[str], most: int = 3) -> list[str]:
 
     scored = [(-likeness(last(wanted), last(name)), len(name), name) for name in set(known)]
     return [name for score, _, name in sorted(scored)[:most] if -score >= ALIKE]
+
+
+def _style(name: str) -> str:
+    bare = name.lstrip("_")
+    if bare.isupper():
+        return "constant"
+    return "class" if bare[:1].isupper() else "function"
+
+
+def is_same_kind(wanted: str, offered: str) -> bool:
+    """For Python's names, whose case tells a class from a function or a constant."""
+    return _style(wanted) == _style(offered) or wanted.lower() == offered.lower()

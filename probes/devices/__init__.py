@@ -8,7 +8,7 @@ from ixprobe.report.model import Device, Devices, Fact
 from ixprobe.scanning.groundwork import Groundwork
 from ixprobe.support.text import without_uuids
 
-from .asking import DRIVER, SYSFS, ask_driver, ask_smi, read_sysfs
+from .asking import DRIVER, SYSFS, ask_driver, ask_smi, read_kernel_module, read_sysfs
 from .merging import merge
 from .smi import Answer
 
@@ -104,6 +104,8 @@ def run(context: ProbeContext) -> Devices | None:
         cuda=_version(answers, "cuda"),
         visibility=visibility,
         devices=devices,
+        driver_library=next((each.library for each in answers if each.library), None),
+        kernel_module=next(filter(None, (read_kernel_module(context, each) for each in profiles.vendors())), None),
     )
 
 

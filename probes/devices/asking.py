@@ -2,13 +2,14 @@
 
 import json
 import os
+import re
 import sys
 from collections.abc import Sequence
 from typing import Any
 
 from ixprobe import ProbeContext
 from ixprobe.profiles.model import DriverApi, Vendor
-from ixprobe.report.model import Fact
+from ixprobe.report.model import DriverLibrary, Fact
 from ixprobe.scanning import scripts
 from ixprobe.scanning.groundwork import Groundwork
 from ixprobe.scanning.probe import Outcome
@@ -52,9 +53,12 @@ def ask_driver(context: ProbeContext, api: DriverApi) -> list[Answer]:
     if reply.get("absent"):
         return []
     answer = Answer(DRIVER, problem=reply.get("problem"))
-    version = reply.get("version")
-    if version:
-        answer.versions["cuda"] = Fact(f"{version // 1000}.{version % 1000 // 10}", DRIVER)
+    number, cuda = reply.get("version"), None
+    if number:
+        cuda = f"{number // 1000}.{number % 1000 // 10}"
+        answer.versions["cuda"] = Fact(cuda, DRIVER)
+    if "status" in reply:
+        answer.library = DriverLibrary(path=reply["file"], cuda=cuda, status=reply["status"])
     if "devices" in reply:
         answer.devices = [_driver_values(device) for device in reply["devices"]]
     return [answer]
@@ -82,3 +86,11 @@ def read_sysfs(context: ProbeContext, vendor: Vendor) -> Answer:
             name = rules.pci_names.get(card["device"])
             devices.append(smi.known({"pci_address": os.path.basename(folder), "name": name}))
     return Answer(SYSFS, devices or None)  # a pod may see no PCI device and still have GPUs
+
+
+def read_kernel_module(context: ProbeContext, vendor: Vendor) -> Fact | None:
+    for file, pattern in vendor.driver.kernel_module.items():
+        version = context.files.is_file(file) and re.search(pattern, context.files.read_text(file))
+        if version:
+            return Fact(version[1], file)
+    return None

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from xml.etree import ElementTree
 
 from ixprobe.profiles.model import DeviceRules
-from ixprobe.report.model import Fact
+from ixprobe.report.model import DriverLibrary, Fact
 from ixprobe.scanning.probe import Outcome
 
 Values = dict[str, str | int]
@@ -32,6 +32,7 @@ class Answer:
     devices: list[Values] | None = None
     versions: dict[str, Fact] = field(default_factory=dict)
     problem: str | None = None
+    library: DriverLibrary | None = None
 
 
 def known(values: dict[str, str | None]) -> Values:

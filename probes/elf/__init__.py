@@ -4,20 +4,21 @@ import dataclasses
 import os
 
 from ixprobe import Probe, ProbeContext, profiles
-from ixprobe.report.model import Elf, Library
+from ixprobe.report.model import Elf, Library, Opening
 from ixprobe.report.tables import FILES_TABLE
 from ixprobe.scanning.groundwork import Groundwork
 from ixprobe.support import paths
 
+from . import openings, unlinked
 from .collecting import Collector
 
 
 def _stack_tops(ground: Groundwork) -> list[str]:
     """The folders and files whose libraries are the stack's own."""
     stack = ground.stack
-    packages = stack.library_packages
-    if ground.options.loading:
-        packages = [name for name in packages if name not in profiles.packages().never_linked]
+    packages, named = stack.library_packages, set(stack.api_packages)
+    if ground.options.loading or ground.options.focus:
+        packages = [name for name in packages if name not in set(profiles.packages().never_linked) - named]
     tops = [root.path for root in stack.roots[:1]]
     tops += [portion for name in packages for portion in stack.site.portions(name)]
     if not tops and stack.python and not ground.options.loading:
@@ -44,7 +45,16 @@ def _add_system(ground: Groundwork, collector: Collector) -> None:
         collector.add_copies(name)
 
 
-def _section(collector: Collector, in_stack: set[str]) -> Elf:
+def _add_unlinked_holders(context: ProbeContext, collector: Collector) -> None:
+    """A library that was left off a link line is needed by nothing, so only a search by name brings it in."""
+    ground = Groundwork(context)
+    if context.source == "files":
+        return
+    for path in unlinked.likely_holders(context, ground.report_so_far(), collector.libraries.values()):
+        collector.inventory.add(path)
+
+
+def _section(collector: Collector, in_stack: set[str], opened: list[Opening]) -> Elf:
     libraries: list[Library] = []
     for path, library in collector.libraries.items():
         names = {os.path.normpath(name) for name in collector.inventory.names.get(path, ())}
@@ -58,6 +68,7 @@ def _section(collector: Collector, in_stack: set[str]) -> Elf:
         libraries=sorted(libraries, key=lambda library: library.path),
         skipped=dict(sorted(collector.inventory.skipped.items())),
         not_found=dict(sorted(not_found.items())),
+        openings=opened,
     )
 
 
@@ -71,11 +82,15 @@ def run(context: ProbeContext) -> Elf:
     in_stack = {*collector.inventory.names, *collector.inventory.dumps}
     if has_loader:
         _add_system(ground, collector)
-    if has_loader or ground.options.loading:
-        collector.follow_needs()
     collector.read_new()
+    opened = []
+    if has_loader or ground.options.loading:
+        opened = openings.find(context, collector, sorted(in_stack & collector.libraries.keys()))
+        collector.follow_needs()
+        _add_unlinked_holders(context, collector)
+        collector.follow_needs()
     context.write_table(FILES_TABLE, collector.inventory.entries())
-    return _section(collector, in_stack)
+    return _section(collector, in_stack, opened)
 
 
 probe = Probe("elf", run, "exports, imports, linking facts and device code of shared libraries")

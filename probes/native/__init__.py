@@ -3,6 +3,7 @@
 import importlib
 import os
 
+from ixprobe.formats.elf.layout import Layout
 from ixprobe.profiles import families
 from ixprobe.report import tables
 from ixprobe.report.model import CompiledLibrary, Library, Native
@@ -39,11 +40,21 @@ def _with_their_needs(report: ReportReader, first: list[Library]) -> list[Librar
     return [readable[place] for place in sorted(found)]
 
 
+def _holds_any(context: ProbeContext, library: Library, words: frozenset[str]) -> bool:
+    with context.open(library.path) as file:
+        elf = Layout(file)
+        texts = [elf.read(each.offset, each.size, "its texts") for each in elf.sections if each.name == ".rodata"]
+    return not texts or any(word.encode() in text for word in words for text in texts)
+
+
 def run(context: ProbeContext) -> Native | None:
     report = Groundwork(context).report_so_far()
     offering = _offering(context, report)
     with_kernels = [each for each in report.libraries if each.role == "stack" and each.device_code]
     libraries = _with_their_needs(report, offering + with_kernels)
+    focus = Groundwork(context).options.focus
+    if focus:  # a name that a library registers is among its bytes
+        offering = libraries = [each for each in offering if _holds_any(context, each, focus.words)]
     if not offering and not libraries:
         return None
     # Only these exports can be where a way from another library goes on.

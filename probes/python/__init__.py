@@ -8,16 +8,17 @@ from ixprobe import Probe, ProbeContext, profiles
 from ixprobe.analysis.python.modules import Modules
 from ixprobe.formats.python.redaction import SWITCH_VALUE
 from ixprobe.report import tables
-from ixprobe.report.model import Copy, Package, Python
+from ixprobe.report.model import Copy, FailedImport, Package, Python
 from ixprobe.report.tables import PythonName
 from ixprobe.scanning.groundwork import Groundwork
 from ixprobe.scanning.probe import Failure
 from ixprobe.scanning.stack import importing
 from ixprobe.support import paths
 
-from . import compiled, rows
+from . import compiled, neighbours, rows
 from .rows import ModuleRows
 
+_MOST_MODULES_TO_PARSE_ALL = 200  # for one error
 _SECRET_NAME = re.compile(r"(^|_)(KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS?)(_|$)")
 
 
@@ -36,8 +37,16 @@ def _read_all(context: ProbeContext, files: dict[str, str]) -> dict[str, ModuleR
     live = ground.imports.modules
     packages = {*ground.stack.plugin_packages, *ground.stack.api_packages}
 
+    focus = ground.options.focus
+
+    def is_skimmed(name: str) -> bool:
+        if focus is None or name in focus.modules or files[name] in focus.files or not files[name].endswith(".py"):
+            return False
+        return len(ground.python_files.get(name.partition(".")[0], ())) > _MOST_MODULES_TO_PARSE_ALL
+
     def read(name: str) -> ModuleRows:
-        return rows.read(context, name, files[name], live=live.get(name), packages=packages)
+        skimmed = focus and is_skimmed(name) and rows.unless_mentioning(context, name, files[name], focus.words)
+        return skimmed or rows.read(context, name, files[name], live=live.get(name), packages=packages)
 
     found = {}
     for name, result in context.each(read, sorted(files)):
@@ -69,6 +78,16 @@ def _write_tables(context: ProbeContext, package: str, own: dict[str, ModuleRows
     context.write_table(tables.api_table(package), names)
     context.write_table(tables.module_table(package), (each.module for each in own.values()))
     context.write_table(tables.seen_table(package), (row for each in own.values() for row in each.seen))
+
+
+def _write_neighbours(context: ProbeContext, read: dict[str, ModuleRows]) -> None:
+    ground = Groundwork(context)
+    imported = {name for each in read.values() for name in each.foreign}
+    if ground.options.focus:
+        imported = {name for name in imported if any(word in name for word in ground.options.focus.words)}
+    found = neighbours.find(context, imported) if ground.stack.python else ()
+    if found:
+        context.write_table(tables.NEIGHBOURS_TABLE, found)
 
 
 def _switches(context: ProbeContext) -> dict[str, str | None]:
@@ -145,7 +164,7 @@ def run(context: ProbeContext) -> Python | None:
     stack = ground.stack
     files = _module_files(context)
     loose = _loose_modules(context, files)
-    if not stack.api_packages and not loose:
+    if not stack.api_packages and not loose and not ground.options.focus:
         return None
     _note_unread_packages(context)
     _note_import_failures(context)
@@ -167,6 +186,7 @@ def run(context: ProbeContext) -> Python | None:
                 imported=package in ground.imports.modules,
             )
         )
+    _write_neighbours(context, read)
     replaced = [replacement for each in read.values() for replacement in each.replaced]
     return Python(
         packages=packages,
@@ -174,6 +194,7 @@ def run(context: ProbeContext) -> Python | None:
         plugins=stack.plugins,
         installed=stack.site.top_level_names() if stack.python else None,
         switches=_switches(context),
+        failed_imports=[FailedImport(step, frames) for step, frames in sorted(ground.imports.frames.items())],
     )
 
 

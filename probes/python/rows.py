@@ -7,14 +7,14 @@ import os
 import re
 import zlib
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ixprobe import profiles
 from ixprobe.formats.python import flow, model, redaction, registrations, seen, statements, survey, syntax
 from ixprobe.formats.python.model import Binding, Definition
 from ixprobe.formats.python.seen import OVERLOAD_SEPARATOR, SeenRow
 from ixprobe.report.model import Replacement
-from ixprobe.report.tables import ModuleRow, PythonName
+from ixprobe.report.tables import NOT_SURVEYED, ModuleRow, PythonName
 from ixprobe.scanning.probe import ProbeContext
 from ixprobe.scanning.stack.importing import LiveModule
 from ixprobe.support import limits, paths
@@ -25,6 +25,7 @@ from .live import Additions
 
 # Files that stand for a module and hold no source.
 _NOT_READ = {".pyc": "only its bytecode is there, which is not read", ".pyi": "only a stub of it is there"}
+UNREADABLE = (SyntaxError, ValueError, RecursionError, MemoryError, OSError, InputError)
 _MAY_REGISTER_OPS = re.compile(r"[lL]ibrary|\.define\(|custom_op\(|triton_op\(")
 
 
@@ -36,6 +37,7 @@ class ModuleRows:
     replaced: list[Replacement] = field(default_factory=list)
     has_stars: bool = False
     problem: str | None = None
+    foreign: frozenset[str] = frozenset()  # what it imports from other packages
 
 
 def _bare(row: ModuleRow) -> Definition:
@@ -78,13 +80,30 @@ def _words(names: set[str]) -> str:
     return " ".join(sorted(filter(None, names)))
 
 
-def _from_source(
-    context: ProbeContext, name: str, file: str, packages: Collection[str]
-) -> tuple[ModuleRow, Definition]:
+def source_of(context: ProbeContext, file: str) -> str:
     if context.files.size(file) > limits.PYTHON_FILE_BYTES:
         raise InputError(f"larger than the limit of {limits.PYTHON_FILE_BYTES // limits.MIB} MiB")
     with context.open(file) as opened:
-        source = importlib.util.decode_source(opened.read())
+        return importlib.util.decode_source(opened.read())
+
+
+def unless_mentioning(context: ProbeContext, name: str, file: str, words: Collection[str]) -> ModuleRows | None:
+    """The rows of a module that holds none of an error's words. It is parsed only if a question leads to it."""
+    try:
+        source = source_of(context, file)
+    except UNREADABLE:
+        return None
+    if any(word in source for word in words):
+        return None
+    packed = base64.b64encode(zlib.compress(source.encode(), 0)).decode()
+    row = ModuleRow(name, file, why_open=NOT_SURVEYED, source=packed)
+    return ModuleRows(row, names=[PythonName(name, "module", "", file, "")])
+
+
+def _from_source(
+    context: ProbeContext, name: str, file: str, packages: Collection[str]
+) -> tuple[ModuleRow, Definition, frozenset[str]]:
+    source = source_of(context, file)
     tree = syntax.parse(source, file)
     found = survey.survey(tree, source, list(flow.statements(tree)))
     registered = registrations.Registered()
@@ -104,7 +123,7 @@ def _from_source(
     )
     module = statements.module_of(tree, source, name=name, file=file)
     module.body  # noqa: B018 (read here, where its errors are the file's)
-    return row, module
+    return row, module, frozenset(each for each in found.imported if re.split("[.:]", each)[0] not in packages)
 
 
 def read(context: ProbeContext, name: str, file: str, *, live: LiveModule | None, packages: set[str]) -> ModuleRows:
@@ -112,17 +131,18 @@ def read(context: ProbeContext, name: str, file: str, *, live: LiveModule | None
     problem = _NOT_READ.get(os.path.splitext(file)[1])
     row = ModuleRow(name, file, why_open=problem or "")
     module, additions = _bare(row), Additions(rivals=packages)
+    foreign: frozenset[str] = frozenset()
     if file.endswith(".py"):
         try:
-            row, module = _from_source(context, name, file, packages)
-        except (SyntaxError, ValueError, RecursionError, MemoryError, OSError, InputError) as error:
+            row, module, foreign = _from_source(context, name, file, packages)
+        except UNREADABLE as error:
             return unread(name, file, f"could not be read: {describe(error)}")
     elif paths.is_shared_object_name(file):
         row = row._replace(why_open="it is compiled, and was not imported")
     if live and not file.endswith(".pyi"):
         additions.take(module, live)
         row = row._replace(was_imported="imported")
-    return _rows(row, module, additions, problem)
+    return replace(_rows(row, module, additions, problem), foreign=foreign)
 
 
 def _telling(bindings: list[Binding]) -> Binding:

@@ -5,5 +5,8 @@
 | files.py | a binary as a whole | RULES, which all apply |
 | libraries.py | a library that another needs | of_needs |
 | python.py | a name, op or call on a chain | Diagnosis.of_leaf |
+| variants.py | the choice among a package's builds | wrong_one |
+| requirements.py, flavours.py, installs.py | an install | installed/blame.py, which puts the others under them |
+| driver.py | the driver | Driver |
 | unconfirmed.py | a log's error that the report does not bear out | none: `explain` makes them |
 """

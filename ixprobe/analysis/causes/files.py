@@ -6,11 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from ixprobe.analysis import device_fit
+from ixprobe.analysis.causes.driver import Driver
 from ixprobe.analysis.causes.symbols import PythonApiLacking
 from ixprobe.analysis.loader.files import Files
 from ixprobe.analysis.loader.objects import Object
 from ixprobe.findings.problem import Fault, Site
 from ixprobe.findings.verdict import severity_if_required
+from ixprobe.profiles import families
 from ixprobe.report import model
 from ixprobe.report.reader import ReportReader
 from ixprobe.support import paths
@@ -112,6 +114,9 @@ def has_another_init_name(files: Files, subject: Object) -> Iterator[Fault]:
     importable_as = {paths.module_stem(name) for name in (subject.path, *subject.library.aliases)}
     if "__init__" in importable_as:
         importable_as.add(os.path.basename(os.path.dirname(subject.path)))
+    for opening in files.openings:
+        if paths.is_under(subject.path, opening.package):
+            importable_as.update(opening.module_names)
     defined = subject.module_names
     if defined and importable_as.isdisjoint(defined) and _is_meant_for_import(files, subject):
         yield OtherInitName(path=subject.path, defines=defined[0])
@@ -126,6 +131,17 @@ class RefusedByDlopen(FileFault):
 
     def fix(self) -> str:
         return f"link {self.name()} with -shared, and without -z nodlopen"
+
+
+@dataclass(frozen=True, kw_only=True)
+class NoLibrary(FileFault):
+    cause: str = "module"
+
+    def summary(self) -> str:
+        return f"{self.path} is cut short, or is no ELF file"
+
+    def fix(self) -> str:
+        return f"restore {self.name()}; a full disk, a Git LFS pointer or an empty mount leaves such a file"
 
 
 def refuses_dlopen(files: Files, subject: Object) -> Iterator[Fault]:
@@ -175,10 +191,18 @@ def without_code(report: ReportReader, library: model.Library, read_in: ReportRe
 
 
 def lacks_device_code(files: Files, subject: Object) -> Iterator[Fault]:
-    return without_code(files.world, subject.library, read_in=subject.report)
+    faults = without_code(files.world, subject.library, read_in=subject.report)
+    # A vendor's library keeps some kernels for some devices, and never launches them on others.
+    return (each for each in faults if each.severity != "warning" or not families.is_large_runtime(subject.name))
 
 
-RULES = (is_for_another_python, has_another_init_name, refuses_dlopen, lacks_device_code)
+def needs_a_newer_driver(files: Files, subject: Object) -> Iterator[Fault]:
+    devices = files.world.section(model.Devices)
+    if devices and subject.library.device_code:
+        yield from Driver(files.world, devices).older_than_the_ptx(subject.library)
+
+
+RULES = (is_for_another_python, has_another_init_name, refuses_dlopen, lacks_device_code, needs_a_newer_driver)
 
 
 @dataclass(frozen=True, kw_only=True)

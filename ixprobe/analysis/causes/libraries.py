@@ -1,10 +1,12 @@
 """Faults of a library that another needs: it is missing, too old, or the wrong copy."""
 
+import fnmatch
 import os
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from ixprobe import profiles
 from ixprobe.analysis.linking import link_flags
 from ixprobe.analysis.loader.attempt import Attempt, Outdated
 from ixprobe.analysis.loader.files import Files
@@ -14,6 +16,7 @@ from ixprobe.analysis.loader.search import NotFound
 from ixprobe.findings.problem import Fault, Site
 from ixprobe.formats.cxx.spelling import short
 from ixprobe.profiles import families
+from ixprobe.profiles.model import Vendor
 from ixprobe.support import paths
 from ixprobe.support.text import count, some, version_key
 
@@ -41,6 +44,7 @@ class MissingLibrary(Fault):
     searched: tuple[str, ...] = field(compare=False)
     elsewhere: tuple[str, ...]  # copies in folders that are not searched
     other_versions: tuple[str, ...]
+    driver_of: Vendor | None = field(default=None, compare=False)  # whose driver brings it
 
     def name(self) -> str:
         return self.soname
@@ -56,8 +60,11 @@ class MissingLibrary(Fault):
     def fix(self) -> str:
         name, package = os.path.basename(self.soname), families.package_of(self.soname)
         installed = [path for path in self.elsewhere if ".whl/" not in path]
+        vendor = self.driver_of
         if self.blocked_by:
             return f"remove the folder {self.blocked_by}, at which the loader gives up"
+        if vendor:  # a copy elsewhere is a link-time stub, or fits only some drivers
+            return f"install the {vendor.driver.title} driver, or start the container with the host's GPUs"
         if installed and "/" not in self.soname:
             return _put_first(os.path.dirname(installed[0]))
         if package:
@@ -79,6 +86,9 @@ class MissingLibrary(Fault):
     def to_change(self) -> str | None:
         return families.package_of(self.soname) or super().to_change()
 
+    def provider(self) -> str | None:
+        return families.package_of(self.soname)
+
 
 def missing(files: Files, need: NotFound, needer: str | None) -> MissingLibrary:
     name = os.path.basename(need.name)
@@ -91,7 +101,17 @@ def missing(files: Files, need: NotFound, needer: str | None) -> MissingLibrary:
         elsewhere=tuple(same),
         other_versions=tuple(path for path in alike if path not in same),
         sites=sites_of(needer),
+        driver_of=_whose_driver_brings(files, name),
     )
+
+
+def _whose_driver_brings(files: Files, name: str) -> Vendor | None:
+    """A stack that poses as another has its own library of that name in its SDK."""
+    stack = files.world.index.summary.stack
+    for vendor in profiles.vendors():
+        if stack in (None, vendor.name) and any(fnmatch.fnmatchcase(name, glob) for glob in vendor.driver.libraries):
+            return vendor
+    return None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -158,6 +178,9 @@ class ShadowedLibrary(Fault):
     def to_change(self) -> str | None:
         return self.winner
 
+    def provider(self) -> str | None:
+        return self.winner
+
 
 def shadowed(winner: Loaded, loser: Object, needer: str | None) -> ShadowedLibrary:
     why = winner.place.rule
@@ -177,26 +200,29 @@ def shadowed(winner: Loaded, loser: Object, needer: str | None) -> ShadowedLibra
 @dataclass(frozen=True, kw_only=True)
 class OldLibrary(Fault):
     cause: str = "symbol-version"
-    provider: Object
+    library: Object
     needer: str | None
     versions: tuple[str, ...]
     why_it_wins: str = field(compare=False)
 
     def name(self) -> str:
-        return self.provider.soname
+        return self.library.soname
 
     def summary(self) -> str:
-        wants = f"{needer_name(self.needer)} wants version {some(self.versions)} of {self.provider.name}"
+        wants = f"{needer_name(self.needer)} wants version {some(self.versions)} of {self.library.name}"
         return f"{wants}; the highest on offer is {', '.join(self.nearest())}"
 
     def fix(self) -> str:
-        return f"use a newer {self.provider.soname}, or rebuild {needer_name(self.needer)} on this stack"
+        return f"use a newer {self.library.soname}, or rebuild {needer_name(self.needer)} on this stack"
 
     def details(self) -> list[str]:
-        return [f"loads: {self.provider.path} (by {self.why_it_wins})"]
+        return [f"loads: {self.library.path} (by {self.why_it_wins})"]
 
     def nearest(self) -> list[str]:
-        return list(dict.fromkeys(_highest_like(each, self.provider.library.versions) for each in self.versions))
+        return list(dict.fromkeys(_highest_like(each, self.library.library.versions) for each in self.versions))
+
+    def provider(self) -> str | None:
+        return self.library.path
 
 
 def _highest_like(version: str, offered: Sequence[str]) -> str:
@@ -209,7 +235,7 @@ def lacking_versions(files: Files, provider: Loaded, versions: tuple[str, ...], 
         if other.is_copy_of(provider.object) and set(versions) <= set(other.library.versions):
             return replace(shadowed(provider, other, needer), versions=versions)
     return OldLibrary(
-        provider=provider.object,
+        library=provider.object,
         needer=needer,
         versions=versions,
         why_it_wins=provider.place.rule,

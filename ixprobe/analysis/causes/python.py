@@ -15,7 +15,7 @@ from ixprobe.findings.problem import Fault, Site
 from ixprobe.formats.python.model import Import, ImportFrom
 from ixprobe.report import model
 from ixprobe.support import paths
-from ixprobe.support.likeness import closest
+from ixprobe.support.likeness import closest, is_same_kind
 
 _MOST_CALLS_SHOWN = 10
 
@@ -33,6 +33,9 @@ class NameFault(Fault):
 
     def to_change(self) -> str | None:
         return self.dotted
+
+    def provider(self) -> str | None:
+        return self.to_change()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +62,50 @@ class UndefinedName(NameFault):
     def fix(self) -> str:
         module, _, name = self.dotted.rpartition(".")
         return f"import or define {name} in {module}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class SkippedImport(NameFault):
+    """A name that is undefined, or None, because the import that binds it did not happen."""
+
+    cause: str = "undefined-name"
+    imported: str
+    why: str
+    remedy: str
+
+    def summary(self) -> str:
+        return f"{self.dotted.rpartition('.')[2]} is not set, since {self.imported} was not imported: {self.why}"
+
+    def fix(self) -> str:
+        return self.remedy
+
+    def provider(self) -> str | None:
+        return self.imported
+
+
+@dataclass(frozen=True, kw_only=True)
+class NotInstalled(NameFault):
+    """A module's name need not be its distribution's, so none is guessed."""
+
+    cause: str = "module"
+    importer: str | None
+    extras: tuple[str, ...] = ()  # what the importer offers that looks like it
+
+    def summary(self) -> str:
+        return f"no installed package has the module {self.dotted}"
+
+    def fix(self) -> str:
+        if self.extras:
+            return f"install what {self.importer} lists for it: {', '.join(self.extras)}"
+        if self.importer:
+            return f"see in {self.importer}'s instructions which package has {self.dotted}; it declares none"
+        return f"install the package that has {self.dotted}, or run the Python that has it"
+
+    def to_change(self) -> str | None:
+        return self.importer
+
+    def provider(self) -> str | None:
+        return self.dotted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,20 +137,20 @@ class StaleEntryPoint(NameFault):
 @dataclass(frozen=True, kw_only=True)
 class AbsentOp(NameFault):
     cause: str = "op"
-    provider: str | None  # the library that serves its namespace
+    library: str | None  # the one that serves its namespace
 
     def summary(self) -> str:
-        if self.provider:
-            return f"{os.path.basename(self.provider)} loads without registering {self.dotted}"
+        if self.library:
+            return f"{os.path.basename(self.library)} loads without registering {self.dotted}"
         return f"nothing registers {self.dotted}"
 
     def fix(self) -> str:
-        if self.provider:
+        if self.library:
             return "use a build that has the op, or do not call it on this stack"
         return "install a build that has the op, or the vendor's plug-in that replaces it"
 
     def to_change(self) -> str | None:
-        return self.provider or Fault.to_change(self)
+        return self.library or Fault.to_change(self)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -165,6 +212,8 @@ class Diagnosis:
 
     def _call_text(self, call: Call) -> str:
         source = "".join(self._graph.modules.source(call.caller.module.name, call.line, call.line)).strip()
+        if not call.caller.is_function:
+            return f"used at {file_of(call.caller)}:{call.line}: {source}"
         return f"called at {file_of(call.caller)}:{call.line}, in {call.caller.short_name}: {source}"
 
     def of_op(self, op: str) -> list[Fault]:
@@ -172,7 +221,7 @@ class Diagnosis:
         if failing:
             return self.unregistered(op, self._graph.loadability.of_library(failing[0]))
         provider = next(iter(self._graph.ops.providers(op.partition("::")[0])), None)
-        return [AbsentOp(dotted=op, provider=provider, similar=tuple(self._graph.ops.nearest(op)))]
+        return [AbsentOp(dotted=op, library=provider, similar=tuple(self._graph.ops.nearest(op)))]
 
     @staticmethod
     def unregistered(op: str, load_faults: list[Fault]) -> list[Fault]:
@@ -197,7 +246,7 @@ class Diagnosis:
         return any(isinstance(each, Import | ImportFrom) and paths.is_within(each.module, name) for each in imports)
 
     @cached_property
-    def _binaries(self) -> dict[str, str]:
+    def binaries(self) -> dict[str, str]:
         """The files that lie where a compiled module would, whichever Python they are for, by its dotted name."""
         found = {}
         for package in self._report.packages:
@@ -210,7 +259,7 @@ class Diagnosis:
         return found
 
     def compiled_modules(self) -> list[str]:
-        return sorted(self._binaries)
+        return sorted(self.binaries)
 
     def of_unusable_module(self, name: str) -> list[Fault]:
         """For a compiled module whose file is there."""
@@ -218,7 +267,7 @@ class Diagnosis:
         file = self._graph.modules.compiled_file(name)
         if file:
             return loadability.of_module(file)
-        file = self._binaries.get(name)
+        file = self.binaries.get(name)
         if name in self._graph.modules.rows or file is None or paths.module_suffix(file) == ".so":
             return []
         # It is no module of this interpreter's, so it is another's.
@@ -248,7 +297,9 @@ class Diagnosis:
     def similar_names(self, name: str) -> list[str]:
         """In the same module, and then the same name elsewhere in the package."""
         owner, _, last = name.rpartition(".")
-        beside = [f"{owner}.{each}" for each in closest(last, self._graph.modules.names(owner) - {last})]
+        others = (each for each in self._graph.modules.names(owner) - {last} if is_same_kind(last, each))
+        beside = [f"{owner}.{each}" for each in closest(last, others)]
         rows = (row for row in self._report.python_names(last) if row.kind != "import" and row.name != name)
-        in_package = (row.name for row in rows if paths.is_within(row.name, owner.partition(".")[0]))
-        return list(dict.fromkeys([*beside, *closest(last, in_package, 2)]))
+        in_package = [row.name for row in rows if paths.is_within(row.name, owner.partition(".")[0])]
+        elsewhere = closest(last, (each for each in in_package if is_same_kind(last, each.rpartition(".")[2])), 2)
+        return list(dict.fromkeys([*beside, *elsewhere]))

@@ -15,6 +15,7 @@ from ixprobe.findings.problem import Comparison, Fault, Offer, Site, Wanted
 from ixprobe.formats.cxx.compare import difference
 from ixprobe.formats.cxx.names import CxxName, split
 from ixprobe.formats.cxx.spelling import canonical, short, uses_cxx11_abi
+from ixprobe.profiles import families
 from ixprobe.support.likeness import RENAMED, likeness
 from ixprobe.support.text import count, some
 
@@ -49,6 +50,11 @@ class SymbolFault(Fault):
     def nearest(self) -> list[str]:
         others = [offer for symbol in self.wanted for offer in symbol.offers]
         return list(dict.fromkeys(offer.name for offer in (*self.best_offers, *others)))
+
+    def provider(self) -> str | None:
+        owners = (families.of_symbol(mangled=each.mangled, name=each.name) for each in self.wanted)
+        packages = (owner.package for owner in owners if owner)
+        return next(filter(None, (*packages, *(offer.library for offer in self.best_offers))), None)
 
     def comparisons(self) -> list[Comparison]:
         return list(map(_comparison, self.wanted))
@@ -85,16 +91,19 @@ def in_a_losing_copy(case: Case) -> Fault | None:
 @dataclass(frozen=True, kw_only=True)
 class OtherVersion(SymbolFault):
     cause: str = "symbol-version"
-    provider: Object
+    library: Object
     tag: str
     offered_tags: tuple[str, ...]
 
     def summary(self) -> str:
         wants = f"{self.user} wants {self.wanted[0].mangled}{self.tag}"
-        return f"{wants}; {self.provider.path} has only {', '.join(self.offered_tags)}"
+        return f"{wants}; {self.library.path} has only {', '.join(self.offered_tags)}"
 
     def fix(self) -> str:
-        return f"rebuild {self.user} against this {self.provider.name}"
+        return f"rebuild {self.user} against this {self.library.name}"
+
+    def provider(self) -> str | None:
+        return self.library.path
 
 
 def has_another_version(case: Case) -> Fault | None:
@@ -103,7 +112,7 @@ def has_another_version(case: Case) -> Fault | None:
     for provider in case.loaded:
         tags = provider.versions_of(case.symbol)
         if tags:
-            return OtherVersion(provider=provider, tag=case.symbol.tag, offered_tags=tuple(tags), **_facts(case))
+            return OtherVersion(library=provider, tag=case.symbol.tag, offered_tags=tuple(tags), **_facts(case))
     return None
 
 

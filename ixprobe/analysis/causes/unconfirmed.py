@@ -11,7 +11,8 @@ class FromLog(Fault):
 
     subject: str
     observation: str
-    advice: str
+    next_step: str
+    about: str | None = None  # the path or dotted name of what seems to lack something
     similar: tuple[str, ...] = ()
     severity: Severity = "unknown"
 
@@ -22,10 +23,13 @@ class FromLog(Fault):
         return self.observation
 
     def fix(self) -> str:
-        return self.advice
+        return self.next_step
 
     def nearest(self) -> list[str]:
         return list(self.similar)
 
     def to_change(self) -> str | None:
-        return None
+        return self.about
+
+    def provider(self) -> str | None:
+        return self.about

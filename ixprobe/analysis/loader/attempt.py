@@ -61,10 +61,24 @@ class Attempt:
         self.root = root
         self.note = note
         self.closure = root.closure()
-        self.lost = [lost for each in self.closure for lost in _lost(each)]
-        self.unbound = [unbound for each in self.closure for unbound in _unbound(each)]
+        not_found = [lost for each in self.closure for lost in _lost(each)]
+        self.lost = [lost for lost in not_found if not lost.need.is_assumed]
+        self.assumed = list(dict.fromkeys(lost.need.name for lost in not_found if lost.need.is_assumed))
+        unserved = [unbound for each in self.closure for unbound in _unbound(each)]
+        self.unbound = [unbound for unbound in unserved if not self.assumed_provider(unbound)]
         self.outdated = [outdated for each in self.closure for outdated in _outdated(each)]
         self.unread_needs = list(dict.fromkeys(lost.need.gap for lost in self.lost if lost.need.gap))
+
+    def assumed_provider(self, unbound: Unbound) -> str | None:
+        """A library that is assumed present serves what it could, and no other family's names."""
+        source = unbound.needer.version_source(unbound.symbol)
+        if source is not None:  # a versioned import names its library
+            return source.name if isinstance(source, NotFound) and source.is_assumed else None
+        is_nobodys = serving.owner(unbound.symbol) is None
+        for name in self.assumed:
+            if serving.is_named_for(name, unbound.symbol) or (is_nobodys and serving.could_serve(name, unbound.symbol)):
+                return name
+        return None
 
     @property
     def trouble(self) -> tuple[int, int]:

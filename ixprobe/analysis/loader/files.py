@@ -60,6 +60,8 @@ class Files:
         self.loader = self.host.loader if self.host else None
         by_path = {path: each for listing in reversed(self._listings) for path, each in listing.objects.items()}
         self.objects = list(by_path.values())
+        sections = filter(None, (report.section(model.Elf) for report in dict.fromkeys(reports)))
+        self.openings = [opening for section in sections for opening in section.openings]
 
     def resolve(self, path: str) -> str:
         for listing in self._listings:

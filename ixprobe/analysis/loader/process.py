@@ -9,6 +9,7 @@ from ixprobe.analysis.loader.files import Files
 from ixprobe.analysis.loader.objects import Object
 from ixprobe.analysis.loader.search import NotFound, Opened, Place, search
 from ixprobe.formats.records import Symbol
+from ixprobe.support import paths
 
 C_LIBRARY = "libc.so.6"
 
@@ -120,7 +121,9 @@ class Process:
                 continue
             need = self._find(name, needer, library.machine)
             is_optional = name in library.auxiliaries and name not in library.needed
-            if not (is_optional and isinstance(need, NotFound) and need.is_absent):
+            # A stray -f on a link line leaves an auxiliary such as `visibility=hidden`.
+            is_gone = isinstance(need, NotFound) and (need.is_absent or not paths.is_shared_object_name(name))
+            if not (is_optional and is_gone):
                 needer.needs[name] = need
 
     def _admit(self, found: Object, place: Place, *, parent: Loaded | None) -> Loaded:

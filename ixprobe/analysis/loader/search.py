@@ -43,6 +43,7 @@ class NotFound:
     searched: tuple[str, ...]
     answer: Absent | Unknown
     blocked_by: str | None = None  # a folder of that name, at which the loader gives up
+    is_assumed: bool = False  # the user says that the target host has it
 
     @property
     def is_absent(self) -> bool:
@@ -136,5 +137,8 @@ def search(files: Files, name: str, *, loaded_by: Sequence[Opened], machine: obj
     loose = files.host is None and files.by_name(name)
     if loose:
         return Found(loose, Place(loose.path, "in the report by that name"))
+    if files.world.assumptions.has_library(name):
+        assumed = Unknown.because(Gap("elf", "library", name, "it is assumed to be present"))
+        return NotFound(name, searched(), assumed, is_assumed=True)
     gaps = [*_gaps_beyond_the_search(files, name, tried), *gaps]
     return NotFound(name, searched(), not_found(read_whole=searched() or ["the loader's paths"], gaps=gaps))

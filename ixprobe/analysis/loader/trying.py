@@ -1,4 +1,4 @@
-"""The ways in which a file may really be loaded: on its own, after `import torch`, or by the file beside it."""
+"""How a file may really be loaded: on its own, after `import torch`, or by its package or a file beside it."""
 
 import fnmatch
 from collections.abc import Sequence
@@ -6,16 +6,19 @@ from functools import cached_property
 
 from ixprobe import profiles
 from ixprobe.analysis.loader.attempt import Attempt
+from ixprobe.analysis.loader.beforehand import Beforehand
 from ixprobe.analysis.loader.files import Files
 from ixprobe.analysis.loader.objects import Object, is_python_api
 from ixprobe.analysis.loader.process import Loaded, Process
 from ixprobe.profiles import families
+from ixprobe.support import paths
 
 
 class Ways:
     def __init__(self, files: Files) -> None:
         self._files = files
         self._torch = profiles.tensor_library()
+        self.beforehand = Beforehand(files)
         self._interpreter = files.object_at(files.python.executable) if files.python else None
 
     @cached_property
@@ -35,10 +38,23 @@ class Ways:
             return None
         process = self._python.fork()
         for each in self._in_stack(preloading.for_everyone)[:1]:
+            # If this fails for want of a wheel's library, torch opens those by path and tries again.
+            if self._attempt(process.fork().open(each, each.path)).lost:
+                self._open_from_wheels(process, rule)
             process.open(each, each.path, for_everyone=True, rule=rule)
+            self._open_from_wheels(process, rule)
         for each in own:
             process.open(each, each.path, rule=rule)
         return process
+
+    def _open_from_wheels(self, process: Process, rule: str) -> None:
+        preloading, python = self._torch.preloading, self._files.python
+        folders = list(map(self._files.resolve, python.search_path)) if python else []
+        for stem in preloading.from_wheels:
+            copies = [each for folder in preloading.wheel_folders for each in self._in_stack(f"{folder}/{stem}.so.*")]
+            on_path = [each for folder in folders for each in copies if paths.is_under(each.path, folder)]
+            for each in on_path[:1]:
+                process.open(each, each.path, rule=rule)
 
     def _attempt(self, root: Loaded, note: str | None = None) -> Attempt:
         return Attempt(self._files, root, has_interpreter=self._interpreter is not None, note=note)
@@ -66,9 +82,22 @@ class Ways:
         note = f"it loads as a dependency of {companion.name}, not on its own"
         return [self._attempt(each, note) for each in first.closure() if each.object is subject]
 
+    def _after_its_package(self, subject: Object, path: str, failed: Attempt) -> Attempt:
+        earlier = self.beforehand.helping(subject, failed)
+        if not earlier:
+            return failed
+        process = (self._after_torch or self._python).fork()
+        # Those that need fewer of the others come first, as they must in the package.
+        for each in sorted(earlier, key=lambda each: len(each.object.library.needed)):
+            process.open(each.object, each.object.path, for_everyone=each.for_everyone, rule=each.because)
+        after = self._attempt(process.open(subject, path), note=f"it loads only after {earlier[0].because}")
+        return min(failed, after, key=lambda attempt: attempt.trouble)
+
     def best(self, subject: Object, path: str, companions: Sequence[Object] = ()) -> Attempt:
         """`companions` are the files beside it that need it, and may bring what it lacks."""
         best = self._with_torch(subject, path, self._alone(subject, path))
+        if not best.is_clean:
+            best = self._after_its_package(subject, path, best)
         if best.is_clean:
             return best
         others = [attempt for companion in companions for attempt in self._through(subject, companion)]

@@ -17,7 +17,7 @@ from ixprobe.formats.python import model
 from ixprobe.formats.python.model import CallSite, Definition
 from ixprobe.formats.python.signatures import misfit
 from ixprobe.report.reader import ReportReader
-from ixprobe.support.likeness import closest
+from ixprobe.support.likeness import closest, is_same_kind
 from ixprobe.support.text import joined
 
 # Decorators known to leave a signature as it is.
@@ -111,7 +111,7 @@ class Graph:
                 standing = self.resolver.logic.standing(site.guard, frame)
                 if missing[0].name not in called:
                     yield Edge(
-                        self._missing(missing[0]), site.line, standing.condition, call=-1, ruled_out=standing.ruled_out
+                        self.missing(missing[0]), site.line, standing.condition, call=-1, ruled_out=standing.ruled_out
                     )
 
     def _missing_callees(self, frame: Frame) -> set[str]:
@@ -155,19 +155,20 @@ class Graph:
         elif isinstance(value, values.Native):
             yield Edge(self.compiled.of_function(value, _arguments(site.call)))
         elif isinstance(value, Missing):
-            yield Edge(self._missing(value))
+            yield Edge(self.missing(value))
         elif isinstance(value, External):
             yield from self._external(value.name, site)
         elif isinstance(value, Unresolved):
             yield from self._unknown(value, site)
 
-    def _missing(self, value: Missing) -> Leaf:
+    def missing(self, value: Missing) -> Leaf:
         owner, _, name = value.name.rpartition(".")
+        others = (each for each in self.modules.names(owner) - {name} if is_same_kind(name, each))
         return Leaf(
             name=value.name + value.path,
             status="missing",
             detail=value.why or None,
-            nearest=tuple(f"{owner}.{each}" for each in closest(name, self.modules.names(owner) - {name})),
+            nearest=tuple(f"{owner}.{each}" for each in closest(name, others)),
             error=value.error,
             guarded=value.guarded,
             missing=value.name,
@@ -196,9 +197,19 @@ class Graph:
         found = self.resolver.evaluate(named, self.resolver.frame(definition.parent or definition))
         return "triton" in decorator.name or any("triton" in getattr(each.value, "name", "") for each in found)
 
+    def _unfit_outside(self, name: str, call: model.Call) -> Leaf | None:
+        known, arguments = self.report.neighbours.get(name), _arguments(call)
+        why = known and misfit(known.signature, arguments.positional, arguments.keywords)
+        if not known or not why:
+            return None
+        return Leaf(name, "mismatch", detail=f"{why}: {name.rpartition('.')[2]}{known.signature}", error="TypeError")
+
     def _external(self, name: str, site: CallSite) -> Iterator[Edge]:
         op, package = ops.from_python_name(name), name.partition(".")[0]
-        if "::" in op:
+        unfit = self._unfit_outside(name, site.call)
+        if unfit:
+            yield Edge(unfit)
+        elif "::" in op:
             yield from self._op(op.partition(".")[0], site)
         elif package in self._torch.plain_packages and not self.modules.is_of_format_1:
             yield Edge(Leaf(name, "python", detail=f"plain {package}", weight="framework", package=package))

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
-from ixprobe.formats.python import outline_1, seen, statements, syntax
+from ixprobe.formats.python import outline_1, seen, statements, survey, syntax
 from ixprobe.formats.python.model import ANY_NAME, Definition
 from ixprobe.formats.python.registrations import Registered
 from ixprobe.formats.python.seen import SeenRow
@@ -65,7 +65,10 @@ class Modules:
         row, text = self.rows[name], self._text(name)
         why_open = row.why_open
         try:
-            module = statements.module_of(syntax.parse(text, row.file), text, name=name, file=row.file)
+            tree = syntax.parse(text, row.file)
+            module = statements.module_of(tree, text, name=name, file=row.file)
+            if why_open == tables.NOT_SURVEYED:
+                why_open = survey.survey(tree, text, statements=[]).why_open
         except (SyntaxError, ValueError, RecursionError) as error:  # scanned by a newer Python than this one
             module = Definition(kind="module", short_name=name, file=row.file)
             why_open = f"this Python cannot parse it: {describe(error)}"

@@ -167,11 +167,30 @@ class Namespaces:
             return Maybe(Missing(name, "ImportError", proof=Absent(read_whole=(file,))))
         return Maybe(Module(name))
 
+    def _is_absent_outside(self, name: str) -> bool:
+        known = self._resolver.neighbours.get(name)
+        return known is not None and known.kind.startswith("absent") and not any(self._set_outside(name))
+
+    def _set_outside(self, dotted: str) -> Iterator[Definition]:
+        """The stack's modules that supply a name which another package lacks."""
+        name = dotted.rpartition(".")[2]
+        yield from self._modules.patching(name)
+        if self._resolver.neighbours[dotted].kind == "absent module":
+            yield from self._modules.mentioning("sys.modules[", dotted)
+
+    def outside(self, name: str, error: Any) -> Maybe:
+        """In a package that is not read whole."""
+        parts = name.split(".")
+        for absent in filter(self._is_absent_outside, (".".join(parts[:end]) for end in range(2, len(parts) + 1))):
+            proof = Absent(read_whole=(self._resolver.neighbours[absent].file or absent,))
+            return Maybe(Missing(absent, error, proof=proof, path=name.removeprefix(absent)))
+        return Maybe(External(name))
+
     def module(self, name: str) -> list[Maybe]:
         if name in self._modules.rows:
             return [self._module(name)]
         if name.partition(".")[0] not in self._modules.rows:
-            return [Maybe(External(name))]
+            return [self.outside(name, "ModuleNotFoundError")]
         source, _, last = name.rpartition(".")
         return self.imported(source, last, "ModuleNotFoundError")
 
@@ -179,6 +198,8 @@ class Namespaces:
         def step(value: Value) -> list[Maybe]:
             if isinstance(value, Module):
                 return self.member(value.name, name, error)
+            if isinstance(value, External) and self._is_absent_outside(f"{value.name}.{name}"):
+                return [self.outside(f"{value.name}.{name}", error)]
             return self._resolver.attribute(value, name)
 
         return list(values.through(self.module(source), step))

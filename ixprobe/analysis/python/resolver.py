@@ -52,7 +52,7 @@ class Resolver:
     def __init__(self, report: ReportReader, loadability: Loadability) -> None:
         sys.setrecursionlimit(max(sys.getrecursionlimit(), memo.DEEPEST * _PYTHON_FRAMES_A_QUESTION))
         self.modules, self.setting, self.memo = Modules.of(report), Setting(report), memo.Memo()
-        self.ops = ops.Registry(report)
+        self.ops, self.neighbours = ops.Registry(report), report.neighbours
         self.namespaces, self.classes, self.containers = (
             Namespaces(self, loadability),
             Hierarchy(self),

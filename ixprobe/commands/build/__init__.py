@@ -37,7 +37,7 @@ def build(
     if report:
         world = opening.open_any(report)
     else:
-        world = opening.this_host(python, with_python=wanted.needs_python)
+        world = opening.this_host(python, opening.HostScan(with_python=wanted.needs_python))
     opening.assuming(world, platform, assume)
     interpreter = building.interpreter(world, python)
     bindings = outputs.settle(bind_manifest(wanted, world), wanted, folder, check=False)

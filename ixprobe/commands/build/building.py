@@ -151,7 +151,7 @@ class Builder:
         root = self._build.root
         if root and not os.path.isdir(root):
             root = None
-        host = opening.this_host(self._python, loading=[file], sdk=root)
+        host = opening.this_host(self._python, opening.HostScan(loading=[file], sdk=root))
         return check_files([file], read=host, world=host).files[0]
 
     def _check_in_place(self, made: Path, target: Target) -> FileVerdict:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 
-from ixprobe.analysis import packages
+from ixprobe.analysis import packages, together
 from ixprobe.analysis.causes.symbols import Nowhere
 from ixprobe.analysis.file_judge import Judge, Judgement
 from ixprobe.analysis.loader.attempt import Attempt, Unbound
@@ -11,6 +11,7 @@ from ixprobe.analysis.loader.files import Files
 from ixprobe.analysis.loader.objects import Object
 from ixprobe.analysis.loader.process import Bound, Loaded
 from ixprobe.analysis.loader.search import NotFound
+from ixprobe.commands import ignoring
 from ixprobe.commands.check.result import Checked, FileVerdict, Import, ImportStatus, LoadedLibrary
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.lookup import Absent
@@ -19,8 +20,6 @@ from ixprobe.report import model
 from ixprobe.report.reader import ReportReader
 from ixprobe.support import paths
 from ixprobe.support.errors import InputError
-
-_MOST_COMPANIONS = 3
 
 
 def _why_nothing_to_check(report: ReportReader, path: str, real: str) -> str:
@@ -49,8 +48,16 @@ def _subjects(files: Files, report: ReportReader, given: str) -> dict[Object, st
     return found
 
 
+def _provider(attempt: Attempt | None, bound: Bound) -> str | None:
+    if bound.provider:
+        return bound.provider.path
+    return attempt.assumed_provider(Unbound(attempt.root, bound.symbol)) if attempt else None
+
+
 def _status(attempt: Attempt | None, bound: Bound) -> ImportStatus:
-    if bound.provider or bound.symbol.binding == "weak":  # a weak import that nothing serves resolves to null
+    if (
+        _provider(attempt, bound) or bound.symbol.binding == "weak"
+    ):  # a weak import that nothing serves resolves to null
         return "resolved"
     if attempt and isinstance(attempt.answer_for(Unbound(attempt.root, bound.symbol)), Absent):
         return "missing"
@@ -68,7 +75,7 @@ def _imports(subject: Object, attempt: Attempt | None) -> Iterator[Import]:
             version=bound.symbol.version,
             weak=bound.symbol.binding == "weak",
             status=_status(attempt, bound),
-            library=bound.provider.path if bound.provider else None,
+            library=_provider(attempt, bound),
         )
 
 
@@ -124,30 +131,27 @@ def _qualifying_gaps(world: ReportReader, verdicts: Sequence[FileVerdict], *, is
     yield from world.missed_stack() + world.not_run("elf")
 
 
-def check_files(given: Sequence[str], *, read: ReportReader, world: ReportReader) -> Checked:
+def check_files(
+    given: Sequence[str], *, read: ReportReader, world: ReportReader, rules: Sequence[ignoring.Rule] = ()
+) -> Checked:
     """`read` holds the given files, and `world` the stack that they are to load on. They may be one report."""
     files = Files([read, world])
-    judge = Judge(files)
     chosen = list(dict.fromkeys(pair for path in given for pair in _subjects(files, read, path).items()))
-    judgements, verdicts = [], []
-    for subject, path in chosen:
-        names = subject.library.names
-        companions = [
-            other for other, _ in chosen if other is not subject and not names.isdisjoint(other.library.needed)
-        ]
-        judgement = judge.judge(subject, path, companions[:_MOST_COMPANIONS])
-        judgements.append(judgement)
-        verdicts.append(_file_verdict(world, subject, path, judgement))
+    named = {os.path.abspath(path) for path in given}
+    judgements = together.judge_all(Judge(files), chosen, named=named)
+    verdicts = [_file_verdict(world, *pair, judgement) for pair, judgement in zip(chosen, judgements, strict=True)]
 
     folders = [files.resolve(os.path.abspath(path)) for path in given]
     unread = [gap for gap in read.gaps("library") if any(paths.is_under(gap.subject, folder) for folder in folders)]
     faults = [fault for judgement in judgements for fault in judgement.faults]
     hiding = [*unread, *(gap for judgement in judgements for gap in judgement.hiding)]
     qualifying = _qualifying_gaps(world, verdicts, is_any_nowhere=any(isinstance(each, Nowhere) for each in faults))
+    sifted = ignoring.sift(packages.root_problems(world, faults), rules)
     return Checked(
         files=[*verdicts, *map(_unread_verdict, unread)],
-        problems=packages.root_problems(world, faults),
+        problems=sifted.problems,
         gaps=list(dict.fromkeys([*qualifying, *hiding])),
-        exit_code=decide(faults, hiding=hiding).exit_code,
+        exit_code=decide(sifted.problems, hiding=hiding).exit_code,
+        ignored=sifted.ignored,
         _interpreter=world.interpreter(),
     )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from ixprobe.commands.ignoring import Ignored
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.problem import Problem
 from ixprobe.report.model import Fact
@@ -45,4 +46,5 @@ class Checked:
     problems: list[Problem]
     gaps: list[Gap]
     exit_code: int
+    ignored: list[Ignored] = field(default_factory=list)
     _interpreter: Fact | None = None

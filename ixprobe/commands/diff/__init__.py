@@ -26,10 +26,10 @@ def diff(
 ) -> Diff:
     """What changed between two reports. `used_by` and `manifest` narrow the verdict to what is imported or bound."""
     from ixprobe.commands import opening
-    from ixprobe.commands.diff.ignoring import read_rules
     from ixprobe.commands.diff.question import diff_reports
+    from ixprobe.commands.ignoring import read_rules
 
-    rules = read_rules(Path(ignore)) if ignore else []
+    rules = read_rules(ignore)
     before, after = (opening.assuming(each, platform, assume) for each in opening.open_pair(old, new))
     if not used_by and not manifest:
         return diff_reports(before, after, rules=rules)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, get_args
 from ixprobe.analysis import packages
 from ixprobe.commands.diff.comparing import chains, facts, libraries, matching, ops, pairing, python, symbols
 from ixprobe.commands.diff.comparing.changes import Both, Change, Comparison, Direction, Kind
-from ixprobe.commands.diff.ignoring import Rule
 from ixprobe.commands.diff.result import Diff, Rebinding
+from ixprobe.commands.ignoring import Rule
 from ixprobe.findings.verdict import decide
 from ixprobe.report.reader import ReportReader
 

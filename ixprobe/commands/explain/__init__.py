@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import os
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ixprobe.support.paths import AnyPath, is_shared_object_name
+from ixprobe.support.paths import AnyPath
 
 if TYPE_CHECKING:
     from ixprobe.commands.explain.question import Explained
@@ -19,17 +19,21 @@ def explain(
     python: AnyPath | None = None,
     platform: str | None = None,
     assume: Assumed = (),
+    assume_present: str | Sequence[str] = (),
+    ignore: AnyPath | None = None,
 ) -> Explained:
     """The causes of the errors in a message or a log: on this host, or on a report's."""
-    from ixprobe.commands import opening
-    from ixprobe.commands.explain.question import explain_errors, is_about_python
-    from ixprobe.formats.logs import pick_errors
+    from ixprobe.analysis.explaining import reading
+    from ixprobe.commands import ignoring, opening
+    from ixprobe.commands.explain.question import explain_errors, nothing_of_ours
 
-    logged = pick_errors(text)
-    named = {path for error in logged for path in (error.file, error.needer, error.name)}
-    at_hand = sorted(
-        path for path in named if os.path.isabs(path) and is_shared_object_name(path) and os.path.isfile(path)
+    rules, log = ignoring.read_rules(ignore), reading.read(text)
+    if not log.errors:
+        raise nothing_of_ours(log.skipped)
+    wish = opening.HostScan(
+        loading=reading.libraries_at_hand(log),
+        with_python=any(map(reading.is_about_python, log.errors)),
+        focus=reading.focus_of(log),
     )
-    with_python = any(map(is_about_python, logged))
-    world = opening.report_or_host(report, python, loading=at_hand, with_python=with_python)
-    return explain_errors(opening.assuming(world, platform, assume), logged)
+    world = opening.report_or_host(report, python, wish)
+    return explain_errors(opening.assuming(world, platform, assume, assume_present), log, rules)

@@ -10,9 +10,11 @@ from ixprobe.commands import explain as verb
 from ixprobe.commands.common import (
     AllOption,
     AssumeOption,
+    AssumePresentOption,
     Format,
     FormatOption,
     HostReportOption,
+    IgnoreOption,
     PlatformOption,
     PythonOption,
 )
@@ -20,6 +22,8 @@ from ixprobe.render.document import Line
 from ixprobe.support import limits
 from ixprobe.support.errors import InputError
 from ixprobe.support.text import count
+
+_MOST_SKIPPED = 3
 
 
 def _pasted(words: list[str]) -> str:
@@ -38,6 +42,8 @@ def command(
     everything: AllOption = False,
     platform: PlatformOption = None,
     assume: AssumeOption = None,
+    assume_present: AssumePresentOption = None,
+    ignore: IgnoreOption = None,
     form: FormatOption = Format.text,
 ) -> None:
     """Why did this error happen?
@@ -52,8 +58,12 @@ def command(
         python=python,
         platform=platform,
         assume=assume or (),
+        assume_present=assume_present or (),
+        ignore=ignore,
     )
     remarks = common.interpreter_lines(result._interpreter)
+    remarks += common.ignored_lines(result.ignored)
+    remarks += [Line(f"skipped, as not ours: {text}", "dim") for text in result.skipped[-_MOST_SKIPPED:]]
     lines = sum(error.times for error in result.errors)
     if lines > 1:
         remarks.append(Line(f"{count(len(result.errors), 'distinct error')} in {lines} lines", "dim"))

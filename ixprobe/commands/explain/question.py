@@ -1,23 +1,24 @@
 """Why did this error happen?"""
 
-from collections import Counter
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from ixprobe.analysis import packages
+from ixprobe.analysis.explaining.explainer import Explainer
+from ixprobe.analysis.explaining.reading import MOST_ERRORS, is_about_python
 from ixprobe.analysis.python.graph import Graph
-from ixprobe.commands.explain import python_errors
-from ixprobe.commands.explain.native_errors import NativeErrors
-from ixprobe.commands.explain.python_errors import PythonErrors
+from ixprobe.commands import ignoring
 from ixprobe.findings.gap import Gap
-from ixprobe.findings.problem import Fault, Problem
+from ixprobe.findings.problem import Problem
 from ixprobe.findings.verdict import decide
-from ixprobe.formats.logs import LoggedError
+from ixprobe.formats.logs import Log, LoggedError
 from ixprobe.report.model import Fact
 from ixprobe.report.reader import ReportReader
+from ixprobe.support.errors import InputError
 from ixprobe.support.text import joined
 
-_MOST_ERRORS = 500
+# The kinds of `errors[]` that programs know under another name.
+_RELEASED_KINDS = {("driver", "no-code"): ("device", None)}
 
 
 @dataclass(frozen=True)
@@ -33,63 +34,51 @@ class Explained:
     problems: list[Problem]
     gaps: list[Gap]
     exit_code: int
+    skipped: list[str] = field(default_factory=list)
+    ignored: list[ignoring.Ignored] = field(default_factory=list)
     _interpreter: Fact | None = None
 
 
-def is_about_python(error: LoggedError) -> bool:
-    return error.kind in ("op", "attribute", "arguments", "module", "init")
+def nothing_of_ours(skipped: Sequence[str]) -> InputError:
+    message = "the text holds no load, link, attribute or op error that ixprobe knows, and is no symbol"
+    return InputError(joined("; ", message, f"skipped: {skipped[-1]}" if skipped else None))
 
 
-def _faults(world: ReportReader, errors: list[LoggedError]) -> list[Fault]:
-    graph = Graph(world)
-    native, python = NativeErrors(graph.loadability.judge), PythonErrors(graph)
-    # By the kinds of formats/logs.py. Symbols are taken together, since one cause often explains many.
-    explainers: dict[str, Callable[[LoggedError], Iterable[Fault]]] = {
-        "library": native.library,
-        "link": native.link,
-        "version": native.version,
-        "machine": native.machine,
-        "python": native.python,
-        "pybind11": native.pybind11,
-        "device": native.device,
-        "op": python.op,
-        "attribute": python.attribute,
-        "arguments": python.arguments,
-        "module": python.module,
-        "init": python.init,
-    }
-    faults = list(native.symbols([error for error in errors if error.kind == "symbol"]))
-    for error in errors:
-        if error.kind != "symbol":
-            faults += explainers[error.kind](error)
-    # A log is full of optional modules that are missing, so they count only when alone.
-    return faults or [python_errors.not_scanned(errors[0].name, cause="module")]
+def _occurrence(error: LoggedError, times: int) -> Occurrence:
+    as_logged = ("symbol" if error.kind == "lookup" else error.kind, joined(".", error.owner, error.name) or None)
+    kind, name = _RELEASED_KINDS.get((error.kind, error.name), as_logged)
+    return Occurrence(kind, name, times)
 
 
-def _gaps(world: ReportReader, errors: list[LoggedError]) -> list[Gap]:
+def _gaps(world: ReportReader, log: Log) -> list[Gap]:
     gaps = world.gaps("library", "partial") + world.missed_stack() + world.not_run("elf")
-    if any(map(is_about_python, errors)):
+    if any(map(is_about_python, log.errors)):
         gaps += world.gaps("module", "import", "compiled", "ops") + world.not_run("python", "ops")
     return gaps
 
 
-def _left_open(faults: list[Fault], distinct_errors: int) -> list[Gap]:
+def _left_open(problems: list[Problem], distinct_errors: int) -> list[Gap]:
     gaps = []
-    if distinct_errors > _MOST_ERRORS:
-        gaps.append(Gap("explain", "fact", "the log", f"only its first {_MOST_ERRORS} distinct errors were looked at"))
-    if all(fault.severity == "warning" for fault in faults):
+    if distinct_errors > MOST_ERRORS:
+        gaps.append(Gap("explain", "fact", "the log", f"only its first {MOST_ERRORS} distinct errors were looked at"))
+    if all(problem.severity == "warning" for problem in problems):
         gaps.append(Gap("explain", "fact", "the log", "nothing that was scanned is sure to cause its error"))
     return gaps
 
 
-def explain_errors(world: ReportReader, logged: Counter[LoggedError]) -> Explained:
-    errors = list(logged)[:_MOST_ERRORS]
-    faults = _faults(world, errors)
-    hiding = _left_open(faults, distinct_errors=len(logged))
+def explain_errors(world: ReportReader, log: Log, rules: Sequence[ignoring.Rule] = ()) -> Explained:
+    explanation = Explainer(Graph(world), log).explain()
+    skipped = list(dict.fromkeys([*log.skipped, *explanation.not_ours]))
+    if not explanation.faults:
+        raise nothing_of_ours(skipped)
+    problems = packages.root_problems(world, explanation.faults)
+    hiding, sifted = _left_open(problems, distinct_errors=len(log.errors)), ignoring.sift(problems, rules)
     return Explained(
-        errors=[Occurrence(each.kind, joined(".", each.owner, each.name) or None, n) for each, n in logged.items()],
-        problems=packages.root_problems(world, faults),
-        gaps=_gaps(world, errors) + hiding,
-        exit_code=decide(faults, hiding=hiding).exit_code,
+        errors=[_occurrence(error, times) for error, times in log.errors.items()],
+        problems=sifted.problems,
+        gaps=_gaps(world, log) + hiding,
+        exit_code=decide(sifted.problems, hiding=hiding).exit_code,
+        skipped=skipped,
+        ignored=sifted.ignored,
         _interpreter=world.interpreter(),
     )

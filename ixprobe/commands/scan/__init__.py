@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ixprobe.support import limits
-from ixprobe.support.arguments import listed, optional_text
+from ixprobe.support.arguments import listed, optional_text, package_names
 from ixprobe.support.errors import InputError
 from ixprobe.support.paths import AnyPath
 
@@ -38,13 +38,10 @@ def scan(
     given: list[AnyPath] = listed(paths)
     if given and (root or python):
         raise InputError(f"paths are only read, so they do not go with {'--root' if root else '--python'}")
-    for name in listed(packages):
-        if not name.isidentifier():
-            raise InputError(f"--package {name}: give the top-level name that `import` takes, such as flash_attn")
     options = Options(
         sdk=optional_text(sdk),
         python=optional_text(python),
-        packages=listed(packages),
+        packages=package_names(packages),
         static=static,
         only=listed(only),
         skip=listed(skip),

@@ -1,40 +1,21 @@
 """The faults that a report shows without a further question."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
-from ixprobe import profiles
 from ixprobe.analysis import chain_judge
 from ixprobe.analysis.causes import files as file_causes
 from ixprobe.analysis.causes.python import Diagnosis
-from ixprobe.analysis.python import chains
 from ixprobe.analysis.python.graph import Graph
-from ixprobe.findings.problem import Fault
+from ixprobe.findings.problem import Fault, as_warnings
 from ixprobe.report import model
 from ixprobe.report.reader import ReportReader
-
-
-def _as_warnings(faults: list[Fault]) -> list[Fault]:
-    return [replace(fault, severity="warning") for fault in faults]
-
-
-def _on_chain(graph: Graph, name: str) -> Iterator[Fault]:
-    """An error is one that a model must meet. None need call a wrapper, or take an open branch."""
-    traced = chains.from_name(graph, name)
-    is_entry_point = name.rpartition(".")[0] not in profiles.wrapper_modules()
-    for leaf in chain_judge.breaking_ends(traced):
-        faults = chain_judge.faults_at(traced, leaf)
-        if is_entry_point and leaf in traced.unavoidable:
-            yield from faults
-        else:
-            yield from _as_warnings(faults)
 
 
 def _of_compiled_modules(graph: Graph) -> Iterator[Fault]:
     """Warnings, unless a chain meets them too, since a package may do without such a module."""
     diagnosis = Diagnosis(graph)
     for name in diagnosis.compiled_modules():
-        yield from _as_warnings(diagnosis.of_unusable_module(name))
+        yield from as_warnings(diagnosis.of_unusable_module(name))
 
 
 def _without_device_code(report: ReportReader) -> Iterator[Fault]:
@@ -52,6 +33,6 @@ def of_stack(report: ReportReader, summaries: list[model.Chain]) -> Iterator[Fau
     graph = Graph(report)
     for chain in summaries:
         if chain.broken:
-            yield from _on_chain(graph, chain.name)
+            yield from chain_judge.faults_of_the_stack(graph, chain.name)
     yield from _of_compiled_modules(graph)
     yield from Diagnosis(graph).stale_entry_points()

@@ -105,7 +105,9 @@ class ExpressionReader(ABC):
         owner = self._operand(node.value)
         if node.attr == "__dict__":
             self.body.patches.append(model.Patch(owner, ANY_NAME, ANYTHING))
-        return model.Attribute(owner, node.attr)
+        read = model.Attribute(owner, node.attr)
+        self.body.reads.append(model.Read(read, self.guard, node.lineno))
+        return read
 
     def _read_Subscript(self, node: ast.Subscript) -> Expression:
         container, key = self._operand(node.value), self._operand(node.slice)
@@ -262,7 +264,7 @@ class ExpressionReader(ABC):
         if self.definition.receiver and dotted(owner_node) == self.definition.receiver:
             self.body.fields.setdefault(name, []).append(self.guarded(value))
         else:
-            self.body.patches.append(model.Patch(owner, name, self.guarded(value)))
+            self.body.patches.append(model.Patch(owner, name, self.guarded(value), self.guard, owner_node.lineno))
 
     def assign(self, target: ast.expr, value: Expression, *, is_private: bool = False) -> None:
         """A private variable, such as a comprehension's, is no name of the scope."""

@@ -262,6 +262,12 @@ class ImportSite(NamedTuple):
     line: int
 
 
+class Read(NamedTuple):
+    value: Attribute
+    guard: Guard
+    line: int
+
+
 class Star(NamedTuple):
     module: str
     guard: Guard
@@ -274,6 +280,8 @@ class Patch(NamedTuple):
     owner: Expression
     name: str
     value: Expression
+    guard: Guard = ALWAYS
+    line: int = 0
 
 
 class Store(NamedTuple):
@@ -290,6 +298,7 @@ class Body:
     stars: list[Star] = field(default_factory=list)
     calls: list[CallSite] = field(default_factory=list)
     imports: list[ImportSite] = field(default_factory=list)
+    reads: list[Read] = field(default_factory=list)
     returns: list[Expression] = field(default_factory=list)
     fields: dict[str, list[Expression]] = field(default_factory=dict)  # set on self
     patches: list[Patch] = field(default_factory=list)

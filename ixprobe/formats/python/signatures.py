@@ -19,7 +19,7 @@ class Parameter(NamedTuple):
     text: str
 
 
-def _pieces(signature: str) -> list[str] | None:
+def between_commas(signature: str) -> list[str] | None:
     """What stands between the outermost parentheses, split at its own commas; None if they never close."""
     pieces, start, depth = [], 1, 0
     for token in _TOKEN.finditer(signature):
@@ -40,7 +40,7 @@ def _name_in_schema(declared: str) -> str:
 
 @functools.lru_cache(maxsize=4096)
 def parameters(signature: str, schema: bool = False) -> tuple[Parameter, ...] | None:
-    pieces = _pieces(signature) if signature.startswith("(") else None
+    pieces = between_commas(signature) if signature.startswith("(") else None
     if pieces is None:
         return None
     found: list[Parameter] = []

@@ -18,6 +18,7 @@ class Survey:
     patches: set[str] = field(default_factory=set)  # the names that it sets on what it imports, or as globals
     assigned: set[str] = field(default_factory=set)  # the attributes that it sets on any object but self
     registers: set[str] = field(default_factory=set)  # its decorators, and the methods named register… that it calls
+    imported: set[str] = field(default_factory=set)  # `module` or `module:name`, of its absolute imports
     why_open: str = ""
 
 
@@ -31,6 +32,14 @@ def _targets(statement: ast.stmt) -> list[tuple[str, str]]:
     targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
     flat = [each for target in targets for each in getattr(target, "elts", [target])]
     return [(dotted(each.value) or "", each.attr) for each in flat if isinstance(each, ast.Attribute)]
+
+
+def _absolute_imports(statement: ast.Import | ast.ImportFrom) -> list[str]:
+    if isinstance(statement, ast.Import):
+        return [alias.name for alias in statement.names]
+    if statement.level:
+        return []
+    return [f"{statement.module}:{alias.name}" for alias in statement.names if alias.name != ANY_NAME]
 
 
 def _opening(node: ast.AST, *, is_in_function: bool) -> str:
@@ -72,6 +81,7 @@ def survey(tree: ast.Module, source: str, statements: list[ast.stmt]) -> Survey:
         attributes += _targets(statement)
         if isinstance(statement, ast.Import | ast.ImportFrom):
             imported.update(alias.asname or alias.name.partition(".")[0] for alias in statement.names)
+            found.imported.update(_absolute_imports(statement))
         elif isinstance(statement, ast.Global):
             found.patches.update(statement.names)
         elif isinstance(statement, flow.DEFINITIONS):

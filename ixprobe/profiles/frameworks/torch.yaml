@@ -26,6 +26,30 @@ tensor_library:
   preloading:
     for_everyone: "*/torch/lib/libtorch_global_deps.so"
     own: ["*/torch/_C.*so", "*/torch/lib/*"]
+    from_wheels: [
+      libcublasLt, libcublas, libcudnn, libnvrtc, libnvrtc-builtins, libcudart, libcupti, libcufft, libcurand,
+      libnvJitLink, libcusparse, libcusparseLt, libcusolver, libnccl, libnvshmem_host, libcufile, libnvToolsExt]
+    wheel_folders: ["*/nvidia/*/lib", "*/cusparselt/lib"]
+  linked_by_extensions: [libc10.so, libtorch.so, libtorch_cpu.so, libtorch_python.so]
+  public_builds: 'cpu|cu\d|rocm|xpu|empty$|precompiled|torch\d|pt\d'
+  companions: [torch, torchvision, torchaudio]
+  cpu_index: https://download.pytorch.org/whl/cpu
+  device_plugins: [torch-npu, torch-mlu, torch-musa, torch-xla, torch-gcu, habana-torch-plugin]
+  flavour_errors:
+    'Torch not compiled with CUDA enabled': cuda
+    'Torch not compiled with XPU enabled': xpu
+    "module 'torch._C' has no attribute '_cuda_": cuda
+    'compiled with different CUDA (major )?versions': ""
+    "Couldn't load custom C\\+\\+ ops": ""
+  dated_symbols:  # as torchvision's wheels for torch 2.0 to 2.13 import them
+    _ZN3c104cuda9SetDeviceEi: ">=2.1,<2.3"
+    _ZN3c104cuda9SetDeviceEa: ">=2.3,<2.8"
+    _ZN3c104cuda9SetDeviceEab: ">=2.8"
+    _ZN3c104cuda29c10_cuda_check_implementationEiPKcS2_ib: "<2.10"
+    _ZN3c104cuda29c10_cuda_check_implementationEiPKcS2_jb: ">=2.10"
+    _ZN5torch3jit11parseSchemaERKSs: "<2.4"
+    _ZN5torch3jit11parseSchemaERKSsb: ">=2.4"
+    _ZNK3c1010TensorImpl15incref_pyobjectEv: ">=2.10"
   string_abi: {library: libc10.so, function: torchCheckFail, mangled: _ZN3c106detail14torchCheckFail}
   pybind11_reference: libtorch_python.so
   backends: [cuda, hip, xpu, mps]

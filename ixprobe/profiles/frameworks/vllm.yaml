@@ -5,6 +5,7 @@ packages:
   marks_a_stack: [vllm]
   plugin_groups: [vllm.platform_plugins, vllm.general_plugins]
   versions: [vllm*]
+  reported: [numpy, transformers, tokenizers, ray, pyzmq]
 
 entry_points:
   - - vllm.model_executor.layers.fused_moe.runner.moe_runner.MoERunner.forward
@@ -53,8 +54,10 @@ platforms:
       own_code: '(?i)flashinfer|trtllm|machete|cutlass|deep_?gemm|allspark'
       torch_build: '\+cu\d'
       torch_library: libtorch_cuda.so
+      torch_libraries: [libtorch_cuda*, libc10_cuda.so]
       torch_versions: [cuda]
     corex:  # its fork of vllm, like its torch, poses as CUDA
+      title: CoreX
       classes: [vllm.platforms.cuda.CudaPlatform]
       answers_yes: [is_cuda, is_cuda_alike]
       shares_code_with: [cuda]
@@ -62,11 +65,13 @@ platforms:
       torch_build: '\+corex'
       torch_versions: [cuda]
     rocm:
+      title: ROCm
       classes: [vllm.platforms.rocm.RocmPlatform]
       answers_yes: [is_rocm, is_hip, is_cuda_alike]
       own_code: '(?i)rocm|aiter|quick_?all_?reduce|\.hip[a-z]|\.amd\.|[._]rdna|(?-i:RDNA)|\.mori'
       torch_build: '\+rocm'
       torch_library: libtorch_hip.so
+      torch_libraries: [libtorch_hip*, libc10_hip.so]
       torch_versions: [hip]
     cpu:
       classes: [vllm.platforms.cpu.CpuPlatform]
@@ -79,6 +84,7 @@ platforms:
       answers_yes: [is_xpu]
       own_code: '(?i)[._]xpu|ipex|\.INCARK|(?-i:XPU)'
       torch_build: '\+xpu'
+      torch_libraries: [libtorch_xpu*, libc10_xpu.so]
       torch_versions: [xpu]
     tpu:
       classes: [vllm.platforms.tpu.TpuPlatform]

@@ -69,3 +69,14 @@ devices:
     - {name: ivcore11, capability: "7.1", devices: [MR-V100, BI-V150]}
     - {name: ivcore20, capability: "8.0", devices: [TG-V200]}
     - {name: ivcore30, capability: "8.1", devices: []}
+
+# The SDK's, IX-ML's and the driver's versions differ on hosts that work, and every release says CUDA 10.2.
+# So no versions are compared: only the driver's own refusal counts.
+driver:
+  title: CoreX
+  errors:
+    - {kind: mismatch, codes: [803], texts: [unsupported display driver / cuda driver combination]}
+  on_mismatch: use an image or SDK of the host driver's CoreX release, or upgrade the host's driver to the SDK's
+
+builds:
+  is_own_fork: true

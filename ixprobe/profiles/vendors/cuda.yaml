@@ -68,3 +68,71 @@ devices:
   driver_api: {library: libcuda.so.1, hidden_by: CUDA_VISIBLE_DEVICES}
   visibility: [CUDA_VISIBLE_DEVICES, NVIDIA_VISIBLE_DEVICES]
   architecture_prefix: sm_
+
+driver:
+  title: NVIDIA
+  libraries: [libcuda.so*, libnvidia-*, libnvcuvid.so*, libnvoptix.so*, libcudadebugger.so*]
+  kernel_module: {/proc/driver/nvidia/version: 'NVRM version:.*?\s(\d+\.\d+(?:\.\d+)?)\s'}
+  runtime_library: 'libcudart(?:-\w+)?\.so\.(\d+)'
+  least: {"11": 450.80.02, "12": 525.60.13, "13": "580"}
+  releases:
+    "11.0": {driver: "450.51.05", ptx: "7.0"}
+    "11.1": {driver: "455.23", ptx: "7.1"}
+    "11.2": {driver: "460.27.03", ptx: "7.2"}
+    "11.3": {driver: "465.19.01", ptx: "7.3"}
+    "11.4": {driver: "470.42.01", ptx: "7.4"}
+    "11.5": {driver: "495.29.05", ptx: "7.5"}
+    "11.6": {driver: "510.39.01", ptx: "7.6"}
+    "11.7": {driver: "515.43.04", ptx: "7.7"}
+    "11.8": {driver: "520.61.05", ptx: "7.8"}
+    "12.0": {driver: "525.60.13", ptx: "8.0"}
+    "12.1": {driver: "530.30.02", ptx: "8.1"}
+    "12.2": {driver: "535.54.03", ptx: "8.2"}
+    "12.3": {driver: "545.23.06", ptx: "8.3"}
+    "12.4": {driver: "550.54.14", ptx: "8.4"}
+    "12.5": {driver: "555.42.02", ptx: "8.5"}
+    "12.6": {driver: "560.28.03", ptx: "8.5"}
+    "12.8": {driver: "570.26", ptx: "8.7"}
+    "12.9": {driver: "575.51.03", ptx: "8.8"}
+    "13.0": {driver: "580.65.06", ptx: "9.0"}
+    "13.1": {driver: "590.44.01", ptx: "9.1"}
+    "13.2": {driver: "595.45.04", ptx: "9.2"}
+    "13.3": {driver: "610", ptx: "9.3"}
+    "13.4": {driver: "615", ptx: "9.4"}
+  errors:
+    - {kind: stub, codes: [34], texts: [CUDA driver is a stub library]}
+    - kind: too-old
+      codes: [35, 36]
+      texts:
+        - driver version is insufficient
+        - driver on your system is too old
+        - API call is not supported in the installed CUDA driver
+        - cudaErrorInsufficientDriver
+    - {kind: no-driver, texts: [Found no NVIDIA driver, NVML Shared Library Not Found]}
+    - kind: no-device
+      codes: [100]
+      texts: [no CUDA-capable device is detected, No CUDA GPUs are available]
+    - kind: no-code
+      codes: [209]
+      texts:
+        - no kernel image is available
+        - is not compatible with the current PyTorch installation
+        - which is of (compute|cuda) capability
+    - kind: ptx
+      codes: [222]
+      texts: [compiled with an unsupported toolchain, cudaErrorUnsupportedPtxVersion, UNSUPPORTED_PTX_VERSION]
+    - kind: mismatch
+      codes: [803, 804]
+      texts:
+        - unsupported display driver / cuda driver combination
+        - forward compatibility was attempted on non supported HW
+        - Driver/library version mismatch
+  on_mismatch: reboot, so that the kernel module is the installed driver's; in a container, let the runtime mount libcuda
+  own_code_only: [sm_53, sm_62, sm_72, sm_87]  # the last two until CUDA 13.2
+  renamed: {"101": "110"}
+
+builds:
+  index: https://download.pytorch.org/whl/cu{digits}
+  runtimes: ["11.8", "12.1", "12.4", "12.6", "12.8", "12.9", "13.0"]
+  distributions: [nvidia-*]
+  wheel_of: {libcudart: runtime, libnvToolsExt: nvtx}

@@ -34,13 +34,22 @@ def describe(cuda: Any, device: int) -> Any:
     return values
 
 
+def loaded_file(library: str) -> Any:
+    """The loader's choice, with its links followed."""
+    stem = library.partition(".so")[0]
+    with open("/proc/self/maps", encoding="utf-8", errors="replace") as maps:
+        files = [line.split(None, 5)[-1].strip() for line in maps if f"/{stem}.so" in line]
+    return next(iter(files), library)
+
+
 def ask(library: str) -> Any:
     try:
         cuda = ctypes.CDLL(library)
     except OSError as error:
         return {"problem": str(error), "absent": str(error).startswith(f"{library}: cannot open")}
-    answer = {"version": number(getattr(cuda, "cuDriverGetVersion", None))}
+    version = number(getattr(cuda, "cuDriverGetVersion", None))
     status = cuda.cuInit(0)
+    answer = {"version": version, "status": status, "file": loaded_file(library)}
     if status == NO_DEVICE:
         return {**answer, "devices": []}
     if status:

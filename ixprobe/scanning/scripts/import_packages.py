@@ -3,15 +3,18 @@
 Each event is a line of JSON in a file, so nothing that an import prints can mix in, and a crash loses nothing.
 """
 
+import contextlib
 import ctypes
 import faulthandler
 import importlib
 import importlib.machinery
+import importlib.util
 import json
 import os
 import re
 import struct
 import sys
+import traceback
 import types
 from typing import Any
 
@@ -183,6 +186,23 @@ def load(target: str, has_torch: bool) -> None:
         value()
 
 
+def frames_of(error: BaseException) -> Any:
+    """Of the first error in a chain, since packages wrap it in words of their own."""
+    frames: Any = [[frame.filename, frame.lineno] for frame in traceback.extract_tb(error.__traceback__)]
+    frames += frames_of(error.__cause__) if error.__cause__ else []
+    return [
+        frame for frame in frames if frame[0].startswith("/") and frame[0] != __file__ and "/importlib/" not in frame[0]
+    ]
+
+
+def look_up(dotted: str) -> None:
+    """Only Python can tell of a module that makes its names on demand."""
+    owner, _, name = dotted.rpartition(".")
+    module = importlib.import_module(owner)
+    if not hasattr(module, name) and not (hasattr(module, "__path__") and importlib.util.find_spec(dotted)):
+        emit("absent", dotted, getattr(module, "__file__", None) or "")
+
+
 def main() -> None:
     with open(sys.argv.pop(1), encoding="utf-8") as file:
         request = json.load(file)
@@ -201,11 +221,14 @@ def main() -> None:
                     report_modules(request["packages"])
                 elif step == "<ops>":
                     report_ops() if "torch._C" in sys.modules else None
+                elif step.startswith("?"):
+                    with contextlib.suppress(Exception):
+                        look_up(step[1:])
                 else:
                     load(step, "torch" in request["steps"])
             except BaseException as error:
                 failed.append(step)
-                emit("failed", step, f"{type(error).__name__}: {error}")
+                emit("failed", step, f"{type(error).__name__}: {error}", frames_of(error))
         emit("end")
     os._exit(0)  # threads and exit handlers of what was imported could hang
 

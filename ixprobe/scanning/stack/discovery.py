@@ -11,7 +11,7 @@ from ixprobe.report.model import Interpreter, Plugin
 from ixprobe.scanning.probe import FileView
 from ixprobe.scanning.scan import Scan
 from ixprobe.scanning.source import Source
-from ixprobe.scanning.stack import interpreter
+from ixprobe.scanning.stack import dependents, interpreter, named
 from ixprobe.scanning.stack.roots import SdkRoot, find_roots
 from ixprobe.scanning.stack.site import Site
 from ixprobe.support import paths
@@ -29,6 +29,7 @@ class Stack:
     api_packages: list[str]  # their Python is read
     library_packages: list[str]  # their binaries are read
     plugins: list[Plugin]
+    defining_files: dict[str, list[str]]  # by package, those with a class or function that an error names
 
     @property
     def root(self) -> SdkRoot | None:
@@ -86,9 +87,9 @@ def _sdk_library_dirs(source: Source, roots: list[SdkRoot]) -> list[str]:
 def _interpreter_folders(scan: Scan, python: Interpreter | None) -> dict[str, str]:
     if python is None:
         return {}
-    named = interpreter.python_path(scan.environment)
+    on_path = interpreter.python_path(scan.environment)
     folders = dict.fromkeys(python.search_path, "the interpreter's own path")
-    return folders | {folder: "PYTHONPATH" for folder in folders if folder in named}
+    return folders | {folder: "PYTHONPATH" for folder in folders if folder in on_path}
 
 
 def _is_python_file(name: str) -> bool:
@@ -128,6 +129,13 @@ def _wheel_roots(site: Site) -> Iterator[SdkRoot]:
             yield SdkRoot(folder, vendor, "pip wheels", from_wheels=True)
 
 
+def _with_binaries(scan: Scan, site: Site, packages: set[str]) -> set[str]:
+    packages |= dependents.installed_with(site, packages)
+    if scan.options.loading or scan.options.focus:  # the question names its files
+        return packages
+    return packages | dependents.compiled_against_torch(scan.source, site, packages)
+
+
 def find(scan: Scan) -> Stack:
     source, known = scan.source, profiles.packages()
     roots = find_roots(scan)
@@ -144,14 +152,23 @@ def find(scan: Scan) -> Stack:
     site = Site(source, folders, python.extension_suffixes if python else ())
 
     plugins = site.plugins(known.plugin_groups)
-    installed = filter(site.winner, [*known.api, *(plugin.package for plugin in plugins)])
+    focus = scan.options.focus
+    in_error = named.in_error(source, site, focus) if focus else set()
+    defining = named.defining(source, site, focus, in_error) if focus else {}
+    # Calls into plain packages such as torch are ends, so their Python is never read whole.
+    beside = {*in_error, *defining} - set(profiles.tensor_library().plain_packages)
+    installed = filter(site.winner, [*known.api, *(plugin.package for plugin in plugins), *beside])
     api = sorted({*scan.options.packages, *(each.name for each in given), *installed})
+    with_binaries = (
+        _with_binaries(scan, site, {*api, *known.libraries, *in_error}) if python else {*api, *known.libraries}
+    )
     return Stack(
         roots=[*roots, *_wheel_roots(site)],
         library_dirs=_sdk_library_dirs(source, roots),
         python=python,
         site=site,
         api_packages=api,
-        library_packages=sorted(filter(site.winner, {*api, *known.libraries})),
+        library_packages=sorted(filter(site.winner, with_binaries)),
         plugins=plugins,
+        defining_files=defining,
     )

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ixprobe import profiles
+from ixprobe.findings.problem import Site
 from ixprobe.scanning import children, scripts
-from ixprobe.scanning.scan import Scan
+from ixprobe.scanning.scan import Focus, Scan
 from ixprobe.scanning.stack import discovery, python_files
 from ixprobe.support import paths
 from ixprobe.support.scratch import Scratch
@@ -18,6 +19,7 @@ _OLDEST = (3, 8)
 _MOST_MODULES_TO_IMPORT_ALL = 200
 _NEVER_IMPORTED = re.compile(r"(^|\.)(__main__|setup|conftest|tests?|test_\w+|examples?|benchmarks?|scripts?)(\.|$)")
 _MOST_RESTARTS = 20
+_MOST_FRAMES = 30
 # The steps that import nothing: they report what the others loaded.
 REPORT_MODULES, REPORT_OPS = "<modules>", "<ops>"
 
@@ -34,6 +36,8 @@ class Imports:
     modules: dict[str, LiveModule] = field(default_factory=dict)
     ops: list[list[Any]] | None = None
     failures: dict[str, str] = field(default_factory=dict)
+    frames: dict[str, list[Site]] = field(default_factory=dict)  # of each failure
+    absent: dict[str, str] = field(default_factory=dict)  # names that were asked for, with their module's file
 
 
 def _with_parents(names: list[str]) -> list[str]:
@@ -65,7 +69,22 @@ def _all_modules(package: str, modules: dict[str, str]) -> list[str]:
     return [name for name in importable if not _NEVER_IMPORTED.search(name[len(package) :])]
 
 
+def _steps_for_an_error(scan: Scan, focus: Focus) -> list[str]:
+    stack, files = scan.once(discovery.find), scan.once(python_files.find)
+    steps = [module for module in sorted(focus.modules) if module.partition(".")[0] in files]
+    if focus.is_about_ops:
+        compiled = (name for modules in files.values() for name, file in modules.items() if file.endswith(".so"))
+        torch = [name for name in stack.library_packages if name == profiles.tensor_library().package]
+        steps = [*torch, *steps, *(plugin.target for plugin in stack.plugins), *compiled]
+    asked = [f"?{name}" for name in sorted(focus.names) if stack.site.winner(name.partition(".")[0])]
+    if not steps and not asked:
+        return []
+    return [*_with_parents(steps), *asked, REPORT_MODULES, *([REPORT_OPS] if focus.is_about_ops else [])]
+
+
 def _steps(scan: Scan) -> list[str]:
+    if scan.options.focus:
+        return _steps_for_an_error(scan, scan.options.focus)
     stack, files = scan.once(discovery.find), scan.once(python_files.find)
     # torch comes first where it is installed, as in vllm itself; its ops are wanted too.
     steps = [name for name in stack.library_packages if name == profiles.tensor_library().package]
@@ -105,6 +124,9 @@ def _run_child(scan: Scan, steps: list[str], imports: Imports) -> str | None:
                 current = data[0]
             elif event == "failed":
                 imports.failures[data[0]] = _reason(f"importing it raised {data[1]}")
+                imports.frames[data[0]] = [Site(*frame) for frame in data[2][-_MOST_FRAMES:]]
+            elif event == "absent":
+                imports.absent[data[0]] = data[1]
             elif event == "module":
                 imports.modules[data[0]] = LiveModule(*data[1:])
             elif event == "ops":

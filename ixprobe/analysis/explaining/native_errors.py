@@ -1,12 +1,11 @@
-"""Errors of the loader, the linker and the device. Where the file is at hand, the fault is the one `check` finds."""
+"""Errors of the loader and the linker. Where the file is at hand, the fault is the one `check` finds."""
 
 import os
-from collections.abc import Iterator
 from dataclasses import replace
 
 from ixprobe import profiles
 from ixprobe.analysis.causes import files as file_causes
-from ixprobe.analysis.causes import libraries, symbols
+from ixprobe.analysis.causes import libraries, symbols, variants
 from ixprobe.analysis.causes.symbol_search import Case, Search
 from ixprobe.analysis.causes.unconfirmed import FromLog
 from ixprobe.analysis.exports import wanted_symbol
@@ -15,9 +14,10 @@ from ixprobe.analysis.loader.objects import Object, is_python_api
 from ixprobe.analysis.loader.process import Loaded
 from ixprobe.analysis.loader.search import Found, NotFound, Place, search
 from ixprobe.findings.lookup import Absent, Unknown
-from ixprobe.findings.problem import Fault, Site, merged
+from ixprobe.findings.problem import Fault, Site
 from ixprobe.formats.logs import LoggedError
 from ixprobe.profiles import families
+from ixprobe.support.likeness import closest
 from ixprobe.support.text import joined
 
 _OTHER_ENVIRONMENT = "run ixprobe in the environment that failed"
@@ -26,6 +26,15 @@ _MOST_CANDIDATES = 10
 
 def _has_symbol(fault: Fault, mangled: str) -> bool:
     return any(symbol.mangled == mangled for symbol in fault.wanted)
+
+
+def _is_meant(soname: str, logged: str) -> bool:
+    """torch names what it could not preload by a pattern, without its number."""
+    return soname == logged or (logged.endswith(".so") and soname.startswith(f"{logged}."))
+
+
+def _needs(needer: Object, name: str) -> bool:
+    return any(_is_meant(each, name) for each in (*needer.library.needed, *needer.library.filters))
 
 
 class NativeErrors:
@@ -38,13 +47,15 @@ class NativeErrors:
             return []
         return self._judge.judge(subject).faults
 
-    def symbols(self, logged: list[LoggedError]) -> Iterator[Fault]:
+    def symbols(self, logged: list[LoggedError]) -> dict[LoggedError, list[Fault]]:
+        found = {}
         for file in dict.fromkeys(error.file for error in logged):
             checked = self._checked(self._files.object_at(file))
             nearby = Search(self._files, self._judge.exports)
             for error in (error for error in logged if error.file == file):
                 known = [fault for fault in checked if _has_symbol(fault, error.name)]
-                yield from known or [self._against_the_whole_stack(error, nearby)]
+                found[error] = known or [self._against_the_whole_stack(error, nearby)]
+        return found
 
     def _against_the_whole_stack(self, error: LoggedError, nearby: Search) -> Fault:
         symbol, exports = wanted_symbol(error.name, error.version), self._judge.exports
@@ -57,7 +68,7 @@ class NativeErrors:
                 cause="absent",
                 subject=symbol.name,
                 observation=f"the report does not cover the library of {symbol.name}",
-                advice="scan the whole host, and explain from that",
+                next_step="scan the whole host, and explain from that",
                 wanted=fault.wanted,
             )
         if isinstance(fault, symbols.Nowhere) and isinstance(exports.absence(self._files.world, symbol), Unknown):
@@ -72,13 +83,17 @@ class NativeErrors:
 
     def _missed_by(self, needer: Object, name: str) -> list[Fault]:
         missing = (fault for fault in self._checked(needer) if isinstance(fault, libraries.MissingLibrary))
-        return [fault for fault in missing if fault.soname == name]
+        return [fault for fault in missing if _is_meant(fault.soname, name)]
 
-    def library(self, error: LoggedError) -> list[Fault]:
+    def library(self, error: LoggedError, near: str = "") -> list[Fault]:
         # glibc words another machine's file as a missing one.
         faults = self._other_machine(error.name)
-        needers = [each for each in self._stack if error.name in (*each.library.needed, *each.library.filters)]
-        for needer in needers[:1]:
+        needers = [each for each in self._stack if _needs(each, error.name)]
+        # Of the many that need a library, the one that failed lies beside the traceback's last file.
+        needers.sort(
+            key=lambda each: -len(os.path.commonpath([os.path.abspath(each.path), os.path.abspath(near or "/")]))
+        )
+        for needer in needers[:_MOST_CANDIDATES]:
             faults = faults or self._missed_by(needer, error.name)
         return faults or [self._sought_as_a_program_would(error.name, needers)]
 
@@ -87,7 +102,7 @@ class NativeErrors:
         need = search(self._files, name, loaded_by=[], machine=host.machine.value if host else None)
         if isinstance(need, Found) and host:
             observation = f"{name} is found here, at {need.object.path}"
-            return FromLog(cause="library-missing", subject=name, observation=observation, advice=_OTHER_ENVIRONMENT)
+            return FromLog(cause="library-missing", subject=name, observation=observation, next_step=_OTHER_ENVIRONMENT)
         if isinstance(need, Found):  # among loose files, which is no place that a loader looks in
             need = NotFound(name, searched=(), answer=Absent(read_whole=("the log",)))
         fault = libraries.missing(self._files, need, needer=None)
@@ -127,7 +142,9 @@ class NativeErrors:
                 sites=libraries.sites_of(needer),
             )
         observation = f"nothing scanned shows why {error.name} was not found"
-        return FromLog(cause="symbol-version", subject=error.name, observation=observation, advice=_OTHER_ENVIRONMENT)
+        return FromLog(
+            cause="symbol-version", subject=error.name, observation=observation, next_step=_OTHER_ENVIRONMENT
+        )
 
     def machine(self, error: LoggedError) -> list[Fault]:
         by_the_log = FromLog(
@@ -135,7 +152,7 @@ class NativeErrors:
             severity="error",
             subject=os.path.basename(error.name),
             observation=f"{error.name} is built for another word size",
-            advice="use a build for this machine",
+            next_step="use a build for this machine",
         )
         return self._other_machine(error.name) or [by_the_log]
 
@@ -149,30 +166,31 @@ class NativeErrors:
             severity="error",
             subject=f"Python {error.name}",
             observation=joined("; ", f"the module is built for Python {error.name}", ours),
-            advice="rebuild it with the interpreter that imports it",
+            next_step="rebuild it with the interpreter that imports it",
         )
         return found[:_MOST_CANDIDATES] or [by_the_log]
 
-    def pybind11(self, error: LoggedError) -> list[Fault]:
+    def clashes_in_pybind11(self) -> list[Fault]:
         reference = profiles.tensor_library().pybind11_reference
         tagged = [each for each in self._stack if each.library.pybind11_abi]
         tagged.sort(key=lambda each: each.name != reference)
         clashes = [fault for each in tagged for fault in file_causes.clashes_in_pybind11(each, tagged[:1])]
-        none = FromLog(
-            cause="pybind11-abi",
-            subject=error.name,
-            observation="the scanned modules agree on pybind11's internals",
-            advice="compare the arguments with the listed signatures; "
-            "`ixprobe check` your own module to compare its pybind11",
-        )
-        return clashes[:_MOST_CANDIDATES] or [none]
+        return clashes[:_MOST_CANDIDATES]
 
-    def device(self, error: LoggedError) -> list[Fault]:
-        found = [fault for each in self._stack for fault in file_causes.lacks_device_code(self._files, each)]
-        none = FromLog(
-            cause="device-arch",
-            subject="device code",
-            observation="no scanned library lacks code for a device in the report",
-            advice="`ixprobe check` your own extension on the host with the device",
-        )
-        return merged(found)[:_MOST_CANDIDATES] or [none]
+    def damaged(self, error: LoggedError) -> list[Fault]:
+        return [file_causes.NoLibrary(path=error.name)]
+
+    def lookup(self, error: LoggedError) -> list[Fault]:
+        """ctypes did not find a function in a library that loaded."""
+        loaded, symbol = self._files.object_at(error.file), wanted_symbol(error.name, "")
+        beside = [each for each in self._stack if os.path.dirname(each.path) == os.path.dirname(error.file)]
+        having = [each for each in beside if each.offers(symbol)]
+        if loaded and having and not loaded.offers(symbol):
+            return [variants.wrong_one(self._judge, loaded, having, symbol)]
+        if loaded and not loaded.offers(symbol):
+            return [variants.NotExported(path=loaded.path, symbol=error.name, similar=self._like(loaded, error.name))]
+        return self.symbols([error])[error]
+
+    def _like(self, library: Object, name: str) -> tuple[str, ...]:
+        exports = (each.name for each in library.report.symbols(library.library) if each.is_export)
+        return tuple(closest(name, exports))

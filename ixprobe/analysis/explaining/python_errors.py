@@ -1,28 +1,35 @@
 """Errors on the Python side: a missing op, attribute or module, and a call that does not fit."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from packaging.utils import canonicalize_name
 
 from ixprobe.analysis import ops
-from ixprobe.analysis.causes.python import Diagnosis
+from ixprobe.analysis.causes.python import Diagnosis, NotInstalled, UnfitCall
 from ixprobe.analysis.causes.unconfirmed import FromLog
+from ixprobe.analysis.installed.inventory import Inventory
 from ixprobe.analysis.python import names
 from ixprobe.analysis.python.chains import Call
 from ixprobe.analysis.python.ends import Leaf
 from ixprobe.analysis.python.graph import Graph
 from ixprobe.analysis.python.values import Missing
 from ixprobe.findings.lookup import Absent, Present
-from ixprobe.findings.problem import Fault
-from ixprobe.formats.logs import LoggedError
+from ixprobe.findings.problem import Fault, Site
+from ixprobe.formats.logs import FailedCall, LoggedError
+from ixprobe.formats.python.signatures import between_commas, misfit
 from ixprobe.support import paths
+from ixprobe.support.text import joined
 
 _MOST_CALLEES = 10
 
 
-def not_scanned(name: str, *, cause: str) -> Fault:
+def not_scanned(name: str, *, cause: str) -> FromLog:
     package = name.partition(".")[0]
     advice = f"if it is installed, scan with --package {package}"
-    return FromLog(cause=cause, subject=name, observation=f"{package} was not scanned", advice=advice)
+    return FromLog(cause=cause, subject=name, observation=f"{package} was not scanned", next_step=advice, about=name)
 
 
 def _is_unfit(leaf: Leaf) -> bool:
@@ -61,6 +68,8 @@ class PythonErrors:
 
     def attribute(self, error: LoggedError) -> list[Fault]:
         name = f"{error.owner}.{error.name}"
+        if name in self._report.neighbours and self._report.neighbours[name].kind == "absent":
+            return self._with_callers(self._diagnosis.of_name(name), name)
         if not self._is_scanned(name):
             return [not_scanned(name, cause="attribute")]
         answer = names.look_up(self._graph, name)
@@ -73,14 +82,27 @@ class PythonErrors:
             observation = f"{name} is not in what was read: {answer.reason}"
             advice = "use a version that has it, or guard the call with hasattr"
         similar = tuple(self._diagnosis.similar_names(name))
-        fault = FromLog(cause="attribute", subject=name, observation=observation, advice=advice, similar=similar)
-        return self._with_callers([fault], name)
+        fault = FromLog(cause="attribute", subject=name, observation=observation, next_step=advice, similar=similar)
+        return self._with_callers([replace(fault, about=name, was_met=not isinstance(answer, Present))], name)
 
-    def module(self, error: LoggedError) -> list[Fault]:
+    def _outside_the_stack(self, name: str, frames: list[Site]) -> list[Fault]:
+        absent = self._graph.resolver.namespaces.outside(name, "ModuleNotFoundError").value
+        if isinstance(absent, Missing):
+            return self._diagnosis.of_name(absent.name, as_module=True)
+        inventory, package = Inventory.of(self._report), name.partition(".")[0]
+        importers = list(filter(None, (inventory.owner_of_path(frame.path) for frame in frames)))
+        if not importers or self._graph.resolver.setting.is_installed(package) is not False:
+            return []
+        wanted = canonicalize_name(package)
+        listed = (line for line in importers[-1].requires if canonicalize_name(re.split(r"[^\w.-]", line)[0]) == wanted)
+        extras = tuple(dict.fromkeys(line.partition(";")[0].strip() for line in listed))
+        return [NotInstalled(dotted=package, importer=importers[-1].name, extras=extras[:1])]
+
+    def module(self, error: LoggedError, frames: list[Site]) -> list[Fault]:
         name = error.name
         stale = [each for each in self._diagnosis.stale_entry_points() if each.name() == name]
         if stale or not self._is_scanned(name):
-            return stale
+            return stale or self._outside_the_stack(name, frames)
         answer = names.look_up(self._graph, name)
         if isinstance(answer, Absent):
             return self._of_absent(name, as_module=True)
@@ -90,7 +112,7 @@ class PythonErrors:
         if not isinstance(answer, Present):
             observation = f"{name} is not in what was read: {answer.reason}"
         advice = "see which copy is imported, and reinstall it if it is the right one"
-        unconfirmed = FromLog(cause="module", subject=name, observation=observation, advice=advice)
+        unconfirmed = FromLog(cause="module", subject=name, observation=observation, next_step=advice, about=name)
         return self._diagnosis.with_calls(faults or [unconfirmed], calls=[], name=name)
 
     def init(self, error: LoggedError) -> list[Fault]:
@@ -100,7 +122,7 @@ class PythonErrors:
             cause="module",
             subject=error.name,
             observation=f"no scanned module named {error.name} lacks PyInit_{error.name}",
-            advice="`ixprobe check` the file; a compiled module cannot be renamed",
+            next_step="`ixprobe check` the file; a compiled module cannot be renamed",
         )
         return [fault for name in named for fault in self._diagnosis.of_unusable_module(name)] or [unconfirmed]
 
@@ -116,10 +138,50 @@ class PythonErrors:
             cause="arguments",
             subject=error.name,
             observation=f"no scanned call fails to fit {error.name or 'an op'}",
-            advice="compare the caller with the signature; scan its package with --package",
+            next_step="compare the caller with the signature; scan its package with --package",
             similar=tuple(self._signatures(error.name))[:3],
         )
-        return faults or [unconfirmed]
+        return faults or self._by_its_definition(error) or [unconfirmed]
+
+    def _definitions(self, name: str) -> Iterator[tuple[str, str]]:
+        """Dotted names with their signatures. A class is called as its `__init__`."""
+        for row in self._report.python_names(name.rpartition(".")[2]):
+            if row.kind == "function" and f".{row.name}".endswith(f".{name}"):
+                yield row.name, row.signature
+        for neighbour in self._report.neighbours.values():
+            if neighbour.kind == "function" and f".{neighbour.name}".endswith(f".{name}"):
+                yield neighbour.name, neighbour.signature
+
+    def _by_its_definition(self, error: LoggedError) -> list[Fault]:
+        """Where no scanned call shows it, as with `**kwargs`, the log is the call, and the signature must agree."""
+        found = dict(self._definitions(error.name)) if error.name else {}
+        if error.keyword:
+            found = {name: each for name, each in found.items() if misfit(each, -1, [error.keyword])}
+        if not found and error.name.endswith(".__init__"):  # a dataclass has none in its source
+            owner = error.name.removesuffix(".__init__")
+            rows = self._report.python_names(f".{owner}\tclass\t")
+            found = {row.name: "" for row in rows if error.keyword and row.name.endswith(f".{owner}")}
+        if len(found) != 1:
+            return []
+        ((name, signature),) = found.items()
+        why = f"it has no parameter {error.keyword}" if error.keyword else "it takes other arguments"
+        return [UnfitCall(dotted=name, library=None, notes=(joined(": ", why, signature and error.name + signature),))]
+
+    def listed_call(self, error: LoggedError, call: FailedCall | None) -> list[Fault]:
+        """pybind11 prints the signatures and the arguments, so the log alone can show that they do not fit."""
+        if call is None or not call.signatures or not call.invoked_with:
+            return []
+        by_place, _, by_name = call.invoked_with.partition("kwargs: ")
+        given = between_commas(f"({by_place.strip().rstrip(';')})")
+        named = (re.match(r"(\w+)=", piece) for piece in between_commas(f"({by_name})") or ())
+        keywords = [match[1] for match in named if match]
+        reasons = [misfit(each, -1 if given is None else len(given), keywords) for each in call.signatures]
+        if not all(reasons):
+            return []
+        rows = [row for row in self._report.python_names(error.name) if row.name.endswith(f".{error.name}")]
+        name = next((row.name for row in rows if row.kind == "native"), error.name)
+        notes = (f"{reasons[0]}: {' or '.join(call.signatures)}",)
+        return [UnfitCall(dotted=name, library=None, notes=notes)]
 
     def _signatures(self, name: str) -> Iterator[str]:
         if not name:
@@ -138,7 +200,8 @@ class PythonErrors:
             for library in self._report.libraries
             if f"{namespace}_".startswith(f"{paths.module_stem(library.path)}_") and not self._report.is_torchs(library)
         ]
-        return self._graph.ops.providers(namespace) or named
+        in_its_package = [each.path for each in self._report.op_registrars() if f"/{namespace}/" in each.path]
+        return self._graph.ops.providers(namespace) or named or in_its_package
 
     def _why_unregistered(self, op: str) -> list[Fault]:
         answer = self._graph.ops.look_up(op)
@@ -161,7 +224,10 @@ class PythonErrors:
             observation = f"the module that would register {op} is absent from what was scanned"
             advice = "install a build that has the op, or the vendor's plug-in that replaces it"
         similar = tuple(self._graph.ops.nearest(op))
-        return [FromLog(cause="op", subject=op, observation=observation, advice=advice, similar=similar)]
+        about = next(iter(files), op.partition("::")[0])
+        return [
+            FromLog(cause="op", subject=op, observation=observation, next_step=advice, similar=similar, about=about)
+        ]
 
     def op(self, error: LoggedError) -> list[Fault]:
         op = f"{error.owner}::{error.name}"

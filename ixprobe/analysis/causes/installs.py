@@ -1,0 +1,123 @@
+"""Faults of an install itself: something else is imported in its place, or its files are gone."""
+
+import os
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from ixprobe.analysis.installed.inventory import Inventory
+from ixprobe.analysis.installed.pip import Pip, is_vendors_build
+from ixprobe.findings.problem import Fault, Severity, Site
+from ixprobe.report.model import WORKING_DIRECTORY, Installed, Shadow
+from ixprobe.support.text import some
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShadowedPackage(Fault):
+    cause: str = "shadowed-package"
+    shadow: Shadow
+
+    def name(self) -> str:
+        return self.shadow.module
+
+    def summary(self) -> str:
+        shadow = self.shadow
+        return f"`import {shadow.module}` takes {shadow.winner}, from {shadow.place}"
+
+    def details(self) -> list[str]:
+        lacks = [f"what wins lacks {self.shadow.lacks}"] if self.shadow.lacks else []
+        version = f" ({self.shadow.losing_version})" if self.shadow.losing_version else ""
+        return [f"it hides {self.shadow.loser}{version}", *lacks]
+
+    def fix(self) -> str:
+        shadow = self.shadow
+        rename = f"rename it: mv {shlex.join([shadow.winner, _out_of_the_way(shadow.winner)])}"
+        if shadow.place == WORKING_DIRECTORY:
+            return f"start Python in another folder, or {rename}"
+        if shadow.place == "PYTHONPATH":
+            return f"take {os.path.dirname(shadow.winner)} off PYTHONPATH, if the hidden copy is the one you want"
+        if shadow.winning_distribution:
+            return f"pip uninstall {shlex.quote(shadow.winning_distribution)}, which removes the copy that wins"
+        return rename
+
+    def to_change(self) -> str | None:
+        return self.shadow.distribution
+
+
+def _out_of_the_way(path: str) -> str:
+    folder, name = os.path.split(path)
+    return f"{folder}/my_{name}"
+
+
+def _severity(inventory: Inventory, shadow: Shadow) -> Severity:
+    """A second copy is often meant: a checkout, or a vendor's package on PYTHONPATH."""
+    winner = inventory.owner_of_path(shadow.winner)
+    is_public = winner is not None and not is_vendors_build(winner.version)
+    hides_the_vendors = is_public and is_vendors_build(shadow.losing_version or "")
+    if hides_the_vendors or (shadow.lacks and shadow.winning_distribution is None):
+        return "error"
+    return "warning"
+
+
+def shadowed(inventory: Inventory) -> Iterator[ShadowedPackage]:
+    for shadow in inventory.section.shadows:
+        yield ShadowedPackage(shadow=shadow, severity=_severity(inventory, shadow), sites=(Site(shadow.winner),))
+
+
+@dataclass(frozen=True, kw_only=True)
+class LostFiles(Fault):
+    cause: str = "library-missing"
+    severity: Severity = field(default="warning", compare=False)  # until something needs one
+    distribution: str
+    files: tuple[str, ...]
+    remedy: str
+
+    def name(self) -> str:
+        return os.path.basename(self.files[0])
+
+    def summary(self) -> str:
+        return f"{self.distribution} is installed, but its {some([os.path.basename(f) for f in self.files], 2)} is gone"
+
+    def fix(self) -> str:
+        return self.remedy
+
+    def to_change(self) -> str | None:
+        return self.distribution
+
+
+def lost_files(inventory: Inventory, installed: Installed) -> LostFiles:
+    return LostFiles(
+        distribution=installed.name, files=tuple(installed.lost), remedy=Pip(inventory).reinstall(installed)
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class TwoInstalls(Fault):
+    """Two versions of one distribution have written the same files."""
+
+    cause: str = "shadowed-package"
+    severity: Severity = field(default="warning", compare=False)
+    winner: Installed = field(compare=False)
+    loser: Installed = field(compare=False)
+    remedy: str
+
+    def name(self) -> str:
+        return self.winner.name
+
+    def summary(self) -> str:
+        both = " and ".join(f"{each.name} {each.version}" for each in (self.winner, self.loser))
+        return f"{both} are both installed in {self.winner.site}"
+
+    def fix(self) -> str:
+        return self.remedy
+
+    def to_change(self) -> str | None:
+        return self.winner.name
+
+
+def duplicates(inventory: Inventory) -> Iterator[TwoInstalls]:
+    for loser in inventory.section.distributions:
+        winner = inventory.by_name[loser.name]
+        if not loser.wins and loser.site == winner.site and loser.version != winner.version:
+            remedy = f"remove {shlex.quote(loser.path)}, then: {Pip(inventory).reinstall(winner)}"
+            yield TwoInstalls(winner=winner, loser=loser, remedy=remedy)

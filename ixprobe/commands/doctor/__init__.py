@@ -1,0 +1,40 @@
+"""Is this stack healthy? If not, what do I fix first?"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ixprobe.support.arguments import package_names
+from ixprobe.support.errors import InputError
+from ixprobe.support.paths import AnyPath
+
+if TYPE_CHECKING:
+    from ixprobe.commands.doctor.result import Examined
+    from ixprobe.report.assumptions import Assumed
+
+
+def doctor(
+    *,
+    report: AnyPath | None = None,
+    host: AnyPath | None = None,
+    python: AnyPath | None = None,
+    packages: str | Sequence[str] = (),
+    platform: str | None = None,
+    assume: Assumed = (),
+    assume_present: str | Sequence[str] = (),
+    ignore: AnyPath | None = None,
+) -> Examined:
+    """What is wrong with this host's stack, or a report's. With `host`, on the devices and driver of that report."""
+    from ixprobe.commands import ignoring, opening
+    from ixprobe.commands.doctor.question import examine
+
+    rules, named = ignoring.read_rules(ignore), package_names(packages)
+    target = opening.open_any(host) if host else None
+    if target and not target.has("devices"):
+        raise InputError(f"--host {host}: this report has no devices; make it with `ixprobe scan` on that host")
+    world = opening.report_or_host(report, python, opening.HostScan(with_python=True, packages=named))
+    world = opening.assuming(world, platform, assume, assume_present)
+    if target:
+        world.on_the_devices_of(target)
+    return examine(world, named, rules)

@@ -1,0 +1,127 @@
+"""Is this stack healthy? If not, what do I fix first?"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ixprobe.analysis import chain_judge, packages
+from ixprobe.analysis.causes.driver import DriverFault, is_about_no_driver
+from ixprobe.analysis.causes.python import Diagnosis
+from ixprobe.analysis.health import binaries, imports, install
+from ixprobe.analysis.health.needed import Needed
+from ixprobe.analysis.installed.inventory import Inventory
+from ixprobe.analysis.python.graph import Graph
+from ixprobe.commands import ignoring
+from ixprobe.commands.doctor import facts
+from ixprobe.commands.doctor.result import Examined
+from ixprobe.findings.gap import Gap
+from ixprobe.findings.problem import Fault, Problem
+from ixprobe.findings.verdict import decide
+from ixprobe.report import model
+from ixprobe.report.reader import ReportReader
+from ixprobe.support.text import count, some
+
+# Mending one of these may mend those after it.
+_FIX_FIRST = ("shadowed-package", "flavour", "requirement", "driver", "library-missing", "shadowed-library")
+_WORST_FIRST = ("error", "unknown", "warning")
+_ABOUT_NAMES = ("attribute", "module", "op", "arguments", "undefined-name")
+
+
+def _order(problem: Problem) -> tuple[int, bool, int]:
+    place = _FIX_FIRST.index(problem.cause) if problem.cause in _FIX_FIRST else len(_FIX_FIRST)
+    return _WORST_FIRST.index(problem.severity), problem.name == "no device", place
+
+
+def _of_python(graph: Graph, needed: Needed) -> Iterator[Fault]:
+    yield from imports.failed_in_the_scan(graph, needed)
+    if not graph.report.packages:
+        return
+    for name in chain_judge.broken_names(graph):
+        yield from chain_judge.faults_of_the_stack(graph, name)
+    yield from imports.across_packages(graph, needed)
+    yield from Diagnosis(graph).stale_entry_points()
+
+
+def _with_one_for_no_driver(faults: list[Fault]) -> list[Fault]:
+    without_driver = [fault for fault in faults if is_about_no_driver(fault)]
+    if not without_driver:
+        return faults
+    kept = [fault for fault in faults if not (isinstance(fault, DriverFault) and fault.kind == "no-device")]
+    first = min(without_driver, key=lambda fault: fault.severity != "error")
+    return [fault for fault in kept if not is_about_no_driver(fault) or fault == first]
+
+
+def _folded(problems: list[Problem]) -> list[Problem]:
+    """Warnings on one package are one entry, with the others' names under it."""
+    groups: dict[object, list[Problem]] = {}
+    for place, problem in enumerate(problems):
+        is_minor = problem.severity == "warning" and problem.package and problem.cause not in _FIX_FIRST[:4]
+        groups.setdefault((problem.package, problem.cause in _ABOUT_NAMES) if is_minor else place, []).append(problem)
+    return [
+        replace(
+            first,
+            details=[*(f"also: {each.summary}" for each in others), *first.details],
+            sites=list(dict.fromkeys(site for each in (first, *others) for site in each.sites)),
+        )
+        for first, *others in groups.values()
+    ]
+
+
+def _hiding(report: ReportReader, requested: Sequence[str]) -> list[Gap]:
+    gaps = report.missed_stack() + report.not_run("elf", "python", "devices" if not report.target_host else "elf")
+    devices, read = report.section(model.Devices), {package.name for package in report.packages}
+    if devices and devices.count.value is None and not devices.driver_library:
+        gaps.append(Gap("devices", "fact", "devices", devices.count.source))
+    unread = [name for name in requested if name not in read]
+    return gaps + [Gap("python", "module", name, "it is not installed, or the scan did not read it") for name in unread]
+
+
+def _coverage(report: ReportReader, found: binaries.Binaries) -> tuple[list[str], list[str]]:
+    inventory, read = Inventory.of(report), [package.name for package in report.packages]
+    devices = report.section(model.Devices)
+    has_devices = devices is not None and bool(devices.devices)
+    checks = {
+        "driver and device code": has_devices,
+        f"requirements of {count(len(inventory.by_name), 'package')}" if inventory.by_name else "requirements": bool(
+            inventory.by_name
+        ),
+        count(found.checked, "extension"): bool(found.checked),
+        f"imports and chains of {some(read)}" if read else "imports and chains": bool(read),
+    }
+    left_out = [name for name, was_made in checks.items() if not was_made and name != count(0, "extension")]
+    if read and not report.index.summary.live:
+        left_out.append("what only importing shows")
+    if found.unused:
+        left_out.append(f"{count(len(found.unused), 'optional build')} that cannot load here")
+    left_out += [f"{glob} (assumed)" for glob in report.assumptions.present[:1]]
+    return [name for name, was_made in checks.items() if was_made], left_out
+
+
+def examine(report: ReportReader, requested: Sequence[str] = (), rules: Sequence[ignoring.Rule] = ()) -> Examined:
+    graph = Graph(report)
+    needed = Needed(graph)
+    found = binaries.check(graph, needed)
+    faults = [
+        *install.of_packages(report, needed),
+        *install.of_the_driver(report),
+        *found.faults,
+        *install.of_device_code(report, needed),
+        *_of_python(graph, needed),
+    ]
+    sifted = ignoring.sift(packages.root_problems(report, _with_one_for_no_driver(faults)), rules)
+    problems = _folded(sorted(sifted.problems, key=_order))
+    hiding = list(dict.fromkeys([*_hiding(report, requested), *found.hiding]))
+    verdict, versions = decide(problems, hiding=hiding), facts.versions(report, problems)
+    checked, not_checked = _coverage(report, found)
+    return Examined(
+        verdict=verdict.word,
+        problems=problems,
+        checked=checked,
+        not_checked=not_checked,
+        environment=facts.environment(report),
+        packages=versions,
+        ignored=sifted.ignored,
+        gaps=hiding,
+        exit_code=verdict.exit_code,
+        _headline=facts.headline(report, versions),
+        _interpreter=report.interpreter(),
+    )

@@ -1,0 +1,45 @@
+"""The screen of `doctor`, and its page for a bug report."""
+
+from collections import Counter
+
+from ixprobe.commands.doctor.result import Examined
+from ixprobe.render import problems
+from ixprobe.render.document import Block, Heading, Line, Table, Tone, gap_lines
+from ixprobe.support.text import count, joined
+
+_TONES: dict[str, Tone] = {"ok": "good", "fails": "bad", "unknown": "warn"}
+_WORDS = {"ok": "healthy", "fails": "broken", "unknown": "not certain"}
+_SHOWN = 5
+
+
+def _verdict(result: Examined) -> Heading:
+    severities = Counter(problem.severity for problem in result.problems)
+    counts = [count(severities[name], name) for name in ("error", "warning") if severities[name]]
+    text = joined(": ", _WORDS[result.verdict], ", ".join(counts))
+    return Heading(joined(" ", text, result._headline and f"({result._headline})"), _TONES[result.verdict])
+
+
+def _coverage(result: Examined) -> list[Block]:
+    told = {"checked": result.checked, "not checked": result.not_checked}
+    return [Line(f"{label}: {'; '.join(items)}", "dim") for label, items in told.items() if items]
+
+
+def screen(result: Examined, *, everything: bool) -> list[Block]:
+    if everything:
+        listed = problems.in_full(result.problems, everything=True)
+    else:
+        listed = problems.in_order(result.problems, most=_SHOWN)
+    return [_verdict(result), *listed, *_coverage(result)]
+
+
+def bug_report(result: Examined) -> list[Block]:
+    return [
+        _verdict(result),
+        *_coverage(result),
+        *gap_lines(result.gaps),
+        *problems.in_full(result.problems),
+        Heading("Environment"),
+        Table(["fact", "value"], list(result.environment.items())),
+        Heading("Packages"),
+        Table(["package", "version"], list(result.packages.items())),
+    ]
