@@ -9,7 +9,7 @@ TORCH_CUDA = .stacks/torch-cuda
 scan: $(VENV)/.installed
 	$(BIN)/ixprobe scan
 	@echo
-	@$(BIN)/ixprobe show
+	@$(BIN)/ixprobe doctor -r "$$(dirname "$$(ls -t reports/*/report.yaml | head -1)")" || test $$? -ne 2
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest -q -n auto

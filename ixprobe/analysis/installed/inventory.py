@@ -6,7 +6,6 @@ import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
@@ -21,6 +20,7 @@ from ixprobe.report.reader import ReportReader
 from ixprobe.support import paths
 
 _NOTHING = model.Packages(distributions=[], markers={}, torch=None, shadows=[], stack=[], requested=[])
+_MADE: "weakref.WeakKeyDictionary[ReportReader, Inventory]" = weakref.WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,6 @@ class Need:
 
 
 class Inventory:
-    _made: "ClassVar[weakref.WeakKeyDictionary[ReportReader, Inventory]]" = weakref.WeakKeyDictionary()
-
     def __init__(self, section: model.Packages, stack: str | None) -> None:
         self.stack = stack  # the name of the active SDK's profile
         self.section = section
@@ -56,9 +54,9 @@ class Inventory:
     @classmethod
     def of(cls, report: ReportReader) -> "Inventory":
         """Empty for a report of files, and for one without the packages probe."""
-        if report not in cls._made:
-            cls._made[report] = cls(report.section(model.Packages) or _NOTHING, report.index.summary.stack)
-        return cls._made[report]
+        if report not in _MADE:
+            _MADE[report] = cls(report.section(model.Packages) or _NOTHING, report.index.summary.stack)
+        return _MADE[report]
 
     @cached_property
     def _by_path(self) -> dict[str, Installed]:

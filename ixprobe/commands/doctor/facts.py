@@ -75,4 +75,4 @@ def versions(report: ReportReader, problems: list[Problem]) -> dict[str, str]:
 def headline(report: ReportReader, found: dict[str, str]) -> str:
     devices = report.section(model.Devices)
     marks = [f"{name} {found[name]}" for name in reversed(profiles.packages().marks_a_stack) if name in found]
-    return joined(", ", *marks, devices and _cards(devices))
+    return joined(", ", *marks, _cards(devices) if devices else None)
