@@ -58,7 +58,7 @@ def _note_missing_stack(context: ProbeContext) -> None:
     """An SDK alone is no stack: the usual story is that its packages are in another interpreter."""
     ground = Groundwork(context)
     marks = profiles.packages().marks_a_stack
-    if any(map(ground.stack.site.winner, [*marks, *ground.options.packages])):
+    if any(map(ground.stack.site.winner, [*marks, *ground.stack.requested])):
         return
     python = ground.stack.python
     where = "no Python was found"

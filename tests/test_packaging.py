@@ -13,7 +13,7 @@ from support.tools import PROJECT, cli, run
 
 import ixprobe
 
-COMMANDS = "scan show find trace check explain diff bind build alltoall probes".split()
+COMMANDS = "doctor scan show find trace check explain diff bind build alltoall probes".split()
 
 
 def test_the_readme_shows_real_output(tmp_path):
@@ -78,7 +78,7 @@ def clone(tmp_path):
 
 @pytest.mark.stacks
 def test_make_scan_and_installs_from_a_wheel_and_a_git_url(clone, tmp_path):
-    assert "Libraries:" in run("make", "scan", f"PYTHON={sys.executable}", cwd=clone)
+    assert "checked: " in run("make", "scan", f"PYTHON={sys.executable}", cwd=clone)
     pip, command = clone / ".venv/bin/pip", clone / ".venv/bin/ixprobe"
     run(pip, "wheel", "-q", "--no-deps", "-w", "wheels", clone)
     for source in (*tmp_path.glob("wheels/*.whl"), f"git+{clone.as_uri()}"):

@@ -74,6 +74,7 @@ _FORMS = [
     Form("requirement", " is required for ", r"(?P<name>[\w.-]+)[<>=!~][^\s]* is required for a normal functioning"),
     Form("requirement", "No package metadata", r"No package metadata was found for (?P<name>[\w.-]+)"),
     Form("numpy", "", r"numpy\.\w+ size changed|_ARRAY_API not found|compiled using NumPy 1\.x", "numpy"),
+    Form("refusal", "ImportError: ", r"(?<!raise )\bImportError: \S"),
 ]
 _BARE_SYMBOL = re.compile(
     r"(?P<name>_Z[\w.$]+|\w*[a-z\d](?:[A-Z]|_)\w+|[\w:]+::[\w:~]+(?:\(.*\))?)(?:@@?(?P<version>[\w.]+))?"

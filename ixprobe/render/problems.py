@@ -1,18 +1,22 @@
 """Problems as blocks, the same for every command."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 
 from ixprobe.findings.problem import Comparison, Problem, Severity
 from ixprobe.formats.cxx.compare import differing_spans
 from ixprobe.formats.cxx.spelling import short
 from ixprobe.render.document import Block, Heading, Line, Tone
+from ixprobe.render.fitting import fitted
 
 _TONES: dict[Severity, Tone] = {"error": "bad", "warning": "warn", "unknown": "warn"}
 _LABELS: dict[Severity, str] = {"error": "", "warning": "warning: ", "unknown": "not certain: "}
 # Where all symbols differ in the same way, fewer examples do.
 _SYMBOLS_SHOWN = {"cxx11-abi": 1, "not-linked": 3}
 _SYMBOLS_SHOWN_BY_DEFAULT = 5
+_COMMAND = re.compile(r"\b((uv )?pip (un)?install|export|mv) .*")
+_FITTING_FIX = 73
 _EVIDENCE_LINES = 4  # on a screen, for all its problems together
 
 
@@ -74,15 +78,26 @@ def in_brief(problems: Sequence[Problem], *, most: int | None) -> list[Block]:
     return blocks
 
 
+def _fix(problem: Problem) -> list[Line]:
+    """A command stays on one line, to be copied."""
+    command = _COMMAND.search(problem.fix)
+    if len(problem.fix) <= _FITTING_FIX or command is None:
+        return fitted(f"fix: {problem.fix}", "good", indent=1)
+    words = problem.fix[: command.start()].rstrip()
+    if not words:
+        return [Line(f"fix: {command[0]}", "good", 1)]
+    return [*fitted(f"fix: {words}", "good", indent=1), Line(command[0], "good", 2)]
+
+
 def in_order(problems: Sequence[Problem], *, most: int) -> list[Block]:
     """Numbered, to fit one screen: the fewer there are, the more evidence each shows."""
     shown = problems[:most]
     blocks: list[Block] = []
     for number, problem in enumerate(shown, 1):
         evidence = problem.details[: _EVIDENCE_LINES // len(shown)]
-        blocks.append(Line(f"{number}. {_title(problem)}", _TONES[problem.severity]))
-        blocks += [Line(text, indent=2) for text in evidence]
-        blocks.append(Line(f"fix: {problem.fix}", "good", 2))
+        blocks += fitted(f"{number}. {_title(problem)}", _TONES[problem.severity])
+        blocks += [line for text in evidence for line in fitted(text, indent=1, most=2)]
+        blocks += _fix(problem)
     if len(shown) < len(problems):
         blocks.append(Line(f"and {len(problems) - len(shown)} more (--all)", "dim"))
     return blocks

@@ -1,5 +1,6 @@
 """Arguments as callers of the Python functions give them."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -22,6 +23,8 @@ def optional_text(path: object) -> str | None:
 def package_names(given: str | Sequence[str]) -> list[str]:
     names: list[str] = listed(given)
     for name in names:
-        if not name.isidentifier():
-            raise InputError(f"--package {name}: give the top-level name that `import` takes, such as flash_attn")
+        if not re.fullmatch(r"\w[\w-]*", name):
+            raise InputError(
+                f"--package {name}: give a distribution, or the top-level name that `import` takes, such as flash_attn"
+            )
     return names

@@ -95,7 +95,7 @@ def run(context: ProbeContext) -> Packages | None:
         torch=torch_build.describe(context, site, stated, installed),
         shadows=shadows.find(context, installed),
         stack=_providing(installed, set(stack.library_packages)),
-        requested=_providing(installed, set(ground.options.packages)),
+        requested=_providing(installed, set(ground.stack.requested)),
     )
 
 

@@ -102,7 +102,7 @@ def _switches(context: ProbeContext) -> dict[str, str | None]:
 
 def _note_unread_packages(context: ProbeContext) -> None:
     ground = Groundwork(context)
-    for name in set(ground.options.packages) - ground.python_files.keys():
+    for name in set(ground.stack.requested) - ground.python_files.keys():
         context.gap(name, "no such package is on the target interpreter's path", kind="module")
     for archive in filter(context.files.is_file, ground.stack.site.folders):
         context.gap(archive, "it is on the interpreter's path, and an archive is not read")
@@ -181,7 +181,7 @@ def run(context: ProbeContext) -> Python | None:
                 name=package,
                 copies=_copies(ground, package, loose),
                 plugin=package in stack.plugin_packages,
-                requested=package in ground.options.packages,
+                requested=package in ground.stack.requested,
                 modules=len(own),
                 imported=package in ground.imports.modules,
             )

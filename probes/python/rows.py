@@ -177,7 +177,7 @@ def _names(definition: Definition) -> Iterator[PythonName]:
     module, body = definition.module, definition.body
     imported = {site.line for site in body.imports}
     for name, bindings in body.bindings.items():
-        value, line = _telling(bindings)
+        value, line, _ = _telling(bindings)
         row = PythonName(f"{definition.name}.{name}", "attribute", "", module.file, str(line or ""))
         is_import = line in imported or not line
         if isinstance(value, model.Defined) and value.definition.short_name in (name, "<lambda>"):

@@ -62,7 +62,8 @@ class Explainer:
             "init": lambda: python.init(error),
             "name": lambda: in_frames.name(error, frames),
             "none": lambda: in_frames.none(frames),
-            "stub": lambda: in_frames.stub(frames),
+            "stub": lambda: in_frames.stub(frames) or in_frames.refusal(error, frames),
+            "refusal": lambda: in_frames.refusal(error, frames),
             "member": lambda: in_frames.member(error),
             "driver": lambda: install.driver(error, frames),
             "flavour": lambda: install.flavour(error, frames),
@@ -94,7 +95,7 @@ class Explainer:
 
     def _has_no_stack(self) -> bool:
         """Neither a stack nor anything that the log names is here."""
-        if not self._report.gaps("stack") or self._inventory.section.stack:
+        if not self._report.missed_stack() or self._inventory.section.stack:
             return False
         named = {path for error in self._log.errors for path in (error.file, error.needer)}
         return not self._report.packages and named.isdisjoint(library.path for library in self._report.libraries)

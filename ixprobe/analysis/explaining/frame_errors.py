@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ixprobe import profiles
+from ixprobe.analysis.causes.flavours import links_to_torch
 from ixprobe.analysis.causes.python import AbsentAttribute, Diagnosis, OnlyStub, SkippedImport, UndefinedName
 from ixprobe.analysis.causes.unconfirmed import FromLog
 from ixprobe.analysis.explaining.install_errors import SETTLE_IT
@@ -30,11 +31,26 @@ def _sites_binding(scope: Definition, name: str) -> Iterator[model.ImportSite]:
     bound = [model.unguarded(each.value) for each in bindings]
     on_its_lines = [site for site in scope.body.imports if site.line in imported]
     yield from [site for site in on_its_lines if site.value in bound] or on_its_lines
+    # A name that is computed from an import, in the same block, shares its fate.
+    yield from (site for each in bindings for site in scope.body.imports if site.guard is each.guard)
 
 
 def _dotted(value: model.Expression) -> str:
     assert isinstance(value, model.Import | model.ImportFrom)
     return value.module
+
+
+def _set_only_if(scope: Definition, name: str, binding: model.Binding) -> Fault:
+    conditions = " and ".join(each.text for each in binding.guard.conditions if each.text)
+    return FromLog(
+        cause="undefined-name",
+        severity="error",
+        subject=f"{scope.module.name}.{name}",
+        observation=f"{name} is set only if {conditions}",
+        next_step=f"make `{conditions}` hold, or turn off the feature that needs {name}",
+        about=scope.module.name,
+        sites=(Site(scope.module.file, binding.line),),
+    )
 
 
 class FrameErrors:
@@ -101,6 +117,9 @@ class FrameErrors:
         if not why and conditions:
             why = standing.ruled_out or f"it is imported only if {conditions}"
             remedy = f"make `{conditions}` hold, or turn off the feature that needs {name}"
+            installed = self._inventory.owner_of_module(module)
+            if installed:
+                remedy += f"; it may refuse the installed {installed.name} {installed.version}"
         fault = SkippedImport(
             dotted=f"{scope.module.name}.{name}",
             imported=_dotted(culprit.value),
@@ -116,6 +135,9 @@ class FrameErrors:
             for site in _sites_binding(scope, name):
                 if site.guard.conditions or site.guard.handlers:
                     return self._of_skipped_import(scope, name, site)
+            for binding in scope.body.bindings.get(name, ()):
+                if any(each.text for each in binding.guard.conditions):
+                    return [_set_only_if(scope, name, binding)]
             scope = scope.parent
         return []
 
@@ -137,7 +159,19 @@ class FrameErrors:
             return []
         line = "".join(self._graph.modules.source(scope.module.name, frames[-1].line or 0, frames[-1].line or 0))
         used = re.findall(r"(?<![\w.])(\w+)(?=[.(])", line)
-        return next(filter(None, (self._of_name(scope, name) for name in used)), [])
+        faults = (fault for name in used for fault in self._of_name(scope, name))
+        return [fault for fault in faults if not isinstance(fault, FromLog)][:1]
+
+    def refusal(self, error: LoggedError, frames: list[Site]) -> list[Fault]:
+        """A package raises in its own words. That is ours if nothing that it has compiled for torch loads."""
+        owner = self._inventory.owner_of_path(frames[-1].path) if frames else None
+        if owner is None or owner.name == profiles.tensor_library().package:
+            return []
+        own = (each for each in self._graph.report.libraries if self._inventory.owner_of_path(each.path) is owner)
+        errors = [self._graph.loadability.errors(each.path) for each in own if links_to_torch(each)]
+        if not errors or not all(errors):
+            return []
+        return [replace(fault, notes=(f"so {owner.name} runs without its compiled code",)) for fault in errors[0]]
 
     def _real_ones(self, stub: Definition) -> list[str]:
         owner = stub.parent

@@ -50,7 +50,9 @@ class _Checker:
             return False
         if self._report.is_torchs(library):
             return self._is_torchs_core(subject)
-        return subject.is_python_module or links_to_torch(library)
+        owner = self._inventory.owner_of_path(subject.path)
+        is_asked_for = owner is not None and owner.name in self._inventory.section.requested
+        return subject.is_python_module or links_to_torch(library) or is_asked_for
 
     def _is_imported_copy(self, subject: Object) -> bool:
         owner = self._inventory.owner_of_path(subject.path)

@@ -73,11 +73,21 @@ class Remedies:
             return None
         return f"{provider.name}=={series[0]}.{series[1]}.*"
 
+    def _is_pinned(self, provider: Installed) -> bool:
+        needs = (need for each in self._inventory.by_name.values() for need in self._inventory.needs_of(each))
+        met = (need for need in needs if need.name == provider.name and self._inventory.is_met(need))
+        return any(clause.operator == "==" for need in met for clause in need.versions)
+
     def _between(self, user: Installed, provider: Installed) -> str:
         """Nothing installed says whether the name is newer or older than the provider."""
         has = f"{provider.name} {self._inventory.version_of(provider)}"
         if provider.name == self._torch or not self._pip.may_replace(provider):
             return f"install a {user.name} that was written for {has}, or the {provider.name} that it was written for"
+        if any(need.name == provider.name and "==" in str(need.versions) for need in self._inventory.needs_of(user)):
+            return f"{user.name} {user.version} itself pins {has}: avoid this feature, or try another {user.name}"
+        if self._is_pinned(provider):
+            upgrade = self._pip.install("--upgrade", user.name, f"{provider.name}=={provider.version}")
+            return f"{has} is pinned, so install a {user.name} that suits it: {upgrade}"
         oldest = self._oldest_asked_for(user, provider)
         if oldest:
             return f"upgrade {user.name} to suit {has}, or go back to what it asks for: {self._pip.install(oldest)}"

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from packaging.utils import canonicalize_name
+
 from ixprobe.analysis import chain_judge, packages
 from ixprobe.analysis.causes.driver import DriverFault, is_about_no_driver
 from ixprobe.analysis.causes.python import Diagnosis
@@ -71,7 +73,9 @@ def _hiding(report: ReportReader, requested: Sequence[str]) -> list[Gap]:
     devices, read = report.section(model.Devices), {package.name for package in report.packages}
     if devices and devices.count.value is None and not devices.driver_library:
         gaps.append(Gap("devices", "fact", "devices", devices.count.source))
-    unread = [name for name in requested if name not in read]
+    inventory = Inventory.of(report)
+    read |= {each.name for each in inventory.by_name.values() if not read.isdisjoint(each.modules)}
+    unread = [name for name in requested if read.isdisjoint([name, name.replace("-", "_"), canonicalize_name(name)])]
     return gaps + [Gap("python", "module", name, "it is not installed, or the scan did not read it") for name in unread]
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 from ixprobe.commands.doctor.result import Examined
 from ixprobe.render import problems
 from ixprobe.render.document import Block, Heading, Line, Table, Tone, gap_lines
+from ixprobe.render.fitting import fitted
 from ixprobe.support.text import count, joined
 
 _TONES: dict[str, Tone] = {"ok": "good", "fails": "bad", "unknown": "warn"}
@@ -19,7 +20,7 @@ def _verdict(result: Examined) -> Heading:
     return Heading(joined(" ", text, result._headline and f"({result._headline})"), _TONES[result.verdict])
 
 
-def _coverage(result: Examined) -> list[Block]:
+def _coverage(result: Examined) -> list[Line]:
     told = {"checked": result.checked, "not checked": result.not_checked}
     return [Line(f"{label}: {'; '.join(items)}", "dim") for label, items in told.items() if items]
 
@@ -29,7 +30,7 @@ def screen(result: Examined, *, everything: bool) -> list[Block]:
         listed = problems.in_full(result.problems, everything=True)
     else:
         listed = problems.in_order(result.problems, most=_SHOWN)
-    return [_verdict(result), *listed, *_coverage(result)]
+    return [_verdict(result), *listed, *(line for each in _coverage(result) for line in fitted(each.text, each.tone))]
 
 
 def bug_report(result: Examined) -> list[Block]:

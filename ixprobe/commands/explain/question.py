@@ -74,7 +74,7 @@ def explain_errors(world: ReportReader, log: Log, rules: Sequence[ignoring.Rule]
     problems = packages.root_problems(world, explanation.faults)
     hiding, sifted = _left_open(problems, distinct_errors=len(log.errors)), ignoring.sift(problems, rules)
     return Explained(
-        errors=[_occurrence(error, times) for error, times in log.errors.items()],
+        errors=[_occurrence(error, times) for error, times in log.errors.items() if error.kind != "refusal"],
         problems=sifted.problems,
         gaps=_gaps(world, log) + hiding,
         exit_code=decide(sifted.problems, hiding=hiding).exit_code,

@@ -247,6 +247,7 @@ def choice(when: Condition, then: Expression, otherwise: Condition, other: Expre
 class Binding(NamedTuple):
     value: Expression
     line: int  # 0 for what only an import showed
+    guard: Guard = ALWAYS
 
 
 class CallSite(NamedTuple):

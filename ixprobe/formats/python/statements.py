@@ -44,7 +44,7 @@ class _BodyReader(ExpressionReader):
         if self.guard.handlers:
             value = model.Guarded(value, Guard(handlers=self.guard.handlers))
         self.variables[name] = value
-        self.body.bindings.setdefault(name, []).append(model.Binding(value, line))
+        self.body.bindings.setdefault(name, []).append(model.Binding(value, line, self.guard))
         self._assigned.append((name, value))
         self.note_change(name)
 

@@ -26,6 +26,7 @@ class Stack:
     library_dirs: list[str]
     python: Interpreter | None
     site: Site
+    requested: list[str]  # by --package
     api_packages: list[str]  # their Python is read
     library_packages: list[str]  # their binaries are read
     plugins: list[Plugin]
@@ -158,7 +159,8 @@ def find(scan: Scan) -> Stack:
     # Calls into plain packages such as torch are ends, so their Python is never read whole.
     beside = {*in_error, *defining} - set(profiles.tensor_library().plain_packages)
     installed = filter(site.winner, [*known.api, *(plugin.package for plugin in plugins), *beside])
-    api = sorted({*scan.options.packages, *(each.name for each in given), *installed})
+    requested = [module for name in scan.options.packages for module in site.modules_meant_by(name)]
+    api = sorted({*requested, *(each.name for each in given), *installed})
     with_binaries = (
         _with_binaries(scan, site, {*api, *known.libraries, *in_error}) if python else {*api, *known.libraries}
     )
@@ -167,6 +169,7 @@ def find(scan: Scan) -> Stack:
         library_dirs=_sdk_library_dirs(source, roots),
         python=python,
         site=site,
+        requested=requested,
         api_packages=api,
         library_packages=sorted(filter(site.winner, with_binaries)),
         plugins=plugins,

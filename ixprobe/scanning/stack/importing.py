@@ -93,7 +93,7 @@ def _steps(scan: Scan) -> list[str]:
         steps += [plugin.target for plugin in stack.plugins]
     for package, modules in files.items():
         steps += _needed_modules(package, modules)
-    for package in scan.options.packages:
+    for package in scan.once(discovery.find).requested:
         steps += _all_modules(package, files.get(package, {}))
     if not steps:
         return []

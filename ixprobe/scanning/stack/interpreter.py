@@ -96,7 +96,9 @@ class _Chooser:
     def __init__(self, scan: Scan, sdk_folders: Sequence[str]) -> None:
         self._scan = scan
         self._sdk_folders = sdk_folders
-        self._sought = sorted({*profiles.packages().marks_a_stack, *scan.options.packages})
+        self._sought = sorted(
+            {*profiles.packages().marks_a_stack, *(name.replace("-", "_") for name in scan.options.packages)}
+        )
         self._answers: dict[tuple[str, str], Interpreter | str] = {}
 
     def _ask(self, command: str) -> Interpreter | str:

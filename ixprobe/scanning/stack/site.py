@@ -80,6 +80,13 @@ class Site:
         declared = filter(str.isidentifier, self.text(f"{metadata.path}/top_level.txt").split())
         return sorted(names or set(declared) or {metadata.name.replace("-", "_")})
 
+    def modules_meant_by(self, name: str) -> list[str]:
+        """Users know a package by its module's name, or by its distribution's."""
+        if name.isidentifier() and self.winner(name):
+            return [name]
+        named = (self.modules_of(each) for each in self.distributions if each.name == canonicalize_name(name))
+        return next(named, [name.replace("-", "_")])
+
     def entry_points_of(self, metadata: Metadata) -> list[dist_info.EntryPoint]:
         return list(dist_info.entry_points(self.text(f"{metadata.path}/entry_points.txt")))
 
