@@ -82,8 +82,10 @@ class _Collector:
 
 def run(context: ProbeContext) -> Ops | None:
     imports, torch = Groundwork(context).imports, profiles.tensor_library().package
-    for step in {torch, importing.REPORT_OPS} & imports.failures.keys():
-        context.gap(torch, imports.failures[step], kind="import")
+    if torch in imports.failures:
+        context.gap(torch, imports.failures[torch], kind="import")
+    elif importing.REPORT_OPS in imports.failures:
+        context.gap(f"{torch}'s list of ops", imports.failures[importing.REPORT_OPS], kind="import")
     collector = _Collector(context)
     collector.note_computed_names()
     from_python = collector.in_python()

@@ -45,3 +45,14 @@ def embedding(data):
 
 def library_with(path, data):
     return library(path, embedding(data) + "int host_side() { return 0; }")
+
+
+def nvidia_container(*targets):
+    """Each target is sm_80, or compute_80:8.7 with the version of its PTX."""
+    body = b""
+    for target in targets:
+        name, _, isa = target.partition(":")
+        major, minor = map(int, (isa or "0.0").split("."))
+        header = struct.pack("<HHIQ8xHHI", 1 if isa else 2, 0x101, 64, 16, minor, major, int(name.split("_")[1]))
+        body += header.ljust(64, b"\0") + bytes(16)
+    return struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(body)) + body

@@ -72,10 +72,13 @@ def _of_failure(graph: Graph, needed: Needed, gap: Gap) -> list[Fault]:
 
 
 def failed_in_the_scan(graph: Graph, needed: Needed) -> Iterator[Fault]:
-    for gap in graph.report.gaps("import"):
+    by_error: dict[str, Gap] = {}
+    for gap in sorted(graph.report.gaps("import"), key=lambda gap: not needed.is_a_start(gap.subject)):
         is_a_module = gap.subject.partition(":")[0].replace(".", "").isidentifier()
         if is_a_module and not graph.modules.compiled_file(gap.subject):  # the loader's rules judge those
-            yield from _of_failure(graph, needed, gap)
+            by_error.setdefault(gap.reason, gap)
+    for gap in by_error.values():
+        yield from _of_failure(graph, needed, gap)
 
 
 def _crossing(graph: Graph) -> dict[Definition, set[str]]:

@@ -138,6 +138,9 @@ class Blame:
                 is_of_its_ops = fault.cause == "op" and need.by == wanted and need.name == self._torch
                 if is_between_them or is_of_its_library or is_of_its_ops or self._is_its_wheel(fault, need.name):
                     yield unmet
+            # What fails inside a package that has to be replaced goes away with it.
+            if users == {unmet.target} and any(need.name == unmet.target for need in unmet.needs):
+                yield unmet
 
     def _cause_of(self, fault: Fault) -> Fault | None:
         if isinstance(fault, _OF_THE_INSTALL) or fault.cause == "driver":

@@ -60,6 +60,8 @@ class Remedies:
             return f"install or compile a build of {user.name} for {fault.architecture}"
         if isinstance(fault, libraries.OldLibrary):
             return f"use a newer {fault.library.soname}, or build {user.name} on this host: {self._pip.rebuild(user)}"
+        if isinstance(fault, symbols.SymbolFault) and user.name == self._torch:  # nobody builds that
+            return f"reinstall {user.name} with the libraries that it requires: {self._pip.reinstall(user)}"
         if isinstance(fault, symbols.SymbolFault):
             return f"rebuild {user.name} on this stack: {self._pip.rebuild(user)}"
         return ""

@@ -7,6 +7,9 @@ from ixprobe.formats.cxx.names import split
 from ixprobe.formats.records import Dump, Symbol
 from ixprobe.profiles import families
 from ixprobe.profiles.model import Family
+from ixprobe.support import paths
+
+_SHORTEST_PREFIX = 4
 
 
 def owner(symbol: Symbol) -> Family | None:
@@ -16,7 +19,10 @@ def owner(symbol: Symbol) -> Family | None:
 def is_named_for(library: str, symbol: Symbol) -> bool:
     """Whether the symbol is one of those that this library is known to have."""
     family = families.of_library(library)
-    return family is not None and families.defines(family, mangled=symbol.mangled, name=symbol.name)
+    if family is None:  # C libraries put their name before each function's
+        prefix = paths.library_stem(library).removeprefix("lib")
+        return len(prefix) >= _SHORTEST_PREFIX and symbol.mangled.startswith(prefix)
+    return families.defines(family, mangled=symbol.mangled, name=symbol.name)
 
 
 def could_serve(library: str, symbol: Symbol) -> bool:

@@ -11,13 +11,14 @@ from ixprobe.support.text import count, joined
 _TONES: dict[str, Tone] = {"ok": "good", "fails": "bad", "unknown": "warn"}
 _WORDS = {"ok": "healthy", "fails": "broken", "unknown": "not certain"}
 _SHOWN = 5
+_SHOWN_BESIDE_AN_ERROR = 2
 
 
 def _verdict(result: Examined) -> Heading:
     severities = Counter(problem.severity for problem in result.problems)
     counts = [count(severities[name], name) for name in ("error", "warning") if severities[name]]
     text = joined(": ", _WORDS[result.verdict], ", ".join(counts))
-    return Heading(joined(" ", text, result._headline and f"({result._headline})"), _TONES[result.verdict])
+    return Heading(text, _TONES[result.verdict])
 
 
 def _coverage(result: Examined) -> list[Line]:
@@ -25,12 +26,25 @@ def _coverage(result: Examined) -> list[Line]:
     return [Line(f"{label}: {'; '.join(items)}", "dim") for label, items in told.items() if items]
 
 
+def _how_many(result: Examined) -> int:
+    """Warnings give way to the evidence of errors."""
+    errors = sum(problem.severity == "error" for problem in result.problems)
+    if not errors:
+        return _SHOWN
+    return min(max(errors, _SHOWN_BESIDE_AN_ERROR), _SHOWN)
+
+
 def screen(result: Examined, *, everything: bool) -> list[Block]:
     if everything:
         listed = problems.in_full(result.problems, everything=True)
     else:
-        listed = problems.in_order(result.problems, most=_SHOWN)
-    return [_verdict(result), *listed, *(line for each in _coverage(result) for line in fitted(each.text, each.tone))]
+        listed = problems.in_order(result.problems, most=_how_many(result))
+    return [
+        _verdict(result),
+        *fitted(result._headline, "dim"),
+        *listed,
+        *(line for each in _coverage(result) for line in fitted(each.text, each.tone)),
+    ]
 
 
 def bug_report(result: Examined) -> list[Block]:

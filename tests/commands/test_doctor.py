@@ -1,0 +1,197 @@
+"""Each install is really broken: the interpreter's own error goes to `explain`, and `doctor` must agree with it."""
+
+import shutil
+import subprocess
+
+import pytest
+from support import fatbins
+from support.installs import Install
+from support.tools import ask, causes, cli, refusal, write_files
+
+import ixprobe
+
+USES_TORCH = "namespace c10 { void set_device(int); } void use() { c10::set_device(0); }"
+
+
+@pytest.fixture
+def install(tmp_path):
+    if shutil.which("nvidia-smi"):
+        pytest.skip("this host's own devices would be found too")
+    return Install(tmp_path)
+
+
+def agreed(install, code="import vllm"):
+    explained, (exit_code, examined) = install.explain(code), install.ask("doctor")
+    first = examined["problems"][0]
+    assert (exit_code, causes(examined)) == (1, [explained["cause"]])
+    assert [first[key] for key in ("name", "package", "fix")] == [explained[key] for key in ("name", "package", "fix")]
+    return first
+
+
+def test_a_healthy_install_without_a_device_has_one_warning(install):
+    install.vllm(USES_TORCH, *install.torch("2.7.0+cu126", cuda="12.6"), requires=["torch==2.7.0"])
+    assert install.log_of("import vllm") == ""
+    code, answer = install.ask("doctor")
+    assert (code, answer["verdict"], [each["name"] for each in answer["problems"]]) == (0, "ok", ["no device"])
+    page = install.screen("doctor", "--format", "markdown")
+    assert "| vllm | 0.9.0 |" in page and "glibc" in page
+
+
+def test_another_torch_is_a_requirement_and_the_symbol_its_evidence(install):
+    install.vllm(USES_TORCH, *install.torch("2.8.0", parameter="signed char"), requires=["torch==2.7.0"])
+    problem = agreed(install)
+    assert (problem["cause"], problem["fix"]) == ("requirement", "pip install torch==2.7.0")
+    assert problem["symbols"] == ["_ZN3c1010set_deviceEi"]
+
+
+def test_a_vendors_torch_is_never_replaced(install):
+    libraries = install.torch("2.7.1+corex.4.4.0", cuda="10.2", parameter="long")
+    install.vllm(USES_TORCH, *libraries, requires=["torch==2.9.0"])
+    problem = agreed(install)
+    assert problem["package"] == "vllm" and "pip install" not in problem["fix"]
+
+
+def test_a_cpu_torch_under_a_cuda_build(install):
+    install.vllm("", *install.torch("2.7.0+cu126", cuda="12.6"))
+    for path in [install.site / "torch", *install.site.glob("torch-*")]:
+        shutil.rmtree(path)
+    install.torch("2.7.0+cpu")
+    problem = agreed(install)
+    assert (problem["cause"], problem["package"]) == ("flavour", "torch") and "whl/cu" in problem["fix"]
+
+
+def test_a_folder_shadows_the_package_and_the_fix_works(install):
+    install.vllm("", *install.torch("2.7.0"))
+    write_files(install.work, {"vllm/__init__.py": ""})
+    problem = agreed(install, "import vllm._C")
+    assert problem["cause"] == "shadowed-package"
+    subprocess.run(problem["fix"].partition("rename it: ")[2], shell=True, check=True)
+    assert install.log_of("import vllm._C") == ""
+
+
+def test_a_deleted_library_names_its_wheel(install):
+    blas = install.library("nvidia/cublas/lib/libcublas.so.12", "void gemm() {}")
+    install.add("nvidia-cublas-cu12", "12.6.4", {}, binaries=[blas])
+    install.vllm(
+        "", *install.torch("2.7.0"), "-Wl,-rpath,$ORIGIN/../nvidia/cublas/lib", blas, requires=["nvidia-cublas-cu12"]
+    )
+    blas.unlink()
+    assert agreed(install)["fix"].endswith("--no-deps nvidia-cublas-cu12==12.6.4")
+
+
+def test_a_driver_that_is_too_old(install):
+    install.torch("2.9.0+cu130", cuda="13.0")
+    install.driver(offers="12.4")
+    problem = agreed(install, "raise RuntimeError('The NVIDIA driver on your system is too old')")
+    assert problem["cause"] == "driver" and "580" in problem["fix"]
+
+
+def test_a_driver_runs_later_minor_releases(install):
+    install.torch("2.7.0+cu128", cuda="12.8")
+    install.driver(offers="12.2")
+    assert install.ask("doctor")[1]["problems"] == []
+
+
+def test_a_driver_library_that_the_kernel_refuses(install):
+    install.torch("2.7.0+cu128", cuda="12.8")
+    install.driver(offers="12.8", status=803, folder="compat")
+    assert (
+        "compat off LD_LIBRARY_PATH"
+        in agreed(
+            install, "raise RuntimeError('Error 803: system has unsupported display driver / cuda driver combination')"
+        )["fix"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("targets", "expected"),
+    [
+        (["sm_90"], []),
+        (["sm_80"], ["device-arch"]),
+        (["sm_80", "compute_80:8.4"], []),
+        (["sm_80", "compute_80:8.7"], ["driver"]),
+        (["sm_90", "compute_80:8.7"], []),
+    ],
+)
+def test_device_code_against_the_card_and_the_driver(install, targets, expected):
+    install.vllm(fatbins.embedding(fatbins.nvidia_container(*targets)), *install.torch("2.6.0+cu124", cuda="12.4"))
+    install.driver(offers="12.4")
+    assert causes(install.ask("doctor")[1]) == expected
+
+
+def test_no_driver_is_one_problem_and_can_be_assumed(install):
+    libraries = install.torch("2.7.0+cu126", cuda="12.6")
+    driver = install.library("../libcuda.so.1", 'extern "C" void cuInit() {}')
+    install.vllm('extern "C" void cuInit(); void use() { cuInit(); }', *libraries, driver)
+    install.module("vllm._moe_C", "", driver)
+    driver.unlink()
+    code, answer = install.ask("doctor")
+    assert (code, [each["name"] for each in answer["problems"]]) == (1, ["libcuda.so.1"])
+    assert install.ask("doctor", "--assume-present", "libcuda.so*")[0] == 0
+    write_files(install.work, {"ignore.yaml": "- {name: libcuda.so.1, reason: CI has no GPU}"})
+    code, answer = install.ask("doctor", "--ignore", "ignore.yaml")
+    assert (code, answer["ignored"][0]["reason"]) == (0, "CI has no GPU")
+
+
+def test_what_nothing_imports_is_at_most_a_warning(install):
+    install.vllm("", *install.torch("2.7.0"))
+    install.module("vllm._optional", "void absent(); void use() { absent(); }")
+    code, answer = install.ask("doctor")
+    assert (code, causes(answer, "warning")) == (0, ["absent", "driver"])
+
+
+def test_a_swallowed_load_failure_shows_as_the_packages_own_refusal(install):
+    kernels = install.library("fast/_C.so", USES_TORCH, *install.torch("2.8.0", parameter="long"))
+    code = "import ctypes, torch\ntry:\n    ctypes.CDLL(__path__[0] + '/_C.so')\n"
+    code += "except OSError:\n    raise ImportError('no kernels') from None\n"
+    install.add("fast-kernels", "1.0", {"fast/__init__.py": code}, ["torch==2.7.0"], [kernels])
+    assert install.explain("import fast")["cause"] == "requirement"
+    assert causes(install.ask("doctor", "--package", "fast-kernels")[1]) == ["requirement"]
+
+
+@pytest.mark.parametrize(
+    ("source", "cause", "words"),
+    [
+        (
+            "try:\n    import turbo\nexcept ImportError:\n    pass\ndef go():\n    turbo.run()",
+            "undefined-name",
+            "turbo",
+        ),
+        ("import os\nif os.environ.get('FAST'):\n    mode = 1\ndef go():\n    return mode", "undefined-name", "FAST"),
+        ("import base\ndef go():\n    base.make(size=1)", "arguments", "base 2.0"),
+        ("import base\ndef go():\n    base.Config().rope", "attribute", "base 2.0"),
+        ("def go():\n    import base.old", "module", "base==1.4.*"),
+        (
+            "class Op:\n    def run(self):\n        raise NotImplementedError\ndef go():\n    Op().run()",
+            "stub",
+            "plug-in",
+        ),
+    ],
+)
+def test_python_errors_in_packages_that_no_profile_lists(install, source, cause, words):
+    install.add("base", "2.0", {"base/__init__.py": "def make(width=0): ...\nclass Config:\n    theta = 1\n"})
+    install.add("user", "1.0", {"user/__init__.py": source + "\n"}, ["base>=1.4"])
+    problem = install.explain("import user; user.go()")
+    assert (problem["cause"], problem["severity"]) == (cause, "error") and words in problem["fix"]
+
+
+def test_a_pinned_provider_stays(install):
+    install.add("base", "2.0", {"base/__init__.py": ""})
+    install.add("holder", "1.0", {"holder.py": ""}, ["base==2.0"])
+    install.add("user", "1.0", {"user.py": "import base.old\n"})
+    assert install.explain("import user")["fix"].endswith("pip install --upgrade user base==2.0")
+
+
+def test_text_alone_gives_guesses_and_others_errors_are_skipped():
+    log = "torch.OutOfMemoryError: CUDA out of memory\nImportError: libtorch_cuda.so: cannot open shared object file\n"
+    code, answer = ask("explain", "-", input=log, env={"PATH": "/usr/bin:/bin"})
+    assert (code, causes(answer, "unknown"), len(answer["skipped"])) == (3, ["flavour"], 1)
+    assert "skipped: ImportError" in refusal("explain", "ImportError: please install the extras")
+
+
+def test_the_dangling_moe_calls_are_on_the_first_screen(report3, report4):
+    done = cli("doctor", "-r", report3)
+    lines = done.stdout.splitlines()
+    assert done.returncode == 1 and "vllm_moe_topk_softmax" in done.stdout
+    assert len(lines) < 24 and max(map(len, lines)) <= 80
+    assert [each for each in ixprobe.doctor(report=report4).problems if each.severity == "error"] == []
