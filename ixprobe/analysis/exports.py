@@ -79,6 +79,11 @@ class Exports:
         everywhere = range(len(self._libraries))
         return list(itertools.islice(self._holding(text, self._tables, everywhere), _MOST_LINES))
 
+    def any_holding(self, text: str, is_wanted: Callable[[str], object]) -> bool:
+        """Whether a symbol's readable name, exported or imported, holds the text and passes a test."""
+        lines = (line for table in self._tables for line in tables.lines_with(table, table, text.encode()))
+        return any(is_wanted(line.decode(errors="replace")) for line in lines)
+
     def directly_in(self, scope: tuple[str, ...]) -> list[Export]:
         if not scope:
             return []

@@ -31,7 +31,15 @@ class PageFormat(str, Enum):
     html = "html"
 
 
+class CiFormat(str, Enum):
+    text = "text"
+    json = "json"
+    github = "github"
+    sarif = "sarif"
+
+
 FormatOption = Annotated[Format, typer.Option("--format", help="Text for people, JSON for programs.")]
+CiFormatOption = Annotated[CiFormat, typer.Option("--format", help="Text, JSON, GitHub annotations or SARIF.")]
 PageFormatOption = Annotated[PageFormat, typer.Option("--format", help="Text, JSON, Markdown or one HTML page.")]
 ReportOption = Annotated[
     str | None,
@@ -98,6 +106,11 @@ def answer(
     """The result on stdout, and what qualifies it on stderr."""
     if form == "json":
         print_json(result)
+    elif form in ("github", "sarif"):
+        from ixprobe.render import annotations
+
+        render = annotations.github if form == "github" else annotations.sarif
+        sys.stdout.write(render(getattr(result, "problems", []), result.gaps))
     elif form == "markdown":
         from ixprobe.render import markdown
 

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING
 from ixprobe.report import store
 from ixprobe.report.assumptions import Assumed, assumptions
 from ixprobe.report.reader import ReportReader
+from ixprobe.support import paths
 from ixprobe.support.arguments import listed, optional_text
 from ixprobe.support.errors import InputError
 from ixprobe.support.paths import AnyPath
 
 if TYPE_CHECKING:
+    from ixprobe.analysis.own.code import Code
     from ixprobe.scanning.scan import Focus
 
 THIS_HOST = "this host"
@@ -48,6 +50,20 @@ def read_files(files: Sequence[AnyPath]) -> ReportReader:
 
     given = source.of_files(files)
     return runner.scan_temporarily(given, scan.Options(only=["elf"], loading=given.given), "the given files")
+
+
+def ops_registered_by(code: "Code", read: ReportReader) -> frozenset[str]:
+    """By the user's own binaries, which `read` holds, for the Python beside them to call."""
+    from ixprobe.scanning import runner, scan, source
+
+    given = [os.path.realpath(path) for path in code.binaries if path in code.with_python]
+    registrars = read.op_registrars() if given else []
+    if not any(paths.is_under(library.path, folder) for library in registrars for folder in given):
+        return frozenset()
+    options = scan.Options(only=["elf", "native", "ops"])
+    return frozenset(
+        op.name for op in runner.scan_temporarily(source.of_files(given), options, "the given files").ops()
+    )
 
 
 @dataclass(frozen=True)

@@ -119,8 +119,7 @@ class Problem:
 
 def _joined(same: Sequence[Fault]) -> Fault:
     return replace(
-        same[0],
-        severity=min((each.severity for each in same), key=_WORST_FIRST.index),
+        min(same, key=lambda each: _WORST_FIRST.index(each.severity)),
         sites=tuple(dict.fromkeys(site for each in same for site in each.sites)),
         wanted=tuple(dict.fromkeys(symbol for each in same for symbol in each.wanted)),
         notes=tuple(dict.fromkeys(note for each in same for note in each.notes)),

@@ -29,6 +29,7 @@ class Family:
     c_runtime: bool = False  # it has the names of the C runtime that ixprobe itself runs on
     closed: bool = False  # it serves no other names
     package: str | None = None  # the Python package that brings it
+    types: dict[str, str] = field(default_factory=dict)  # the typedefs of its headers, and what each stands for
 
 
 @dataclass(frozen=True)
@@ -204,6 +205,8 @@ class TensorLibrary:
     builtin_op_namespaces: list[str]
     plain_packages: list[str]  # calls into these lead to no vendor's kernel
     tensor_methods: list[str]
+    module_class: str
+    module_members: list[str]  # its public ones
     building: Building
     linked_by_extensions: list[str]  # an extension needs one of these sonames
     dated_symbols: dict[str, str]  # imports that only builds against a range of its releases have
@@ -293,6 +296,7 @@ class Framework:
 class System:
     runtimes: list[Family]
     machine_code: MachineCode
+    from_the_linker: str  # a regular expression on the start of a symbol
     always_read: list[str]  # sonames
     device_code_sections: str  # a regular expression on a section's name
     device_code_registrars: str  # and one on an import's

@@ -3,6 +3,10 @@ runtimes:
   - libraries: [libc, libm, libdl, librt, libutil, libpthread, ld-linux*, ld64]
     c_runtime: true
     closed: true
+    types: {  # on 64-bit Linux
+      int8_t: signed char, int16_t: short, int32_t: int, int64_t: long, intptr_t: long, ptrdiff_t: long, ssize_t: long,
+      uint8_t: unsigned char, uint16_t: unsigned short, uint32_t: unsigned, uint64_t: unsigned long, uint: unsigned,
+      uintptr_t: unsigned long, size_t: unsigned long, FILE: _IO_FILE}
   - libraries: [libgcc_s]
     names: '_Unwind_|__[a-z]+(?:[sdtxh][ifc])+\d?$|__emutls_|__(de)?register_frame'
     closed: true
@@ -11,6 +15,11 @@ runtimes:
     # Also operator new and delete, and the type information of int and its like.
     names: '__cxa_|__gxx_|__dynamic_cast$|__once_proxy$|_Z(n[wa]|d[la])|_ZT[IS]P?K?D?[a-z]$'
     closed: true
+    types:
+      std::string: std::basic_string<char>
+      std::string_view: std::basic_string_view<char>
+      std::ostream: std::basic_ostream<char>
+      std::istream: std::basic_istream<char>
   - libraries: [libgomp]
     names: 'GOMP_|GOACC_|omp_|acc_'
     closed: true
@@ -23,6 +32,8 @@ machine_code:
   plumbing: ['_?Py[A-Z_]', '_ZNK?8pybind11', '_ITM_', '__gmon_start__$', '__tls_get_addr$', '__kmpc_', '_ZT[HW]']
   loaders: ['dlv?sym$']
 
+# The linker, or a static part of the runtime, supplies these to every link.
+from_the_linker: '_GLOBAL_OFFSET_TABLE_$|__dso_handle$|__(start|stop)_|_(end|edata|DYNAMIC)$|__ehdr_start$|__aarch64_|__cpu_(model|indicator_init|features2)$|(at_quick_exit|atexit|pthread_atfork|__stack_chk_fail_local|\.TOC\.)$'
 # Any extension may need these, so a report must cover them to be of use to `check`.
 always_read: [libc.so.6, libm.so.6, libstdc++.so.6, libgcc_s.so.1, libdl.so.2, libpthread.so.0, librt.so.1]
 

@@ -18,6 +18,8 @@ from ixprobe.support import paths
 from ixprobe.support.likeness import closest, is_same_kind
 
 _MOST_CALLS_SHOWN = 10
+_MOST_SIMILAR = 4
+_MOST_DEFINITIONS = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +48,8 @@ class AbsentAttribute(NameFault):
         return f"{self.dotted} does not exist"
 
     def fix(self) -> str:
+        if self.similar and self.similar[0].rpartition(".")[2] == self.dotted.rpartition(".")[2]:
+            return f"take it from {self.similar[0].rpartition('.')[0]}, which has that name"
         if self.similar:
             return f"call {self.similar[0]} if it is what is meant, or guard the call with hasattr"
         return f"use a version of {self.dotted.partition('.')[0]} that has it, or guard the call with hasattr"
@@ -157,11 +161,16 @@ class AbsentOp(NameFault):
 class UnfitCall(NameFault):
     cause: str = "arguments"
     library: str | None
+    is_overridden: bool = False
 
     def summary(self) -> str:
+        if self.is_overridden:
+            return f"an override does not take the arguments of {self.dotted}"
         return f"a call does not fit {self.dotted}"
 
     def fix(self) -> str:
+        if self.is_overridden:
+            return "give the override the parameters of the stack's method"
         return "change the call, or install the versions of both sides that were built together"
 
     def to_change(self) -> str | None:
@@ -173,8 +182,11 @@ class UnfitCall(NameFault):
 @dataclass(frozen=True, kw_only=True)
 class OnlyStub(NameFault):
     cause: str = "stub"
+    is_abstract: bool = False
 
     def summary(self) -> str:
+        if self.is_abstract:
+            return f"{self.dotted} is abstract, and a subclass does not implement it"
         return f"{self.dotted} only raises NotImplementedError, and no other way leads on"
 
     def fix(self) -> str:
@@ -302,4 +314,14 @@ class Diagnosis:
         rows = (row for row in self._report.python_names(last) if row.kind != "import" and row.name != name)
         in_package = [row.name for row in rows if paths.is_within(row.name, owner.partition(".")[0])]
         elsewhere = closest(last, (each for each in in_package if is_same_kind(last, each.rpartition(".")[2])), 2)
-        return list(dict.fromkeys([*beside, *elsewhere]))
+        return list(dict.fromkeys([*self.definitions_named(name), *beside, *elsewhere]))[:_MOST_SIMILAR]
+
+    def definitions_named(self, name: str) -> list[str]:
+        """Where a name may have moved to: the modules of its package that define it, the nearest first."""
+        package, last = name.partition(".")[0], name.rpartition(".")[2]
+        rows = (row for row in self._report.python_names(f".{last}\t") if row.kind != "import" and row.name != name)
+        same = (row.name for row in rows if row.name.endswith(f".{last}") and paths.is_within(row.name, package))
+        found = {each for each in same if each.rpartition(".")[0] in self._graph.modules.rows}
+        if len(found) > _MOST_DEFINITIONS:  # every module has its logger
+            return []
+        return sorted(found, key=lambda each: (-len(set(each.split(".")) & set(name.split("."))), len(each), each))

@@ -43,7 +43,7 @@ def _with_evidence(cause: Fault, evidence: Fault) -> Fault:
 
 class Blame:
     def __init__(self, report: ReportReader) -> None:
-        self._inventory = Inventory.of(report)
+        self._report, self._inventory = report, Inventory.of(report)
         self._flavours, self._remedies = Flavours(report), Remedies(report)
         self._torch = profiles.tensor_library().package
         self._unmet: dict[tuple[str, ...], list[UnmetRequirement]] = {}
@@ -125,9 +125,17 @@ class Blame:
                 return bool(words) and part.startswith(words[-1])
         return False
 
+    def _linked_packages(self, fault: Fault) -> set[str]:
+        """A symbol that nothing has belongs to some release of what its file links to."""
+        sites = {site.path for site in fault.sites}
+        needed = {name for each in self._report.libraries if each.path in sites for name in each.needed}
+        linked = (each.path for each in self._report.libraries if not needed.isdisjoint(each.names))
+        return {owner.name for owner in map(self._inventory.owner_of_path, linked) if owner}
+
     def _requirement(self, fault: Fault) -> Iterator[Fault]:
         provider, users = self._provider(fault), {user.name for user in self._users(fault)}
         wanted = provider.name if provider else (fault.provider() or "").partition(".")[0].replace("_", "-").lower()
+        linked = self._linked_packages(fault) if isinstance(fault, SymbolFault) and not provider else set()
         for unmet in self.unmet({*users, *([provider.name] if provider else ())}):
             for need in unmet.needs:
                 is_between_them = (need.by in users and need.name == wanted) or (
@@ -136,6 +144,7 @@ class Blame:
                 # Binaries break by a version that any package pins, as torch pins the libraries under it.
                 is_of_its_library = _is_of_loading(fault) and need.name == wanted and wanted != self._torch
                 is_of_its_ops = fault.cause == "op" and need.by == wanted and need.name == self._torch
+                is_between_them = is_between_them or (need.by in users and need.name in linked)
                 if is_between_them or is_of_its_library or is_of_its_ops or self._is_its_wheel(fault, need.name):
                     yield unmet
             # What fails inside a package that has to be replaced goes away with it.

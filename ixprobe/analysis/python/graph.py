@@ -9,6 +9,7 @@ from ixprobe.analysis import ops
 from ixprobe.analysis.python import values
 from ixprobe.analysis.python.ends import Arguments, Edge, Leaf, Weight
 from ixprobe.analysis.python.loadability import Loadability
+from ixprobe.analysis.python.modules import Modules
 from ixprobe.analysis.python.op_ends import CompiledEnds, without_implementation
 from ixprobe.analysis.python.resolver import Resolver
 from ixprobe.analysis.python.standard import is_standard
@@ -46,10 +47,10 @@ def _label(expression: model.Expression) -> str:
 
 
 class Graph:
-    def __init__(self, report: ReportReader) -> None:
+    def __init__(self, report: ReportReader, modules: Modules | None = None) -> None:
         self.report = report
         self.loadability = Loadability(report)
-        self.resolver = Resolver(report, self.loadability)
+        self.resolver = Resolver(report, self.loadability, modules or Modules.of(report))
         self.modules, self.ops, self.named = self.resolver.modules, self.resolver.ops, self.resolver.named
         self.compiled = CompiledEnds(report, self.ops, self.loadability)
         self._torch = profiles.tensor_library()

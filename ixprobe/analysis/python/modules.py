@@ -41,6 +41,7 @@ class Modules:
             self._seen[row.module].append(row)
         self._parsed: dict[str, Definition] = {}
         self._texts: dict[str, str] = {}
+        self._placed: set[str] = set()
         self._star_names: dict[str, set[str]] = {}
         self._indices: dict[str, dict[str, list[str]]] = {}
 
@@ -53,6 +54,13 @@ class Modules:
             rows=(row for name in packages for row in report.rows(ModuleRow, tables.module_table(name))),
             seen_rows=(row for name in packages for row in report.rows(SeenRow, tables.seen_table(name))),
         )
+
+    def put_in_place(self, rows: list[ModuleRow]) -> None:
+        """Other packages, or other copies of these. Only before any module is read."""
+        tops = {row.module.partition(".")[0] for row in rows}
+        kept = {name: row for name, row in self.rows.items() if name.partition(".")[0] not in tops}
+        self.rows = kept | {row.module: row for row in rows}
+        self._placed = {row.module for row in rows}
 
     def _text(self, name: str) -> str:
         try:
@@ -93,6 +101,11 @@ class Modules:
         self._texts |= {name: self._text(name) for name in names if name not in self._texts}
         names = [name for name in names if all(word in self._texts[name] for word in words)]
         return filter(None, map(self.get, names))
+
+    def is_mentioned(self, *words: str) -> bool:
+        """Whether any module's source has one of these texts."""
+        self._texts |= {name: self._text(name) for name in self.rows if name not in self._texts}
+        return any(word in text for text in self._texts.values() for word in words)
 
     def _index(self, column: str) -> dict[str, list[str]]:
         if column not in self._indices:
@@ -176,9 +189,11 @@ class _Modules1(Modules):
         )
 
     def _text(self, name: str) -> str:
-        return self._outlines[name]
+        return super()._text(name) if name in self._placed else self._outlines[name]
 
     def _read(self, name: str) -> Definition:
+        if name in self._placed:
+            return super()._read(name)
         return outline_1.module_of(_from_json(self._outlines[name], name))
 
     def mentioning(self, *words: str, within: str = "") -> Iterator[Definition]:
@@ -190,5 +205,7 @@ class _Modules1(Modules):
         return dict(row for name in names for row in self._report.rows(SourceRow1, name))
 
     def source(self, module: str, first: int, last: int) -> list[str]:
+        if module in self._placed:
+            return super().source(module, first, last)
         lines: list[str] = _from_json(self._sources.get(module, "[]"), module)
         return lines[first - 1 : last]

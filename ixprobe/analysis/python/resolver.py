@@ -49,9 +49,9 @@ _OF_A_WRAPPED_FUNCTION = ("run", "__wrapped__", "fn", "__func__")
 
 
 class Resolver:
-    def __init__(self, report: ReportReader, loadability: Loadability) -> None:
+    def __init__(self, report: ReportReader, loadability: Loadability, modules: Modules) -> None:
         sys.setrecursionlimit(max(sys.getrecursionlimit(), memo.DEEPEST * _PYTHON_FRAMES_A_QUESTION))
-        self.modules, self.setting, self.memo = Modules.of(report), Setting(report), memo.Memo()
+        self.modules, self.setting, self.memo = modules, Setting(report), memo.Memo()
         self.ops, self.neighbours = ops.Registry(report), report.neighbours
         self.namespaces, self.classes, self.containers = (
             Namespaces(self, loadability),

@@ -11,12 +11,14 @@ from ixprobe.analysis.python.values import Frame, Missing
 from ixprobe.formats.python import model
 from ixprobe.formats.python.model import Definition, Expression, Guard
 from ixprobe.support.graphs import closure
+from ixprobe.support.text import joined
 
 
 class FailingUse(NamedTuple):
     leaf: Leaf
     call: Call
     is_guarded: bool
+    condition: str  # what is open of the tests around it
     is_at_import: bool  # it runs, under no open condition, whenever its module is imported
 
 
@@ -26,6 +28,7 @@ class Scope(NamedTuple):
     frame: Frame
     guards: Guards = Guards()
     is_at_import: bool = True
+    condition: str = ""
 
 
 def scopes(graph: Graph, outer: Scope, mentioning: str = "") -> Iterator[Scope]:
@@ -43,6 +46,7 @@ def scopes(graph: Graph, outer: Scope, mentioning: str = "") -> Iterator[Scope]:
                 frame=graph.resolver.frame(inner),
                 guards=caught.below(Edge(outer.frame, handlers=handlers, tested=standing.tested)),
                 is_at_import=outer.is_at_import and inner.is_class and not standing.open_conditions,
+                condition=joined(" and ", outer.condition, standing.condition),
             ),
             mentioning,
         )
@@ -52,7 +56,7 @@ def scopes_of(graph: Graph, module: Definition, mentioning: str = "") -> Iterato
     return scopes(graph, Scope(graph.resolver.frame(module)), mentioning)
 
 
-def _surely_missing(graph: Graph, expression: Expression, frame: Frame) -> Missing | None:
+def surely_missing(graph: Graph, expression: Expression, frame: Frame) -> Missing | None:
     found = values.live(graph.resolver.evaluate(expression, frame))
     missing = [value for value in found if isinstance(value, Missing)]
     if not found or len(missing) < len(found):
@@ -69,17 +73,26 @@ def _imports(graph: Graph, scope: Scope) -> Iterator[Edge]:
     body = scope.frame.definition.body
     starred = [model.ImportSite(model.Import(star.module), star.guard, star.line) for star in body.stars]
     for site in (*body.imports, *starred):
-        missing = _surely_missing(graph, site.value, scope.frame)
+        missing = surely_missing(graph, site.value, scope.frame)
         if missing:
             yield edge_at(graph, graph.missing(missing), scope, site.guard, site.line)
 
 
 def _reads(graph: Graph, scope: Scope) -> Iterator[Edge]:
     for read in scope.frame.definition.body.reads:
-        missing = _surely_missing(graph, read.value, scope.frame)
+        missing = surely_missing(graph, read.value, scope.frame)
         # With a path, what is missing is its owner, whose import or read is told.
         if missing and not missing.path and missing.error == "AttributeError":
             yield edge_at(graph, graph.missing(missing), scope, read.guard, read.line)
+
+
+def _by_name(graph: Graph, scope: Scope) -> Iterator[Edge]:
+    """getattr without a default, and import_module, with a name that is spelled out."""
+    for site in scope.frame.definition.body.calls:
+        is_a_lookup = site.label.rpartition(".")[2] in ("getattr", "import_module")
+        missing = surely_missing(graph, site.call, scope.frame) if is_a_lookup else None
+        if missing and not missing.path:
+            yield edge_at(graph, graph.missing(missing), scope, site.guard, site.line)
 
 
 def _calls(graph: Graph, scope: Scope) -> Iterator[Edge]:
@@ -102,13 +115,14 @@ def as_uses(scope: Scope, edges: Iterable[Edge], is_target: Callable[[str], bool
                 leaf=edge.target,
                 call=Call(scope.frame.definition, edge.line),
                 is_guarded=scope.guards.below(edge).cover(edge.target),
+                condition=joined(" and ", scope.condition, edge.condition),
                 is_at_import=scope.is_at_import and not edge.condition,
             )
 
 
 def failing(graph: Graph, scope: Scope, is_target: Callable[[str], bool]) -> Iterator[FailingUse]:
     """`is_target` takes the dotted name of what is used."""
-    for find in (_imports, _reads, _calls):
+    for find in (_imports, _reads, _by_name, _calls):
         yield from as_uses(scope, find(graph, scope), is_target)
 
 

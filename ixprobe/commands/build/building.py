@@ -14,9 +14,10 @@ from ixprobe import profiles
 from ixprobe.analysis.binding.manifest import SourceFile, Target
 from ixprobe.analysis.binding.result import Binding, Bindings, torch_kwargs
 from ixprobe.analysis.linking import link_flags, merged_flags
+from ixprobe.analysis.own.code import Code
 from ixprobe.commands import opening
 from ixprobe.commands.build import compile_extension, needs
-from ixprobe.commands.check.question import check_files
+from ixprobe.commands.check.binaries import check_binaries
 from ixprobe.commands.check.result import FileVerdict
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.problem import Problem, Severity
@@ -152,7 +153,7 @@ class Builder:
         if root and not os.path.isdir(root):
             root = None
         host = opening.this_host(self._python, opening.HostScan(loading=[file], sdk=root))
-        return check_files([file], read=host, world=host).files[0]
+        return check_binaries(Code(binaries=[file]), read=host, world=host).files[0]
 
     def _check_in_place(self, made: Path, target: Target) -> FileVerdict:
         if not any("ORIGIN" in flag for flag in target.flags["ldflags"]):

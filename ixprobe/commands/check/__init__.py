@@ -1,4 +1,4 @@
-"""Will this load?"""
+"""Does this stack have what my code uses?"""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from ixprobe.support.paths import AnyPath
 
 if TYPE_CHECKING:
     from ixprobe.commands.check.result import Checked
+    from ixprobe.report.assumptions import Assumed
 
 
 def check(
@@ -17,18 +18,20 @@ def check(
     *,
     report: AnyPath | None = None,
     python: AnyPath | None = None,
+    platform: str | None = None,
+    assume: Assumed = (),
     assume_present: str | Sequence[str] = (),
     ignore: AnyPath | None = None,
 ) -> Checked:
-    """Whether these extensions, libraries, folders or wheels will load: on this host, or on a report's."""
+    """Whether this host, or a report's, has what these binaries, wheels, Python, C++ or object files use."""
+    from ixprobe.analysis.own import code
     from ixprobe.commands import ignoring, opening
-    from ixprobe.commands.check.question import check_files
+    from ixprobe.commands.check.question import check_code
 
-    given = [str(file) for file in listed(files)]
-    rules = ignoring.read_rules(ignore)
-    world = opening.report_or_host(report, python, opening.HostScan(loading=given))
-    world = opening.assuming(world, platform=None, assume=(), present=assume_present)
+    rules, own = ignoring.read_rules(ignore), code.read([str(file) for file in listed(files)])
+    wish = opening.HostScan(loading=own.binaries, with_python=bool(own.with_python))
+    world = opening.assuming(opening.report_or_host(report, python, wish), platform, assume, assume_present)
     read = world
-    if report:
-        read = opening.read_files(given)
-    return check_files(given, read=read, world=world, rules=rules)
+    if report and own.binaries:
+        read = opening.read_files(own.binaries)
+    return check_code(own, read=read, world=world, rules=rules, own_ops=opening.ops_registered_by(own, read))

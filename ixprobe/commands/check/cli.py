@@ -8,26 +8,32 @@ from ixprobe.commands import check as verb
 from ixprobe.commands import common
 from ixprobe.commands.common import (
     AllOption,
+    AssumeOption,
     AssumePresentOption,
-    Format,
-    FormatOption,
+    CiFormat,
+    CiFormatOption,
     HostReportOption,
     IgnoreOption,
+    PlatformOption,
     PythonOption,
 )
 
 
 def command(
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Extensions, libraries, folders or wheels.")],
+    files: Annotated[
+        list[str], typer.Argument(metavar="FILE...", help="Binaries, wheels, folders, Python, C++, .o or .a.")
+    ],
     report: HostReportOption = None,
     python: PythonOption = None,
     tree: Annotated[bool, typer.Option("--tree", help="Show the libraries that load, and why each copy wins.")] = False,
     everything: AllOption = False,
+    platform: PlatformOption = None,
+    assume: AssumeOption = None,
     assume_present: AssumePresentOption = None,
     ignore: IgnoreOption = None,
-    form: FormatOption = Format.text,
+    form: CiFormatOption = CiFormat.text,
 ) -> None:
-    """Will this load, and if not, why?
+    """Does this stack have what my code uses? Will this load?
 
     Example: ixprobe check prebuilt/bridge.so --tree
     """
@@ -37,6 +43,8 @@ def command(
         files,
         report=report and common.named_report(report),
         python=python,
+        platform=platform,
+        assume=assume or (),
         assume_present=assume_present or (),
         ignore=ignore,
     )

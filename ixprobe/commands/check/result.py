@@ -47,4 +47,6 @@ class Checked:
     gaps: list[Gap]
     exit_code: int
     ignored: list[Ignored] = field(default_factory=list)
+    outside: list[str] = field(default_factory=list)  # packages and namespaces that the stack lacks, and are not judged
+    notes: list[str] = field(default_factory=list)
     _interpreter: Fact | None = None

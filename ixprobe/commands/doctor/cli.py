@@ -23,6 +23,8 @@ class Form(str, Enum):
     text = "text"
     json = "json"
     markdown = "markdown"
+    github = "github"
+    sarif = "sarif"
 
 
 def command(

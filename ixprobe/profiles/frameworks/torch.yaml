@@ -12,6 +12,33 @@ families:
     scopes: [at, c10, torch]
     names: 'aoti_torch_'
     package: torch
+    types:
+      torch::Tensor: at::Tensor
+      torch::Generator: at::Generator
+      c10::optional: std::optional  # a class of its own before torch 2.2
+      at::optional: c10::optional
+      torch::optional: c10::optional
+      c10::string_view: std::string_view
+      c10::IntArrayRef: c10::ArrayRef<long>
+      at::IntArrayRef: c10::ArrayRef<long>
+      torch::IntArrayRef: c10::ArrayRef<long>
+      at::TensorList: c10::ArrayRef<at::Tensor>
+      torch::TensorList: c10::ArrayRef<at::Tensor>
+      at::ArrayRef: c10::ArrayRef
+      torch::ArrayRef: c10::ArrayRef
+      at::ScalarType: c10::ScalarType
+      torch::ScalarType: c10::ScalarType
+      torch::Dtype: c10::ScalarType
+      at::Scalar: c10::Scalar
+      torch::Scalar: c10::Scalar
+      at::Device: c10::Device
+      torch::Device: c10::Device
+      at::TensorOptions: c10::TensorOptions
+      torch::TensorOptions: c10::TensorOptions
+      at::Half: c10::Half
+      at::BFloat16: c10::BFloat16
+      at::cuda::CUDAStream: c10::cuda::CUDAStream
+      c10::DeviceIndex: signed char
 
 dispatch:
   containers: [ModuleList, ModuleDict, ParameterList]
@@ -62,6 +89,13 @@ tensor_library:
     masked_fill_, max, mean, min, mul, mul_, narrow, new_empty, new_zeros, numel, numpy, permute, pow, repeat, reshape,
     scatter_, sigmoid, size, softmax, squeeze, stride, sum, t, to, tolist, topk, transpose, type, unsqueeze, view,
     view_as, zero_]
+  module_class: torch.nn.Module
+  module_members: [
+    add_module, apply, bfloat16, buffers, call_super_init, children, compile, cpu, cuda, double, dump_patches, eval,
+    extra_repr, float, forward, get_buffer, get_extra_state, get_parameter, get_submodule, half, ipu, load_state_dict,
+    modules, mtia, named_buffers, named_children, named_modules, named_parameters, npu, parameters, register_*,
+    requires_grad_, set_extra_state, set_submodule, share_memory, state_dict, to, to_empty, train, training, type, xpu,
+    zero_grad, _*]
   building:
     root_variable: CUDA_HOME  # also on stacks that pose as CUDA
     device_suffix: .cu

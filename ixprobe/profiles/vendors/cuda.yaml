@@ -32,8 +32,19 @@ key_libraries: [libcudart, libcublas]
 # CoreX's stand-ins for these go by the same names.
 families:
   - {libraries: [libcuda], names: 'cu[A-Z]', closed: true}
-  - {libraries: [libcudart], names: '_*cuda[A-Z]', closed: true}
-  - {libraries: [libcublas, libcublasLt], names: 'cublas[A-Z]', closed: true}
+  - libraries: [libcudart]
+    names: '_*cuda[A-Z]'
+    closed: true
+    types:
+      cudaStream_t: CUstream_st*
+      CUstream: CUstream_st*
+      cudaEvent_t: CUevent_st*
+      cudaError_t: cudaError
+      cudaDataType: cudaDataType_t
+      half: __half
+      half2: __half2
+      nv_bfloat16: __nv_bfloat16
+  - {libraries: [libcublas, libcublasLt], names: 'cublas[A-Z]', closed: true, types: {cublasHandle_t: cublasContext*}}
   - {libraries: [libcufft], names: 'cufft[A-Z]', closed: true}
   - {libraries: [libcurand], names: 'curand[A-Z]', closed: true}
   - {libraries: [libcusolver], names: 'cusolver[A-Z]', closed: true}

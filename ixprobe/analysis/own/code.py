@@ -1,0 +1,152 @@
+"""What the paths that a user gives hold, sorted by kind and read."""
+
+import contextlib
+import importlib.util
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ixprobe.findings.gap import Gap
+from ixprobe.formats.cxx.declarations import Unit, read_unit
+from ixprobe.scanning.source import Source, of_files
+from ixprobe.support import limits, paths
+from ixprobe.support.errors import InputError, describe
+from ixprobe.support.text import read_user_text
+
+_CXX_SUFFIXES = tuple(".h .hh .hpp .hxx .h++ .cuh .inl .c .cc .cpp .cxx .c++ .cu .hip".split())
+_OBJECT_SUFFIXES = (".o", ".a")
+_NOT_SOURCE = ("__pycache__", "node_modules", "site-packages", "dist-packages")
+
+
+@dataclass(frozen=True)
+class PythonFile:
+    path: str
+    module: str
+    text: str
+    is_checked: bool  # else it is only beside a checked one, in its package
+
+
+@dataclass
+class Code:
+    binaries: list[str] = field(default_factory=list)  # libraries, and the folders and wheels that may hold some
+    python: dict[str, PythonFile] = field(default_factory=dict)  # by module
+    cxx: dict[str, Unit] = field(default_factory=dict)
+    objects: list[str] = field(default_factory=list)
+    named: set[str] = field(default_factory=set)
+    with_python: set[str] = field(default_factory=set)  # the given paths that hold some
+    unread: list[Gap] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def has_source(self) -> bool:
+        return bool(self.with_python or self.cxx or self.objects)
+
+
+def _is_an_environment(source: Source, folder: str) -> bool:
+    if folder.endswith(".whl"):
+        return False
+    is_site = os.path.basename(folder) in _NOT_SOURCE or len(source.glob(folder, "*.dist-info")) > 1
+    return is_site or source.exists(f"{folder}/pyvenv.cfg") or source.exists(f"{folder}/conda-meta")
+
+
+def _files_in(source: Source, folder: str, seen: set[str]) -> Iterator[str]:
+    """Hidden folders, environments, and the copies that setuptools builds are no part of a project."""
+    if source.resolve(folder) in seen:
+        return
+    seen.add(source.resolve(folder))
+    for name in source.list_dir(folder):
+        path = f"{folder}/{name}"
+        is_built = os.path.basename(folder) == "build" and name.partition(".")[0] in ("lib", "temp", "bdist")
+        if source.is_file(path):
+            yield path
+        elif source.is_dir(path) and not (name.startswith(".") or is_built or _is_an_environment(source, path)):
+            yield from _files_in(source, path, seen)
+
+
+def _import_root(source: Source, file: str, wheel: str | None) -> str:
+    """The folder above its outermost package. Inside a package, a folder needs no __init__.py."""
+    folder = root = os.path.dirname(file)
+    while wheel is None and os.path.basename(folder).isidentifier():
+        if source.is_file(f"{folder}/__init__.py"):
+            root = os.path.dirname(folder)
+        elif root == folder != os.path.dirname(file):
+            break
+        folder = os.path.dirname(folder)
+    return wheel or root
+
+
+def _module_name(file: str, root: str) -> str:
+    parts = os.path.relpath(file, root).removesuffix(".py").split("/")
+    return ".".join(part.replace(".", "_") for part in parts if part != "__init__") or "__init__"
+
+
+class _Reader:
+    def __init__(self, source: Source) -> None:
+        self._source, self.code = source, Code()
+        self._added: set[str] = set()
+        self._packages: dict[str, str] = {}  # their folders, and the root of each
+
+    def _add_python(self, path: str, root: str, *, is_checked: bool) -> None:
+        if path in self._added:
+            return
+        self._added.add(path)
+        module = _module_name(path, root)
+        if "." in module or path.endswith("/__init__.py"):
+            self._packages.setdefault(f"{root}/{os.path.relpath(path, root).partition('/')[0]}", root)
+        while module in self.code.python:  # scripts of one name in several folders
+            module += "_"
+        try:
+            if self._source.size(path) > limits.PYTHON_FILE_BYTES:
+                raise InputError(f"larger than the limit of {limits.PYTHON_FILE_BYTES // limits.MIB} MiB")
+            text = importlib.util.decode_source(self._source.local_file(path).read_bytes())
+        except (OSError, SyntaxError, ValueError, InputError) as error:
+            self.code.unread += [Gap("check", "module", path, f"it could not be read: {describe(error)}")] * is_checked
+            return
+        self.code.python[module] = PythonFile(path, module, text, is_checked)
+
+    def _add_cxx(self, path: str) -> None:
+        text = read_user_text(Path(path), limits.PYTHON_FILE_BYTES)
+        self.code.cxx[path] = read_unit(text, is_c=path.endswith(".c"))
+
+    def _add_folder(self, folder: str, *, with_cxx: bool) -> None:
+        if _is_an_environment(self._source, folder):
+            self.code.notes.append(f"{folder} is a whole environment, so only its binaries are checked")
+            return
+        wheel = folder if folder.endswith(".whl") else None
+        for path in _files_in(self._source, folder, seen=set()):
+            if path.endswith(".py"):
+                self.code.with_python.add(folder)
+                self._add_python(path, _import_root(self._source, path, wheel), is_checked=True)
+            elif with_cxx and not wheel and path.lower().endswith(_CXX_SUFFIXES):
+                self._add_cxx(path)
+
+    def add(self, path: str, *, with_cxx: bool) -> None:
+        self.code.named.add(path)
+        if self._source.is_dir(path):
+            self.code.binaries.append(path)
+            self._add_folder(path, with_cxx=with_cxx)
+        elif path.endswith(".py"):
+            self.code.with_python.add(path)
+            self._add_python(path, _import_root(self._source, path, wheel=None), is_checked=True)
+        elif path.lower().endswith(_CXX_SUFFIXES):
+            self._add_cxx(path)
+        elif path.endswith(_OBJECT_SUFFIXES) and not paths.is_shared_object_name(path):
+            self.code.objects.append(path)
+        else:
+            self.code.binaries.append(path)
+
+    def add_the_rest_of_packages(self) -> None:
+        for folder, root in list(self._packages.items()):
+            for path in _files_in(self._source, folder, seen=set()):
+                if path.endswith(".py"):
+                    self._add_python(path, root, is_checked=False)
+
+
+def read(given: Sequence[str], *, cxx_in_folders: bool = False) -> Code:
+    with contextlib.closing(of_files(given)) as source:
+        reader = _Reader(source)
+        for path in dict.fromkeys(source.given):
+            reader.add(path, with_cxx=cxx_in_folders)
+        reader.add_the_rest_of_packages()
+    return reader.code

@@ -1,0 +1,31 @@
+"""All of the user's source against one stack."""
+
+from ixprobe import profiles
+from ixprobe.analysis.own import declared, linked, python
+from ixprobe.analysis.own.code import Code
+from ixprobe.analysis.own.findings import Findings
+from ixprobe.analysis.own.project import Project
+from ixprobe.analysis.own.symbols import Offered
+from ixprobe.findings.gap import Gap
+from ixprobe.report.reader import ReportReader
+
+
+def _unread_stack(project: Project, world: ReportReader) -> list[Gap]:
+    """A package that every stack's scan reads is not merely outside it, if the scan could not."""
+    if project.imported.isdisjoint(set(profiles.packages().api) - project.own - project.stack):
+        return []
+    return world.missed_stack() + world.not_run("python")
+
+
+def judge(code: Code, world: ReportReader, own_ops: frozenset[str] = frozenset()) -> Findings:
+    """`own_ops` are those that the user's binaries register."""
+    found = Findings()
+    if code.with_python:
+        project = Project(code, world, own_ops)
+        found.add(python.check(project))
+        found.hiding |= dict.fromkeys(_unread_stack(project, world), "")
+    if code.cxx or code.objects:
+        offered = Offered(world)
+        found.add(declared.check(code.cxx, offered))
+        found.add(linked.check(code.objects, offered))
+    return found

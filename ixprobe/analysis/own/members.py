@@ -1,0 +1,157 @@
+"""Members of the stack's classes that the user's code takes, sets or overrides."""
+
+import fnmatch
+import re
+from collections.abc import Iterator
+
+from ixprobe import profiles
+from ixprobe.analysis.causes.python import AbsentAttribute, OnlyStub, UnfitCall
+from ixprobe.analysis.own.project import Project
+from ixprobe.analysis.python import values
+from ixprobe.analysis.python.chains import file_of
+from ixprobe.analysis.python.values import Class, Function, Instance, Super, Value
+from ixprobe.findings.problem import Fault
+from ixprobe.formats.python import model
+from ixprobe.formats.python.model import CallSite, Definition
+from ixprobe.formats.python.signatures import breaks_callers, misfit, parameters
+from ixprobe.support.likeness import closest
+
+_MAKES_MEMBERS = ("__getattr__", "__getattribute__", "__dict__", "setattr(self", "setattr(cls", "__slots__")
+_KEEPS_ITS_SIGNATURE = ("abstractmethod", "classmethod", "staticmethod", "override", "no_grad", "inference_mode")
+
+
+def _is_plain(method: Definition) -> bool:
+    return all(each.name.rpartition(".")[2] in _KEEPS_ITS_SIGNATURE for each in method.decorators)
+
+
+def _misfit(method: Definition, positional: int, keywords: list[str]) -> str | None:
+    return misfit(method.signature, positional, keywords, bound=int(not method.is_decorated("staticmethod")))
+
+
+def _misfit_of(site: CallSite, method: Definition) -> str | None:
+    return _misfit(method, -1 if site.call.is_spread else len(site.call.arguments), list(site.call.keywords))
+
+
+def _least_call(method: Definition) -> tuple[int, list[str]] | None:
+    """None where the method takes anything, and leaves the parameters to its subclasses."""
+    declared = (parameters(method.signature) or ())[int(not method.is_decorated("staticmethod")) :]
+    if any(each.kind == "*" for each in declared):
+        return None
+    required = [each for each in declared if each.required]
+    return sum(each.kind != "keyword" for each in required), [each.name for each in required if each.kind == "keyword"]
+
+
+def _method(owner: Definition, name: str) -> Definition | None:
+    return next((each for each in reversed(owner.body.inner) if each.is_function and each.short_name == name), None)
+
+
+def _unfit(base: Definition, why: str) -> UnfitCall:
+    return UnfitCall(
+        dotted=base.name,
+        library=None,
+        is_overridden=True,
+        notes=(why, f"in the stack: {base.short_name}{base.signature}"),
+    )
+
+
+class Members:
+    def __init__(self, project: Project) -> None:
+        self._project, self._graph = project, project.graph
+        self._classes, self._torch = project.graph.resolver.classes, profiles.tensor_library()
+
+    def _unread_base_may_have(self, base: str, name: str, *, is_called: bool) -> bool:
+        if base in (self._torch.module_class, "torch.nn.modules.module.Module"):
+            # Other code registers a module's parameters, under names that it may compute.
+            return not is_called or any(fnmatch.fnmatchcase(name, glob) for glob in self._torch.module_members)
+        if base.startswith("enum.") or base in ("builtins.str", "builtins.int"):
+            return not name.isupper()
+        return True
+
+    def _may_have(self, owner: Definition, name: str) -> bool:
+        """By its text, which errs on the side of having it."""
+        if owner.module.lines is None or not owner.span[0]:
+            return name in owner.body.names or bool(owner.bases) or owner.module.lines is None
+        text = b"\n".join(owner.module.lines[owner.span[0] - 1 : owner.span[1]]).decode()
+        as_member = rf"(def |class |^\s*){name}\b\s*[(:=,]|\.{name}\b[^=(\n]{{0,80}}=(?!=)"
+        return bool(re.search(as_member, text, re.MULTILINE)) or any(map(text.__contains__, _MAKES_MEMBERS))
+
+    def _lineage(self, owner: Class | Instance | Super) -> list[Definition | str]:
+        if isinstance(owner, Super):
+            return self._classes.order(owner.after)[1:]
+        order = self._classes.order(owner.definition)
+        is_open = not owner.exact or self._project.is_own(owner.definition)  # as a mixin's `self` is
+        below = self._classes.subclasses(owner.definition) if is_open else []
+        return [*order, *(each for subclass in below for each in self._classes.order(subclass))]
+
+    def absent(self, owner: Value, name: str, *, is_called: bool, is_patch: bool = False) -> AbsentAttribute | None:
+        """Only where nothing that was read could supply it."""
+        if not isinstance(owner, Class | Instance | Super) or name.startswith("__"):
+            return None
+        lineage = self._lineage(owner)
+        scanned = [each for each in lineage if isinstance(each, Definition)]
+        of_the_stack = [each for each in scanned if not self._project.is_own(each)]
+        if not of_the_stack or any(self._may_have(each, name) for each in scanned):
+            return None
+        if any(
+            self._unread_base_may_have(each, name, is_called=is_called) for each in lineage if isinstance(each, str)
+        ):
+            return None
+        is_set = self._graph.modules.is_set_from_outside(name) or (name in self._project.assigned and not is_patch)
+        if is_set or (not is_patch and self._graph.modules.is_mentioned(f'"{name}"', f"'{name}'")):
+            return None
+        similar = closest(name, (f"{each.name}.{member}" for each in of_the_stack for member in each.body.names))
+        return AbsentAttribute(dotted=f"{of_the_stack[0].name}.{name}", similar=tuple(similar))
+
+    def overridden(self, method: Definition) -> Definition | None:
+        """The stack's method that this one takes the place of."""
+        assert method.parent
+        bases = self._classes.scanned_order(method.parent)[1:]
+        found = next(filter(None, (_method(base, method.short_name) for base in bases)), None)
+        return found if found and not self._project.is_own(found) else None
+
+    def _calls_of(self, base: Definition) -> Iterator[tuple[Definition, CallSite]]:
+        """In the stack, and on an object that may be the user's."""
+        resolver = self._graph.resolver
+        for module in self._graph.modules.mentioning(f".{base.short_name}("):
+            for caller in module.walk(f".{base.short_name}(") if not self._project.is_own(module) else ():
+                for site in caller.body.calls:
+                    callee = site.call.callee
+                    if not isinstance(callee, model.Attribute) or callee.name != base.short_name:
+                        continue
+                    found = values.live(resolver.evaluate(callee, resolver.frame(caller)))
+                    methods = [each for each in found if isinstance(each, Function) and each.definition is base]
+                    is_on_self = site.label == f"{caller.receiver}.{base.short_name}" and caller.parent is base.parent
+                    if is_on_self or any(each.receiver and not each.receiver.exact for each in methods):
+                        yield caller, site
+
+    def of_override(self, method: Definition, base: Definition) -> Fault | None:
+        """A constructor is its own class's affair."""
+        if method.short_name.startswith("__") or not (_is_plain(method) and _is_plain(base)):
+            return None
+        if not breaks_callers(base.signature, method.signature):
+            return None
+        for caller, site in self._calls_of(base):
+            why = _misfit_of(site, method)
+            if why and not _misfit_of(site, base):
+                return _unfit(base, f"{file_of(caller)}:{site.line} calls it, and in {method.name} {why}")
+        least = _least_call(base)
+        why = least and _misfit(method, *least)
+        if why and len(parameters(method.signature) or ()) < len(parameters(base.signature) or ()):
+            return _unfit(base, f"in {method.name} {why}")
+        return None
+
+    def unimplemented(self, own: Definition) -> Iterator[Fault]:
+        """A class that nothing derives from is meant to be made, which an abstract method forbids."""
+        order = self._classes.order(own)
+        scanned = self._classes.scanned_order(own)
+        is_abc = any(name.rpartition(".")[2] == "ABC" for each in scanned[1:] for name in each.base_names)
+        has_unread_base = any(isinstance(each, str) and each != self._torch.module_class for each in order)
+        is_abstract = any(each.is_decorated("abstractmethod") for each in own.body.inner) or "ABC" in own.base_names
+        if not is_abc or has_unread_base or is_abstract or self._classes.subclasses(own):
+            return
+        for name in dict.fromkeys(name for each in scanned for name in each.body.names):
+            first = next(each for each in scanned if name in each.body.names)
+            method = _method(first, name)
+            if method and method.is_decorated("abstractmethod") and not self._project.is_own(first):
+                advice = f"implement {name}{method.signature} in each of these subclasses"
+                yield OnlyStub(dotted=method.name, is_abstract=True, advice=advice)

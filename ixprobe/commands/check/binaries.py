@@ -1,0 +1,161 @@
+"""Will this extension, library or wheel load, and if not, why?"""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from ixprobe.analysis import packages, together
+from ixprobe.analysis.causes.symbols import Nowhere
+from ixprobe.analysis.file_judge import Judge, Judgement
+from ixprobe.analysis.loader.attempt import Attempt, Unbound
+from ixprobe.analysis.loader.files import Files
+from ixprobe.analysis.loader.objects import Object
+from ixprobe.analysis.loader.process import Bound, Loaded
+from ixprobe.analysis.loader.search import NotFound
+from ixprobe.analysis.own.code import Code
+from ixprobe.commands.check.result import FileVerdict, Import, ImportStatus, LoadedLibrary
+from ixprobe.findings.gap import Gap
+from ixprobe.findings.lookup import Absent
+from ixprobe.findings.problem import Fault
+from ixprobe.findings.verdict import decide
+from ixprobe.report import model
+from ixprobe.report.reader import ReportReader
+from ixprobe.support import paths
+from ixprobe.support.errors import InputError
+
+
+def _why_nothing_to_check(report: ReportReader, path: str, real: str) -> str:
+    elf = report.section(model.Elf)
+    reasons = [gap.reason for gap in report.gaps("library", "link") if gap.subject in (real, path)]
+    if elf:
+        reasons += [reason for skipped, reason in elf.skipped.items() if skipped in (real, path)]
+    reasons += [f"{gap.subject}: {gap.reason}" for gap in report.gaps("library") if paths.is_under(gap.subject, real)]
+    return next(iter(reasons), "no library or Python file to check")
+
+
+def _subjects(files: Files, report: ReportReader, given: str, *, may_be_empty: bool) -> dict[Object, str]:
+    """The libraries that a path stands for, each with the name that it is opened by."""
+    path = os.path.abspath(given)
+    single = files.object_at(path)
+    if single:
+        return {single: path}
+    real = files.resolve(path)
+    found: dict[Object, str] = {}
+    for each in files.objects:
+        names = [name for name in (each.path, *each.library.aliases) if paths.is_under(name, real)]
+        if names and each.report is report and not each.library.dump:
+            found[each] = names[0]
+    if not found and not may_be_empty:
+        raise InputError(f"{given}: {_why_nothing_to_check(report, path, real)}")
+    return found
+
+
+def _provider(attempt: Attempt | None, bound: Bound) -> str | None:
+    if bound.provider:
+        return bound.provider.path
+    return attempt.assumed_provider(Unbound(attempt.root, bound.symbol)) if attempt else None
+
+
+def _status(attempt: Attempt | None, bound: Bound) -> ImportStatus:
+    if (
+        _provider(attempt, bound) or bound.symbol.binding == "weak"
+    ):  # a weak import that nothing serves resolves to null
+        return "resolved"
+    if attempt and isinstance(attempt.answer_for(Unbound(attempt.root, bound.symbol)), Absent):
+        return "missing"
+    return "unknown"
+
+
+def _imports(subject: Object, attempt: Attempt | None) -> Iterator[Import]:
+    bindings = [Bound(symbol, provider=None) for symbol in subject.imports]
+    if attempt:
+        bindings = attempt.root.bindings
+    for bound in bindings:
+        yield Import(
+            mangled=bound.symbol.mangled,
+            name=bound.symbol.name,
+            version=bound.symbol.version,
+            weak=bound.symbol.binding == "weak",
+            status=_status(attempt, bound),
+            library=_provider(attempt, bound),
+        )
+
+
+def _need(name: str, need: Loaded | NotFound, needer: Loaded) -> LoadedLibrary:
+    if isinstance(need, NotFound):
+        why = need.gap.reason if need.gap else "not found"
+        return LoadedLibrary(name, path=None, rule=why, needed_by=needer.object.path)
+    rule = need.place.rule
+    if need.parent is not needer:
+        rule = f"already loaded, by {rule}"
+    return LoadedLibrary(name, path=need.object.path, rule=rule, needed_by=needer.object.path)
+
+
+def _libraries(attempt: Attempt | None) -> Iterator[LoadedLibrary]:
+    """Each library that loads once, and each need that is not found."""
+    if attempt is None:
+        return
+    root = attempt.root.object
+    yield LoadedLibrary(root.name, path=root.path, rule="the file itself", needed_by=None)
+    seen: set[Loaded | NotFound] = {attempt.root}
+    for needer in attempt.closure:
+        for name, need in needer.needs.items():
+            if isinstance(need, NotFound) or need not in seen:
+                seen.add(need)
+                yield _need(name, need, needer)
+
+
+def _file_verdict(world: ReportReader, subject: Object, path: str, judgement: Judgement) -> FileVerdict:
+    attempt = judgement.attempt
+    return FileVerdict(
+        path=path,
+        verdict=judgement.verdict.word,
+        imports=list(_imports(subject, attempt)),
+        problems=packages.problems(world, judgement.faults),
+        libraries=list(_libraries(attempt)),
+        not_covered={gap.subject: gap.reason for gap in judgement.hiding},
+        notes=[attempt.note] if attempt and attempt.note else [],
+    )
+
+
+def _unread_verdict(gap: Gap) -> FileVerdict:
+    return FileVerdict(gap.subject, decide(hiding=[gap]).word, imports=[], problems=[], notes=[gap.reason])
+
+
+def _qualifying_gaps(world: ReportReader, verdicts: Sequence[FileVerdict], *, is_any_nowhere: bool) -> Iterator[Gap]:
+    """Those that touch a library in play; and, once a symbol is said to be nowhere, every unread library."""
+    in_play = {library.path for verdict in verdicts for library in verdict.libraries}
+    for gap in world.gaps("partial", "library"):
+        if gap.subject in in_play or (is_any_nowhere and gap.kind == "library"):
+            yield gap
+    checked = {verdict.path for verdict in verdicts}
+    yield from (gap for gap in world.gaps("device-code") if gap.subject in checked)
+    yield from world.missed_stack() + world.not_run("elf")
+
+
+@dataclass(frozen=True)
+class Loading:
+    files: list[FileVerdict] = field(default_factory=list)
+    faults: list[Fault] = field(default_factory=list)
+    hiding: list[Gap] = field(default_factory=list)
+    qualifying: list[Gap] = field(default_factory=list)
+
+
+def check_binaries(code: Code, *, read: ReportReader, world: ReportReader) -> Loading:
+    """`read` holds the given files, and `world` the stack that they are to load on. They may be one report."""
+    given = code.binaries
+    if not given:
+        return Loading()
+    files = Files([read, world])
+    found = (_subjects(files, read, path, may_be_empty=path in code.with_python) for path in given)
+    chosen = list(dict.fromkeys(pair for subjects in found for pair in subjects.items()))
+    named = {os.path.abspath(path) for path in given}
+    judgements = together.judge_all(Judge(files), chosen, named=named)
+    verdicts = [_file_verdict(world, *pair, judgement) for pair, judgement in zip(chosen, judgements, strict=True)]
+
+    folders = [files.resolve(os.path.abspath(path)) for path in given]
+    unread = [gap for gap in read.gaps("library") if any(paths.is_under(gap.subject, folder) for folder in folders)]
+    faults = [fault for judgement in judgements for fault in judgement.faults]
+    hiding = [*unread, *(gap for judgement in judgements for gap in judgement.hiding)]
+    qualifying = _qualifying_gaps(world, verdicts, is_any_nowhere=any(isinstance(each, Nowhere) for each in faults))
+    return Loading([*verdicts, *map(_unread_verdict, unread)], faults, hiding, list(qualifying) if chosen else [])
