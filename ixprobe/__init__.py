@@ -11,6 +11,7 @@ from ixprobe.commands.diff import diff
 from ixprobe.commands.doctor import doctor
 from ixprobe.commands.explain import explain
 from ixprobe.commands.find import find
+from ixprobe.commands.init import init
 from ixprobe.commands.probes import list_probes
 from ixprobe.commands.scan import scan
 from ixprobe.commands.show import show
@@ -32,6 +33,7 @@ __all__ = [
     "doctor",
     "explain",
     "find",
+    "init",
     "list_probes",
     "scan",
     "show",

@@ -27,7 +27,7 @@ def locate(report: AnyPath | None) -> Path:
     named = report or store.default_report()
     if named is None:
         raise InputError("no report: run `ixprobe scan` first, or name one with -r or $IXPROBE_REPORT")
-    if not os.path.lexists(named):
+    if not os.path.lexists(named) and "=" not in str(named):  # MODULE=FILE is for the scan to judge
         raise InputError(f"{Path(named)}: no such report, file or folder")
     return Path(named)
 

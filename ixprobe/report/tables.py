@@ -11,6 +11,8 @@ OFFERS_TABLE = "native/offers.tsv"
 OPS_TABLE = "ops/ops.tsv"
 # For `why_open`, in a scan that is never stored: the module is surveyed when it is first needed.
 NOT_SURVEYED = "?"
+# For `was_imported`: its names are those of a pasted dir().
+LISTED = "listed"
 
 
 class PythonName(NamedTuple):

@@ -9,6 +9,7 @@ from ixprobe.report.reader import ReportReader
 from ixprobe.scanning.context import ScanContext
 from ixprobe.scanning.probe import ProbeContext
 from ixprobe.scanning.scan import Options
+from ixprobe.scanning.source import Listed
 from ixprobe.scanning.stack import discovery, importing, loader_paths, python_files
 from ixprobe.scanning.stack.site import Site
 
@@ -47,6 +48,10 @@ class Groundwork:
     @property
     def imports(self) -> importing.Imports:
         return self._scan.once(importing.find)
+
+    @property
+    def listings(self) -> list[Listed]:
+        return self._scan.source.listings
 
     def copies(self, package: str) -> list[Copy]:
         """Every copy on the path, and one in the working directory, which is on no path of ours."""

@@ -106,7 +106,7 @@ class Scan:
         libraries = elf.libraries if elf else []
         summary = model.Summary(
             source=self.source.kind,
-            paths=list(self.source.given),
+            paths=[*self.source.given, *(f"{each.module}={each.file}" for each in self.source.listings)],
             live=self.live,
             stack=sdk.stack if sdk else None,
             sdk_version=sdk.version.value if sdk else None,

@@ -9,16 +9,33 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import BinaryIO, Literal
+from typing import BinaryIO, Literal, NamedTuple
 
+from ixprobe.formats.python import listing
+from ixprobe.formats.python.listing import Listing
 from ixprobe.support import limits, paths
 from ixprobe.support.archives import Budget
 from ixprobe.support.errors import InputError, describe
 from ixprobe.support.scratch import Scratch, replacing
+from ixprobe.support.text import read_user_text
 
 _UNPACK_AT_ONCE_BYTES = limits.MIB
 _PSEUDO_FOLDERS = ("/proc", "/sys", "/dev")
 _DAMAGED_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError)
+
+
+class Listed(NamedTuple):
+    module: str
+    file: str
+    listing: Listing
+
+
+def as_listing(argument: str | os.PathLike[str]) -> tuple[str, str] | None:
+    """The module and file of MODULE=FILE, unless a file has that very name."""
+    module, _, file = os.fspath(argument).partition("=")
+    if file and all(map(str.isidentifier, module.split("."))) and not os.path.lexists(argument):
+        return module, os.path.expanduser(file)
+    return None
 
 
 class Source:
@@ -27,6 +44,7 @@ class Source:
     def __init__(self, kind: Literal["host", "image", "files"], root: str = "") -> None:
         self.kind = kind
         self.given: tuple[str, ...] = ()
+        self.listings: list[Listed] = []
         self._root = root.rstrip("/")
         self._wheels: dict[str, Scratch] = {}
         self._packed: dict[str, tuple[str, zipfile.ZipInfo]] = {}
@@ -178,7 +196,10 @@ def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo, target: Path) -> 
 
 def of_files(given: Sequence[str | os.PathLike[str]]) -> Source:
     source = Source("files")
-    source.given = source.admit(given)
+    source.given = source.admit([each for each in given if not as_listing(each)])
+    for module, file in filter(None, map(as_listing, given)):
+        text = read_user_text(Path(file), limits.HANDWRITTEN_BYTES)
+        source.listings.append(Listed(module, os.path.abspath(file), listing.parse(text, file)))
     return source
 
 

@@ -32,7 +32,11 @@ def closest(wanted: str, known: Iterable[str], most: int = 3) -> list[str]:
     def last(name: str) -> str:
         return re.split(r"\.|::", name)[-1]
 
-    scored = [(-likeness(last(wanted), last(name)), len(name), name) for name in set(known)]
+    def is_a_mere_part(name: str) -> bool:
+        ours, theirs = set(words(last(wanted))), set(words(last(name)))
+        return theirs < ours and 2 * len(theirs) < len(ours)
+
+    scored = [(-likeness(last(wanted), last(name)), len(name), name) for name in set(known) if not is_a_mere_part(name)]
     return [name for score, _, name in sorted(scored)[:most] if -score >= ALIKE]
 
 

@@ -72,7 +72,9 @@ class Inventory:
         elif head.startswith(MAGIC) or paths.is_shared_object_name(os.path.basename(path)):
             self.add(path)
         else:
-            raise BadRequest(f"{path}: not an ELF file, a wheel, a folder or `nm -D` output")
+            raise BadRequest(
+                f"{path}: not an ELF file, a wheel, a folder or `nm -D` output; give a dir() as MODULE=FILE"
+            )
 
     def _head(self, path: str) -> bytes:
         try:

@@ -15,7 +15,7 @@ from ixprobe.scanning.probe import Failure
 from ixprobe.scanning.stack import importing
 from ixprobe.support import paths
 
-from . import compiled, neighbours, rows
+from . import compiled, listed, neighbours, rows
 from .rows import ModuleRows
 
 _MOST_MODULES_TO_PARSE_ALL = 200  # for one error
@@ -164,12 +164,15 @@ def run(context: ProbeContext) -> Python | None:
     stack = ground.stack
     files = _module_files(context)
     loose = _loose_modules(context, files)
-    if not stack.api_packages and not loose and not ground.options.focus:
+    pasted = listed.modules(context, read_packages={*stack.api_packages, *loose})
+    if not stack.api_packages and not loose and not pasted and not ground.options.focus:
         return None
     _note_unread_packages(context)
     _note_import_failures(context)
     read = _read_compiled(context, files | loose)
     read |= _read_all(context, {name: file for name, file in files.items() if name not in read})
+    read |= {module.name: rows.of_listed(module) for module in pasted}
+    loose |= {module.name: module.file for module in pasted if "." not in module.name}
     modules = Modules([each.module for each in read.values()], [row for each in read.values() for row in each.seen])
     packages = []
     for package in sorted({*stack.api_packages, *loose}):

@@ -14,7 +14,7 @@ from ixprobe.formats.python import flow, model, redaction, registrations, seen, 
 from ixprobe.formats.python.model import Binding, Definition
 from ixprobe.formats.python.seen import OVERLOAD_SEPARATOR, SeenRow
 from ixprobe.report.model import Replacement
-from ixprobe.report.tables import NOT_SURVEYED, ModuleRow, PythonName
+from ixprobe.report.tables import LISTED, NOT_SURVEYED, ModuleRow, PythonName
 from ixprobe.scanning.probe import ProbeContext
 from ixprobe.scanning.stack.importing import LiveModule
 from ixprobe.support import limits, paths
@@ -74,6 +74,11 @@ def unread(name: str, file: str, problem: str) -> ModuleRows:
 def of_compiled(module: CompiledModule) -> ModuleRows:
     row = ModuleRow(module.name, module.file, why_open=module.why_open)
     return _rows(row, _bare(row), Additions(set(), rows=module.members))
+
+
+def of_listed(module: CompiledModule) -> ModuleRows:
+    made = of_compiled(module)
+    return replace(made, module=made.module._replace(was_imported="" if module.why_open else LISTED))
 
 
 def _words(names: set[str]) -> str:

@@ -56,6 +56,17 @@ class AbsentAttribute(NameFault):
 
 
 @dataclass(frozen=True, kw_only=True)
+class LostOverride(NameFault):
+    cause: str = "attribute"
+
+    def summary(self) -> str:
+        return f"{self.dotted} is gone, so the stack no longer calls its override"
+
+    def fix(self) -> str:
+        return "override the method that has taken its place"
+
+
+@dataclass(frozen=True, kw_only=True)
 class UndefinedName(NameFault):
     cause: str = "undefined-name"
 

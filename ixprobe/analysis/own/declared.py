@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from ixprobe.analysis.causes import symbols
-from ixprobe.analysis.exports import Export, wanted_symbol
+from ixprobe.analysis.exports import Export, Exports, wanted_symbol
 from ixprobe.analysis.own import cxx_types
 from ixprobe.analysis.own.cxx_types import Meant, Types
 from ixprobe.analysis.own.findings import Findings, Needed
@@ -25,7 +25,8 @@ def _may_be_several(parameter: Meant) -> bool:
 
 
 class _Checker:
-    def __init__(self, units: dict[str, Unit], offered: Offered) -> None:
+    def __init__(self, units: dict[str, Unit], offered: Offered, earlier: Exports | None) -> None:
+        self._having_namespaces = list(filter(None, [offered.exports, earlier]))
         self._offered, self._exports = offered, offered.exports
         self._types = Types(units.values(), offered.exports)
         self._defined: dict[str, list[Function]] = defaultdict(list)
@@ -45,7 +46,7 @@ class _Checker:
 
     def _is_the_stacks(self, function: Function) -> bool:
         outermost = function.scope[:1]
-        if function.is_c or (outermost and self._exports.knows(outermost)):
+        if function.is_c or (outermost and any(each.knows(outermost) for each in self._having_namespaces)):
             return True
         # A vendor's namespace counts also in a release that has nothing in it.
         family = families.of_symbol(mangled="", name=function.qualified) if outermost else None
@@ -128,9 +129,9 @@ class _Checker:
                 self.found.outside.add(f"{function.scope[0]}::" if function.scope else "global C++ functions")
 
 
-def check(units: dict[str, Unit], offered: Offered) -> Findings:
+def check(units: dict[str, Unit], offered: Offered, earlier: Exports | None = None) -> Findings:
     """The files are taken together: one may define, or give a typedef for, what another declares."""
-    checker = _Checker(units, offered)
+    checker = _Checker(units, offered, earlier)
     for path, unit in units.items():
         checker.check(path, unit)
     return checker.found

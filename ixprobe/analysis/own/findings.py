@@ -33,6 +33,7 @@ class Findings:
     hiding: dict[Gap, str] = field(default_factory=dict)  # each with its file
     outside: set[str] = field(default_factory=set)  # the packages and namespaces that are not judged
     overridden: dict[str, list[Site]] = field(default_factory=dict)  # the stack's methods
+    overriding_nothing: set[Site] = field(default_factory=set)  # methods that no base in the stack has
 
     def add(self, other: "Findings") -> None:
         self.files += other.files
@@ -40,4 +41,5 @@ class Findings:
         self.needed += other.needed
         self.hiding |= other.hiding
         self.outside |= other.outside
+        self.overriding_nothing |= other.overriding_nothing
         self.overridden |= other.overridden

@@ -1,6 +1,7 @@
 """All of the user's source against one stack."""
 
 from ixprobe import profiles
+from ixprobe.analysis.exports import Exports
 from ixprobe.analysis.own import declared, linked, python
 from ixprobe.analysis.own.code import Code
 from ixprobe.analysis.own.findings import Findings
@@ -17,15 +18,19 @@ def _unread_stack(project: Project, world: ReportReader) -> list[Gap]:
     return world.missed_stack() + world.not_run("python")
 
 
-def judge(code: Code, world: ReportReader, own_ops: frozenset[str] = frozenset()) -> Findings:
-    """`own_ops` are those that the user's binaries register."""
+def judge(
+    code: Code, world: ReportReader, own_ops: frozenset[str] = frozenset(), earlier: ReportReader | None = None
+) -> Findings:
+    """`own_ops` are those that the user's binaries register. What an `earlier` stack had is not outside this one."""
     found = Findings()
     if code.with_python:
         project = Project(code, world, own_ops)
         found.add(python.check(project))
+        for name in sorted(found.outside & {each.name for each in (earlier.packages if earlier else ())}):
+            found.hiding[Gap("python", "module", name, "not compared: NEW does not have this package")] = ""
         found.hiding |= dict.fromkeys(_unread_stack(project, world), "")
     if code.cxx or code.objects:
         offered = Offered(world)
-        found.add(declared.check(code.cxx, offered))
+        found.add(declared.check(code.cxx, offered, Exports.of(earlier) if earlier else None))
         found.add(linked.check(code.objects, offered))
     return found

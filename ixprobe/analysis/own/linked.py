@@ -76,7 +76,9 @@ def _other_machine(part: _Part, offered: Offered) -> Iterator[Fault]:
         )
 
 
-def _judged(mangled: str, site: Site, offered: Offered, found: Findings, *, is_weak: bool, is_whole: bool) -> Needed:
+def judged(
+    mangled: str, site: Site, offered: Offered, found: Findings, *, is_weak: bool = False, is_whole: bool = True
+) -> Needed:
     symbol = wanted_symbol(mangled)
     holder = next((each.path for each in offered.files.objects if each.offers(symbol)), None)
     if holder or is_weak:
@@ -101,5 +103,5 @@ def check(given: Sequence[str], offered: Offered) -> Findings:
             if name not in defined and not re.match(profiles.system().from_the_linker, name):
                 wanted[part.path, name] = is_weak and wanted.get((part.path, name), True)
     for (path, name), is_weak in wanted.items():
-        found.needed.append(_judged(name, Site(path), offered, found, is_weak=is_weak, is_whole=is_whole))
+        found.needed.append(judged(name, Site(path), offered, found, is_weak=is_weak, is_whole=is_whole))
     return found

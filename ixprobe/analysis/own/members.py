@@ -3,6 +3,7 @@
 import fnmatch
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ixprobe import profiles
 from ixprobe.analysis.causes.python import AbsentAttribute, OnlyStub, UnfitCall
@@ -16,6 +17,8 @@ from ixprobe.formats.python.model import CallSite, Definition
 from ixprobe.formats.python.signatures import breaks_callers, misfit, parameters
 from ixprobe.support.likeness import closest
 
+# An attribute on the left of `=`, also among several, or with an annotation; or a field that has only an annotation.
+_SET_IN_A_METHOD = re.compile(r"(?:\.|^\s+(?=\w+:))(\w+)\b(?=\s*:|,?\s*\)?$|[^=(\n]{0,80}=(?!=))", re.MULTILINE)
 _MAKES_MEMBERS = ("__getattr__", "__getattribute__", "__dict__", "setattr(self", "setattr(cls", "__slots__")
 _KEEPS_ITS_SIGNATURE = ("abstractmethod", "classmethod", "staticmethod", "override", "no_grad", "inference_mode")
 
@@ -58,6 +61,8 @@ class Members:
     def __init__(self, project: Project) -> None:
         self._project, self._graph = project, project.graph
         self._classes, self._torch = project.graph.resolver.classes, profiles.tensor_library()
+        self._absent: dict[object, AbsentAttribute | None] = {}
+        self._words: dict[Definition, set[str]] = {}
 
     def _unread_base_may_have(self, base: str, name: str, *, is_called: bool) -> bool:
         if base in (self._torch.module_class, "torch.nn.modules.module.Module"):
@@ -71,9 +76,12 @@ class Members:
         """By its text, which errs on the side of having it."""
         if owner.module.lines is None or not owner.span[0]:
             return name in owner.body.names or bool(owner.bases) or owner.module.lines is None
-        text = b"\n".join(owner.module.lines[owner.span[0] - 1 : owner.span[1]]).decode()
-        as_member = rf"(def |class |^\s*){name}\b\s*[(:=,]|\.{name}\b[^=(\n]{{0,80}}=(?!=)"
-        return bool(re.search(as_member, text, re.MULTILINE)) or any(map(text.__contains__, _MAKES_MEMBERS))
+        if owner not in self._words:
+            text = b"\n".join(owner.module.lines[owner.span[0] - 1 : owner.span[1]]).decode()
+            self._words[owner] = {*owner.body.names, *_SET_IN_A_METHOD.findall(text)}
+            if any(sign in text for sign in _MAKES_MEMBERS):
+                self._words[owner].add(model.ANY_NAME)
+        return not self._words[owner].isdisjoint([name, model.ANY_NAME])
 
     def _lineage(self, owner: Class | Instance | Super) -> list[Definition | str]:
         if isinstance(owner, Super):
@@ -87,6 +95,21 @@ class Members:
         """Only where nothing that was read could supply it."""
         if not isinstance(owner, Class | Instance | Super) or name.startswith("__"):
             return None
+        key = (owner, name, is_called, is_patch)
+        if key not in self._absent:
+            self._absent[key] = self._absence(owner, name, is_called=is_called, is_patch=is_patch)
+        return self._absent[key]
+
+    def _absence(
+        self, owner: Class | Instance | Super, name: str, *, is_called: bool, is_patch: bool
+    ) -> AbsentAttribute | None:
+        start = owner.after if isinstance(owner, Super) else owner.definition
+        if not isinstance(owner, Super) and any(
+            self._may_have(each, name) for each in self._classes.scanned_order(start)
+        ):
+            return None
+        if self._project.is_own(start) and self.is_a_donor(start):
+            return None
         lineage = self._lineage(owner)
         scanned = [each for each in lineage if isinstance(each, Definition)]
         of_the_stack = [each for each in scanned if not self._project.is_own(each)]
@@ -96,11 +119,17 @@ class Members:
             self._unread_base_may_have(each, name, is_called=is_called) for each in lineage if isinstance(each, str)
         ):
             return None
-        is_set = self._graph.modules.is_set_from_outside(name) or (name in self._project.assigned and not is_patch)
+        is_set = self._graph.modules.is_set_from_outside(name) or (name in self._project.set_anywhere and not is_patch)
         if is_set or (not is_patch and self._graph.modules.is_mentioned(f'"{name}"', f"'{name}'")):
             return None
         similar = closest(name, (f"{each.name}.{member}" for each in of_the_stack for member in each.body.names))
         return AbsentAttribute(dotted=f"{of_the_stack[0].name}.{name}", similar=tuple(similar))
+
+    def absent_above(self, method: Definition) -> AbsentAttribute | None:
+        assert method.parent
+        return self.absent(
+            Super(method.parent, Instance(method.parent)), method.short_name, is_called=True, is_patch=True
+        )
 
     def overridden(self, method: Definition) -> Definition | None:
         """The stack's method that this one takes the place of."""
@@ -130,15 +159,36 @@ class Members:
             return None
         if not breaks_callers(base.signature, method.signature):
             return None
-        for caller, site in self._calls_of(base):
-            why = _misfit_of(site, method)
-            if why and not _misfit_of(site, base):
-                return _unfit(base, f"{file_of(caller)}:{site.line} calls it, and in {method.name} {why}")
-        least = _least_call(base)
+        calls = [(caller, site) for caller, site in self._calls_of(base) if not _misfit_of(site, base)]
+        unfit = [(caller, site) for caller, site in calls if _misfit_of(site, method) and not self._is_replaced(caller)]
+        for caller, site in sorted(unfit, key=lambda call: not self._surely_runs(call[0]))[:1]:
+            fault = _unfit(
+                base, f"{file_of(caller)}:{site.line} calls it, and in {method.name} {_misfit_of(site, method)}"
+            )
+            return fault if self._surely_runs(caller) else replace(fault, severity="warning")
+        least = None if calls else _least_call(base)
         why = least and _misfit(method, *least)
-        if why and len(parameters(method.signature) or ()) < len(parameters(base.signature) or ()):
+        if why and not base.short_name.startswith("_"):
             return _unfit(base, f"in {method.name} {why}")
         return None
+
+    def _own_below(self, caller: Definition) -> list[Definition]:
+        """The user's subclasses of the class of a method."""
+        if caller.parent is None or not caller.parent.is_class:
+            return []
+        return list(filter(self._project.is_own, self._classes.subclasses(caller.parent)))
+
+    def _is_replaced(self, caller: Definition) -> bool:
+        below = self._own_below(caller)
+        return bool(below) and any(caller.short_name in each.body.names for each in below)
+
+    def _surely_runs(self, caller: Definition) -> bool:
+        """A private method of a class that the user's code takes over may be reached only from what it overrides."""
+        return not (caller.short_name.startswith("_") and self._own_below(caller))
+
+    def is_a_donor(self, own: Definition) -> bool:
+        """Its methods are put into another class, and it is never made itself."""
+        return own.short_name in self._project.donors
 
     def unimplemented(self, own: Definition) -> Iterator[Fault]:
         """A class that nothing derives from is meant to be made, which an abstract method forbids."""
@@ -147,11 +197,13 @@ class Members:
         is_abc = any(name.rpartition(".")[2] == "ABC" for each in scanned[1:] for name in each.base_names)
         has_unread_base = any(isinstance(each, str) and each != self._torch.module_class for each in order)
         is_abstract = any(each.is_decorated("abstractmethod") for each in own.body.inner) or "ABC" in own.base_names
-        if not is_abc or has_unread_base or is_abstract or self._classes.subclasses(own):
+        if not is_abc or has_unread_base or is_abstract or self._classes.subclasses(own) or self.is_a_donor(own):
             return
         for name in dict.fromkeys(name for each in scanned for name in each.body.names):
             first = next(each for each in scanned if name in each.body.names)
             method = _method(first, name)
-            if method and method.is_decorated("abstractmethod") and not self._project.is_own(first):
+            if method is None or method.is_decorated("staticmethod", "classmethod"):  # such a class may never be made
+                continue
+            if method.is_decorated("abstractmethod") and not self._project.is_own(first):
                 advice = f"implement {name}{method.signature} in each of these subclasses"
                 yield OnlyStub(dotted=method.name, is_abstract=True, advice=advice)

@@ -79,6 +79,17 @@ class Project:
     def is_own(self, definition: Definition) -> bool:
         return _top(definition.name) in self.own
 
+    def _found_in_all(self, pattern: str) -> set[str]:
+        return {name for file in self.files.values() for name in re.findall(pattern, file.text)}
+
+    @cached_property
+    def set_anywhere(self) -> set[str]:
+        return self.assigned | self._found_in_all(r"\bself\.(\w+)\s*(?::[^=\n]+)?=(?!=)")
+
+    @cached_property
+    def donors(self) -> set[str]:
+        return self._found_in_all(r"\.\w+ = \(?\s*([A-Z]\w*)\.\w+\b(?!\()")
+
     def texts_with(self, pattern: str) -> Iterator[PythonFile]:
         search = re.compile(pattern).search
         return (file for file in self.files.values() if search(file.text))

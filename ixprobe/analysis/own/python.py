@@ -16,7 +16,7 @@ from ixprobe.analysis.python.ends import Leaf
 from ixprobe.analysis.python.uses import FailingUse, Scope
 from ixprobe.analysis.python.values import Class, Missing, Module, Unresolved
 from ixprobe.findings.gap import Gap
-from ixprobe.findings.lookup import Absent, Unknown
+from ixprobe.findings.lookup import Absent, Present
 from ixprobe.findings.problem import Fault, Site
 from ixprobe.formats.python import model
 from ixprobe.formats.python.model import ANY_NAME, Definition, Guard
@@ -60,11 +60,12 @@ class _Checker:
 
     def _note_unknown(self, scope: Scope, value: model.Expression, guard: Guard, line: int) -> None:
         for each in self._live(value, scope):
-            if isinstance(each, Unresolved) and each.weight == "unscanned" and self._use(scope, each.name, guard, line):
-                answer = names.look_up(self._graph, each.name)
-                if isinstance(answer, Unknown):
-                    gap = Gap("python", "module", each.name, answer.reason)
-                    self._found.hiding[gap] = scope.frame.definition.module.file
+            if not isinstance(each, Unresolved) or each.weight != "unscanned":
+                continue
+            if self._use(scope, each.name, guard, line) and not isinstance(
+                names.look_up(self._graph, each.name), Present
+            ):
+                self._found.hiding[Gap("python", "module", each.name, each.reason)] = scope.frame.definition.module.file
 
     def _check_reads(self, scope: Scope) -> None:
         body = scope.frame.definition.body
@@ -74,8 +75,11 @@ class _Checker:
             faults = [self._members.absent(each, read.value.name, is_called=read.value in called) for each in owners]
             if faults and all(faults) and not self._is_asked_for(scope, read.value.name):
                 self._add(faults[0], scope, read.guard, read.line)
-            if any(isinstance(each, Module) for each in owners):
+            if any(isinstance(each, Module) or self._is_unread(each) for each in owners):
                 self._note_unknown(scope, read.value, read.guard, read.line)
+
+    def _is_unread(self, value: values.Value) -> bool:
+        return isinstance(value, Unresolved) and self._graph.modules.is_listed(value.name.rpartition(".")[0])
 
     @staticmethod
     def _is_asked_for(scope: Scope, name: str) -> bool:
@@ -146,18 +150,27 @@ class _Checker:
             self._add(fault, scope, model.ALWAYS, own.line)
         for method in (each for each in own.body.inner if each.is_function):
             base = self._members.overridden(method)
+            if base is None and self._members.absent_above(method):
+                self._found.overriding_nothing.add(_site(method, method.line))
             if base:
                 self._found.overridden.setdefault(base.name, []).append(_site(method, method.line))
                 self._add(self._members.of_override(method, base), scope, method.guard, method.line)
             elif method.is_decorated("override"):
-                above = values.Super(own, values.Instance(own))
-                self._add(
-                    self._members.absent(above, method.short_name, is_called=True), scope, method.guard, method.line
-                )
+                self._add(self._members.absent_above(method), scope, method.guard, method.line)
+
+    def _may_call_its_own(self, use: FailingUse) -> bool:
+        """The user's patch, or a subclass's method, may be what the call is written for."""
+        name, caller = use.leaf.name.rpartition(".")[2], use.call.caller
+        if use.leaf.status != "mismatch" or use.leaf.definition is None or name == "__init__":
+            return False
+        is_on_self = any((site.line, site.label) == (use.call.line, f"self.{name}") for site in caller.body.calls)
+        below = self._graph.resolver.classes.subclasses(caller.parent) if is_on_self and caller.parent else []
+        is_patched = name in self._project.assigned and (is_on_self or use.leaf.definition.receiver is None)
+        return is_patched or any(name in each.body.names for each in below if self._project.is_own(each))
 
     def check(self, scope: Scope) -> None:
         for use in uses.failing(self._graph, scope, self._project.leads_into_the_stack):
-            if not use.is_guarded:
+            if not use.is_guarded and not self._may_call_its_own(use):
                 name = use.leaf.missing or use.leaf.name
                 self._failing[replace(use.leaf, name=name)].append(use)
         for check in (self._check_imports, self._check_reads, self._check_ops, self._check_patches, self._check_mocks):
@@ -201,9 +214,10 @@ class _Checker:
                 any(self._project.texts_with(rf"\.{last}\b(?!\s*=[^=])"))
                 or self._graph.modules.is_mentioned(f"self.{last}")
             )
-            if name not in used and not is_read:
+            is_a_helper = is_member and last.startswith("_")
+            if name not in used and not is_read and not is_a_helper:
                 yield from (replace(each, notes=(*each.notes, "so the patch has no effect")) for each in faults)
-            elif name in used:
+            elif not is_read:
                 yield from (replace(each, severity="warning") for each in faults)
 
     def finish(self) -> None:

@@ -89,6 +89,9 @@ class Modules:
             self._parsed[name] = self._read(name)
         return self._parsed.get(name)
 
+    def is_listed(self, name: str) -> bool:
+        return name in self.rows and self.rows[name].was_imported == tables.LISTED
+
     def compiled_file(self, name: str) -> str | None:
         row = self.rows.get(name)
         if row and paths.is_shared_object_name(row.file):

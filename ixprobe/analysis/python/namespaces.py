@@ -152,6 +152,10 @@ class Namespaces:
         found = self._global(module, name)
         # `from . import sub`, whose name comes back by a star, asks for itself.
         is_circular = values.live(found) == [values.Data()] and f"{module_name}.{name}" in self._modules.rows
+        if self._modules.is_listed(module_name) and values.live(found) == [values.ANY_VALUE.value]:
+            return [
+                Maybe(Unresolved(f"{module_name}.{name}", f"only a listing of {module_name} was scanned", "unscanned"))
+            ]
         if _is_bound(found) and not is_circular:
             return [_labelled(each, f"{module_name}.{name}") for each in _bound_only(found)]
         # A package's submodules come with its star.
@@ -192,6 +196,8 @@ class Namespaces:
         if name.partition(".")[0] not in self._modules.rows:
             return [self.outside(name, "ModuleNotFoundError")]
         source, _, last = name.rpartition(".")
+        if self._modules.is_listed(source):  # dir() shows a submodule only once it is imported
+            return [Maybe(Unresolved(name, f"only a listing of {source} was scanned", "unscanned"))]
         return self.imported(source, last, "ModuleNotFoundError")
 
     def imported(self, source: str, name: str, error: str = "ImportError") -> list[Maybe]:

@@ -25,6 +25,7 @@ class CompiledEnds:
     def __init__(self, report: ReportReader, registry: ops.Registry, loadability: Loadability) -> None:
         self._ops, self._loadability = registry, loadability
         self.kernels = Kernels(report)
+        self._listings = {path.partition("=")[2] for path in report.index.summary.paths if not path.startswith("/")}
 
     def of_function(self, native: Native, arguments: Arguments) -> Leaf:
         function = native.function
@@ -33,6 +34,8 @@ class CompiledEnds:
         if faults and all(faults):
             detail = f"{faults[0]}: {' or '.join(signatures)}"
             return Leaf(function.name, "mismatch", function.library, detail, error="TypeError")
+        if function.library in self._listings:
+            return Leaf(function.name, "unknown", detail="only its signature was scanned", weight="unscanned")
         if function.symbol:
             kernel: Kernel | None = self.kernels.seen(function.symbol, function.symbol_library)
         else:

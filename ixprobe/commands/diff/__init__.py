@@ -38,7 +38,7 @@ def diff(
 
     use = Use()
     if used_by:
-        use.add_files(opening.read_files(listed(used_by)), after)
+        use.add_code([str(path) for path in listed(used_by)], before, after)
     if manifest:
         use.add_manifest(Path(manifest), before, after)
     return diff_reports(before, after, use=use, rules=rules)

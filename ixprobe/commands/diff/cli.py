@@ -1,30 +1,41 @@
 """The flags of `diff`."""
 
 import sys
+from enum import Enum
 from typing import Annotated
 
 import typer
 
 from ixprobe.commands import common
 from ixprobe.commands import diff as verb
-from ixprobe.commands.common import AllOption, AssumeOption, PageFormat, PageFormatOption, PlatformOption
+from ixprobe.commands.common import AllOption, AssumeOption, PlatformOption
 from ixprobe.render.document import Block
+from ixprobe.support.errors import InputError
 
 _MOST_LISTED = {"text": 8, "markdown": 20}
+
+
+class Form(str, Enum):
+    text = "text"
+    json = "json"
+    markdown = "markdown"
+    html = "html"
+    github = "github"
+    sarif = "sarif"
 
 
 def command(
     old: Annotated[str, typer.Argument(metavar="OLD", help="A report, or anything that `scan` takes.")],
     new: Annotated[str, typer.Argument(metavar="NEW")],
     used_by: Annotated[
-        list[str] | None, typer.Option(metavar="FILE", help="Judge only what this file imports.")
+        list[str] | None, typer.Option(metavar="FILE", help="Judge only what this uses: anything that `check` takes.")
     ] = None,
     manifest: Annotated[str | None, typer.Option(metavar="FILE", help="Judge only what this manifest binds.")] = None,
     ignore: Annotated[str | None, typer.Option(metavar="FILE", help="Accepted changes, each with a reason.")] = None,
     everything: AllOption = False,
     platform: PlatformOption = None,
     assume: AssumeOption = None,
-    form: PageFormatOption = PageFormat.text,
+    form: Annotated[Form, typer.Option("--format", help="github and sarif are for --used-by.")] = Form.text,
 ) -> None:
     """What changed, and does it touch me?
 
@@ -32,6 +43,8 @@ def command(
     """
     from ixprobe.commands.diff import view
 
+    if form in ("github", "sarif") and not used_by:
+        raise InputError(f"--format {form.value} marks places in your code; name that with --used-by")
     result = verb.diff(
         old, new, used_by=used_by or (), manifest=manifest, ignore=ignore, platform=platform, assume=assume or ()
     )
@@ -45,4 +58,4 @@ def command(
             return view.comment(result, most)
         return view.changes(result, most)
 
-    common.answer(result, form, blocks, common.warning_lines(result.warnings))
+    common.answer(result, form, blocks, common.warning_lines(result.warnings) + common.ignored_lines(result.ignored))

@@ -9,7 +9,7 @@ from ixprobe.analysis import packages
 from ixprobe.commands.diff.comparing import chains, facts, libraries, matching, ops, pairing, python, symbols
 from ixprobe.commands.diff.comparing.changes import Both, Change, Comparison, Direction, Kind
 from ixprobe.commands.diff.result import Diff, Rebinding
-from ixprobe.commands.ignoring import Rule
+from ixprobe.commands.ignoring import Rule, sift
 from ixprobe.findings.verdict import decide
 from ixprobe.report.reader import ReportReader
 
@@ -83,8 +83,14 @@ def _headlines(changes: list[Change]) -> dict[str, int]:
 def diff_reports(old: ReportReader, new: ReportReader, use: "Use | None" = None, rules: Sequence[Rule] = ()) -> Diff:
     comparison = _compare(Both(old, new), use)
     changes = sorted(comparison.changes, key=_order)
+    source = use and use.source
+    of_source = sift(packages.root_problems(new, source.faults if source else []), rules)
     if use:
-        changes = list(map(use.narrowed, changes))
+        errors = [problem for problem in of_source.problems if problem.severity == "error"]
+        use.breaking_names = {
+            name for each in errors for name in (each.name, *(pair.wanted for pair in each.comparisons))
+        }
+        changes = [change for change in map(use.narrowed, changes) if change.used or not source]
     changes, idle_rules = _accept(changes, rules)
 
     risky = [each for each in comparison.not_compared if each.could_hide_a_break]
@@ -92,10 +98,14 @@ def diff_reports(old: ReportReader, new: ReportReader, use: "Use | None" = None,
     bindings, faults = [], []
     if use:
         hiding = [each.gap for each in risky if use.hangs_on(each)] + use.doubts(changes)
+        hiding += source.hiding if source else []
         bindings = _accept_rebindings(use.bindings, changes)
         faults = use.faults(changes)
     not_compared = [each.gap for each in (*risky, *comparison.not_compared)]
     unread = [gap for report in (old, new) for gap in report.gaps("library", "partial", "module", "compiled", "ops")]
+    reasons = {each.reason for each in of_source.ignored}
+    if source:  # the others cannot touch it
+        not_compared, unread = [], []
     return Diff(
         old=old.label,
         new=new.label,
@@ -103,8 +113,10 @@ def diff_reports(old: ReportReader, new: ReportReader, use: "Use | None" = None,
         headlines=_headlines(changes),
         bindings=bindings,
         narrowed=use is not None,
-        warnings=[f"{rule.where}: {rule.name} matches no change" for rule in idle_rules],
+        warnings=[f"{rule.where}: {rule.name} matches no change" for rule in idle_rules if rule.reason not in reasons],
         gaps=list(dict.fromkeys([*hiding, *not_compared, *unread])),
-        exit_code=decide([*changes, *bindings], hiding=hiding).exit_code,
-        problems=packages.root_problems(new, faults),
+        exit_code=decide([*changes, *bindings, *of_source.problems], hiding=hiding).exit_code,
+        problems=[*packages.root_problems(new, faults), *of_source.problems],
+        broken_before=packages.root_problems(new, source.before if source else []),
+        ignored=of_source.ignored,
     )

@@ -1,9 +1,10 @@
 """What `diff` answers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from ixprobe.commands.diff.comparing.changes import Change
+from ixprobe.commands.ignoring import Ignored
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.problem import Problem, Severity
 
@@ -39,3 +40,5 @@ class Diff:
     gaps: list[Gap]
     exit_code: int
     problems: list[Problem]  # of the --used-by files
+    broken_before: list[Problem] = field(default_factory=list)  # those of their source that OLD has too
+    ignored: list[Ignored] = field(default_factory=list)

@@ -1,7 +1,7 @@
 """What the user's files import and their manifest binds, and so which changes touch them."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,6 +14,9 @@ from ixprobe.analysis.loader import serving
 from ixprobe.analysis.loader.attempt import Attempt
 from ixprobe.analysis.loader.files import Files
 from ixprobe.analysis.loader.objects import Object
+from ixprobe.analysis.own import code
+from ixprobe.commands import opening
+from ixprobe.commands.diff import source_use
 from ixprobe.commands.diff.comparing import facts
 from ixprobe.commands.diff.comparing.changes import Change, NotCompared
 from ixprobe.commands.diff.comparing.matching import Pair, identity
@@ -43,18 +46,29 @@ def _unread_owner(attempt: Attempt, symbol: Symbol) -> Gap | None:
 class Use:
     def __init__(self) -> None:
         self.bindings: list[Rebinding] = []
+        self.source: source_use.Breakage | None = None
+        self.breaking_names: set[str] = set()  # those of its names whose problem is an error, and is not accepted
         self._names: set[str] = set()
         self._in_doubt: dict[str, Gap] = {}
         self._libraries: set[str] = set()  # by identity
         self._needed: set[str] = set()  # by file name
         self._faults_in_new: list[Fault] = []
 
-    def add_files(self, read: ReportReader, new: ReportReader) -> None:
+    def add_code(self, given: Sequence[str], old: ReportReader, new: ReportReader) -> None:
+        own, own_ops = code.read(given), frozenset[str]()
+        if own.binaries:
+            read = opening.read_files(own.binaries)
+            self._add_binaries(read, new, may_be_none=own.has_source)
+            own_ops = opening.ops_registered_by(own, read)
+        if own.has_source:
+            self.source = source_use.between(own, old, new, own_ops)
+
+    def _add_binaries(self, read: ReportReader, new: ReportReader, *, may_be_none: bool) -> None:
         for gap in read.gaps("library", "link"):
             raise InputError(f"--used-by {gap.subject}: {gap.reason}")
         judge = Judge(Files([read, new]))
         own = [each for each in judge.files.objects if each.report is read and each.library.role == "stack"]
-        if not any(each.library.imports for each in own):
+        if not may_be_none and not any(each.library.imports for each in own):
             raise InputError("--used-by names nothing that has imports")
         for subject in own:
             self._add_file(subject, judge)
@@ -119,6 +133,8 @@ class Use:
         return change.name in self._names or (change.kind == "symbol" and not self._names.isdisjoint(change.old))
 
     def narrowed(self, change: Change) -> Change:
+        if self.source and change.name in self.source.names and change.change != "added":
+            return replace(change, used=True, breaking=change.name in self.breaking_names, folded=None)
         if not self._is_used(change):
             return replace(change, used=False, breaking=False)
         # Noise that is imported is no noise.

@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, get_args
 
@@ -28,6 +28,9 @@ _TITLES = {
     "kernel": "Device kernels",
 }
 _MOST_FACTS = 30
+_MOST_SINGLY = 60
+_MOST_PACKAGES = 6
+_CAUSES = ("removed", "moved", "changed", "added", "other")
 
 
 def _name(change: Change, brief: bool) -> str:
@@ -54,10 +57,16 @@ def _marked(text: str, *, breaking: bool) -> Line:
     return Line(f"  {text}", indent=1)
 
 
+def _is_about_source(result: Diff) -> bool:
+    return any(site.line or site.path.endswith((".o", ".a")) for each in result.problems for site in each.sites)
+
+
 def _verdict(result: Diff) -> Heading:
     title = f"{result.old} -> {result.new}: {count(len(result.changes), 'change')}"
     breaking = sum(change.breaking for change in result.changes)
     scope = " for what you use" if result.narrowed else ""
+    if _is_about_source(result) and result.exit_code == verdict.FAILS.exit_code:
+        return Heading(f"{result.old} -> {result.new}: {count(len(result.problems), 'new problem')}{scope}", "bad")
     if breaking:
         return Heading(f"{title}, {breaking:,} breaking{scope}", "bad")
     if result.exit_code == verdict.FAILS.exit_code:
@@ -76,12 +85,38 @@ def _binding(binding: "Binding") -> str:
 def summary(result: Diff) -> list[Block]:
     blocks: list[Block] = [_verdict(result)]
     blocks += [Line(f"{cause}: {count(number, 'symbol')}", "warn", 1) for cause, number in result.headlines.items()]
-    blocks += problems.in_brief(result.problems, most=None)
+    if result.broken_before:
+        blocks.append(
+            Line(f"{count(len(result.broken_before), 'more problem')} from before, which `check` lists", "dim", 1)
+        )
+    blocks += (
+        problems.in_full(result.problems) if _is_about_source(result) else problems.in_brief(result.problems, most=None)
+    )
     if result.bindings:
         blocks.append(Heading("Bindings that would change"))
     for each in result.bindings:
         blocks.append(_marked(f"{each.kernel}: {_binding(each.old)} -> {_binding(each.new)}", breaking=each.breaking))
     return blocks
+
+
+def _package(change: Change) -> str:
+    if change.kind == "op":
+        return change.name.partition("::")[0]
+    return ".".join(change.name.split(".")[:-1][:2]) or change.name
+
+
+def _by_package(changes: list[Change]) -> Iterator[Block]:
+    """Those with the most breaking changes. A change that breaks no caller is `other`."""
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for change in changes:
+        is_harmless = change.change == "changed" and not change.breaking
+        counts[_package(change)]["other" if is_harmless else change.change] += 1
+    ranked = sorted(counts, key=lambda name: (-sum(counts[name][each] for each in _CAUSES[:3]), name))
+    yield Table(
+        ["", *_CAUSES], [[name, *(f"{counts[name][each]:,}" for each in _CAUSES)] for name in ranked[:_MOST_PACKAGES]]
+    )
+    if len(ranked) > _MOST_PACKAGES:
+        yield Line(f"and {len(ranked) - _MOST_PACKAGES:,} more; --used-by narrows it, --all lists it", "dim", 1)
 
 
 def _section(kind: str, changes: list[Change], most: int | None) -> Iterator[Block]:
@@ -90,6 +125,9 @@ def _section(kind: str, changes: list[Change], most: int | None) -> Iterator[Blo
     yield Heading(f"{_TITLES[kind]}: {tally}")
     if most and kind == "fact":
         most = _MOST_FACTS
+    if most and kind in ("python", "op") and len(changes) > _MOST_SINGLY:
+        yield from _by_package(changes)
+        return
     left_out = 0
     for direction, group in itertools.groupby(changes, key=lambda change: change.change):
         ordered = sorted(group, key=lambda change: (not change.breaking, len(change.name) > 120))
@@ -104,6 +142,8 @@ def _section(kind: str, changes: list[Change], most: int | None) -> Iterator[Blo
 def _why_hidden(change: Change, result: Diff) -> str | None:
     if change.ignored:
         return "accepted in the ignore file"
+    if change.used and _is_about_source(result) and change.kind in ("python", "op", "symbol"):
+        return "told as problems"
     if change.used is False:
         return "not used by you"
     if change.folded:

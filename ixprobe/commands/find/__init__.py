@@ -21,6 +21,7 @@ def find(
     namespace: str | None = None,
     kind: str | Sequence[str] = (),
     library: str | None = None,
+    weak: bool = True,
 ) -> Found:
     """Who has these names."""
     from ixprobe.commands import opening
@@ -28,6 +29,12 @@ def find(
     from ixprobe.commands.find.question import search
 
     query = Query(
-        patterns=listed(patterns), regex=regex, exact=exact, namespace=namespace, kinds=listed(kind), library=library
+        patterns=listed(patterns),
+        regex=regex,
+        exact=exact,
+        namespace=namespace,
+        kinds=listed(kind),
+        library=library,
+        weak=weak,
     )
     return search(opening.open_any(report), query)

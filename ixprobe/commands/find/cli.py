@@ -23,9 +23,12 @@ def command(
         str | None, typer.Option(metavar="NS", help="A C++ scope, Python module or op namespace.")
     ] = None,
     kind: Annotated[
-        list[str] | None, typer.Option("--kind", metavar="KIND", help="symbol, import, python, op or kernel.")
+        list[str] | None, typer.Option("--kind", metavar="KIND", help="symbol, import, python, op, kernel or library.")
     ] = None,
     library: Annotated[str | None, typer.Option(metavar="GLOB", help="Only libraries with such a name.")] = None,
+    no_weak: Annotated[
+        bool, typer.Option("--no-weak", help="Leave out weak symbols: templates and inline code.")
+    ] = False,
     everything: AllOption = False,
     form: FormatOption = Format.text,
 ) -> None:
@@ -37,7 +40,14 @@ def command(
 
     path = common.named_report(report)
     found = verb.find(
-        patterns or (), report=path, regex=regex, exact=exact, namespace=namespace, kind=kind or (), library=library
+        patterns or (),
+        report=path,
+        regex=regex,
+        exact=exact,
+        namespace=namespace,
+        kind=kind or (),
+        library=library,
+        weak=not no_weak,
     )
     most = _MATCHES_ON_A_TERMINAL if sys.stdout.isatty() and not everything else None
     common.answer(found, form, lambda: view.matches(found, most), view.remarks(found))

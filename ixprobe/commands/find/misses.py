@@ -106,7 +106,7 @@ class Misses:
 
     def answer(self, pattern: str) -> Absent | Unknown:
         kinds, gaps = self._possible_kinds(pattern), list[Gap]()
-        if kinds & set(CXX_KINDS):
+        if kinds & {*CXX_KINDS, "library"}:
             gaps += self._symbol_gaps()
         if "kernel" in kinds:
             gaps += self._kernel_gaps()

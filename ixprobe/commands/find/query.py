@@ -13,7 +13,7 @@ from ixprobe.support import paths
 from ixprobe.support.errors import InputError
 from ixprobe.support.text import did_you_mean
 
-KINDS = ("symbol", "import", "python", "op", "kernel")
+KINDS = ("symbol", "import", "python", "op", "kernel", "library")
 CXX_KINDS = ("symbol", "import", "kernel")
 
 
@@ -30,6 +30,7 @@ class Match:
     signature: str | None = None
     location: str | None = None
     architectures: list[str] | None = None
+    pattern: str | None = None  # the first that it matches
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +41,7 @@ class Query:
     namespace: str | None = None
     kinds: Sequence[str] = ()
     library: str | None = None
+    weak: bool = True
 
     def __post_init__(self) -> None:
         if self.regex and self.exact:
@@ -54,7 +56,11 @@ class Query:
 
     @property
     def searched_kinds(self) -> set[str]:
-        return set(self.kinds) or set(KINDS) - {"import"}
+        if self.kinds:
+            return set(self.kinds)
+        if self.patterns and not self.namespace:
+            return set(KINDS) - {"import"}
+        return set(KINDS) - {"import", "library"}
 
     def test_for(self, pattern: str) -> Callable[[Match], bool]:
         if self.exact and pattern:
@@ -114,6 +120,8 @@ def _longest_word(text: str) -> str:
 
 
 def _exact_names(match: Match) -> list[str | None]:
+    if match.kind == "library":
+        return [match.name, paths.library_stem(match.name), paths.module_stem(match.name)]
     if match.kind == "python":
         return [match.name, match.name.rpartition(".")[2]]
     if match.kind == "op":

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from ixprobe.analysis.exports import Exports, needles
@@ -72,8 +72,11 @@ class _Search:
         self._misses = Misses(report, query, self._libraries)
 
     def _in_library(self, library: Library, needle: str) -> Iterator[Match]:
+        if "library" in self._kinds:
+            yield from (Match("library", name, library=library.path) for name in sorted(library.names))
         if self._kinds & {"symbol", "import"}:
-            yield from (_symbol_match(row, library) for row in self._report.symbols(library, needle))
+            rows = (row for row in self._report.symbols(library, needle) if self._query.weak or row.binding == "global")
+            yield from (_symbol_match(row, library) for row in rows)
         if "kernel" in self._kinds:
             for kernel in self._report.kernels(library, needle):
                 architectures = kernel.architectures.split(",") if kernel.architectures else None
@@ -110,6 +113,7 @@ class _Search:
         rows = list(filter(self._query.test_for(pattern), self._rows(self._query.needle_for(pattern))))
         inside = list(filter(self._query.in_namespace, rows))
         hits = [match for match in inside if match.kind in self._kinds] or self._misses.unlisted(pattern)
+        hits = [replace(match, pattern=pattern or None) for match in hits]
         if hits:
             return Present(hits), PatternAnswer(pattern, len(hits), imported_by=[], nearest=[], status="present")
         answer = self._misses.answer(pattern)
@@ -152,7 +156,9 @@ def search(report: ReportReader, query: Query) -> Found:
     results = [searching.look_up(pattern) for pattern in dict.fromkeys(query.patterns or [""])]
     lookups = [lookup for lookup, _ in results]
     answers = [answer for _, answer in results]
-    matches = {_identity(match): match for each in lookups if isinstance(each, Present) for match in each.evidence}
+    matches = {
+        _identity(match): match for each in lookups[::-1] if isinstance(each, Present) for match in each.evidence
+    }
     deciding = [gap for each in lookups if isinstance(each, Unknown) for gap in each.gaps]
     return Found(
         matches=[matches[key] for key in sorted(matches)],

@@ -3,7 +3,7 @@
 from ixprobe.commands.find.query import Match
 from ixprobe.commands.find.question import Found
 from ixprobe.formats.python.seen import OVERLOAD_SEPARATOR
-from ixprobe.render.document import Block, Line, Table
+from ixprobe.render.document import Block, Heading, Line, Table
 from ixprobe.support.text import count, joined, some
 
 
@@ -31,11 +31,22 @@ def _row(match: Match) -> list[str]:
     return [match.library or without_library[match.kind], match.kind, _name(match), _remark(match)]
 
 
-def matches(found: Found, most: int | None) -> list[Block]:
-    rows = sorted(map(_row, found.matches), key=lambda row: row[0])
+def _table(found: list[Match], most: int | None) -> list[Block]:
+    rows = sorted(map(_row, found), key=lambda row: row[0])
     blocks: list[Block] = [Table(["library", "kind", "name", ""], rows[:most], grouped=True)]
     if most and len(rows) > most:
         blocks.append(Line(f"and {len(rows) - most:,} more: narrow the search, or add --all", "dim"))
+    return blocks
+
+
+def matches(found: Found, most: int | None) -> list[Block]:
+    if len(found.patterns) == 1:
+        return _table(found.matches, most)
+    blocks: list[Block] = []
+    for answer in found.patterns:
+        own = [match for match in found.matches if match.pattern == answer.pattern]
+        if own:
+            blocks += [Heading(f"{answer.pattern}:"), *_table(own, most)]
     return blocks
 
 

@@ -41,7 +41,8 @@ def _progress_bar() -> Iterator[Callable[[str, int, int], None] | None]:
 
 def command(
     paths: Annotated[
-        list[str] | None, typer.Argument(metavar="[PATH]...", help="Libraries, folders, wheels or `nm -D` dumps.")
+        list[str] | None,
+        typer.Argument(metavar="[PATH]...", help="Libraries, folders, wheels, `nm -D` dumps, or MODULE=LISTING."),
     ] = None,
     output: Annotated[
         str | None, typer.Option("-o", "--output", metavar="DIR", help="A folder or x.tar.gz. Default: in ./reports.")

@@ -1,0 +1,62 @@
+"""The text of a first manifest."""
+
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from ixprobe.commands.init.question import Drafted, Kernel, can_be_declared
+from ixprobe.support.errors import InputError, describe
+from ixprobe.support.text import printable
+
+_HEAD = """\
+# Each kernel has the function that the code uses. A commented-out candidate only has a like name:
+# read what it does before you take the # off. No symbol records its result, so check each `returns`.
+version: 1
+kernels:
+"""
+_WHY_OPTIONAL = {"missing": "the stack lacks it", "unknown": "the report does not prove it"}
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(printable(text))
+
+
+def _candidate(kernel: Kernel, name: str) -> str:
+    """On one line, so that one # decides."""
+    is_declarable = kernel.returns and kernel.kind == "symbol" and can_be_declared(name)
+    returns = f", returns: {_quoted(str(kernel.returns))}" if is_declarable else ""
+    return f"- {{{kernel.kind}: {_quoted(name)}{returns}}}"
+
+
+def _kernel_lines(kernel: Kernel) -> Iterator[str]:
+    place = ":".join(map(str, filter(None, [os.path.basename(kernel.site.path), kernel.site.line])))
+    yield f"  {kernel.kernel}:  # {printable(place)}"
+    if kernel.status != "resolved":
+        yield f"    optional: true  # {_WHY_OPTIONAL[kernel.status]}"
+    yield "    candidates:"
+    yield f"      {_candidate(kernel, kernel.name)}"
+    yield from (f"      # {_candidate(kernel, name)}" for name in kernel.nearest)
+
+
+def manifest_text(drafted: Drafted) -> str:
+    lines = [line for kernel in drafted.kernels for line in _kernel_lines(kernel)]
+    if drafted.targets:
+        lines.append("targets:")
+    for name, source in drafted.targets.items():
+        lines += [f"  {name}:", f"    sources: [{_quoted(source)}]"]
+    return _HEAD + "\n".join(lines) + "\n"
+
+
+def write_new(target: Path, text: str) -> None:
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        file = target.open("x", encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"cannot write {target}: {describe(error)}") from error
+    try:
+        with file:
+            file.write(text)
+    except BaseException:
+        target.unlink()
+        raise
