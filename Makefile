@@ -55,8 +55,9 @@ $(TORCH_CUDA)/.installed:
 
 # The vllm wheels are read, never installed.
 .stacks/wheels/.fetched: | $(TORCH)/.installed
-	for version in 0.6.3.post1 0.8.5.post1 0.17.0 0.35.0; do \
+	for version in 0.6.3.post1 0.8.5.post1 0.17.0 0.23.0 0.35.0; do \
 	  $(TORCH)/bin/pip download -q --no-deps --only-binary :all: -d $(@D) vllm==$$version || exit; done
+	$(TORCH)/bin/pip download -q --no-deps --only-binary :all: -d $(@D) vllm_ascend==0.23.0
 	@touch $@
 
 # Older pybind11 to compile with, and real compiled modules to read.

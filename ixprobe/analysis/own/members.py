@@ -169,7 +169,9 @@ class Members:
         least = None if calls else _least_call(base)
         why = least and _misfit(method, *least)
         if why and not base.short_name.startswith("_"):
-            return _unfit(base, f"in {method.name} {why}")
+            # With no call to go by, a parameter that is only named otherwise may be passed by its place.
+            takes_fewer = len(parameters(method.signature) or ()) < len(parameters(base.signature) or ())
+            return replace(_unfit(base, f"in {method.name} {why}"), severity="error" if takes_fewer else "warning")
         return None
 
     def _own_below(self, caller: Definition) -> list[Definition]:
