@@ -15,7 +15,8 @@ HEADER = """
 #pragma once
 #include "tensor.h"
 namespace torch { using at::Tensor; }
-namespace ixformer { int version(); void set_log_file(const std::string& path = ""); void legacy_gemm(at::Tensor&, at::Tensor&); }
+namespace ixformer { int version(); void set_log_file(const std::string& path = ""); }
+namespace ixformer { void legacy_gemm(at::Tensor&, at::Tensor&); }
 namespace ixformer::infer {
 void silu_and_mul(torch::Tensor& input, torch::Tensor& out);
 void rms_norm(at::Tensor&, at::Tensor&, at::Tensor&, float eps);

@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from support.tools import ask, cli, refusal
+from support.tools import ask, cli, library, refusal
 
 import ixprobe
 
@@ -82,3 +82,15 @@ def test_bad_queries_exit_2(report4):
     assert "not a regular expression" in refusal("find", "-r", report4, "--regex", "a(")
     assert "give a pattern" in refusal("find", "-r", report4)
     assert "did you mean symbol" in refusal("find", "-r", report4, "--kind", "symbols")
+
+
+def test_libraries_are_found_by_name(report4):
+    (match,) = ixprobe.find("cuinfer", report=report4, kind="library").matches
+    assert match.library.endswith("/libcuinfer.so.8")
+
+
+def test_weak_symbols_can_be_left_out(tmp_path):
+    source = "template <class T> T gemm(T x) { return x; }  template int gemm(int);  void gemm_plain() {}"
+    built = library(tmp_path / "libg.so", source)
+    assert len(ixprobe.find("gemm", report=built).matches) == 2
+    assert [match.name for match in ixprobe.find("gemm", report=built, weak=False).matches] == ["gemm_plain()"]
