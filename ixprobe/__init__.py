@@ -11,6 +11,7 @@ from ixprobe.commands.diff import diff
 from ixprobe.commands.doctor import doctor
 from ixprobe.commands.explain import explain
 from ixprobe.commands.find import find
+from ixprobe.commands.fleet import fleet
 from ixprobe.commands.init import init
 from ixprobe.commands.probes import list_probes
 from ixprobe.commands.scan import scan
@@ -33,6 +34,7 @@ __all__ = [
     "doctor",
     "explain",
     "find",
+    "fleet",
     "init",
     "list_probes",
     "scan",

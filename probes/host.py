@@ -23,7 +23,7 @@ def _os(context: ProbeContext) -> Fact:
 
 def _container(context: ProbeContext) -> Fact:
     if context.source == "image":
-        return Fact("image", "--root")
+        return Fact("image", "its archive" if Groundwork(context).layers else "--root")
     for path, kind in _CONTAINER_MARKERS.items():
         if context.files.exists(path):
             return Fact(kind, path)

@@ -8,6 +8,7 @@ from packaging.utils import canonicalize_name
 
 from ixprobe.analysis.installed.blame import Blame
 from ixprobe.analysis.installed.inventory import Inventory
+from ixprobe.analysis.layers import Layers
 from ixprobe.findings import problem
 from ixprobe.findings.problem import Fault, Problem
 from ixprobe.report import model
@@ -66,7 +67,10 @@ def roots(report: ReportReader, faults: Iterable[Fault]) -> list[Fault]:
 
 def root_problems(report: ReportReader, faults: Iterable[Fault]) -> list[Problem]:
     """What a command gives as `problems[]`: consequences are left to their causes."""
-    return problems(report, roots(report, faults))
+    found, image = roots(report, faults), report.section(model.Image)
+    if found and image and image.layers:
+        found = list(map(Layers(report, image).noted, found))
+    return problems(report, found)
 
 
 def shadowed_copies(report: ReportReader, names: Iterable[str]) -> list[str]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn, Protocol
 import typer
 
 from ixprobe.findings.gap import Gap
-from ixprobe.render import terminal
+from ixprobe.render import progress_line, terminal
 from ixprobe.render.document import Block, Line, gap_lines
 from ixprobe.support.records import plain
 
@@ -81,6 +81,7 @@ class Result(Protocol):
 
 def remark(*lines: Line) -> None:
     if lines:
+        progress_line.clear()
         terminal.write(lines, sys.stderr)
 
 
@@ -104,6 +105,7 @@ def answer(
     result: Result, form: str, view: Callable[[], Sequence[Block]], remarks: Sequence[Line] = (), gaps: bool = True
 ) -> NoReturn:
     """The result on stdout, and what qualifies it on stderr."""
+    progress_line.clear()
     if form == "json":
         print_json(result)
     elif form in ("github", "sarif"):

@@ -1,17 +1,21 @@
 """The `ixprobe` command."""
 
+import contextlib
 import gc
 import importlib
 import os
 import pkgutil
 import signal
 import sys
+from collections.abc import Iterator
 from typing import Annotated, NoReturn
 
 import typer
 
 from ixprobe import commands
-from ixprobe.support import errors
+from ixprobe.commands.scan_flags import with_scan_flags
+from ixprobe.render import progress_line
+from ixprobe.support import errors, progress
 from ixprobe.support.text import printable
 from ixprobe.support.version import VERSION
 
@@ -24,7 +28,8 @@ app = typer.Typer(
 # Each folder here is a verb.
 for _verb in pkgutil.iter_modules(commands.__path__):
     if _verb.ispkg:
-        app.command(_verb.name)(importlib.import_module(f"{commands.__name__}.{_verb.name}.cli").command)
+        _cli = importlib.import_module(f"{commands.__name__}.{_verb.name}.cli")
+        app.command(_verb.name)(with_scan_flags(_cli.command) if getattr(_cli, "SCANS", True) else _cli.command)
 
 
 def _print_version(asked: bool) -> None:
@@ -61,6 +66,18 @@ def _message(error: Exception) -> str:
     return f"internal error, or a report edited by hand ({errors.describe(error)}); IXPROBE_DEBUG=1 shows where"
 
 
+@contextlib.contextmanager
+def _showing_progress() -> Iterator[None]:
+    if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
+        yield
+        return
+    try:
+        with progress.listening(progress_line.show):
+            yield
+    finally:
+        progress_line.clear()
+
+
 def main() -> None:
     gc.set_threshold(200_000)  # we build many objects and few cycles
     for stream in (sys.stdout, sys.stderr):
@@ -69,7 +86,8 @@ def main() -> None:
         if number == signal.SIGPIPE or signal.getsignal(number) == signal.SIG_DFL:  # nohup stays in force
             signal.signal(number, _stop)
     try:
-        app(prog_name="ixprobe")
+        with _showing_progress():
+            app(prog_name="ixprobe")
     except _Stopped as stopped:
         sys.exit(stopped.args[0])
     except Exception as error:  # Python's own exit code would be 1, which here means a firm "no"

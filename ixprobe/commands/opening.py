@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ixprobe.report import store
 from ixprobe.report.assumptions import Assumed, assumptions
-from ixprobe.report.reader import ReportReader
+from ixprobe.report.reader import INDEX_FILE, ReportReader
 from ixprobe.support import paths
 from ixprobe.support.arguments import listed, optional_text
 from ixprobe.support.errors import InputError
@@ -16,7 +16,7 @@ from ixprobe.support.paths import AnyPath
 
 if TYPE_CHECKING:
     from ixprobe.analysis.own.code import Code
-    from ixprobe.scanning.scan import Focus
+    from ixprobe.scanning.scan import Focus, Options
 
 THIS_HOST = "this host"
 _LOADER_PROBES = ("host", "elf", "sdk", "devices", "packages")
@@ -27,13 +27,34 @@ def locate(report: AnyPath | None) -> Path:
     named = report or store.default_report()
     if named is None:
         raise InputError("no report: run `ixprobe scan` first, or name one with -r or $IXPROBE_REPORT")
-    if not os.path.lexists(named) and "=" not in str(named):  # MODULE=FILE is for the scan to judge
+    if (
+        not os.path.lexists(named) and "=" not in str(named) and str(named) != "-"
+    ):  # MODULE=FILE is for the scan to judge
         raise InputError(f"{Path(named)}: no such report, file or folder")
     return Path(named)
 
 
+def is_image(path: Path) -> bool:
+    if os.path.exists(path / INDEX_FILE):
+        return False
+    from ixprobe.scanning.images import sniffing
+
+    return sniffing.is_image(path)
+
+
+def open_image(path: Path, options: "Options") -> ReportReader:
+    from ixprobe.scanning import runner
+    from ixprobe.scanning.images import choosing, source
+
+    return runner.scan_temporarily(source.of_archive(path, choosing.Wish()), options, str(path))
+
+
 def open_any(report: AnyPath | None) -> ReportReader:
     path = locate(report)
+    if is_image(path):
+        from ixprobe.scanning.scan import Options
+
+        return open_image(path, Options())
     if store.looks_like_report(path):
         return store.open_report(path)
     from ixprobe.scanning import runner, scan, source
@@ -93,6 +114,10 @@ def this_host(python: AnyPath | None, wish: HostScan) -> ReportReader:
 
 
 def report_or_host(report: AnyPath | None, python: AnyPath | None, wish: HostScan) -> ReportReader:
+    if report and is_image(locate(report)):
+        from ixprobe.scanning.scan import Options
+
+        return open_image(locate(report), Options(python=optional_text(python), packages=wish.packages))
     if report and python:
         raise InputError("a report has its own interpreter, so -r does not go with --python")
     if report:

@@ -62,6 +62,7 @@ class Fault(ABC):
     sites: tuple[Site, ...] = field(default=(), compare=False)
     wanted: tuple[Wanted, ...] = field(default=(), compare=False)
     notes: tuple[str, ...] = field(default=(), compare=False)  # such as what follows from it
+    origins: tuple[str, ...] = field(default=(), compare=False)  # in an image, the layers that brought its files
     # Set once it is known whose files these are, since users act on packages.
     advice: str = field(default="", compare=False)
     package: str | None = field(default=None, compare=False)
@@ -162,6 +163,6 @@ def _in_words(fault: Fault, package_of: Callable[[str], str | None]) -> Problem:
         nearest=fault.nearest(),
         comparisons=fault.comparisons(),
         summary=fault.summary(),
-        details=[*fault.details(), *fault.notes],
+        details=[*fault.origins[:1], *fault.details(), *fault.notes, *fault.origins[1:]],
         fix=fault.advice or fault.fix(),
     )

@@ -147,6 +147,31 @@ class Builds:
 
 
 @dataclass(frozen=True)
+class ForwardDriver:
+    """A newer driver library in an image, for an older kernel driver."""
+
+    files: list[str]  # globs; the version follows `.so.`
+    cards: str  # a regular expression on the names of those that take it
+    refusing_cards: str
+    refusal_code: int  # on those
+    outdated_code: int  # under a kernel driver that is newer than it
+
+
+@dataclass(frozen=True)
+class Container:
+    """What the vendor's container runtime adds to an image, and asks of the host."""
+
+    mounts: dict[str, list[str]] = field(default_factory=dict)  # globs on libraries, by capability
+    capabilities_variable: str | None = None  # without one, every capability is on
+    default_capabilities: list[str] = field(default_factory=list)
+    may_mount: list[str] = field(default_factory=list)  # globs on the libraries that only some set-ups bring
+    requirement_prefix: str | None = None  # of the variables that state what the host must have
+    requirements_off: str | None = None  # the variable that turns those off
+    brands: dict[str, list[str]] = field(default_factory=dict)  # by a regular expression on a card's name
+    forward_driver: ForwardDriver | None = None
+
+
+@dataclass(frozen=True)
 class Vendor:
     name: str  # of its stack, as in a report
     vendor: str  # as in a manifest's `when`
@@ -163,6 +188,7 @@ class Vendor:
     machine_code: MachineCode = field(default_factory=MachineCode)
     driver: DriverRules = field(default_factory=DriverRules)
     builds: Builds = field(default_factory=Builds)
+    container: Container = field(default_factory=Container)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """What the user says of the stack beyond its report: `--platform`, `--assume` and `--assume-present`."""
 
-import fnmatch
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -19,9 +17,6 @@ class Assumptions:
     def __bool__(self) -> bool:
         """Whether chains may go another way than the scan stored."""
         return bool(self.platform or self.values)
-
-    def has_library(self, name: str) -> bool:
-        return any(fnmatch.fnmatchcase(os.path.basename(name), glob) for glob in self.present)
 
 
 def _pair(text: str) -> tuple[str, str]:

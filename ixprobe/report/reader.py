@@ -2,8 +2,8 @@
 
 import fnmatch
 import hashlib
+import os
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -70,13 +70,28 @@ class ReportReader:
         section: Section | None = self._sections.get(probe)
         return section
 
-    def on_the_devices_of(self, host: "ReportReader") -> None:
-        """From here on, questions are answered as if this stack ran on that host."""
-        devices = self._sections["devices"] = host.section(model.Devices)
-        present = {device.vendor for device in devices.devices} if devices else set()
-        brought = [glob for each in profiles.vendors() if each.vendor in present for glob in each.driver.libraries]
-        self.assumptions = replace(self.assumptions, present=(*self.assumptions.present, *brought))
+    def on_the_host(self, host: "ReportReader", devices: model.Devices) -> None:
+        """From here on, questions are answered as if this stack ran on that host, and saw these devices."""
+        self._sections["devices"] = devices
         self.target_host = host
+
+    def _brought_by_the_host(self) -> list[str]:
+        image, devices = self.section(model.Image), self.section(model.Devices)
+        if self.target_host is None or devices is None or devices.count.value is None:
+            return image.assumed if image else []
+        present = {device.vendor for device in devices.devices}
+        of_drivers = [glob for each in profiles.vendors() if each.vendor in present for glob in each.driver.libraries]
+        if image is None:
+            return of_drivers
+        return [glob for glob in image.assumed if any(fnmatch.fnmatchcase(glob, each) for each in of_drivers)]
+
+    @property
+    def assumed_libraries(self) -> list[str]:
+        """Globs on those that the user vouches for, or that a container is given when it starts."""
+        return [*self.assumptions.present, *self._brought_by_the_host()]
+
+    def assumes_library(self, name: str) -> bool:
+        return any(fnmatch.fnmatchcase(os.path.basename(name), glob) for glob in self.assumed_libraries)
 
     @cached_property
     def libraries(self) -> list[Library]:
@@ -112,8 +127,9 @@ class ReportReader:
     def not_run(self, *probes: str) -> list[Gap]:
         """A gap for each of these probes that failed or was left out."""
         failed = {gap.probe: gap for gap in self.gaps("probe")}
+        why = "is left out of a brief report" if self.has("brief") else "was not run"
         return [
-            failed.get(probe, Gap(probe, "probe", probe, f"the {probe} probe was not run"))
+            failed.get(probe, Gap(probe, "probe", probe, f"the {probe} probe {why}"))
             for probe in probes
             if self.index.probes.get(probe) not in ("ok", "not-applicable")
         ]

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from ixprobe.support.text import printable
 
+BRIEF_TABLE = "brief/parts.tsv"
+LAYERS_TABLE = "image/layers.tsv"
 FILES_TABLE = "elf/files.tsv"
 NEIGHBOURS_TABLE = "python/neighbours.outside.tsv"
 OFFERS_TABLE = "native/offers.tsv"
@@ -97,6 +99,22 @@ class FileEntry(NamedTuple):
     path: str
     kind: str  # walked, listed, link, file, folder
     target: str
+
+
+class LayerOf(NamedTuple):
+    """It holds for all below the path that has no row of its own."""
+
+    path: str
+    layer: str
+
+
+class Part(NamedTuple):
+    """A package, or a folder's libraries, as `fleet` compares them."""
+
+    kind: str  # package, libraries, or folder where the libraries are too many to name
+    name: str
+    value: str  # a version; each library's name and checksum, all parted by slashes; or one digest of those
+    belongs_to: str = ""  # the fact whose change explains a change of this one
 
 
 def api_table(package: str) -> str:

@@ -1,17 +1,20 @@
 """What the engine works out once for the built-in probes, so that none of them depends on another for it."""
 
-import os
 from collections.abc import Mapping
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from ixprobe.report.model import Copy, Fact, Loader
 from ixprobe.report.reader import ReportReader
 from ixprobe.scanning.context import ScanContext
 from ixprobe.scanning.probe import ProbeContext
 from ixprobe.scanning.scan import Options
-from ixprobe.scanning.source import Listed
-from ixprobe.scanning.stack import discovery, importing, loader_paths, python_files
+from ixprobe.scanning.source import Listed, Start
+from ixprobe.scanning.stack import discovery, entry_script, importing, loader_paths, python_files
 from ixprobe.scanning.stack.site import Site
+
+if TYPE_CHECKING:
+    from ixprobe.formats.images.contents import Described
+    from ixprobe.formats.images.stacking import Tree
 
 
 class Groundwork:
@@ -27,6 +30,19 @@ class Groundwork:
     @property
     def environment(self) -> Mapping[str, str]:
         return self._scan.environment
+
+    @property
+    def start(self) -> Start | None:
+        return self._scan.source.start
+
+    @property
+    def entry_script(self) -> str | None:
+        return entry_script.that_may_set_paths(self._scan.source)
+
+    @property
+    def layers(self) -> "tuple[Described, Tree] | None":
+        """Of an image that has a config."""
+        return self._scan.source.layers
 
     @property
     def stack(self) -> discovery.Stack:
@@ -57,9 +73,9 @@ class Groundwork:
         """Every copy on the path, and one in the working directory, which is on no path of ours."""
         source = self._scan.source
         copies = self.stack.site.copies(package)
-        if source.kind != "host" or not copies:
+        if source.start is None or not copies:
             return copies
-        here = Site(source, {os.getcwd(): ""})
+        here = Site(source, {source.start.folder: ""})
         listed = {source.resolve(copy.path) for copy in copies}
         why = "in the working directory: it wins only in a Python that is started there"
         for copy in here.copies(package):

@@ -3,6 +3,7 @@
 import contextlib
 import re
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from ixprobe.report import model, store
@@ -16,6 +17,8 @@ from ixprobe.support import yamlio
 from ixprobe.support.errors import InputError, describe
 from ixprobe.support.scratch import Scratch
 
+Condense = Callable[[ReportReader, Path], model.Index]
+
 
 def scan_temporarily(source: Source, options: Options, label: str) -> ReportReader:
     scratch = Scratch()
@@ -24,13 +27,20 @@ def scan_temporarily(source: Source, options: Options, label: str) -> ReportRead
     return report
 
 
-def scan_to(output: Path | None, source: Source, options: Options) -> ReportReader:
+def _fill(draft: Path, source: Source, options: Options, condense: Condense | None) -> model.Index:
+    if condense:
+        return condense(scan_temporarily(source, options, "the scan"), draft)
+    return _run_probes(source, options, draft).so_far().index
+
+
+def scan_to(output: Path | None, source: Source, options: Options, condense: Condense | None = None) -> ReportReader:
+    """With `condense`, what that writes of the report is stored in its place."""
     target = output.resolve() if output else None
     try:
         if output:
             store.refuse_to_replace(output)
         with store.draft_in(target.parent if target else store.REPORTS_FOLDER) as draft:
-            index = _run_probes(source, options, draft).so_far().index
+            index = _fill(draft, source, options, condense)
             store.write_index(draft, index)
             written = store.publish(draft, target or store.REPORTS_FOLDER / _default_name(index), bool(target))
     except OSError as error:

@@ -14,14 +14,10 @@ from ixprobe.scanning.source import Source
 from ixprobe.scanning.workers import default_jobs
 from ixprobe.support import limits
 from ixprobe.support.errors import InputError
+from ixprobe.support.progress import Listener, report
 from ixprobe.support.version import VERSION
 
 T = TypeVar("T")
-Progress = Callable[[str, int, int], None]
-
-
-def no_progress(step: str, done: int, total: int) -> None:
-    pass
 
 
 class BadRequest(InputError):
@@ -53,10 +49,11 @@ class Options:
     skip: Sequence[str] = ()
     jobs: int = field(default_factory=default_jobs)
     timeout: float = limits.CHILD_SECONDS
-    progress: Progress = no_progress
+    progress: Listener = report
     # Set by `check`: files whose dependencies must be read too.
     loading: Sequence[str] = ()
     focus: Focus | None = None
+    checksums: bool = False  # they take reading every byte, and only `fleet` compares them
 
 
 @dataclass
@@ -79,9 +76,7 @@ class Scan:
 
     @property
     def environment(self) -> Mapping[str, str]:
-        if self.source.kind != "host":
-            return {}
-        return os.environ
+        return self.source.start.environment if self.source.start else {}
 
     def gap(self, kind: GapKind, subject: str, reason: str) -> None:
         self.gaps.add(Gap(self.probe, kind, subject, reason))

@@ -2,14 +2,16 @@
 
 import errno
 import fnmatch
+import io
 import os
 import shutil
 import stat
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, Literal, NamedTuple
+from typing import TYPE_CHECKING, BinaryIO, Literal, NamedTuple
 
 from ixprobe.formats.python import listing
 from ixprobe.formats.python.listing import Listing
@@ -18,6 +20,10 @@ from ixprobe.support.archives import Budget
 from ixprobe.support.errors import InputError, describe
 from ixprobe.support.scratch import Scratch, replacing
 from ixprobe.support.text import read_user_text
+
+if TYPE_CHECKING:
+    from ixprobe.formats.images.contents import Described
+    from ixprobe.formats.images.stacking import Tree
 
 _UNPACK_AT_ONCE_BYTES = limits.MIB
 _PSEUDO_FOLDERS = ("/proc", "/sys", "/dev")
@@ -28,6 +34,15 @@ class Listed(NamedTuple):
     module: str
     file: str
     listing: Listing
+
+
+@dataclass(frozen=True)
+class Start:
+    """How a program starts on the scanned host. Files and an image without a config do not tell."""
+
+    environment: Mapping[str, str]
+    folder: str
+    command: tuple[str, ...] = ()
 
 
 def as_listing(argument: str | os.PathLike[str]) -> tuple[str, str] | None:
@@ -45,6 +60,8 @@ class Source:
         self.kind = kind
         self.given: tuple[str, ...] = ()
         self.listings: list[Listed] = []
+        self.start = Start(os.environ, os.getcwd()) if kind == "host" else None
+        self.layers: tuple[Described, Tree] | None = None  # of an image with a config
         self._root = root.rstrip("/")
         self._wheels: dict[str, Scratch] = {}
         self._packed: dict[str, tuple[str, zipfile.ZipInfo]] = {}
@@ -56,10 +73,25 @@ class Source:
                 return f"{scratch.path}{path[len(wheel) :]}"
         return self._root + path
 
+    def _target_of(self, path: str) -> str | None:
+        local = self._local(path)
+        return os.readlink(local) if os.path.islink(local) else None
+
+    def _mode_of(self, path: str) -> int:
+        return self._stat(path).st_mode
+
+    def _entries(self, folder: str) -> list[tuple[str, bool]]:
+        """Each name, and whether it is a regular file and no link."""
+        with os.scandir(self._local(self.resolve(folder))) as entries:
+            return sorted((entry.name, entry.is_file(follow_symlinks=False)) for entry in entries)
+
+    def absolute(self, path: str) -> str:
+        """As a program on the scanned host would take it."""
+        return os.path.normpath(os.path.join(self.start.folder if self.start else "/", path))
+
     def read_link(self, path: str) -> str | None:
         if path not in self._links:
-            local = self._local(path)
-            self._links[path] = os.readlink(local) if os.path.islink(local) else None
+            self._links[path] = self._target_of(path)
         return self._links[path]
 
     def links_seen(self) -> dict[str, str]:
@@ -68,12 +100,12 @@ class Source:
     def resolve(self, path: str) -> str:
         return paths.resolve(path, self.read_link)
 
-    def stat(self, path: str) -> os.stat_result:
+    def _stat(self, path: str) -> os.stat_result:
         return os.stat(self._local(self.resolve(path)))
 
     def _mode(self, path: str) -> int:
         try:
-            return self.stat(path).st_mode
+            return self._mode_of(path)
         except OSError:
             return 0
 
@@ -90,10 +122,10 @@ class Source:
         real = self.resolve(path)
         if real in self._packed:
             return self._packed[real][1].file_size
-        return self.stat(real).st_size
+        return self._stat(real).st_size
 
     def list_dir(self, path: str) -> list[str]:
-        return sorted(os.listdir(self._local(self.resolve(path))))
+        return [name for name, _ in self._entries(path)]
 
     def glob(self, folder: str, pattern: str) -> list[str]:
         """What exists under a folder for a relative pattern. The folder itself is no pattern."""
@@ -108,7 +140,7 @@ class Source:
         except OSError:
             return []
 
-    def local_file(self, path: str) -> Path:
+    def _local_file(self, path: str) -> Path:
         """Where a regular file can be read on this machine. Anything else, such as a FIFO, would block."""
         real = self.resolve(path)
         local = Path(self._local(real))
@@ -122,10 +154,14 @@ class Source:
         return local
 
     def open(self, path: str) -> BinaryIO:
-        return self.local_file(path).open("rb")
+        return self._local_file(path).open("rb")
+
+    def read_bytes(self, path: str) -> bytes:
+        with self.open(path) as file:
+            return file.read(limits.TEXT_FILE_BYTES)
 
     def read_text(self, path: str) -> str:
-        with self.local_file(path).open(encoding="utf-8-sig", errors="replace") as file:
+        with io.TextIOWrapper(self.open(path), encoding="utf-8-sig", errors="replace") as file:
             return file.read(limits.TEXT_FILE_BYTES)
 
     def walk(self, top: str, on_error: Callable[[str, OSError], None]) -> Iterator[tuple[str, list[str]]]:
@@ -135,8 +171,7 @@ class Source:
         while pending:
             folder = pending.pop()
             try:
-                with os.scandir(self._local(folder)) as entries:
-                    listing = sorted((entry.name, entry.is_file(follow_symlinks=False)) for entry in entries)
+                listing = self._entries(folder)
             except OSError as error:
                 on_error(folder, error)
                 continue
@@ -167,7 +202,7 @@ class Source:
             return
         scratch = Scratch()
         try:
-            with zipfile.ZipFile(self.local_file(wheel)) as archive:
+            with zipfile.ZipFile(self._local_file(wheel)) as archive:
                 budget = Budget(wheel)
                 members = [(member, budget.admit(member.filename, member.file_size)) for member in archive.infolist()]
                 for member, name in members:

@@ -30,7 +30,8 @@ def _add_stack(context: ProbeContext, collector: Collector) -> None:
     ground = Groundwork(context)
     tops = _stack_tops(ground)
     if not tops and not ground.options.loading and context.source == "image":
-        context.gap("--root", "no SDK or Python was found in it; is it the image's top folder?")
+        hint = "" if ground.layers else "; is it the image's top folder?"
+        context.gap("the image" if ground.layers else "--root", f"no SDK or Python was found in it{hint}")
     for top in tops:
         if context.files.is_dir(top):
             collector.inventory.walk(top)

@@ -4,13 +4,17 @@ import re
 from dataclasses import dataclass
 from typing import BinaryIO
 
+from isal import isal_zlib
+
 from ixprobe import ProbeContext, profiles
 from ixprobe.formats import dumps, fatbin
 from ixprobe.formats.elf.layout import MAGIC, BadElf, Layout
 from ixprobe.formats.elf.module_marks import read_marks
 from ixprobe.report.model import Library
+from ixprobe.scanning.groundwork import Groundwork
 from ixprobe.support.text import user_text
 
+_CHECKSUM_CHUNK = 120 * 1024  # below the size at which malloc maps fresh pages
 _LINKER_SCRIPT = re.compile(rb"\b(INPUT|GROUP)\s*\(")
 
 
@@ -49,6 +53,7 @@ def read_library(context: ProbeContext, path: str, *, table: str) -> Library | S
         device = _device_code(file, elf, imports)
         marks = read_marks(elf, set(imports))
         build_id = elf.build_id()
+        checksum = _checksum(file) if Groundwork(context).options.checksums else None
     context.write_table(f"{table}.tsv", linking.rows)
     kernel_table = None
     if device.kernels:
@@ -77,7 +82,17 @@ def read_library(context: ProbeContext, path: str, *, table: str) -> Library | S
         no_default_folders=linking.loading.no_default_folders,
         refuses_dlopen=linking.loading.refuses_dlopen,
         python_versions=marks.python_versions,
+        checksum=checksum,
     )
+
+
+def _checksum(file: BinaryIO) -> str:
+    """It tells apart builds and damaged copies, at the speed of reading. It is no guard against forgery."""
+    file.seek(0)
+    crc = 0
+    while chunk := file.read(_CHECKSUM_CHUNK):
+        crc = isal_zlib.crc32(chunk, crc)
+    return f"{file.tell()}:{crc:08x}"
 
 
 def _device_code(file: BinaryIO, elf: Layout, imports: list[str]) -> fatbin.Fatbins:

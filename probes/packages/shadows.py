@@ -16,13 +16,13 @@ _STANDARD_LIBRARY = "python"
 def _as_the_user_starts_it(context: ProbeContext) -> Site:
     ground = Groundwork(context)
     site, focus = ground.stack.site, ground.options.focus
-    if context.source != "host" or ground.environment.get("PYTHONSAFEPATH"):
+    if ground.start is None or ground.environment.get("PYTHONSAFEPATH"):
         return site
-    if focus and focus.script_folder and focus.script_folder != os.getcwd():
+    if focus and focus.script_folder and focus.script_folder != ground.start.folder:
         site = site.with_first(focus.script_folder, "the script's folder")
-    if os.getcwd() in site.folders:
+    if ground.start.folder in site.folders:
         return site
-    return site.with_first(os.getcwd(), WORKING_DIRECTORY)
+    return site.with_first(ground.start.folder, WORKING_DIRECTORY)
 
 
 def _is_own(context: ProbeContext, hit: Hit, installed: Installed) -> bool:

@@ -21,13 +21,12 @@ from ixprobe.report.reader import ReportReader
 
 
 def _is_for_want_of_the_assumed(report: ReportReader, log: Log) -> bool:
-    assumptions = report.assumptions
     has_a_driver = any(
-        assumptions.has_library(each.devices.driver_api.library)
+        report.assumes_library(each.devices.driver_api.library)
         for each in profiles.vendors()
         if each.devices.driver_api
     )
-    return any(assumptions.has_library(error.name) or (error.kind == "driver" and has_a_driver) for error in log.errors)
+    return any(report.assumes_library(error.name) or (error.kind == "driver" and has_a_driver) for error in log.errors)
 
 
 def _log_of(report: ReportReader, gap: Gap) -> Log:

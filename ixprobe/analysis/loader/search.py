@@ -1,5 +1,6 @@
 """Where glibc looks for a needed library, and what it finds. The order is that of ld.so(8)."""
 
+import fnmatch
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -11,6 +12,7 @@ from ixprobe.findings.gap import Gap
 from ixprobe.findings.lookup import Absent, Lookup, Present, Unknown, not_found
 from ixprobe.formats.elf.search_path import expand_origin
 from ixprobe.profiles import families
+from ixprobe.report import model
 from ixprobe.support import paths
 
 _MACHINE_TOKEN = re.compile(r"\$\{?(LIB|PLATFORM)\b")  # only the real loader knows what these expand to
@@ -105,11 +107,22 @@ def _look_at(files: Files, path: str) -> Lookup[Object]:
     return files.look_up(path)
 
 
+def _gaps_of_an_image(files: Files, name: str) -> Iterator[Gap]:
+    image = files.world.section(model.Image)
+    if image is None:
+        return
+    if any(fnmatch.fnmatchcase(name, glob) for glob in image.may_be_mounted):
+        yield Gap("image", "library", name, "the image lacks it, and the container runtime may mount it")
+    if image.entry_script and any(name in each.library.names for each in files.objects):
+        yield Gap("image", "library", name, f"it is on no search path, unless {image.entry_script} puts it there")
+
+
 def _gaps_beyond_the_search(files: Files, name: str, tried: list[str]) -> Iterator[Gap]:
     if files.host is None:
         yield Gap("elf", "library", name, "the report does not cover it")
     if families.package_of(name):  # its package may be in an interpreter that the scan did not find
         yield from files.world.missed_stack()
+    yield from _gaps_of_an_image(files, name)
     for copy in (copy for path in tried for copy in files.tuned_copies(path)):
         yield Gap("elf", "library", name, f"it depends on the processor whether {copy} loads")
 
@@ -137,7 +150,7 @@ def search(files: Files, name: str, *, loaded_by: Sequence[Opened], machine: obj
     loose = files.host is None and files.by_name(name)
     if loose:
         return Found(loose, Place(loose.path, "in the report by that name"))
-    if files.world.assumptions.has_library(name):
+    if files.world.assumes_library(name):
         assumed = Unknown.because(Gap("elf", "library", name, "it is assumed to be present"))
         return NotFound(name, searched(), assumed, is_assumed=True)
     gaps = [*_gaps_beyond_the_search(files, name, tried), *gaps]

@@ -99,7 +99,7 @@ class _Reader:
         try:
             if self._source.size(path) > limits.PYTHON_FILE_BYTES:
                 raise InputError(f"larger than the limit of {limits.PYTHON_FILE_BYTES // limits.MIB} MiB")
-            text = importlib.util.decode_source(self._source.local_file(path).read_bytes())
+            text = importlib.util.decode_source(self._source.read_bytes(path))
         except (OSError, SyntaxError, ValueError, InputError) as error:
             self.code.unread += [Gap("check", "module", path, f"it could not be read: {describe(error)}")] * is_checked
             return

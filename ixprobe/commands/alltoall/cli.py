@@ -12,6 +12,8 @@ from ixprobe.commands.common import (
     ReportOption,
 )
 
+SCANS = False
+
 
 def command(
     table: Annotated[

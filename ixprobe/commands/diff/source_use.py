@@ -37,19 +37,19 @@ def _lost_overrides(old: Findings, new: Findings) -> Iterator[Fault]:
     for name, sites in old.overridden.items():
         lost = tuple(site for site in sites if site in new.overriding_nothing)
         if lost:
-            yield LostOverride(
-                dotted=name, sites=lost, notes=tuple(f"overridden at {site.path}:{site.line}" for site in lost)
-            )
+            notes = tuple(f"overridden at {site.path.rpartition('.whl/')[2]}:{site.line}" for site in lost)
+            yield LostOverride(dotted=name, sites=lost, notes=notes)
 
 
 def between(code: Code, old: ReportReader, new: ReportReader, own_ops: frozenset[str]) -> Breakage:
     before, after = judge(code, old, own_ops), judge(code, new, own_ops, earlier=old)
     keys = {key for fault in before.faults if fault.severity != "warning" or fault.wanted for key in _keys(fault)}
     warned = {fault.name() for fault in before.faults}
-    found = Breakage(faults=list(_lost_overrides(before, after)), before=[], hiding=list(after.hiding), names=set())
+    found = Breakage(faults=[], before=[], hiding=list(after.hiding), names=set())
     for fault in after.faults:
         is_old = _was_broken(fault, before.faults, keys) or (fault.severity == "warning" and fault.name() in warned)
         (found.before if is_old else found.faults).append(fault)
+    found.faults.extend(_lost_overrides(before, after))  # last, since they raise nothing
     lost = {each.site for each in after.needed if each.status == "missing"}
     found.names.update(each.name for each in before.needed if each.site in lost and each.status == "resolved")
     found.names.update(name for fault in found.faults for name in (fault.name(), *(each.name for each in fault.wanted)))

@@ -30,6 +30,7 @@ _TITLES = {
 _MOST_FACTS = 30
 _MOST_SINGLY = 60
 _MOST_PACKAGES = 6
+_PROBLEMS_ON_A_SCREEN = 4
 _CAUSES = ("removed", "moved", "changed", "added", "other")
 
 
@@ -82,16 +83,22 @@ def _binding(binding: "Binding") -> str:
     return joined(" ", binding.status, binding.name)
 
 
-def summary(result: Diff) -> list[Block]:
+def _problems(result: Diff, most: int | None) -> list[Block]:
+    if not _is_about_source(result):
+        return problems.in_brief(result.problems, most=None)
+    if most and len(result.problems) > most:
+        return problems.in_order(result.problems, most=_PROBLEMS_ON_A_SCREEN)
+    return problems.in_full(result.problems)
+
+
+def summary(result: Diff, most: int | None = None) -> list[Block]:
     blocks: list[Block] = [_verdict(result)]
     blocks += [Line(f"{cause}: {count(number, 'symbol')}", "warn", 1) for cause, number in result.headlines.items()]
     if result.broken_before:
         blocks.append(
             Line(f"{count(len(result.broken_before), 'more problem')} from before, which `check` lists", "dim", 1)
         )
-    blocks += (
-        problems.in_full(result.problems) if _is_about_source(result) else problems.in_brief(result.problems, most=None)
-    )
+    blocks += _problems(result, most)
     if result.bindings:
         blocks.append(Heading("Bindings that would change"))
     for each in result.bindings:
@@ -119,13 +126,18 @@ def _by_package(changes: list[Change]) -> Iterator[Block]:
         yield Line(f"and {len(ranked) - _MOST_PACKAGES:,} more; --used-by narrows it, --all lists it", "dim", 1)
 
 
+def _is_summed_up(kind: str, changes: list[Change], most: int | None) -> bool:
+    """Such a table goes first, since it tells the most in the fewest lines."""
+    return bool(most) and kind in ("python", "op") and len(changes) > _MOST_SINGLY
+
+
 def _section(kind: str, changes: list[Change], most: int | None) -> Iterator[Block]:
     counts = Counter(change.change for change in changes)
     tally = ", ".join(f"{counts[each]:,} {each}" for each in get_args(Direction) if counts[each])
     yield Heading(f"{_TITLES[kind]}: {tally}")
     if most and kind == "fact":
         most = _MOST_FACTS
-    if most and kind in ("python", "op") and len(changes) > _MOST_SINGLY:
+    if _is_summed_up(kind, changes, most):
         yield from _by_package(changes)
         return
     left_out = 0
@@ -163,9 +175,10 @@ def changes(result: Diff, most: int | None) -> list[Block]:
             hidden[why] += 1
         else:
             listed.append(change)
-    blocks = summary(result)
-    for kind, group in itertools.groupby(listed, key=lambda change: change.kind):
-        blocks += _section(kind, list(group), most)
+    blocks = summary(result, most)
+    by_kind = {kind: list(group) for kind, group in itertools.groupby(listed, key=lambda change: change.kind)}
+    for kind in sorted(by_kind, key=lambda kind: not _is_summed_up(kind, by_kind[kind], most)):
+        blocks += _section(kind, by_kind[kind], most)
     if hidden:
         folded = "; ".join(f"{why}: {number:,}" for why, number in hidden.most_common())
         blocks += [Heading("Folded (--all)"), Line(folded, "dim", 1)]

@@ -26,15 +26,18 @@ def doctor(
     ignore: AnyPath | None = None,
 ) -> Examined:
     """What is wrong with this host's stack, or a report's. With `host`, on the devices and driver of that report."""
+    from ixprobe.analysis.causes import containers
     from ixprobe.commands import ignoring, opening
     from ixprobe.commands.doctor.question import examine
+    from ixprobe.report import model
 
     rules, named = ignoring.read_rules(ignore), package_names(packages)
     target = opening.open_any(host) if host else None
-    if target and not target.has("devices"):
+    devices = target.section(model.Devices) if target else None
+    if target and devices is None:
         raise InputError(f"--host {host}: this report has no devices; make it with `ixprobe scan` on that host")
     world = opening.report_or_host(report, python, opening.HostScan(with_python=True, packages=named))
     world = opening.assuming(world, platform, assume, assume_present)
-    if target:
-        world.on_the_devices_of(target)
+    if target and devices:
+        world.on_the_host(target, containers.devices_seen_from(world, devices))
     return examine(world, named, rules)

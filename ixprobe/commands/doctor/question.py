@@ -6,6 +6,7 @@ from dataclasses import replace
 from packaging.utils import canonicalize_name
 
 from ixprobe.analysis import chain_judge, packages
+from ixprobe.analysis.causes import containers
 from ixprobe.analysis.causes.driver import DriverFault, is_about_no_driver
 from ixprobe.analysis.causes.python import Diagnosis
 from ixprobe.analysis.health import binaries, imports, install
@@ -23,7 +24,8 @@ from ixprobe.report.reader import ReportReader
 from ixprobe.support.text import count, some
 
 # Mending one of these may mend those after it.
-_FIX_FIRST = ("shadowed-package", "flavour", "requirement", "driver", "library-missing", "shadowed-library")
+_OF_THE_INSTALL = ("shadowed-package", "flavour", "requirement", "driver")
+_FIX_FIRST = ("machine", *_OF_THE_INSTALL, "library-missing", "shadowed-library")
 _WORST_FIRST = ("error", "unknown", "warning")
 _ABOUT_NAMES = ("attribute", "module", "op", "arguments", "undefined-name")
 
@@ -56,7 +58,7 @@ def _folded(problems: list[Problem]) -> list[Problem]:
     """Warnings on one package are one entry, with the others' names under it."""
     groups: dict[object, list[Problem]] = {}
     for place, problem in enumerate(problems):
-        is_minor = problem.severity == "warning" and problem.package and problem.cause not in _FIX_FIRST[:4]
+        is_minor = problem.severity == "warning" and problem.package and problem.cause not in _OF_THE_INSTALL
         groups.setdefault((problem.package, problem.cause in _ABOUT_NAMES) if is_minor else place, []).append(problem)
     return [
         replace(
@@ -96,15 +98,17 @@ def _coverage(report: ReportReader, found: binaries.Binaries) -> tuple[list[str]
         left_out.append("what only importing shows")
     if found.unused:
         left_out.append(f"{count(len(found.unused), 'optional build')} that cannot load here")
-    left_out += [f"{glob} (assumed)" for glob in report.assumptions.present[:1]]
+    if report.assumed_libraries:
+        left_out.append(f"{some(report.assumed_libraries, 2)} (assumed)")
     return [name for name, was_made in checks.items() if was_made], left_out
 
 
-def examine(report: ReportReader, requested: Sequence[str] = (), rules: Sequence[ignoring.Rule] = ()) -> Examined:
+def _diagnose(report: ReportReader, requested: Sequence[str], rules: Sequence[ignoring.Rule]) -> Examined:
     graph = Graph(report)
     needed = Needed(graph)
     found = binaries.check(graph, needed)
     faults = [
+        *containers.against_the_host(report),
         *install.of_packages(report, needed),
         *install.of_the_driver(report),
         *found.faults,
@@ -129,3 +133,35 @@ def examine(report: ReportReader, requested: Sequence[str] = (), rules: Sequence
         _headline=facts.headline(report, versions),
         _interpreter=report.interpreter(),
     )
+
+
+def _as_stored(
+    report: ReportReader, brief: model.Brief, requested: Sequence[str], rules: Sequence[ignoring.Rule]
+) -> Examined:
+    sifted, hiding = ignoring.sift(brief.problems, rules), list(brief.hiding)
+    is_another_question = requested or report.target_host or report.assumptions or report.assumptions.present
+    if is_another_question or brief.problems_left_out:
+        hiding.append(
+            Gap("brief", "fact", report.label, "a brief report keeps only the first problems of its own scan")
+        )
+    verdict, versions = decide(sifted.problems, hiding=hiding), facts.versions(report, sifted.problems)
+    return Examined(
+        verdict=verdict.word,
+        problems=sifted.problems,
+        checked=brief.checked,
+        not_checked=brief.not_checked,
+        environment=facts.environment(report),
+        packages=versions,
+        ignored=sifted.ignored,
+        gaps=hiding,
+        exit_code=verdict.exit_code,
+        _headline=facts.headline(report, versions),
+        _interpreter=report.interpreter(),
+    )
+
+
+def examine(report: ReportReader, requested: Sequence[str] = (), rules: Sequence[ignoring.Rule] = ()) -> Examined:
+    brief = report.section(model.Brief)
+    if brief:
+        return _as_stored(report, brief, requested, rules)
+    return _diagnose(report, requested, rules)

@@ -8,6 +8,8 @@ from ixprobe.commands.common import Format, FormatOption
 from ixprobe.render import terminal
 from ixprobe.render.document import Table
 
+SCANS = False
+
 
 def command(form: FormatOption = Format.text) -> None:
     """List the installed probes.

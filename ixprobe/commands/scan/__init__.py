@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from ixprobe.support import limits
 from ixprobe.support.arguments import listed, optional_text, package_names
-from ixprobe.support.errors import InputError
 from ixprobe.support.paths import AnyPath
 
 if TYPE_CHECKING:
@@ -29,15 +28,19 @@ def scan(
     jobs: int | None = None,
     timeout: float = limits.CHILD_SECONDS,
     progress: Callable[[str, int, int], None] | None = None,
+    image: str | None = None,
+    image_platform: str | None = None,
+    brief: bool = False,
 ) -> Overview:
-    """Scan this host, some paths or an unpacked image. The result's `report` is where the report was written."""
+    """Scan this host, some paths or an image. The result's `report` is where the report was written."""
+    from ixprobe.commands.scan import sources
     from ixprobe.commands.show.question import overview
-    from ixprobe.scanning import runner, source, workers
-    from ixprobe.scanning.scan import Options, no_progress
+    from ixprobe.report import store
+    from ixprobe.scanning import runner, workers
+    from ixprobe.scanning.images.choosing import Wish
+    from ixprobe.scanning.scan import Options
+    from ixprobe.support.progress import report
 
-    given: list[AnyPath] = listed(paths)
-    if given and (root or python):
-        raise InputError(f"paths are only read, so they do not go with {'--root' if root else '--python'}")
     options = Options(
         sdk=optional_text(sdk),
         python=optional_text(python),
@@ -47,12 +50,16 @@ def scan(
         skip=listed(skip),
         jobs=max(1, jobs or workers.default_jobs()),
         timeout=timeout,
-        progress=progress or no_progress,
+        progress=progress or report,
+        checksums=True,
     )
-    if given:
-        scanned = source.of_files(given)
-    elif root:
-        scanned = source.of_image(root)
-    else:
-        scanned = source.Source("host")
-    return overview(runner.scan_to(Path(output) if output else None, scanned, options))
+    target = Path(output) if output else None
+    if target:  # before an image is read, which takes minutes
+        store.refuse_to_replace(target)
+    scanned = sources.chosen(listed(paths), root=root, wish=Wish(image, image_platform), has_python=bool(python))
+    if not brief:
+        return overview(runner.scan_to(target, scanned, options))
+
+    from ixprobe.commands.scan.brief import write
+
+    return overview(runner.scan_to(target, scanned, options, condense=write))

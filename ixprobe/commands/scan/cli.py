@@ -1,9 +1,6 @@
 """The flags of `scan`."""
 
-import contextlib
 import dataclasses
-import sys
-from collections.abc import Callable, Iterator
 from typing import Annotated
 
 import typer
@@ -19,35 +16,21 @@ from ixprobe.findings.verdict import decide
 from ixprobe.support import limits
 
 
-@contextlib.contextmanager
-def _progress_bar() -> Iterator[Callable[[str, int, int], None] | None]:
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    # No refresh thread, since workers are forked while the bar is up.
-    quiet = {"redirect_stdout": False, "redirect_stderr": False, "auto_refresh": False, "transient": True}
-    with Progress(*Progress.get_default_columns()[:3], console=Console(stderr=True), **quiet) as bar:  # type: ignore[arg-type]
-        task = bar.add_task("scan")
-
-        def advance(step: str, done: int, total: int) -> None:
-            if done % (total // 200 + 1) == 0:
-                bar.update(task, description=step, completed=done, total=total or 1, refresh=True)
-
-        yield advance
-
-
 def command(
     paths: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[PATH]...", help="Libraries, folders, wheels, `nm -D` dumps, or MODULE=LISTING."),
+        typer.Argument(
+            metavar="[PATH]...",
+            help="An image, or - for one on stdin; or libraries, folders, wheels, dumps, MODULE=LISTING.",
+        ),
     ] = None,
     output: Annotated[
         str | None, typer.Option("-o", "--output", metavar="DIR", help="A folder or x.tar.gz. Default: in ./reports.")
     ] = None,
     root: Annotated[str | None, typer.Option(metavar="DIR", help="Scan this unpacked image.")] = None,
+    image: Annotated[str | None, typer.Option(metavar="NAME", help="Of an archive's images, this one.")] = None,
+    image_platform: Annotated[str | None, typer.Option(metavar="OS/ARCH", help="Such as linux/arm64.")] = None,
+    brief: Annotated[bool, typer.Option("--brief", help="At most 200 KB, for `fleet`.")] = False,
     sdk: Annotated[str | None, typer.Option(metavar="DIR", help="The SDK root to take as active.")] = None,
     python: PythonOption = None,
     package: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Read this Python package too.")] = None,
@@ -69,21 +52,22 @@ def command(
     """
     from ixprobe.commands.scan import view
 
-    with _progress_bar() as progress:
-        result = verb.scan(
-            paths or (),
-            output=output,
-            root=root,
-            sdk=sdk,
-            python=python,
-            packages=package or (),
-            static=static,
-            only=only or (),
-            skip=skip or (),
-            jobs=jobs,
-            timeout=timeout,
-            progress=progress,
-        )
+    result = verb.scan(
+        paths or (),
+        output=output,
+        root=root,
+        sdk=sdk,
+        python=python,
+        packages=package or (),
+        static=static,
+        only=only or (),
+        skip=skip or (),
+        jobs=jobs,
+        timeout=timeout,
+        image=image,
+        image_platform=image_platform,
+        brief=brief,
+    )
     if strict:
         result = dataclasses.replace(result, exit_code=decide(hiding=result.gaps).exit_code)
     common.answer(result, form, lambda: view.scanned(result), common.interpreter_lines(result.host.get("interpreter")))

@@ -15,5 +15,7 @@ def scanned(result: Overview) -> list[Block]:
     parts += [count(summary.libraries, "library", "libraries"), count(summary.exports, "export")]
     if result.chains:
         parts.append(count(sum(chain.broken for chain in result.chains), "broken chain"))
+    if "brief" in result.probes:
+        parts.append(count(len(result.problems), "problem"))
     parts.append(count(len(result.gaps), "gap"))
     return [Line(f"wrote {result.report}: {', '.join(parts)}")]

@@ -41,6 +41,7 @@ class Overview:
     problems: list[Problem] = field(default_factory=list)
     compiled_functions: int = 0
     platform: model.Fact | None = None
+    image: model.Image | None = None
 
 
 def _host_facts(report: ReportReader) -> dict[str, model.Fact]:
@@ -70,7 +71,7 @@ def _library(library: model.Library, architectures: list[str]) -> LibraryOvervie
 
 def overview(report: ReportReader) -> Overview:
     devices, ops, chains = report.section(model.Devices), report.section(model.Ops), chain_judge.of_report(report)
-    architectures = device_fit.architectures(report)
+    architectures, brief = device_fit.architectures(report), report.section(model.Brief)
     return Overview(
         report=report.label,
         created=report.index.created,
@@ -86,5 +87,6 @@ def overview(report: ReportReader) -> Overview:
         chains=chains,
         platform=Setting(report).platform,
         gaps=report.index.gaps,
-        problems=packages.root_problems(report, faults.of_stack(report, chains)),
+        problems=brief.problems if brief else packages.root_problems(report, faults.of_stack(report, chains)),
+        image=report.section(model.Image),
     )

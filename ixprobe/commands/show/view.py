@@ -185,6 +185,17 @@ def _host(facts: dict[str, model.Fact]) -> Iterator[Block]:
         yield Line(f"Python {facts['python'].value} at {chosen.value} ({chosen.source})", indent=1)
 
 
+def _image(image: model.Image, everything: bool) -> Iterator[Block]:
+    if image.id:
+        name = ", ".join(image.names) or image.id[:19]
+        yield Line(f"{name}, {image.platform}, {count(len(image.layers), 'layer')}", indent=1)
+    if image.assumed:
+        assumed = some(image.assumed, len(image.assumed) if everything else 1)
+        yield Line(f"assumed, since the container runtime brings them: {assumed}", indent=1)
+    for layer in image.layers if everything else ():
+        yield Line(f"layer {layer.number}, {layer.digest[:19]}: {layer.made_by or 'no history'}", "dim", 2)
+
+
 def _problems(found: list[Problem], everything: bool) -> Iterator[Block]:
     if not found:
         return
@@ -202,12 +213,15 @@ def _gaps(result: Overview, everything: bool) -> Iterator[Block]:
         yield Line(line.text.removeprefix("gap: "), line.tone, 1)
     skipped = [name for name, state in result.probes.items() if state == "skipped"]
     if skipped:
-        yield Line(f"probes not run: {', '.join(skipped)}", "warn", 1)
+        label = "left out of a brief report" if "brief" in result.probes else "probes not run"
+        yield Line(f"{label}: {', '.join(skipped)}", "warn", 1)
 
 
 def overview(result: Overview, everything: bool = False, trees: bool = False) -> list[Block]:
     blocks: list[Block] = [Heading(f"{result.report}: a scan of {_SOURCES[result.summary.source]}, {result.created}")]
     blocks += _host(result.host)
+    if result.image:
+        blocks += _image(result.image, everything)
     blocks += _problems(result.problems, everything)
     if result.devices:
         blocks += _devices(result.devices)

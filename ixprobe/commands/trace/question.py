@@ -219,9 +219,27 @@ def _python_gaps(report: ReportReader, names: list[str]) -> list[Gap]:
     return gaps + report.not_run("python", "ops")
 
 
+def _unknown(name: str, gap: Gap) -> Trace:
+    return Trace(
+        name=name,
+        leaves=[],
+        tree=[],
+        sources=[],
+        notes=[],
+        gaps=[gap],
+        exit_code=decide(hiding=[gap]).exit_code,
+        problems=[],
+        platform=Fact(None, "not scanned"),
+    )
+
+
 def follow(
     report: ReportReader, name: str, *, everything: bool = False, with_source: bool = False, to: str | None = None
 ) -> Trace:
+    if report.has("brief"):
+        return _unknown(
+            name, Gap("brief", "probe", report.label, "a brief report holds no Python; scan without --brief")
+        )
     for gap in report.not_run("python"):
         raise InputError(f"{report.label}: {gap.reason}, so there is nothing to trace")
     graph = Graph(report)

@@ -80,3 +80,7 @@ driver:
 
 builds:
   is_own_fork: true
+
+# Its toolkit adds only the device nodes, unless it is set up to mount a whole SDK.
+container:
+  may_mount: [libcuda.so*, libixml.so*, libixthunk.so*]

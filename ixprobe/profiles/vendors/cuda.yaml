@@ -147,3 +147,24 @@ builds:
   runtimes: ["11.8", "12.1", "12.4", "12.6", "12.8", "12.9", "13.0"]
   distributions: [nvidia-*]
   wheel_of: {libcudart: runtime, libnvToolsExt: nvtx}
+
+container:
+  capabilities_variable: NVIDIA_DRIVER_CAPABILITIES
+  default_capabilities: [compute, utility]
+  mounts:
+    compute: [
+      libcuda.so*, libcudadebugger.so*, libnvidia-ptxjitcompiler.so*, libnvidia-nvvm*, libnvidia-gpucomp.so*,
+      libnvidia-allocator.so*, libnvidia-opencl.so*, libnvidia-tileiras.so*]
+    utility: [libnvidia-ml.so*, libnvidia-cfg.so*, libnvidia-nscq.so*]
+    video: [libnvcuvid.so*, libnvidia-encode.so*, libnvidia-opticalflow.so*]
+  requirement_prefix: NVIDIA_REQUIRE_
+  requirements_off: NVIDIA_DISABLE_REQUIRE
+  brands:  # a data-centre card answers with either of its two, and NVIDIA's images name both
+    GeForce: [geforce, geforcertx]
+    &data-centre 'Tesla|\b(G?[ABHL]\d{1,3}S?G?|GH200|T4|V100)\b(?<!RTX A\d\d\d)': [tesla, nvidia]
+  forward_driver:
+    files: [/usr/local/cuda*/compat/libcuda.so.*.*, /usr/local/cuda*/compat/lib*/libcuda.so.*.*]
+    cards: *data-centre
+    refusing_cards: GeForce
+    refusal_code: 804
+    outdated_code: 803

@@ -88,7 +88,7 @@ def _sdk_library_dirs(source: Source, roots: list[SdkRoot]) -> list[str]:
 def _interpreter_folders(scan: Scan, python: Interpreter | None) -> dict[str, str]:
     if python is None:
         return {}
-    on_path = interpreter.python_path(scan.environment)
+    on_path = interpreter.python_path(scan.environment, scan.source.absolute)
     folders = dict.fromkeys(python.search_path, "the interpreter's own path")
     return folders | {folder: "PYTHONPATH" for folder in folders if folder in on_path}
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ixprobe.formats.elf.layout import BadElf, Layout
 from ixprobe.report.model import Interpreter
@@ -56,7 +56,15 @@ def _with_pth_folders(source: Source, folders: list[str]) -> Iterator[str]:
                     yield os.path.normpath(os.path.join(folder, line.rstrip()))
 
 
-def _search_path(source: Source, path: str, python: str) -> list[str]:
+def _user_folders(source: Source, python: str) -> list[str]:
+    environment = source.start.environment if source.start else {}
+    if environment.get("PYTHONNOUSERSITE"):
+        return []
+    base = environment.get("PYTHONUSERBASE") or f"{environment.get('HOME', '/root')}/.local"
+    return [f"{base}/lib/{python}/site-packages"]
+
+
+def _search_path(source: Source, path: str, python: str, first: Sequence[str]) -> list[str]:
     prefix = os.path.dirname(os.path.dirname(path))
     base = os.path.dirname(os.path.dirname(source.resolve(path)))
     settings = _text(source, f"{prefix}/pyvenv.cfg")
@@ -64,7 +72,7 @@ def _search_path(source: Source, path: str, python: str) -> list[str]:
     if home:
         base = os.path.dirname(home[1].strip())
     standard = [f"{base}/{lib}/{python}{inner}" for lib in ("lib", "lib64") for inner in ("", "/lib-dynload")]
-    system = [f"/root/.local/lib/{python}/site-packages", *_site_folders(source, base, python)]
+    system = [*_user_folders(source, python), *_site_folders(source, base, python)]
     if not settings:
         packages = system
     elif re.search(r"^include-system-site-packages *= *true", settings, re.MULTILINE | re.IGNORECASE):
@@ -72,12 +80,23 @@ def _search_path(source: Source, path: str, python: str) -> list[str]:
     else:
         packages = _upstream_folders(prefix, python)[::-1]
     folders: dict[str, str] = {}
-    for folder in filter(source.is_dir, (*standard, *_with_pth_folders(source, packages))):
+    for folder in filter(source.is_dir, (*first, *standard, *_with_pth_folders(source, packages))):
         folders.setdefault(source.resolve(folder), folder)
     return list(folders.values())
 
 
-def interpreter_at(source: Source, path: str, why: str) -> Interpreter | None:
+def behind_script(source: Source, path: str) -> str:
+    """The program that a script's first line names; for anything else, the path itself."""
+    try:
+        with source.open(path) as file:
+            line = re.match(r"#!\s*(?:\S*/env\s+)?(\S+)", file.read(256).decode(errors="replace"))
+    except OSError:
+        return path
+    return line[1] if line else path
+
+
+def interpreter_at(source: Source, path: str, why: str, first: Sequence[str]) -> Interpreter | None:
+    """`first` are the folders of PYTHONPATH."""
     if not source.is_file(path):
         return None
     real = source.resolve(path)
@@ -95,6 +114,6 @@ def interpreter_at(source: Source, path: str, why: str) -> Interpreter | None:
         executable=real,
         version=f"3.{named[1]}",
         extension_suffixes=[f".cpython-3{named[1]}-{machine}-linux-gnu.so", ".abi3.so", ".so"],
-        search_path=_search_path(source, path, named[0]),
+        search_path=_search_path(source, path, named[0], first),
         source=why,
     )

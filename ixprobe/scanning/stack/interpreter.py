@@ -7,7 +7,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ixprobe import profiles
@@ -41,9 +41,9 @@ class _Holder:
     packages: list[str]  # those of the stack that it has
 
 
-def python_path(environment: Mapping[str, str]) -> list[str]:
+def python_path(environment: Mapping[str, str], absolute: Callable[[str], str] = os.path.abspath) -> list[str]:
     """PYTHONPATH without its empty entries, which come from `x:$UNSET` and would mean the working directory."""
-    return [os.path.abspath(entry) for entry in environment.get("PYTHONPATH", "").split(":") if entry]
+    return [absolute(entry) for entry in environment.get("PYTHONPATH", "").split(":") if entry]
 
 
 def _is_in_own_environment(command: str) -> bool:
@@ -180,18 +180,50 @@ def _on_host(scan: Scan, chooser: _Chooser) -> Interpreter | None:
     return answer
 
 
+def _at(scan: Scan, path: str, why: str) -> Interpreter | None:
+    first = python_path(scan.environment, scan.source.absolute)
+    return image_python.interpreter_at(scan.source, path, why, first)
+
+
+def _on_images_path(scan: Scan, name: str) -> list[str]:
+    if "/" in name:
+        return [scan.source.absolute(name)]
+    folders = filter(None, scan.environment.get("PATH", "").split(":"))
+    return list(filter(scan.source.is_file, (scan.source.absolute(f"{folder}/{name}") for folder in folders)))
+
+
 def _named_in_image(scan: Scan, named: str) -> Interpreter:
-    python = image_python.interpreter_at(scan.source, os.path.join("/", named), NAMED_INTERPRETER)
+    places = [*_on_images_path(scan, named)[:1], os.path.join("/", named)]
+    python = next(filter(None, (_at(scan, path, NAMED_INTERPRETER) for path in places)), None)
     if python is None:
         raise BadRequest(f"--python {named}: no Python 3 at that path inside the image")
     return python
 
 
+def _started_by_the_image(scan: Scan) -> Iterator[tuple[str, str]]:
+    """The Python that its command names, or that the command's script names in its first line."""
+    for word in scan.source.start.command[:1] if scan.source.start else ():
+        for path in _on_images_path(scan, word)[:1]:
+            program = image_python.behind_script(scan.source, path)
+            if os.path.basename(program).startswith("python"):
+                yield from ((each, "the image's command") for each in _on_images_path(scan, program)[:1])
+    for name in ("python3", "python"):
+        yield from ((path, f"{name} on the image's PATH") for path in _on_images_path(scan, name)[:1])
+
+
 def _in_image(scan: Scan, chooser: _Chooser) -> Interpreter | None:
-    places = dict.fromkeys(path for place in image_python.PLACES for path in scan.source.glob("/", place))
-    found = (image_python.interpreter_at(scan.source, path, "a python3 in the image") for path in places)
-    pythons = list(filter(None, found))
-    return _with_most_of_the_stack(map(chooser.holder, pythons)) or next(iter(pythons), None)
+    """The one that a container would start, unless only another has the stack."""
+    started = list(filter(None, (_at(scan, path, why) for path, why in _started_by_the_image(scan))))
+    places = [
+        *_on_images_path(scan, "python3"),
+        *(path for each in image_python.PLACES for path in scan.source.glob("/", each)),
+    ]
+    others = list(filter(None, (_at(scan, path, "a python3 in the image") for path in dict.fromkeys(places))))
+    for pythons in (started[:1], started, others):
+        found = _with_most_of_the_stack(map(chooser.holder, pythons))
+        if found:
+            return found
+    return next(iter(started + others), None)
 
 
 def find(scan: Scan, sdk_folders: Sequence[str]) -> Interpreter | None:

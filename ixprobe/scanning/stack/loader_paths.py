@@ -1,6 +1,5 @@
 """The machine, and the places where its loader looks."""
 
-import os
 import re
 import struct
 
@@ -8,7 +7,7 @@ from ixprobe.formats.elf.layout import BadElf, Layout
 from ixprobe.formats.elf.search_path import parse_cache
 from ixprobe.report.model import Fact, Loader
 from ixprobe.scanning.scan import Scan
-from ixprobe.scanning.stack import discovery
+from ixprobe.scanning.stack import discovery, entry_script
 from ixprobe.support.errors import describe
 
 _CACHE = "/etc/ld.so.cache"
@@ -33,7 +32,7 @@ def _cache(scan: Scan) -> dict[str, list[str]]:
     if not scan.source.exists(_CACHE):
         return {}
     try:
-        return parse_cache(scan.source.local_file(_CACHE).read_bytes())
+        return parse_cache(scan.source.read_bytes(_CACHE))
     except (OSError, ValueError, struct.error) as error:
         scan.gap("fact", _CACHE, f"could not be read: {describe(error)}")
         return {}
@@ -49,13 +48,15 @@ def _default_folders(scan: Scan) -> list[str]:
 
 
 def _library_path(scan: Scan) -> list[str]:
-    if scan.source.kind == "image":  # an image's ENV is not in its files, and every SDK image sets this
-        return scan.once(discovery.find).library_dirs
+    of_the_sdk = scan.once(discovery.find).library_dirs
+    if scan.source.start is None:  # an image's ENV is not in its files, and every SDK image sets this
+        return of_the_sdk
     variable = scan.environment.get("LD_LIBRARY_PATH")
-    if not variable:
-        return []
     # An empty entry, as `x:$UNSET` leaves one, is the working directory.
-    return list(dict.fromkeys(os.path.abspath(entry) for entry in re.split("[:;]", variable)))
+    folders = [scan.source.absolute(entry) for entry in re.split("[:;]", variable)] if variable else []
+    if entry_script.that_may_set_paths(scan.source):
+        folders += of_the_sdk
+    return list(dict.fromkeys(folders))
 
 
 def _preload(scan: Scan) -> list[str]:

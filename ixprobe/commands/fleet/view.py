@@ -1,0 +1,100 @@
+"""The screen and the page of `fleet`."""
+
+from collections.abc import Iterator
+
+from ixprobe.analysis import identity
+from ixprobe.commands.fleet import traits
+from ixprobe.commands.fleet.question import Difference, Fleet, Group
+from ixprobe.render.document import Block, Heading, Line, Table, Tone, Tree, gap_lines
+from ixprobe.render.fitting import fitted
+from ixprobe.support.text import count, joined, some
+
+_GROUPS_SHOWN, _DIFFERENCES_SHOWN, _HOSTS_SHOWN = 7, 3, 4
+
+
+def _of_library(difference: Difference) -> str:
+    name = difference.name.removeprefix(traits.LIBRARY)
+    if difference.value is None:
+        return f"lacks {name}"
+    if difference.usual is None:
+        return f"also has {name}"
+    return f"{name} has other bytes"
+
+
+def _sentence(difference: Difference) -> str:
+    name, value, usual = difference.name.removeprefix(traits.PACKAGE), difference.value, difference.usual
+    if name.startswith(traits.LIBRARY):
+        return _of_library(difference)
+    if name.startswith(traits.PROBLEM):
+        cause, _, subject = name.removeprefix(traits.PROBLEM).partition(" ")
+        return f"{value}: [{cause}] {subject}" if value else f"is free of the usual [{cause}] {subject}"
+    if name.startswith(traits.GAP):
+        subject = name.removeprefix(traits.GAP)
+        return f"gap: {subject}: {value}" if value else f"is free of the usual gap in {subject}"
+    if value is None:
+        return f"lacks {name} {usual}"
+    if usual is None:
+        return f"also has {name} {value}"
+    return f"{name} {value}, not {usual}"
+
+
+def _verdict(result: Fleet) -> Heading:
+    total = sum(len(group.hosts) for group in result.groups)
+    odd = total - len(result.groups[0].hosts)
+    unread = f"{count(len(result.gaps), 'report')} not read" if result.gaps else None
+    if not odd:
+        return Heading(joined("; ", f"{count(total, 'host')}, all alike", unread), "warn" if unread else "good")
+    told = f"{odd:,} of {total:,} hosts {'differs' if odd == 1 else 'differ'} from the rest"
+    return Heading(joined("; ", told, unread), "bad")
+
+
+def _usual(result: Fleet, everything: bool) -> Iterator[Line]:
+    largest = result.groups[0]
+    known = {name: value for name, value in result.usual.items() if value not in (traits.UNKNOWN, "none")}
+    facts = [known.get("devices"), known.get(identity.SDK)]
+    facts += [f"{name} {known[name]}" for name in (identity.DRIVER, "Python") if name in known]
+    yield from fitted(
+        f"usual ({some(largest.hosts, len(largest.hosts) if everything else 2)}): {joined(', ', *facts)}", "dim"
+    )
+    errors = [problem for problem in largest.problems if problem.severity == "error"]
+    for problem in errors if everything else errors[:1]:
+        yield from fitted(f"all of these have: [{problem.cause}] {problem.summary}", "warn", 1)
+
+
+def _group(group: Group, everything: bool) -> Iterator[Line]:
+    names = some(group.hosts, len(group.hosts) if everything else _HOSTS_SHOWN)
+    shown = group.differences if everything else group.differences[:_DIFFERENCES_SHOWN]
+    sentences = list(map(_sentence, shown))
+    if len(shown) < len(group.differences):
+        sentences.append(f"and {len(group.differences) - len(shown):,} more (--all)")
+    yield from fitted(f"{names}: {'; '.join(sentences)}")
+
+
+def screen(result: Fleet, *, everything: bool) -> list[Block]:
+    others = result.groups[1:]
+    shown = others if everything else others[:_GROUPS_SHOWN]
+    blocks: list[Block] = [_verdict(result), *_usual(result, everything)]
+    blocks += [line for group in shown for line in _group(group, everything)]
+    if len(shown) < len(others):
+        blocks.append(Line(f"and {count(len(others) - len(shown), 'more group')} (--all)", "dim"))
+    return blocks
+
+
+def _section(title: str, group: Group) -> Iterator[Block]:
+    yield Heading(title)
+    if len(group.hosts) > _HOSTS_SHOWN:
+        yield Tree(f"all {len(group.hosts):,} hosts", children=[Tree(", ".join(group.hosts))])
+    for problem in group.problems:
+        tone: Tone = "bad" if problem.severity == "error" else "warn"
+        yield Line(f"{problem.severity}: [{problem.cause}] {problem.summary}", tone)
+
+
+def page(result: Fleet) -> list[Block]:
+    largest, *others = result.groups
+    blocks: list[Block] = [_verdict(result), *gap_lines(result.gaps, most=None)]
+    for group in others:
+        blocks += _section(some(group.hosts, _HOSTS_SHOWN), group)
+        rows = [[each.name, each.value or "none", each.usual or "none"] for each in group.differences]
+        blocks.append(Table(["differs in", "here", "usual"], rows))
+    blocks += _section(f"The usual: {some(largest.hosts, _HOSTS_SHOWN)}", largest)
+    return [*blocks, Table(["fact", "value"], list(result.usual.items()))]

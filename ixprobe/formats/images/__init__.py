@@ -1,0 +1,1 @@
+"""Container images: their tables of contents, their layers, and how layers stack."""

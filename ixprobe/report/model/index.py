@@ -1,0 +1,41 @@
+"""report.yaml, and what every section uses."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ixprobe.findings.gap import Gap
+
+FORMAT_VERSION = 2
+
+
+@dataclass(frozen=True)
+class Fact:
+    """A value and where it came from. Without a value, `source` says why it is unknown."""
+
+    value: str | int | None
+    source: str
+
+
+@dataclass(frozen=True)
+class Summary:
+    source: Literal["host", "image", "files"]
+    paths: list[str]
+    live: bool
+    stack: str | None
+    sdk_version: str | None
+    libraries: int
+    exports: int
+    imports: int
+
+
+@dataclass(frozen=True)
+class Index:
+    """report.yaml"""
+
+    version: int
+    summary: Summary
+    probes: dict[str, Literal["ok", "failed", "skipped", "not-applicable"]]
+    gaps: list[Gap]
+    files: dict[str, str]
+    ixprobe: str
+    created: str  # last and required, so that a cut file is noticed
