@@ -14,6 +14,7 @@ from ixprobe.commands.find import find
 from ixprobe.commands.fleet import fleet
 from ixprobe.commands.init import init
 from ixprobe.commands.probes import list_probes
+from ixprobe.commands.record import record
 from ixprobe.commands.scan import scan
 from ixprobe.commands.show import show
 from ixprobe.commands.trace import trace
@@ -37,6 +38,7 @@ __all__ = [
     "fleet",
     "init",
     "list_probes",
+    "record",
     "scan",
     "show",
     "trace",

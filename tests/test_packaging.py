@@ -13,7 +13,7 @@ from support.tools import PROJECT, cli, run
 
 import ixprobe
 
-COMMANDS = "doctor fleet init scan show find trace check explain diff bind build alltoall probes".split()
+COMMANDS = "doctor record fleet init scan show find trace check explain diff bind build alltoall probes".split()
 
 
 def test_the_readme_shows_real_output(tmp_path):

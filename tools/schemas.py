@@ -4,9 +4,9 @@ import json
 import sys
 from pathlib import Path
 
-from ixprobe.report import model
+from ixprobe.report import model, runs
 from ixprobe.support.records import adapter
 
-for name, kind in {"report": model.Index, **model.SECTIONS}.items():
+for name, kind in {"report": model.Index, "run": runs.Run, **model.SECTIONS}.items():
     schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **adapter(kind).json_schema()}
     Path(sys.argv[1], f"{name}.schema.json").write_text(json.dumps(schema, indent=1, sort_keys=True) + "\n")

@@ -29,7 +29,9 @@ app = typer.Typer(
 for _verb in pkgutil.iter_modules(commands.__path__):
     if _verb.ispkg:
         _cli = importlib.import_module(f"{commands.__name__}.{_verb.name}.cli")
-        app.command(_verb.name)(with_scan_flags(_cli.command) if getattr(_cli, "SCANS", True) else _cli.command)
+        app.command(_verb.name, context_settings=getattr(_cli, "CONTEXT_SETTINGS", None))(
+            with_scan_flags(_cli.command) if getattr(_cli, "SCANS", True) else _cli.command
+        )
 
 
 def _print_version(asked: bool) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ixprobe.report import store
+from ixprobe.report import runs, store
 from ixprobe.report.assumptions import Assumed, assumptions
 from ixprobe.report.reader import INDEX_FILE, ReportReader
 from ixprobe.support import paths
@@ -51,6 +51,8 @@ def open_image(path: Path, options: "Options") -> ReportReader:
 
 def open_any(report: AnyPath | None) -> ReportReader:
     path = locate(report)
+    if runs.looks_like_run(path):
+        raise InputError(f"{path} is a run, and this takes a report; `show`, `diff` and `trace --run` take runs")
     if is_image(path):
         from ixprobe.scanning.scan import Options
 

@@ -312,6 +312,7 @@ class Framework:
     switches: Switches | None = None
     dispatch: Dispatch = field(default_factory=Dispatch)
     wrappers: list[str] = field(default_factory=list)  # modules of one-line calls, which not every platform makes
+    between_devices: list[str] = field(default_factory=list)  # modules whose kernels do no layer's own work
     op_namespaces: list[str] = field(default_factory=list)  # globs on those that its package alone fills
     op_helpers: list[str] = field(default_factory=list)  # functions that register `op_func` as `op_name`
     machine_code: MachineCode = field(default_factory=MachineCode)

@@ -1,10 +1,12 @@
 """The interface between ixprobe and a probe. It is public, so it stays small."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, BinaryIO, Protocol, TypeVar
 
 from ixprobe.findings.gap import GapKind
+from ixprobe.support.secrets import without_secrets
 from ixprobe.support.text import without_colours, without_uuids
 
 PROBE_INTERFACE = 1
@@ -25,7 +27,7 @@ class Outcome:
 
     def why(self) -> str:
         """The failure, with the last thing the program said."""
-        lines = without_colours(self.stderr.strip() or self.stdout.strip()).splitlines()
+        lines = without_secrets(without_colours(self.stderr.strip() or self.stdout.strip()), os.environ).splitlines()
         if not lines:
             return str(self.failure)
         return without_uuids(f"{self.failure}: {lines[-1][:300]}")

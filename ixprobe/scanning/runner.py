@@ -1,6 +1,7 @@
 """From a source to a report: run the probes, and put what they return in place."""
 
 import contextlib
+import os
 import re
 import sys
 from collections.abc import Callable
@@ -16,6 +17,7 @@ from ixprobe.scanning.workers import is_full_disk
 from ixprobe.support import yamlio
 from ixprobe.support.errors import InputError, describe
 from ixprobe.support.scratch import Scratch
+from ixprobe.support.secrets import without_secrets
 
 Condense = Callable[[ReportReader, Path], model.Index]
 
@@ -87,7 +89,7 @@ def _run_probe(installed: registry.InstalledProbe, scan: Scan) -> str:
     except (Exception, SystemExit) as error:
         if isinstance(error, BadRequest) or is_full_disk(error):
             raise
-        scan.gap("probe", name, f"the probe failed: {describe(error)}")
+        scan.gap("probe", name, f"the probe failed: {without_secrets(describe(error), os.environ)}")
         return "failed"
     scan.sections[name] = section
     return "ok"

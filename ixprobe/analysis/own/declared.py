@@ -46,6 +46,8 @@ class _Checker:
 
     def _is_the_stacks(self, function: Function) -> bool:
         outermost = function.scope[:1]
+        if outermost and self._offered.files.world.not_run("elf"):  # any namespace may be
+            return True
         if function.is_c or (outermost and any(each.knows(outermost) for each in self._having_namespaces)):
             return True
         # A vendor's namespace counts also in a release that has nothing in it.
@@ -88,7 +90,15 @@ class _Checker:
             fault = replace(fault, severity="unknown")
         return replace(fault, notes=tuple(notes), advice=advice)
 
-    def _judged(self, function: Function, site: Site) -> Needed:
+    def _lost_scope(self, function: Function, site: Site, unit: Unit) -> list[Gap]:
+        """What did not parse may have opened a namespace, or closed one."""
+        name = function.qualified.rpartition("::")[2]
+        if any(line < function.line for line in unit.unread) and self._exports.holding(f"::{name}("):
+            why = "an export has its name, and its namespace is not certain after a line that does not parse"
+            return [Gap("check", "fact", f"{function.qualified} ({os.path.basename(site.path)}:{site.line})", why)]
+        return []
+
+    def _judged(self, function: Function, site: Site, unit: Unit) -> Needed:
         parameters = self._parameters(function)
         symbol = self._symbol(function, parameters)
         needed = Needed(symbol.name, "unknown", site, mangled=symbol.mangled, returns=function.returns)
@@ -106,6 +116,8 @@ class _Checker:
                 library=export.library.path,
             )
         gaps = self._offered.gaps_hiding(symbol)
+        if not namesakes:
+            gaps += self._lost_scope(function, site, unit)
         if None in answers:
             unresolved = some(sorted({name for each in parameters for name in each.unresolved})) or "a parameter"
             why = f"it exists, but what {unresolved} stands for is not in the named files"
@@ -124,7 +136,7 @@ class _Checker:
             if self._is_defined(function):
                 continue
             if self._is_the_stacks(function):
-                self.found.needed.append(self._judged(function, Site(path, function.line)))
+                self.found.needed.append(self._judged(function, Site(path, function.line), unit))
             else:
                 self.found.outside.add(f"{function.scope[0]}::" if function.scope else "global C++ functions")
 

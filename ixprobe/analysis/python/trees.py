@@ -32,10 +32,11 @@ class Step:
     condition: str | None = None
     note: str | None = None
     children: list["Step"] = field(default_factory=list)
+    ran: bool | None = None
     _definition: Definition | None = None
 
     def label(self) -> str:
-        status = joined(", ", self.status, "guarded" if self.guarded else None)
+        status = joined(", ", self.status, "guarded" if self.guarded else None, "ran" if self.ran else None)
         return joined(" ", self.name, status and f"[{status}]", self.note)
 
     def lines(self, depth: int = 0) -> Iterator[str]:

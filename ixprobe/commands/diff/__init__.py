@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ixprobe.support.arguments import listed
+from ixprobe.support.errors import InputError
 from ixprobe.support.paths import AnyPath
 
 if TYPE_CHECKING:
@@ -24,11 +25,18 @@ def diff(
     platform: str | None = None,
     assume: Assumed = (),
 ) -> Diff:
-    """What changed between two reports. `used_by` and `manifest` narrow the verdict to what is imported or bound."""
+    """What changed between two reports or runs. `used_by` and `manifest` narrow the verdict to what is imported or bound."""
     from ixprobe.commands import opening
     from ixprobe.commands.diff.question import diff_reports
     from ixprobe.commands.ignoring import read_rules
+    from ixprobe.report import runs
 
+    if runs.looks_like_run(Path(old)) or runs.looks_like_run(Path(new)):
+        from ixprobe.commands.diff.runs import diff_runs
+
+        if used_by or manifest or ignore:
+            raise InputError("two runs are compared whole, so --used-by, --manifest and --ignore do not apply")
+        return diff_runs(runs.read(Path(old)), runs.read(Path(new)), labels=(str(old), str(new)))
     rules = read_rules(ignore)
     before, after = (opening.assuming(each, platform, assume) for each in opening.open_pair(old, new))
     if not used_by and not manifest:
@@ -37,8 +45,12 @@ def diff(
     from ixprobe.commands.diff.use import Use
 
     use = Use()
-    if used_by:
-        use.add_code([str(path) for path in listed(used_by)], before, after)
+    given = [Path(path) for path in listed(used_by)]
+    code = [str(path) for path in given if not runs.looks_like_run(path)]
+    for path in filter(runs.looks_like_run, given):
+        use.add_run(runs.read(path), before)
+    if code:
+        use.add_code(code, before, after)
     if manifest:
         use.add_manifest(Path(manifest), before, after)
     return diff_reports(before, after, use=use, rules=rules)

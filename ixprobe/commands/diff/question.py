@@ -90,7 +90,7 @@ def diff_reports(old: ReportReader, new: ReportReader, use: "Use | None" = None,
         use.breaking_names = {
             name for each in errors for name in (each.name, *(pair.wanted for pair in each.comparisons))
         }
-        changes = [change for change in map(use.narrowed, changes) if change.used or not source]
+        changes = [change for change in map(use.narrowed, changes) if change.used or not use.lists_only_what_is_used]
     changes, idle_rules = _accept(changes, rules)
 
     risky = [each for each in comparison.not_compared if each.could_hide_a_break]
@@ -104,7 +104,7 @@ def diff_reports(old: ReportReader, new: ReportReader, use: "Use | None" = None,
     not_compared = [each.gap for each in (*risky, *comparison.not_compared)]
     unread = [gap for report in (old, new) for gap in report.gaps("library", "partial", "module", "compiled", "ops")]
     reasons = {each.reason for each in of_source.ignored}
-    if source:  # the others cannot touch it
+    if use and use.lists_only_what_is_used:  # the others cannot touch it
         not_compared, unread = [], []
     return Diff(
         old=old.label,

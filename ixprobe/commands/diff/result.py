@@ -29,6 +29,13 @@ class Rebinding:
 
 
 @dataclass(frozen=True)
+class TimeChange:
+    name: str  # an op, or a kernel outside any
+    old_us: float
+    new_us: float
+
+
+@dataclass(frozen=True)
 class Diff:
     old: str
     new: str
@@ -42,3 +49,5 @@ class Diff:
     problems: list[Problem]  # of the --used-by files
     broken_before: list[Problem] = field(default_factory=list)  # those of their source that OLD has too
     ignored: list[Ignored] = field(default_factory=list)
+    device_time: list[TimeChange] = field(default_factory=list)  # of two runs; the greatest change first
+    _is_of_runs: bool = False

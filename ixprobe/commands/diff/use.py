@@ -16,7 +16,7 @@ from ixprobe.analysis.loader.files import Files
 from ixprobe.analysis.loader.objects import Object
 from ixprobe.analysis.own import code
 from ixprobe.commands import opening
-from ixprobe.commands.diff import source_use
+from ixprobe.commands.diff import run_use, source_use
 from ixprobe.commands.diff.comparing import facts
 from ixprobe.commands.diff.comparing.changes import Change, NotCompared
 from ixprobe.commands.diff.comparing.matching import Pair, identity
@@ -25,6 +25,7 @@ from ixprobe.findings.gap import Gap
 from ixprobe.findings.problem import Fault
 from ixprobe.formats.records import Symbol
 from ixprobe.report.reader import ReportReader
+from ixprobe.report.runs import Run
 from ixprobe.support.errors import InputError
 
 
@@ -49,6 +50,7 @@ class Use:
         self.source: source_use.Breakage | None = None
         self.breaking_names: set[str] = set()  # those of its names whose problem is an error, and is not accepted
         self._names: set[str] = set()
+        self._ran: set[str] = set()
         self._in_doubt: dict[str, Gap] = {}
         self._libraries: set[str] = set()  # by identity
         self._needed: set[str] = set()  # by file name
@@ -100,6 +102,11 @@ class Use:
         else:
             self._names.add(symbol.mangled or symbol.name)
 
+    def add_run(self, run: Run, old: ReportReader) -> None:
+        self._ran |= run_use.names(run, old)
+        self._libraries.update(identity(path) for process in run.processes for path in process.libraries)
+        self._names.update((facts.MACHINE, facts.PYTHON, *facts.DEVICE_FACTS))
+
     def add_manifest(self, path: Path, old: ReportReader, new: ReportReader) -> None:
         manifest = read_manifest(path)
         chosen_in_new = choose_kernels(manifest, new).kernels
@@ -111,6 +118,10 @@ class Use:
                 self._libraries.add(identity(before.library))
             if (before.status, before.candidate, before.mangled) != (after.status, after.candidate, after.mangled):
                 self.bindings.append(Rebinding(kernel, before, after, breaking=_is_worse(before, after)))
+
+    @property
+    def lists_only_what_is_used(self) -> bool:
+        return bool(self.source or self._ran)
 
     def renamed(self, matched: list[Pair]) -> Iterator[Change]:
         """Without a soname, a library is needed by its file name."""
@@ -130,6 +141,8 @@ class Use:
     def _is_used(self, change: Change) -> bool:
         if change.kind == "library":
             return identity(change.name) in self._libraries
+        if self._ran and run_use.touches(change, self._ran):
+            return True
         return change.name in self._names or (change.kind == "symbol" and not self._names.isdisjoint(change.old))
 
     def narrowed(self, change: Change) -> Change:
@@ -147,6 +160,8 @@ class Use:
         return [self._in_doubt[name] for name in gone if name in self._in_doubt]
 
     def hangs_on(self, skipped: NotCompared) -> bool:
+        if skipped.gap.subject in self._ran or (self._ran and skipped.is_a_whole_probe):
+            return True
         if skipped.library:
             return identity(skipped.library) in self._libraries
         return skipped.gap.probe == "elf"

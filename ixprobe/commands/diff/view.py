@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, get_args
 
 from ixprobe.commands.diff.comparing.changes import Change, Direction
 from ixprobe.commands.diff.result import Diff
+from ixprobe.commands.record.view import duration
 from ixprobe.findings import verdict
 from ixprobe.formats.cxx.names import split
 from ixprobe.formats.cxx.spelling import short
 from ixprobe.render import page, problems
 from ixprobe.render.document import Block, Heading, Line, Table, gap_lines
+from ixprobe.render.fitting import fitted
 from ixprobe.support.text import count, joined
 
 if TYPE_CHECKING:
@@ -91,6 +93,19 @@ def _problems(result: Diff, most: int | None) -> list[Block]:
     return problems.in_full(result.problems)
 
 
+def _device_time(result: Diff, most: int | None) -> Iterator[Block]:
+    times = result.device_time
+    if not times:
+        return
+    yield Heading(
+        f"Device time: {duration(sum(each.old_us for each in times))} -> {duration(sum(each.new_us for each in times))}"
+    )
+    for each in times[:most]:
+        yield from fitted(
+            f"{duration(each.old_us)} -> {duration(each.new_us)}: {short(each.name)}", indent=1, most=most and 1
+        )
+
+
 def summary(result: Diff, most: int | None = None) -> list[Block]:
     blocks: list[Block] = [_verdict(result)]
     blocks += [Line(f"{cause}: {count(number, 'symbol')}", "warn", 1) for cause, number in result.headlines.items()]
@@ -99,6 +114,7 @@ def summary(result: Diff, most: int | None = None) -> list[Block]:
             Line(f"{count(len(result.broken_before), 'more problem')} from before, which `check` lists", "dim", 1)
         )
     blocks += _problems(result, most)
+    blocks += _device_time(result, most)
     if result.bindings:
         blocks.append(Heading("Bindings that would change"))
     for each in result.bindings:

@@ -7,13 +7,22 @@ from typing import TYPE_CHECKING
 from ixprobe.support.paths import AnyPath
 
 if TYPE_CHECKING:
+    from ixprobe.commands.record.summary import RunOverview
     from ixprobe.commands.show.question import Overview
     from ixprobe.report.assumptions import Assumed
 
 
-def show(report: AnyPath | None = None, *, platform: str | None = None, assume: Assumed = ()) -> Overview:
-    """What a report holds, in brief."""
+def show(report: AnyPath | None = None, *, platform: str | None = None, assume: Assumed = ()) -> Overview | RunOverview:
+    """What a report or a run holds, in brief."""
     from ixprobe.commands import opening
+    from ixprobe.report import runs
+
+    path = opening.locate(report)
+    if runs.looks_like_run(path):
+        from ixprobe.commands.record import summary
+
+        return summary.overview(runs.read(path), str(path))
+
     from ixprobe.commands.show.question import overview
 
-    return overview(opening.assuming(opening.open_any(report), platform, assume))
+    return overview(opening.assuming(opening.open_any(path), platform, assume))

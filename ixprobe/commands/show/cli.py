@@ -8,6 +8,7 @@ import typer
 from ixprobe.commands import common
 from ixprobe.commands import show as verb
 from ixprobe.commands.common import AllOption, AssumeOption, PageFormat, PageFormatOption, PlatformOption, ReportOption
+from ixprobe.render.document import Block
 
 
 def command(
@@ -18,15 +19,24 @@ def command(
     assume: AssumeOption = None,
     form: PageFormatOption = PageFormat.text,
 ) -> None:
-    """Sum up a report on one screen.
+    """Sum up a report or a run on one screen.
 
     Example: ixprobe show reports/examples/miniature-3.2.3
     """
+    from ixprobe.commands.record import view as run_view
+    from ixprobe.commands.record.summary import RunOverview
     from ixprobe.commands.show import view
     from ixprobe.render import page
 
-    result = verb.show(common.named_report(named or report), platform=platform, assume=assume or ())
+    path = common.named_report(named or report)
+    result = verb.show(path, platform=platform, assume=assume or ())
+
+    def blocks() -> list[Block]:
+        if isinstance(result, RunOverview):
+            return run_view.screen(result, everything=everything or form == "html")
+        return view.overview(result, everything or form == "html", trees=form != "text")
+
     if form == "html":
-        sys.stdout.write(page.render(f"ixprobe: {result.report}", view.overview(result, True, trees=True)))
+        sys.stdout.write(page.render(f"ixprobe: {path}", blocks()))
     else:
-        common.answer(result, form, lambda: view.overview(result, everything, form == "markdown"), gaps=False)
+        common.answer(result, form, blocks, gaps=False)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ixprobe.support.paths import AnyPath
@@ -20,10 +21,15 @@ def trace(
     to: str | None = None,
     platform: str | None = None,
     assume: Assumed = (),
+    run: AnyPath | None = None,
 ) -> Trace:
     """Where a function, class or module ends up. `everything` keeps the branches of `tree` that reach no kernel."""
     from ixprobe.commands import opening
     from ixprobe.commands.trace.question import follow
+    from ixprobe.commands.trace.with_run import held_against
+    from ixprobe.report import runs
 
+    recorded = runs.read(Path(run)) if run else None
     opened = opening.assuming(opening.open_any(report), platform, assume)
-    return follow(opened, name, everything=everything, with_source=source, to=to)
+    traced = follow(opened, name, everything=everything, with_source=source, to=to)
+    return held_against(traced, recorded, add_ends=to is None) if recorded else traced

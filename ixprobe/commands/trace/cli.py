@@ -24,6 +24,7 @@ def command(
     source: Annotated[bool, typer.Option("--source", help="Print the functions on the chain.")] = False,
     everything: Annotated[bool, typer.Option("--all", help="The whole tree.")] = False,
     to: Annotated[str | None, typer.Option(metavar="GLOB", help="Only the ways to ends or kernels so named.")] = None,
+    run: Annotated[str | None, typer.Option(metavar="FILE", help="Mark the way that this run took.")] = None,
     platform: PlatformOption = None,
     assume: AssumeOption = None,
     form: Annotated[TraceFormat, typer.Option("--format", help="Text, JSON or a Mermaid chart.")] = TraceFormat.text,
@@ -40,6 +41,7 @@ def command(
         everything=everything or form == "json",
         source=source,
         to=to,
+        run=run,
         platform=platform,
         assume=assume or (),
     )

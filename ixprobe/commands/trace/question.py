@@ -15,7 +15,7 @@ from ixprobe.analysis.python.chains import Way
 from ixprobe.analysis.python.ends import Leaf
 from ixprobe.analysis.python.graph import Graph
 from ixprobe.analysis.python.trees import Step
-from ixprobe.analysis.python.values import External, Maybe, Missing, Unresolved
+from ixprobe.analysis.python.values import Class, External, Maybe, Missing, Unresolved
 from ixprobe.analysis.reach import Reach, Reached
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.problem import Problem
@@ -46,6 +46,8 @@ class TraceLeaf:
     way: list[str]  # the functions on the shortest one
     conditions: list[str]  # those on it that are open
     calls: list[str]  # for a package that was not scanned, the names in it
+    ran: bool | None = None  # None without a run
+    only_in_run: bool = False
     _weight: str = ""
 
 
@@ -68,6 +70,9 @@ class Trace:
     exit_code: int
     problems: list[Problem]
     platform: Fact
+    _roots: tuple[str, ...] = ()  # the functions at which it starts
+    _class: str | None = None  # whose methods those are
+    _hiding: tuple[Gap, ...] = ()
 
 
 def _exists(found: list[Maybe], name: str) -> bool:
@@ -219,6 +224,12 @@ def _python_gaps(report: ReportReader, names: list[str]) -> list[Gap]:
     return gaps + report.not_run("python", "ops")
 
 
+def _class_of(graph: Graph, name: str) -> str | None:
+    """The class that is named, or whose method is."""
+    found = (each.value for dotted in (name, name.rpartition(".")[0]) if "." in dotted for each in graph.named(dotted))
+    return next((value.definition.name for value in found if isinstance(value, Class)), None)
+
+
 def _unknown(name: str, gap: Gap) -> Trace:
     return Trace(
         name=name,
@@ -228,6 +239,7 @@ def _unknown(name: str, gap: Gap) -> Trace:
         notes=[],
         gaps=[gap],
         exit_code=decide(hiding=[gap]).exit_code,
+        _hiding=(gap,),
         problems=[],
         platform=Fact(None, "not scanned"),
     )
@@ -272,4 +284,7 @@ def follow(
         exit_code=decide(judgement.faults, hiding=judgement.hiding).exit_code,
         problems=packages.root_problems(report, judgement.faults),
         platform=graph.resolver.setting.platform,
+        _roots=tuple(edge.target.definition.name for edge in traced.roots if edge.target.definition),
+        _class=_class_of(graph, full_name),
+        _hiding=tuple(judgement.hiding),
     )

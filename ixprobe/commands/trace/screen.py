@@ -26,6 +26,7 @@ _TITLES = {
     "python": "Python",
 }
 _TONES: dict[str, Tone] = {"Broken": "bad", "Unknown": "warn", "Stubs": "warn", "Python": "plain", "Guarded": "warn"}
+_RAN = "Ran"
 _LAST = ("Triton", "Python", "Guarded", "Stubs", "Unknown")
 _WORDS: dict[int, tuple[str, Tone]] = {
     verdicts.OK.exit_code: ("Ok", "good"),
@@ -42,6 +43,9 @@ def _notable(result: Trace) -> list[TraceLeaf]:
     """Helpers that reach no kernel count only where nothing does."""
     working = [leaf for leaf in result.leaves if not leaf.ruled_out and leaf._weight not in ("minor", "framework")]
     has_kernels = any(leaf.status in ("native", "triton") for leaf in working)
+    if any(leaf.ran for leaf in working):  # then the fallback that ran counts, if no kernel did
+        has_kernels = any(leaf.ran and leaf.status in ("native", "triton") for leaf in working)
+        working = [leaf for leaf in working if leaf.ran or leaf.status not in ("python", "stub")]
     kept = [leaf for leaf in working if not (has_kernels and leaf.status in ("python", "stub"))]
     return list({(leaf.name, leaf.status): leaf for leaf in reversed(kept)}.values())[::-1]
 
@@ -77,6 +81,8 @@ def _problems(problems: list[Problem]) -> list[Line]:
 
 
 def _title(leaf: TraceLeaf) -> str:
+    if leaf.ran and leaf.status not in ("missing", "mismatch"):
+        return _RAN
     if leaf.status in ("missing", "mismatch") and leaf.guarded:
         return "Guarded"
     return _TITLES.get(leaf.status) or os.path.basename(leaf.library or "torch")
@@ -105,7 +111,7 @@ def _way(leaf: TraceLeaf, room: int) -> str:
 
 def _in_full(leaf: TraceLeaf, tone: Tone, *, is_whole: bool) -> list[Line]:
     told = [*map(_reached, leaf.reaches)] or [split(leaf.symbol).qualified for _ in filter(None, [leaf.symbol])]
-    status = f"[{leaf.status}]" if leaf.status in ("missing", "mismatch") else None
+    status = f"[{leaf.status}]" if leaf.ran or leaf.status in ("missing", "mismatch") else None
     head = joined(" ", _name(leaf), status, f"-> {some(told, _REACHED_SHOWN)}" if told else None)
     most = None if is_whole else 1
     lines = fitted(joined(": ", head, leaf.detail), tone, 1, most=None if is_whole else 2)
@@ -136,7 +142,9 @@ def _groups(leaves: list[TraceLeaf], room: int) -> Iterator[Line]:
     groups = defaultdict(list)
     for leaf in sorted(leaves, key=lambda leaf: (len(leaf.conditions), len(leaf.way))):
         groups[_title(leaf)].append(leaf)
-    titles = sorted(groups, key=lambda title: (title != "Broken", title in _LAST and _LAST.index(title) + 1))
+    titles = sorted(
+        groups, key=lambda title: (title != "Broken", title != _RAN, title in _LAST and _LAST.index(title) + 1)
+    )
     titles = titles[: room // 2]
     # The smallest go first, so that what they do not need is left to the larger ones.
     shown: dict[str, list[Line]] = {}

@@ -20,6 +20,7 @@ entry_points:
   - [vllm.model_executor.layers.linear.ColumnParallelLinear.forward]
   - [vllm.model_executor.layers.linear.RowParallelLinear.forward]
 wrappers: [vllm._custom_ops]
+between_devices: [vllm.distributed]
 
 op_namespaces: [_C, _C_*, _moe_C]
 op_helpers: [direct_register_custom_op]

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import re
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,6 +14,7 @@ from ixprobe.scanning.scan import Focus, Scan
 from ixprobe.scanning.stack import discovery, python_files
 from ixprobe.support import paths
 from ixprobe.support.scratch import Scratch
+from ixprobe.support.secrets import without_secrets
 from ixprobe.support.text import version_key, without_colours, without_uuids
 
 _OLDEST = (3, 8)
@@ -101,7 +103,7 @@ def _steps(scan: Scan) -> list[str]:
 
 
 def _reason(text: str) -> str:
-    return without_uuids(" ".join(without_colours(text).split())[:1500])
+    return without_uuids(" ".join(without_secrets(without_colours(text), os.environ).split())[:1500])
 
 
 def _run_child(scan: Scan, steps: list[str], imports: Imports) -> str | None:

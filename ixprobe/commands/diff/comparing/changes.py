@@ -58,6 +58,7 @@ class NotCompared:
     gap: Gap
     could_hide_a_break: bool  # OLD has it, and NEW was not read there
     library: str | None = None
+    is_a_whole_probe: bool = False
 
 
 def unread(why: str, subject: str = "") -> Unknown:
@@ -101,6 +102,7 @@ class Comparison:
                 continue
             if having.has(probe):
                 self.skip(probe, f"the {probe} section", lacking=lacking, why="that probe gave no result")
+                self.not_compared[-1] = replace(self.not_compared[-1], is_a_whole_probe=True)
             return False
         return True
 

@@ -1,0 +1,37 @@
+"""What a run comes to."""
+
+from dataclasses import dataclass, field
+
+from ixprobe.analysis.ran import work
+from ixprobe.analysis.ran.work import Work
+from ixprobe.findings.gap import Gap
+from ixprobe.findings.problem import Problem
+from ixprobe.findings.verdict import OK
+from ixprobe.report import runs
+
+
+@dataclass(frozen=True)
+class RunOverview:
+    run: str
+    program: str
+    program_exit_code: int
+    fallbacks: list[runs.Fallback]
+    work: list[Work]
+    failed_imports: list[runs.FailedImport]
+    processes: list[runs.Process]
+    gaps: list[Gap]
+    problems: list[Problem] = field(default_factory=list)  # a fallback is a fact, and no fault of the stack
+    exit_code: int = OK.exit_code
+
+
+def overview(run: runs.Run, label: str) -> RunOverview:
+    return RunOverview(
+        run=label,
+        program=run.program,
+        program_exit_code=run.exit_code,
+        fallbacks=run.fallbacks,
+        work=work.of_run(run),
+        failed_imports=list(dict.fromkeys(each for process in run.processes for each in process.failed_imports)),
+        processes=run.processes,
+        gaps=run.gaps,
+    )
