@@ -32,7 +32,8 @@ FOR_MACHINE ?= x86_64
 bundle: $(VENV)/.installed-dev
 	$(BIN)/python tools/bundle.py $(FOR_PYTHON) $(FOR_MACHINE) dist
 
-stacks: $(TORCH)/.installed $(TORCH_CUDA)/.installed .stacks/wheels/.fetched .stacks/modules/.fetched
+stacks: $(TORCH)/.installed $(TORCH_CUDA)/.installed $(TORCH)-3.10/.installed $(TORCH)-3.12/.installed \
+  .stacks/wheels/.fetched .stacks/modules/.fetched
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -46,6 +47,12 @@ $(VENV)/.installed-dev: $(VENV)/.installed
 $(TORCH)/.installed:
 	$(PYTHON) -m venv $(TORCH)
 	$(TORCH)/bin/pip install -q torch==2.13.0 numpy ninja
+	@touch $@
+
+# `record` has one hook for Python 3.10 and 3.11, and another from 3.12 on.
+$(TORCH)-%/.installed:
+	$$(tools/find_python.sh $*) -m venv $(@D)
+	$(@D)/bin/pip install -q torch==2.13.0 numpy
 	@touch $@
 
 $(TORCH_CUDA)/.installed:

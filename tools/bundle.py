@@ -27,6 +27,8 @@ def main():
     for_pip = [f"--platform={tag}_{given.machine}" for tag in tags] + [f"--python-version={given.python}"]
     # pip judges `python_version` markers by its own Python, so what older ones need is named here.
     for_pip += ["--only-binary=:all:", "--no-compile", "-q", f"{PROJECT}[parquet]", "typing-extensions"]
+    if given.python != "3.14":
+        for_pip.append("backports.zstd")
     with tempfile.TemporaryDirectory() as folder:
         guard = Path(folder, "guard.py")
         guard.write_text(GUARD.format(python=given.python, machine=given.machine))

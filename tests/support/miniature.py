@@ -2,13 +2,12 @@
 
 import shutil
 import sys
-import sysconfig
 from pathlib import Path
 
 import pybind11
 
 from support import fatbins
-from support.tools import PROJECT, cli, library, write_files
+from support.tools import PROJECT, cli, library, run, write_files
 
 SOURCES = PROJECT / "tests" / "miniature"
 VERSIONS = {3: "3.2.3", 4: "4.4.0"}
@@ -26,7 +25,14 @@ def packages_of(root):
     return root / "lib64/python3/dist-packages"
 
 
-def build(folder, edition):
+def _module_for(python, stem):
+    """Its file, and the flags for its headers."""
+    asking = "import sysconfig as s; print(s.get_config_var('EXT_SUFFIX')); print(s.get_path('include'))"
+    suffix, headers = run(python, "-c", asking).splitlines()
+    return stem.with_name(stem.name + suffix), (f"-I{pybind11.get_include()}", f"-I{headers}")
+
+
+def build(folder, edition, python=sys.executable):
     """Returns the root, which `folder/corex` links to."""
     version = VERSIONS[edition]
     root = folder / f"corex-{version}"
@@ -49,10 +55,7 @@ def build(folder, edition):
     code = fatbins.container(fatbins.entry(fatbins.device_elf(f"1-{edition - 3}-0", kernels)))
     flags = ("-Wl,-soname,libixformer.so", "-Wl,-rpath,$ORIGIN/../../..", cuinfer)
     ixformer = native(site / "ixformer/libixformer.so", "ixformer.cpp", *flags, extra=fatbins.embedding(code))
-    module = (
-        site / "ixformer" / (("_ixformer_torch" if edition == 3 else "_C") + sysconfig.get_config_var("EXT_SUFFIX"))
-    )
-    includes = (f"-I{pybind11.get_include()}", f"-I{sysconfig.get_path('include')}")
+    module, includes = _module_for(python, site / "ixformer" / ("_ixformer_torch" if edition == 3 else "_C"))
     native(module, "module.cpp", *includes, "-fvisibility-inlines-hidden", "-O1", "-s", "-Wl,-rpath,$ORIGIN", ixformer)
 
     metadata = {

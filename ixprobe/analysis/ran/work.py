@@ -73,7 +73,7 @@ def coverage_gaps(run: Run, *, with_kernels: bool) -> list[Gap]:
     profiled = [process for process in run.processes if process.profile]
     if not with_kernels:
         reasons.append("torch's profiler was not asked for, so torch's own ops and all kernels are not listed")
-    elif run.processes and not profiled:
+    elif run.processes and not profiled and not any(gap.kind == "ops" for gap in run.gaps):
         reasons.append("torch's profiler ran in no process, so torch's own ops and all kernels are not listed")
     for process in profiled:
         assert process.profile

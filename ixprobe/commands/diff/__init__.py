@@ -25,7 +25,7 @@ def diff(
     platform: str | None = None,
     assume: Assumed = (),
 ) -> Diff:
-    """What changed between two reports or runs. `used_by` and `manifest` narrow the verdict to what is imported or bound."""
+    """What changed between two reports or runs. `used_by` and `manifest` narrow the verdict to what is used."""
     from ixprobe.commands import opening
     from ixprobe.commands.diff.question import diff_reports
     from ixprobe.commands.ignoring import read_rules

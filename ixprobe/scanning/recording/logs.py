@@ -18,6 +18,7 @@ from ixprobe.support import paths
 from ixprobe.support.secrets import without_secrets
 
 _LONGEST_ERROR = 300
+_NO_TOTALS: Any = ({}, {}, 0, 0)
 _NO_PYTHON = "no Python process was seen; one that is started with -I, -E or -S, or in a container, is not recorded"
 
 
@@ -93,7 +94,7 @@ class _Log:
 
     def _profiled(self, process: runs.Process) -> runs.Process:
         builtin = profiles.tensor_library().builtin_op_namespaces
-        counts, kernels, seconds, of_seconds = next(_literals(self._path.with_suffix(".totals")), ({}, {}, 0, 0))
+        counts, kernels, seconds, of_seconds = next(_literals(self._path.with_suffix(".totals")), _NO_TOTALS)
         compiled = {
             name for name, is_compiled in self.rows["op"] if is_compiled and name.partition("::")[0] not in builtin
         }
@@ -143,9 +144,11 @@ def read(folder: Path, libraries: dict[str, set[str]]) -> Recorded:
         _add(recorded.processes, log.process(libraries.get(path.stem, set())))
         recorded.packages |= dict(log.packages())
         reasons += [values[0] for values in log.rows["gap"]]
+        recorded.gaps += [Gap("record", "ops", "ops and kernels", values[0]) for values in log.rows["unprofiled"]]
     if (folder / "too-old").exists():
         reasons.append("a Python older than 3.10 ran, and was not recorded")
     elif not recorded.processes:
         reasons.append(_NO_PYTHON)
-    recorded.gaps = [Gap("record", "fact", "the run", reason) for reason in dict.fromkeys(reasons)]
+    of_the_run = [Gap("record", "fact", "the run", reason) for reason in reasons]
+    recorded.gaps = list(dict.fromkeys(of_the_run + recorded.gaps))
     return recorded

@@ -46,7 +46,7 @@ def prepare(folder: Path, packages: Sequence[str], *, with_kernels: bool) -> Non
 
 
 class _Relay:
-    """A signal to our whole group, as from a terminal, has reached the command already. A witness in the group tells."""
+    """A signal to our whole group, as from a terminal, has reached the command too. A witness in the group tells."""
 
     def __init__(self) -> None:
         self.pending: list[int] = []

@@ -45,6 +45,7 @@ class Profiler:
             ("torch.cuda", "_lazy_init"): self._device_starts,
             ("torch.autograd.profiler", "_prepare_trace"): self._give_way,
             ("importlib._bootstrap", "_find_and_load"): self._importing,
+            ("_frozen_importlib", "_find_and_load"): self._importing,  # its name until importlib is imported
         }
         self._reset()
 
@@ -65,7 +66,7 @@ class Profiler:
 
     def _turn_off(self, why: str) -> None:
         self._is_off, self.is_due = True, False
-        self._log.once("gap", why)
+        self._log.once("unprofiled", why)
 
     def _may_use_a_device(self) -> bool:
         """Then starting the profiler would start the driver, after which a forked child cannot use it."""

@@ -55,6 +55,7 @@ class Sightings:
             ("torch._ops", "__call__"): self._op,
             ("triton.runtime.jit", "run"): self._triton,
             ("importlib._bootstrap_external", "exec_module"): self._module_loaded,
+            ("_frozen_importlib_external", "exec_module"): self._module_loaded,
             ("multiprocessing.util", "_exit_function"): self._ending,
             **self.profiler.watched,
         }
@@ -182,11 +183,19 @@ class Sightings:
         self._launches.add(key)
         return True
 
+    def _is_a_strangers_import(self, frame: FrameType | None) -> bool:
+        """Packages ask their own ops for a version as they load, which is no part of the work."""
+        while frame and id(frame.f_code) not in self.functions:
+            if frame.f_code.co_filename.startswith("<frozen importlib"):
+                return True
+            frame = frame.f_back
+        return False
+
     def _op(self, frame: FrameType) -> bool:
         if not self._is_first_launch(frame, names.receiver(frame)):
             return False
         op = self._op_in(frame)
-        if op:
+        if op and not self._is_a_strangers_import(frame):
             if self.log.once("op", op, names.is_defined_by_compiled_code(op)):
                 self.profiler.news()
             self.called(frame.f_back, op)

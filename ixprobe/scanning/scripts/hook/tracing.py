@@ -38,7 +38,7 @@ class Events:
 
         # This runs for every call in the program, so it does no more than it must.
         def on_call(frame: FrameType, event: str, argument: object) -> Any:
-            tracer = quiet(id(frame.f_code), started)
+            tracer: Any = quiet(id(frame.f_code), started)
             return started(frame) if tracer is started else tracer
 
         return on_call
