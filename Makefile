@@ -33,7 +33,7 @@ bundle: $(VENV)/.installed-dev
 	$(BIN)/python tools/bundle.py $(FOR_PYTHON) $(FOR_MACHINE) dist
 
 stacks: $(TORCH)/.installed $(TORCH_CUDA)/.installed $(TORCH)-3.10/.installed $(TORCH)-3.12/.installed \
-  .stacks/wheels/.fetched .stacks/modules/.fetched
+  .stacks/wheels/.fetched .stacks/modules/.fetched .stacks/rocm/.fetched
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -65,6 +65,13 @@ $(TORCH_CUDA)/.installed:
 	for version in 0.6.3.post1 0.8.5.post1 0.17.0 0.23.0 0.35.0; do \
 	  $(TORCH)/bin/pip download -q --no-deps --only-binary :all: -d $(@D) vllm==$$version || exit; done
 	$(TORCH)/bin/pip download -q --no-deps --only-binary :all: -d $(@D) vllm_ascend==0.23.0
+	@touch $@
+
+# Real HIP device code.
+.stacks/rocm/.fetched: | $(TORCH)/.installed
+	$(TORCH)/bin/pip download -q --no-deps --only-binary :all: -d $(@D) bitsandbytes==0.50.2
+	$(TORCH)/bin/pip download -q --no-deps --only-binary :all: -d $(@D) --python-version 3.12 jax-rocm7-plugin==0.12.0
+	$(TORCH)/bin/pip download -q --no-deps --only-binary :all: -d $(@D) --python-version 3.11 jax-rocm60-plugin==0.5.0
 	@touch $@
 
 # Older pybind11 to compile with, and real compiled modules to read.

@@ -16,6 +16,7 @@ from ixprobe.commands.init import init
 from ixprobe.commands.probes import list_probes
 from ixprobe.commands.record import record
 from ixprobe.commands.scan import scan
+from ixprobe.commands.settings import settings
 from ixprobe.commands.show import show
 from ixprobe.commands.trace import trace
 from ixprobe.scanning.probe import Probe, ProbeContext
@@ -40,6 +41,7 @@ __all__ = [
     "list_probes",
     "record",
     "scan",
+    "settings",
     "show",
     "trace",
 ]

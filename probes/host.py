@@ -73,6 +73,7 @@ def run(context: ProbeContext) -> Host | None:
     ground = Groundwork(context)
     _note_missing_stack(context)
     allowed = [*_VARIABLES, *(name for vendor in profiles.vendors() for name in vendor.roots.variables)]
+    allowed += [vendor.devices.override.variable for vendor in profiles.vendors() if vendor.devices.override]
     return Host(
         os=_os(context),
         machine=ground.machine,

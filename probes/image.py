@@ -17,10 +17,10 @@ _REQUIREMENT = re.compile(r"(?:[\s,]*[a-z_-]+[<>=!]{1,2}[\w.]{1,20})+[\s,]*")
 
 
 def _vendors(ground: Groundwork) -> list[Vendor]:
-    """A stack that poses as another gets nothing from that one's runtime."""
+    """An image gets only what its own stack's runtime brings. One without a stack may choose by a variable."""
     stack = ground.report_so_far().index.summary.stack
-    forks = [each for each in profiles.vendors() if each.name == stack and each.builds.is_own_fork]
-    return forks or [each for each in profiles.vendors() if not each.builds.is_own_fork]
+    own = [each for each in profiles.vendors() if each.name == stack]
+    return own or [each for each in profiles.vendors() if each.container.capabilities_variable]
 
 
 def _mounted(rules: Container, environment: Mapping[str, str]) -> list[str]:

@@ -1,6 +1,7 @@
 """The sdk probe: roots, version, compiler, key libraries, package versions and the C++ string ABI."""
 
 import fnmatch
+import os
 import re
 
 from packaging.specifiers import SpecifierSet
@@ -8,6 +9,7 @@ from packaging.utils import canonicalize_name
 
 from ixprobe import Probe, ProbeContext, profiles
 from ixprobe.profiles.model import Vendor
+from ixprobe.profiles.values import ANY_VERSION
 from ixprobe.report.model import Distribution, Fact, Library, Root, Sdk, Toolchain
 from ixprobe.report.reader import ReportReader
 from ixprobe.scanning.groundwork import Groundwork
@@ -16,6 +18,7 @@ from ixprobe.scanning.stack.roots import SdkRoot, version_of
 from ixprobe.support import paths
 from ixprobe.support.text import version_key
 
+_ANY_VERSION_NUMBER = r"(\d+\.\d[\d.]*)"
 _NO_ROOT = Fact(None, "no root of a known SDK was found")
 
 
@@ -41,7 +44,7 @@ def _version_in_wheel_names(vendor: Vendor, packages: list[Distribution]) -> Fac
 
 
 def _version(context: ProbeContext, root: SdkRoot, packages: list[Distribution]) -> Fact:
-    stated = version_of(context.files, root)
+    stated = version_of(context, root)
     if stated.value is not None or root.vendor is None:
         return stated
     if root.from_wheels:
@@ -80,20 +83,24 @@ def _vendor_without_root(libraries: list[Library], packages: list[Distribution])
 def _compiler(context: ProbeContext, stack: Stack) -> Fact:
     if not stack.root or not stack.vendor:
         return _NO_ROOT
-    path = f"{stack.root.path}/{stack.vendor.compiler.path}"
-    if not context.files.is_file(path):
-        return Fact(None, f"the root has no {stack.vendor.compiler.path}")
+    if stack.vendor.compiler is None:
+        return Fact(None, f"the {stack.vendor.name} profile names none")
+    named = stack.vendor.compiler.path
+    places = [named, *(f"{folder}/{os.path.basename(named)}" for folder in stack.vendor.roots.program_dirs)]
+    path = next(filter(context.files.is_file, (f"{stack.root.path}/{place}" for place in places)), None)
+    if path is None:
+        return Fact(None, f"the root has no {named}")
     return Fact(path, f"the {stack.vendor.name} profile")
 
 
 def _compiler_version(context: ProbeContext, stack: Stack, compiler: Fact) -> Fact:
-    if compiler.value is None or stack.vendor is None:
+    if compiler.value is None or stack.vendor is None or stack.vendor.compiler is None:
         return compiler
     if context.source != "host":
         return Fact(None, "programs are run only in a host scan")
     asked = f"{compiler.value} --version"
     outcome = context.attempt([str(compiler.value), "--version"], environment=stack.child_environment())
-    match = re.search(stack.vendor.compiler.version, outcome.stdout)
+    match = re.search(stack.vendor.compiler.version or _ANY_VERSION_NUMBER, outcome.stdout)
     if match:
         return Fact(match[1], asked)
     if outcome.failure:
@@ -104,6 +111,8 @@ def _compiler_version(context: ProbeContext, stack: Stack, compiler: Fact) -> Fa
 def _cutlass(context: ProbeContext, stack: Stack, version: Fact) -> Fact:
     if not stack.root or not stack.vendor:
         return _NO_ROOT
+    if stack.vendor.compiler is None or not stack.vendor.compiler.cutlass:
+        return Fact(None, f"the {stack.vendor.name} profile names no place for it")
     header = "cutlass/cutlass.h"
     places = [place.replace("{version}", str(version.value)) for place in stack.vendor.compiler.cutlass]
     for place in places:
@@ -151,8 +160,8 @@ def _key_libraries(report: ReportReader, vendor: Vendor | None) -> dict[str, Fac
 
 def _device_flags(vendor: Vendor, version: Fact) -> list[str]:
     release = ".".join(map(str, version_key(str(version.value or ""))))
-    for span, flags in vendor.compiler.device_flags.items():
-        if not span or (release and release in SpecifierSet(span)):
+    for span, flags in vendor.compiler.device_flags.items() if vendor.compiler else ():
+        if span == ANY_VERSION or (release and release in SpecifierSet(span)):
             return flags
     return []
 
@@ -167,6 +176,13 @@ def _toolchain(context: ProbeContext, stack: Stack, version: Fact) -> Toolchain:
         library_dirs=stack.library_dirs,
         python_dirs=existing(context.files, root, stack.vendor.roots.python_dirs),
     )
+
+
+def _setup_scripts(context: ProbeContext, stack: Stack) -> list[str]:
+    if not stack.root or not stack.vendor:
+        return []
+    places = (os.path.normpath(f"{stack.root.path}/{name}") for name in stack.vendor.roots.setup_scripts)
+    return list(filter(context.files.is_file, places))
 
 
 def run(context: ProbeContext) -> Sdk:
@@ -194,6 +210,7 @@ def run(context: ProbeContext) -> Sdk:
         toolchain=_toolchain(context, stack, version),
         key_libraries=_key_libraries(report, vendor),
         packages=packages,
+        setup_scripts=_setup_scripts(context, stack),
     )
 
 

@@ -46,9 +46,15 @@ def test_help_version_and_completion():
 
 
 def test_the_public_names():
-    assert set(ixprobe.__all__) == {*COMMANDS, "list_probes", "InputError", "Probe", "ProbeContext", "__version__"} - {
-        "probes"
-    }
+    assert set(ixprobe.__all__) == {
+        *COMMANDS,
+        "list_probes",
+        "settings",
+        "InputError",
+        "Probe",
+        "ProbeContext",
+        "__version__",
+    } - {"probes"}
 
 
 def test_the_ci_examples_run(tmp_path, sdk):

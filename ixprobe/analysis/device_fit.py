@@ -1,16 +1,18 @@
 """Whether a device can run the code that a library carries."""
 
+import fnmatch
 import re
 
 from ixprobe import profiles
+from ixprobe.analysis import devices
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.lookup import Lookup, Present, not_found
 from ixprobe.formats.records import DeviceCode
-from ixprobe.report.model import Devices, Library
+from ixprobe.report.model import Library
 from ixprobe.report.reader import ReportReader
 from ixprobe.support.text import version_key
 
-# How fatbins name targets. Any other name runs only on the device of that name.
+# How fatbins name targets. Any other is a processor, and after colons the features that it asks for.
 _TARGET = re.compile(r"(?P<form>sm|compute)_(?P<major>\d+)(?P<minor>\d)(?P<suffix>[af]?)")
 
 
@@ -30,10 +32,22 @@ def _takes_only_its_own_code(architecture: str) -> bool:
     return any(architecture in vendor.driver.own_code_only for vendor in profiles.vendors())
 
 
+def _is_for_processor(built: str, processor: str) -> bool:
+    globs = [glob for vendor in profiles.vendors() for glob in vendor.devices.generic_targets.get(built, ())]
+    return built == processor or any(fnmatch.fnmatchcase(processor, glob) for glob in globs)
+
+
+def _has_processor_and_features(target: str, architecture: str) -> bool:
+    """A feature that either leaves out fits both of its settings."""
+    (built, *wanted), (processor, *offered) = target.split(":"), architecture.split(":")
+    clashes = any(one[:-1] == other[:-1] and one != other for one in wanted for other in offered)
+    return _is_for_processor(built, processor) and not clashes
+
+
 def _runs_on(target: str, architecture: str) -> bool:
     built, device = _TARGET.fullmatch(target), _TARGET.fullmatch(architecture)
     if not built or not device:
-        return target == architecture
+        return _has_processor_and_features(target, architecture)
     wanted, offered = _capability(built), _capability(device)
     if built["suffix"] == "a" or (_takes_only_its_own_code(architecture) and not is_ptx(target)):
         return wanted == offered
@@ -79,9 +93,12 @@ def targets(library: Library) -> list[str]:
     return sorted(found, key=lambda name: (is_ptx(name), version_key(name), name))
 
 
-def architectures(report: ReportReader) -> list[str]:
-    """Those of the scanned host's devices."""
-    section = report.section(Devices)
-    if section is None:
-        return []
-    return sorted({device.architecture for device in section.devices if device.architecture})
+def architectures(report: ReportReader, library: Library | None = None) -> list[str]:
+    """Those of the devices that a library is meant for, each with its features."""
+    vendors = {code.vendor for code in library.device_code} if library else set()
+    return sorted(set(filter(None, (devices.passes_for(report, each) for each in devices.in_use(report, vendors)))))
+
+
+def processors(report: ReportReader) -> list[str]:
+    """What to compile for."""
+    return sorted({architecture.partition(":")[0] for architecture in architectures(report)})

@@ -2,11 +2,16 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
+from ixprobe.support.arguments import listed
 from ixprobe.support.paths import AnyPath
 
 
 @contextlib.contextmanager
 def settings(*, profiles: AnyPath | Sequence[AnyPath] = (), cache: bool = True) -> Iterator[None]:
     """`--profile` and `--no-cache`, for the Python functions."""
-    yield
+    from ixprobe import profiles as known
+
+    with known.adding([Path(file) for file in listed(profiles)]):
+        yield

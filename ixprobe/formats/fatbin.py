@@ -139,7 +139,7 @@ class _Walker:
         return architecture
 
 
-def _in_order(architectures: frozenset[str] | set[str]) -> list[str]:
+def in_order(architectures: frozenset[str] | set[str]) -> list[str]:
     return sorted(architectures, key=lambda name: (version_key(name), name))
 
 
@@ -151,10 +151,10 @@ def read_fatbins(file: BinaryIO, elf: Layout) -> Fatbins:
         except BadElf as error:
             walker.problems.append(str(error))
     code = [
-        DeviceCode(vendor, n, _in_order(sass), _in_order(ptx), empty, isa)
+        DeviceCode(vendor, n, in_order(sass), in_order(ptx), empty, isa)
         for (vendor, sass, ptx, empty, isa), n in walker.groups.items()
     ]
     code.sort(key=lambda group: (-group.containers, group.machine_code, group.ptx, group.empty, group.ptx_isa or ""))
-    kernels = [Kernel(name, ",".join(_in_order(found)), demangle(name)) for name, found in walker.kernels.items()]
+    kernels = [Kernel(name, ",".join(in_order(found)), demangle(name)) for name, found in walker.kernels.items()]
     more = f" (and {len(walker.problems) - 1:,} more)" if len(walker.problems) > 1 else ""
     return Fatbins(code, kernels, walker.problems[0] + more if walker.problems else None)

@@ -123,6 +123,8 @@ def _error_in(line: str, forms: Sequence[Form]) -> LoggedError | None:
         match = form.phrase in line and re.search(form.pattern, line)
         if match:
             parts = {key: value for key, value in match.groupdict("").items() if key in LoggedError._fields}
+            if form.kind == "late-lookup":  # a profile's pattern, whose first group is the name
+                return LoggedError(form.kind, match[1])
             if form.kind == "symbol" and "@" in parts["name"]:
                 parts["name"], _, parts["version"] = parts["name"].replace("@@", "@").partition("@")
             return LoggedError(form.kind, **{**parts, "name": (parts.get("name") or form.name).rstrip(".")})

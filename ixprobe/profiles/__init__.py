@@ -1,50 +1,72 @@
 """All that ixprobe knows of vendors and frameworks, as data. A new YAML file here is picked up by itself."""
 
+import contextlib
+import dataclasses
 import functools
-from importlib import resources
-from typing import TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, TypeVar, cast
 
+from ixprobe.profiles import finding
 from ixprobe.profiles.model import (
     Dispatch,
     Family,
     Framework,
     MachineCode,
     Packages,
+    Platform,
     Platforms,
     Switches,
     System,
     TensorLibrary,
     Vendor,
 )
-from ixprobe.support import yamlio
-from ixprobe.support.records import typed
 
-T = TypeVar("T")
+Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def _read(kind: type[T], path: str) -> T:
-    text = (resources.files(__name__) / path).read_bytes()
-    return typed(kind, yamlio.load(text, path), path)
+_OF_A_PLUGIN = Platform(answers_yes=["is_out_of_tree"], is_served_by_a_plugin=True)
+_added: list[Vendor] = []
+_caches: list[Any] = []
 
 
-def _read_folder(kind: type[T], folder: str) -> list[T]:
-    names = sorted(file.name for file in (resources.files(__name__) / folder).iterdir())
-    return [_read(kind, f"{folder}/{name}") for name in names if name.endswith(".yaml")]
+def cached(function: Function) -> Function:
+    """For what follows from the profiles: it is forgotten when they change."""
+    _caches.append(functools.cache(function))
+    return cast(Function, _caches[-1])
 
 
-@functools.cache
+def _set_added(added: list[Vendor]) -> None:
+    if added != _added:
+        _added[:] = added
+        for cache in _caches:
+            cache.cache_clear()
+
+
+@contextlib.contextmanager
+def adding(files: Sequence[Path]) -> Iterator[None]:
+    earlier = list(_added)
+    _set_added([*earlier, *(finding.read(Vendor, file) for file in files)])
+    try:
+        yield
+    finally:
+        _set_added(earlier)
+
+
+@cached
 def vendors() -> list[Vendor]:
-    return sorted(_read_folder(Vendor, "vendors"), key=lambda vendor: vendor.rank)
+    """Of two with one name, the user's takes the place of ours."""
+    found = [finding.read(Vendor, file) for file in (*finding.own("vendors"), *finding.installed())]
+    return sorted({vendor.name: vendor for vendor in (*found, *_added)}.values(), key=lambda vendor: vendor.rank)
 
 
 @functools.cache
 def frameworks() -> list[Framework]:
-    return _read_folder(Framework, "frameworks")
+    return [finding.read(Framework, file) for file in finding.own("frameworks")]
 
 
 @functools.cache
 def system() -> System:
-    return _read(System, "system.yaml")
+    return finding.read(System, finding.OWN_FOLDER / "system.yaml")
 
 
 def tensor_library() -> TensorLibrary:
@@ -55,14 +77,14 @@ def _stack_profiles() -> list[Vendor | Framework]:
     return [*vendors(), *frameworks()]
 
 
-@functools.cache
+@cached
 def packages() -> Packages:
     """Those of every profile, since a vendor's package may be installed where its root is not found."""
     lists = [vars(profile.packages) for profile in _stack_profiles()]
     return Packages(**{key: sorted({name for each in lists for name in each[key]}) for key in lists[0]})
 
 
-@functools.cache
+@cached
 def library_families() -> list[Family]:
     return [*system().runtimes, *(family for profile in _stack_profiles() for family in profile.families)]
 
@@ -71,8 +93,15 @@ def entry_points() -> list[list[str]]:
     return [names for framework in frameworks() for names in framework.entry_points]
 
 
+@cached
 def platforms() -> Platforms:
-    return next(each.platforms for each in frameworks() if each.platforms)
+    """The framework's own, and those that only a vendor's profile names."""
+    own = next(each.platforms for each in frameworks() if each.platforms)
+    new = [vendor for vendor in vendors() if vendor.platform not in (None, *own.known)]
+    titled = {
+        str(each.platform): each.new_platform or dataclasses.replace(_OF_A_PLUGIN, title=each.title) for each in new
+    }
+    return dataclasses.replace(own, known=own.known | titled)
 
 
 def switches() -> list[Switches]:
@@ -96,7 +125,7 @@ def op_helpers() -> list[str]:
     return [name for framework in frameworks() for name in framework.op_helpers]
 
 
-@functools.cache
+@cached
 def machine_code() -> MachineCode:
     lists = [vars(profile.machine_code) for profile in _stack_profiles()] + [vars(system().machine_code)]
     return MachineCode(**{key: [entry for each in lists for entry in each[key]] for key in lists[0]})

@@ -1,7 +1,6 @@
 """Which known family of libraries a file or a symbol belongs to."""
 
 import fnmatch
-import functools
 import re
 
 from ixprobe import profiles
@@ -10,7 +9,7 @@ from ixprobe.profiles.model import Family
 from ixprobe.support import c_runtime, paths
 
 
-@functools.cache
+@profiles.cached
 def of_library(name: str) -> Family | None:
     stem = paths.library_stem(name)
     for family in profiles.library_families():

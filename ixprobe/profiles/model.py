@@ -3,13 +3,15 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from ixprobe.profiles.values import AbsolutePath, Form, Name, Pattern, PciNumber, ProgramName, Range, ValuePattern
+
 
 @dataclass(frozen=True)
 class Packages:
     """Python packages, by the name that `import` takes."""
 
     api: list[str] = field(default_factory=list)  # their Python is read
-    libraries: list[str] = field(default_factory=list)  # only their binaries are read
+    libraries: list[str] = field(default_factory=list)  # globs on those of which only the binaries are read
     never_linked: list[str] = field(default_factory=list)  # large, and no extension links against them
     marks_a_stack: list[str] = field(default_factory=list)  # an interpreter with one of these has the stack
     imports: list[str] = field(default_factory=list)  # modules to import, beyond packages and entry points
@@ -25,11 +27,12 @@ class Family:
 
     libraries: list[str]  # globs on a file's name without `.so`
     scopes: list[str] = field(default_factory=list)  # outermost C++ namespaces
-    names: str | None = None  # a regular expression on the start of a mangled name
+    names: Pattern | None = None  # on the start of a mangled name
     c_runtime: bool = False  # it has the names of the C runtime that ixprobe itself runs on
     closed: bool = False  # it serves no other names
     package: str | None = None  # the Python package that brings it
     types: dict[str, str] = field(default_factory=dict)  # the typedefs of its headers, and what each stands for
+    if_missing: str | None = None  # what to do where no copy is found
 
 
 @dataclass(frozen=True)
@@ -37,37 +40,42 @@ class MachineCode:
     """What matters in following a compiled function to its kernels."""
 
     not_read: list[str] = field(default_factory=list)  # globs on the names of large runtime libraries, without `.so`
-    plumbing: list[str] = field(default_factory=list)  # regular expressions on the start of imports that tell nothing
-    loaders: list[str] = field(default_factory=list)  # the same, for those that find a function by its name
+    plumbing: list[Pattern] = field(default_factory=list)  # on the start of imports that tell nothing
+    loaders: list[Pattern] = field(default_factory=list)  # the same, for those that find a function by its name
 
 
 @dataclass(frozen=True)
 class Roots:
-    variables: list[str]
-    places: list[str]
-    markers: list[str]  # a root holds one of these
-    library_dirs: list[str]
-    python_dirs: list[str]
-    include_dirs: list[str]
+    """Where the SDK is installed. Paths are relative to its root, unless they are `places`."""
+
+    markers: list[str]  # globs; a root holds one of these
+    variables: list[str] = field(default_factory=list)
+    places: list[AbsolutePath] = field(default_factory=list)  # globs
+    library_dirs: list[str] = field(default_factory=lambda: ["lib64", "lib"])
+    python_dirs: list[str] = field(default_factory=list)
+    include_dirs: list[str] = field(default_factory=lambda: ["include"])
+    program_dirs: list[str] = field(default_factory=lambda: ["bin"])
+    setup_scripts: list[str] = field(default_factory=list)  # each puts the libraries under its folder on the path
     wheel_package: str | None = None  # where pip installs the SDK
     wheel_distribution: str | None = None
 
 
 @dataclass(frozen=True)
 class VersionPatterns:
-    """Regular expressions whose first group is the SDK's version."""
+    """Where the SDK's version is read."""
 
-    files: dict[str, str]
-    root_name: str
-    wheel: str | None = None
+    files: dict[str, ValuePattern] = field(default_factory=dict)  # by a glob under the root
+    root_name: ValuePattern | None = None
+    wheel: ValuePattern | None = None  # on the version of an installed package
 
 
 @dataclass(frozen=True)
 class Compiler:
     path: str
-    version: str
-    device_flags: dict[str, list[str]]  # by range of SDK versions
-    cutlass: list[str]
+    version: ValuePattern | None = None  # on what `--version` prints
+    device_flags: dict[Range, list[str]] = field(default_factory=dict)  # by SDK version
+    cutlass: list[str] = field(default_factory=list)
+    root_variable: str | None = None  # by which torch's extension builder finds the root, if not its usual one
 
 
 @dataclass(frozen=True)
@@ -85,17 +93,55 @@ class DriverApi:
     hidden_by: str  # the variable with which it sees fewer devices
 
 
+DeviceField = Literal[
+    "name",
+    "architecture",
+    "features",
+    "pci_address",
+    "memory_mib",
+    "memory_kib",
+    "memory_bytes",
+    "warp_size",
+    "multiprocessors",
+]
+
+
+@dataclass(frozen=True)
+class DeviceTool:
+    """A program that lists the devices as text. Its arguments must only read."""
+
+    program: ProgramName
+    starts: Pattern  # where each device's text starts
+    fields: dict[DeviceField, ValuePattern]  # on that text
+    arguments: list[str] = field(default_factory=list)
+    only: Pattern | None = None  # where it lists other things too
+    versions: dict[Literal["driver", "management_library"], ValuePattern] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Override:
+    """A variable that makes every device pass for another."""
+
+    variable: str
+    form: Form  # the architecture, with {0}, {1} and {2} for the numbers in its value
+
+
 @dataclass(frozen=True)
 class DeviceRules:
-    smi: str  # a program that takes nvidia-smi's arguments
-    query_fields: list[str]
-    management_arguments: list[str]
-    management_version: str
-    name: str  # a regular expression on a card's name
-    nodes: str  # a glob under /dev
-    pci_vendor: str
-    pci_classes: list[str]
-    visibility: list[str]
+    tools: list[DeviceTool] = field(default_factory=list)
+    topology: AbsolutePath | None = None  # a folder of nodes in the form of the kernel's kfd driver
+    smi: ProgramName | None = None  # a program that takes nvidia-smi's arguments
+    query_fields: list[str] = field(default_factory=lambda: ["index", "name", "memory.total", "driver_version"])
+    management_arguments: list[str] = field(default_factory=list)
+    management_version: ValuePattern | None = None
+    name: Pattern | None = None  # on a card's name
+    nodes: str | None = None  # a glob under /dev
+    pci_vendor: PciNumber | None = None
+    pci_classes: list[PciNumber] = field(default_factory=list)
+    visibility: list[str] = field(default_factory=list)
+    override: Override | None = None
+    generic_targets: dict[str, list[str]] = field(default_factory=dict)  # with globs on the architectures they run on
+    built_in: list[str] = field(default_factory=list)  # architectures of a CPU's graphics, unused beside a card
     driver_api: DriverApi | None = None
     extra_fields: list[str] = field(default_factory=list)
     pci_names: dict[str, str] = field(default_factory=dict)
@@ -113,23 +159,39 @@ class Release:
 class DriverError:
     """An error of the driver or the runtime, by its code and by its words in a log."""
 
-    kind: Literal["no-driver", "too-old", "ptx", "mismatch", "stub", "no-device", "no-code"]
-    texts: list[str]  # regular expressions
+    kind: Literal["no-driver", "too-old", "ptx", "mismatch", "stub", "no-device", "no-access", "no-code"]
+    texts: list[Pattern]
     codes: list[int] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class DriverRules:
-    title: str = "GPU"  # as in "the … driver"
+    title: str | None = None  # as in "the … driver", where that is not the profile's name
     libraries: list[str] = field(default_factory=list)  # globs on what the driver installs, and a container is given
-    kernel_module: dict[str, str] = field(default_factory=dict)  # a file, and the pattern of the version in it
-    runtime_library: str | None = None  # a pattern on a soname, whose group is the runtime's major version
+    kernel_module: dict[str, ValuePattern] = field(default_factory=dict)  # by the file that has its version
+    runtime_library: ValuePattern | None = None  # the runtime's major version, in a soname
     least: dict[str, str] = field(default_factory=dict)  # the oldest driver for each major version of the runtime
     releases: dict[str, Release] = field(default_factory=dict)
     errors: list[DriverError] = field(default_factory=list)
     on_mismatch: str = "use the driver library that came with the host's driver"
     own_code_only: list[str] = field(default_factory=list)  # architectures that run no other's machine code
     renamed: dict[str, str] = field(default_factory=dict)  # architectures, old and new
+
+
+@dataclass(frozen=True)
+class Adapter:
+    """A distribution that adds the vendor's device to torch. Its version starts with that of its torch."""
+
+    distribution: str
+    for_sdk: dict[str, list[str]] = field(default_factory=dict)  # the recommended versions, by the SDK's
+
+
+@dataclass(frozen=True)
+class LateLookup:
+    """An error of code that finds its functions by name as it runs, so that no import shows them."""
+
+    text: ValuePattern  # on the log; it gives the function's name
+    libraries: list[str]  # globs on those that it looks in
 
 
 @dataclass(frozen=True)
@@ -141,9 +203,8 @@ class Builds:
     index: str | None = None  # `{runtime}` stands for a version such as 12.8, and `{digits}` for 128
     runtimes: list[str] = field(default_factory=list)  # those that the index has had builds for
     distributions: list[str] = field(default_factory=list)  # globs on the wheels that hold its libraries
-    wheel_of: dict[str, str] = field(
-        default_factory=dict
-    )  # for a library, the last word of its wheel's name if another
+    wheel_of: dict[str, str] = field(default_factory=dict)  # by library, the last word of its wheel's name
+    adapter: Adapter | None = None
 
 
 @dataclass(frozen=True)
@@ -151,8 +212,8 @@ class ForwardDriver:
     """A newer driver library in an image, for an older kernel driver."""
 
     files: list[str]  # globs; the version follows `.so.`
-    cards: str  # a regular expression on the names of those that take it
-    refusing_cards: str
+    cards: Pattern  # on the names of those that take it
+    refusing_cards: Pattern
     refusal_code: int  # on those
     outdated_code: int  # under a kernel driver that is newer than it
 
@@ -167,20 +228,37 @@ class Container:
     may_mount: list[str] = field(default_factory=list)  # globs on the libraries that only some set-ups bring
     requirement_prefix: str | None = None  # of the variables that state what the host must have
     requirements_off: str | None = None  # the variable that turns those off
-    brands: dict[str, list[str]] = field(default_factory=dict)  # by a regular expression on a card's name
+    brands: dict[Pattern, list[str]] = field(default_factory=dict)  # by a card's name
     forward_driver: ForwardDriver | None = None
 
 
 @dataclass(frozen=True)
+class Platform:
+    title: str | None = None  # where that is not its name in capitals
+    classes: list[str] = field(default_factory=list)  # the framework's own for it; the first that exists
+    answers_yes: list[str] = field(default_factory=list)  # the tests of any platform that hold on this one
+    own_code: Pattern | None = None  # on the dotted names of classes that serve only it
+    shares_code_with: list[str] = field(default_factory=list)
+    is_served_by_a_plugin: bool = False  # where one is installed
+    torch_build: Pattern | None = None  # on the version of a torch for it; a group gives its runtime's major
+    torch_library: str | None = None  # what such a torch has; the first platform that fits is taken
+    torch_libraries: list[str] = field(default_factory=list)  # globs on all that only such a torch has
+    torch_versions: list[str] = field(default_factory=list)  # the attributes of torch.version that are not None
+
+
+@dataclass(frozen=True)
 class Vendor:
-    name: str  # of its stack, as in a report
-    vendor: str  # as in a manifest's `when`
-    rank: int  # the lowest is looked for first
+    name: Name  # of its stack, as in a report
+    vendor: Name  # as in a manifest's `when`
     roots: Roots
-    version: VersionPatterns
-    compiler: Compiler
-    devices: DeviceRules
-    platform: str | None = None  # as a framework's profile names it
+    rank: int = 100  # the lowest is looked for first
+    version: VersionPatterns = field(default_factory=VersionPatterns)
+    compiler: Compiler | None = None
+    devices: DeviceRules = field(default_factory=DeviceRules)
+    platform: Name | None = None  # as `--platform` names it
+    new_platform: Platform | None = None  # what holds on it, where no framework's profile says so
+    device_files: list[str] = field(default_factory=list)  # globs on the paths of libraries that run on the card
+    late_lookups: list[LateLookup] = field(default_factory=list)
     key_libraries: list[str] = field(default_factory=list)
     telltale_libraries: list[str] = field(default_factory=list)  # one of these tells the stack without a root
     families: list[Family] = field(default_factory=list)
@@ -189,6 +267,10 @@ class Vendor:
     driver: DriverRules = field(default_factory=DriverRules)
     builds: Builds = field(default_factory=Builds)
     container: Container = field(default_factory=Container)
+
+    @property
+    def title(self) -> str:
+        return self.driver.title or self.name
 
 
 @dataclass(frozen=True)
@@ -199,6 +281,7 @@ class Preloading:
     own: list[str]  # the first glob that matches anything
     from_wheels: list[str] = field(default_factory=list)  # names without `.so`: it opens these by path, in this order
     wheel_folders: list[str] = field(default_factory=list)  # globs on where it finds them, in any site folder
+    sdk_folders: list[str] = field(default_factory=list)  # globs on those from which it opens all that it needs
 
 
 @dataclass(frozen=True)
@@ -241,20 +324,6 @@ class TensorLibrary:
     cpu_index: str
     device_plugins: list[str]  # distributions that add a device to a CPU build
     flavour_errors: dict[str, str]  # regular expressions on a log, and the platform that the code wanted, if it says
-
-
-@dataclass(frozen=True)
-class Platform:
-    title: str | None = None  # where that is not its name in capitals
-    classes: list[str] = field(default_factory=list)  # the framework's own for it; the first that exists
-    answers_yes: list[str] = field(default_factory=list)  # the tests of any platform that hold on this one
-    own_code: str | None = None  # a regular expression on the dotted names of classes that serve only it
-    shares_code_with: list[str] = field(default_factory=list)
-    is_served_by_a_plugin: bool = False  # where one is installed
-    torch_build: str | None = None  # a regular expression on the version of a torch that is built for it
-    torch_library: str | None = None  # what such a torch has; the first platform that fits is taken
-    torch_libraries: list[str] = field(default_factory=list)  # globs on all that only such a torch has
-    torch_versions: list[str] = field(default_factory=list)  # the attributes of torch.version that are not None
 
 
 @dataclass(frozen=True)

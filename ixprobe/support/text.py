@@ -85,3 +85,7 @@ def read_user_text(path: Path, most_bytes: int = limits.TEXT_FILE_BYTES) -> str:
             return user_text(file, str(path), most_bytes)
     except OSError as error:
         raise InputError(f"{path}: {describe(error)}") from error
+
+
+def with_article(word: str) -> str:
+    return f"an {word}" if word[:1].lower() in "aeiou" else f"a {word}"

@@ -8,7 +8,8 @@ from ixprobe.report.model import Device, Devices, Fact
 from ixprobe.scanning.groundwork import Groundwork
 from ixprobe.support.text import without_uuids
 
-from .asking import DRIVER, SYSFS, ask_driver, ask_smi, read_kernel_module, read_sysfs
+from .asking import DRIVER, SYSFS, ask_driver, ask_tools, read_kernel_module, read_sysfs
+from .listing import TOPOLOGY, of_topology
 from .merging import merge
 from .smi import Answer
 
@@ -22,7 +23,7 @@ def _driver_answers(context: ProbeContext) -> dict[str, list[Answer]]:
         answers = ask_driver(context, api)
         names = " ".join(str(device.get("name")) for answer in answers for device in answer.devices or [])
         offering = [vendor for vendor in profiles.vendors() if vendor.devices.driver_api == api]
-        by_name = [vendor for vendor in offering if re.search(vendor.devices.name, names)]
+        by_name = [vendor for vendor in offering if vendor.devices.name and re.search(vendor.devices.name, names)]
         active = [vendor for vendor in offering if vendor is Groundwork(context).stack.vendor]
         found[[*by_name, *active, offering[-1]][0].name] = answers
     return found
@@ -38,7 +39,7 @@ def _listing(answers: list[Answer]) -> Answer | None:
 
 def _failures_that_matter(answers: list[Answer], listing: Answer | None) -> list[Answer]:
     failed = [answer for answer in answers if answer.problem]
-    if listing is None or listing.source == SYSFS:  # sysfs shows other containers' cards too
+    if listing is None or listing.source in (SYSFS, TOPOLOGY):  # the kernel shows other containers' cards too
         return failed[:1]
     return [answer for answer in failed if answer.source == DRIVER]
 
@@ -58,7 +59,7 @@ def _no_devices(context: ProbeContext, answers: list[Answer], visibility: dict[s
     if empty:
         problems.append("the driver sees no device, but a visibility variable is set")
     for vendor in profiles.vendors():
-        nodes = context.glob("/dev", vendor.devices.nodes)
+        nodes = context.glob("/dev", vendor.devices.nodes) if vendor.devices.nodes else []
         problems += [f"{node} exists, but there is no SMI tool or driver library to ask" for node in nodes]
     if problems:
         return Fact(None, f"could not ask: {problems[0]}")
@@ -75,37 +76,56 @@ def _version(answers: list[Answer], key: str) -> Fact:
     return next((each.versions[key] for each in answers if key in each.versions), Fact(None, "no source gave it"))
 
 
+def _in_use_first(context: ProbeContext) -> list[Vendor]:
+    return sorted(profiles.vendors(), key=lambda vendor: vendor is not Groundwork(context).stack.vendor)
+
+
+def _kernel_module(context: ProbeContext, devices: list[Device]) -> Fact | None:
+    present = {device.vendor for device in devices}
+    vendors = [vendor for vendor in _in_use_first(context) if vendor.vendor in present or not present]
+    return next(filter(None, (read_kernel_module(context, each) for each in vendors)), None)
+
+
 def run(context: ProbeContext) -> Devices | None:
     if context.source != "host":
         return None
     from_driver = _driver_answers(context)
     devices: list[Device] = []
     sources: list[str] = []
-    answers: list[Answer] = []  # those of a vendor with cards come first
-    for vendor in profiles.vendors():
-        asked = [*ask_smi(context, vendor), *from_driver.get(vendor.name, []), read_sysfs(context, vendor)]
+    with_cards: list[Answer] = []
+    without_cards: list[Answer] = []
+    for vendor in _in_use_first(context):
+        asked = [
+            *of_topology(context, vendor.devices),
+            *ask_tools(context, vendor),
+            *from_driver.get(vendor.name, []),
+            read_sysfs(context, vendor),
+        ]
         listing = _listing(asked)
         if listing and listing.devices:
             devices += merge(listing, asked, vendor)
             sources.append(listing.source)
-            answers = asked + answers
+            with_cards += asked
         else:
-            answers = answers + asked
+            without_cards += asked
         for failure in _failures_that_matter(asked, listing):
             context.gap("devices", f"{failure.source} {failure.problem}")
-    visibility = _visibility(context)
+    answers, visibility = with_cards + without_cards, _visibility(context)
     count = Fact(len(devices), ", ".join(sources))
     if not devices:
         count = _no_devices(context, answers, visibility)
+    kernel_module, driver = _kernel_module(context, devices), _version(answers, "driver")
+    if driver.value is None and kernel_module and devices:
+        driver = kernel_module
     return Devices(
         count=count,
-        driver=_version(answers, "driver"),
+        driver=driver,
         management_library=_version(answers, "management_library"),
         cuda=_version(answers, "cuda"),
         visibility=visibility,
         devices=devices,
         driver_library=next((each.library for each in answers if each.library), None),
-        kernel_module=next(filter(None, (read_kernel_module(context, each) for each in profiles.vendors())), None),
+        kernel_module=kernel_module,
     )
 
 

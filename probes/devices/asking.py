@@ -1,21 +1,22 @@
 """The three sources of device facts: the vendor's SMI tool, the driver API and sysfs."""
 
+import functools
 import json
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from ixprobe import ProbeContext
-from ixprobe.profiles.model import DriverApi, Vendor
+from ixprobe.profiles.model import DeviceTool, DriverApi, Vendor
 from ixprobe.report.model import DriverLibrary, Fact
 from ixprobe.scanning import scripts
 from ixprobe.scanning.groundwork import Groundwork
 from ixprobe.scanning.probe import Outcome
 from ixprobe.scanning.stack.discovery import existing
 
-from . import smi
+from . import listing, smi
 from .smi import Answer, Values
 
 DRIVER = "the CUDA driver API"
@@ -23,24 +24,48 @@ SYSFS = "sysfs"
 _MOST_SECONDS = 20
 
 
-def ask_smi(context: ProbeContext, vendor: Vendor) -> list[Answer]:
-    ground, name = Groundwork(context), vendor.devices.smi
-    folders = [f"{root.path}/bin" for root in ground.stack.roots if root.vendor is vendor]
+def _places_of(context: ProbeContext, vendor: Vendor, name: str) -> list[str]:
+    ground = Groundwork(context)
+    roots = [root.path for root in ground.stack.roots if root.vendor is vendor]
+    folders = [f"{root}/{folder}" for root in roots for folder in vendor.roots.program_dirs]
     folders += filter(os.path.isabs, ground.environment.get("PATH", "").split(":"))
-    places = [f"{folder}/{name}" for folder in folders]
-    program = next(filter(context.files.is_file, places), None)
-    if program is None:
-        mounts = list(filter(context.files.is_dir, places))  # a failed container mount leaves a folder
-        return [Answer(name, problem=f"cannot be run: {folder} is a folder") for folder in mounts[:1]]
-    environment = ground.stack.child_environment()
+    return [f"{folder}/{name}" for folder in folders]
+
+
+def _environment_of(context: ProbeContext, vendor: Vendor, program: str) -> dict[str, str]:
+    environment = Groundwork(context).stack.child_environment()
     its_root = os.path.dirname(os.path.dirname(context.files.resolve(program)))
     its_libraries = existing(context.files, its_root, vendor.roots.library_dirs[:1])
     environment["LD_LIBRARY_PATH"] = ":".join(filter(None, [environment["LD_LIBRARY_PATH"], *its_libraries]))
+    if vendor.devices.override:  # we ask what the card is, and not what it passes for
+        environment.pop(vendor.devices.override.variable, None)
+    return environment
+
+
+def _ask(context: ProbeContext, vendor: Vendor, name: str, ask: Callable[[smi.Run], list[Answer]]) -> list[Answer]:
+    places = _places_of(context, vendor, name)
+    program = next(filter(context.files.is_file, places), "")
+    if not program:
+        mounts = list(filter(context.files.is_dir, places))  # a failed container mount leaves a folder
+        return [Answer(name, problem=f"cannot be run: {folder} is a folder") for folder in mounts[:1]]
+    environment = _environment_of(context, vendor, program)
 
     def run(arguments: Sequence[str]) -> Outcome:
         return context.attempt([program, *arguments], seconds=_MOST_SECONDS, environment=environment)
 
-    return smi.ask(vendor.devices, run)
+    return ask(run)
+
+
+def _with_tool(tool: DeviceTool, run: smi.Run) -> list[Answer]:
+    return [listing.of_tool(tool, run(tool.arguments))]
+
+
+def ask_tools(context: ProbeContext, vendor: Vendor) -> Iterator[Answer]:
+    rules = vendor.devices
+    if rules.smi:
+        yield from _ask(context, vendor, rules.smi, functools.partial(smi.ask, rules.smi, rules))
+    for tool in rules.tools:
+        yield from _ask(context, vendor, tool.program, functools.partial(_with_tool, tool))
 
 
 def ask_driver(context: ProbeContext, api: DriverApi) -> list[Answer]:
@@ -82,15 +107,19 @@ def read_sysfs(context: ProbeContext, vendor: Vendor) -> Answer:
             card = {name: context.files.read_text(f"{folder}/{name}").strip() for name in ("vendor", "class", "device")}
         except OSError:
             continue
-        if card["vendor"] == rules.pci_vendor and card["class"].startswith(tuple(rules.pci_classes)):
+        classes = tuple(map(str.lower, rules.pci_classes))
+        if card["vendor"] == (rules.pci_vendor or "").lower() and card["class"].startswith(classes):
             name = rules.pci_names.get(card["device"])
             devices.append(smi.known({"pci_address": os.path.basename(folder), "name": name}))
     return Answer(SYSFS, devices or None)  # a pod may see no PCI device and still have GPUs
 
 
 def read_kernel_module(context: ProbeContext, vendor: Vendor) -> Fact | None:
-    for file, pattern in vendor.driver.kernel_module.items():
-        version = context.files.is_file(file) and re.search(pattern, context.files.read_text(file))
-        if version:
-            return Fact(version[1], file)
+    """A relative file lies by one of the vendor's roots."""
+    roots = [root.path for root in Groundwork(context).stack.roots if root.vendor is vendor] or ["/"]
+    for name, pattern in vendor.driver.kernel_module.items():
+        for file in filter(context.files.is_file, (os.path.join(root, name) for root in roots)):
+            version = re.search(pattern, context.files.read_text(file))
+            if version:
+                return Fact(version[1], os.path.normpath(file))
     return None

@@ -8,11 +8,17 @@ from ixprobe.report.model import Device
 from .smi import Answer, Values
 
 
+def _in_common(alike: list[Values]) -> Values:
+    return {key: value for each in alike[:1] for key, value in each.items() if all(o.get(key) == value for o in alike)}
+
+
 def _counterpart(device: Values, position: int, total: int, others: list[Values]) -> Values:
     """The same card in another source. Sources number cards differently, so order counts only among equal cards."""
     if "pci_address" in device and all("pci_address" in other for other in others):
         return next((other for other in others if other["pci_address"] == device["pci_address"]), {})
-    if len(others) == total and all(other.get("name") == device.get("name") for other in others):
+    if "architecture" in device:
+        return _in_common([other for other in others if other.get("architecture") == device["architecture"]])
+    if len(others) == total and len({each.get("name") for each in (device, *others)} - {None}) <= 1:
         return {key: value for key, value in others[position].items() if key != "pci_address" or total == 1}
     return {}
 
@@ -28,6 +34,7 @@ def merge(listing: Answer, answers: list[Answer], vendor: Vendor) -> list[Device
                 sources.setdefault(key, answer.source)
         _add_architecture(values, sources, vendor)
         sources.pop("index", None)
+        values["features"] = list(filter(None, values.get("features", "").split(":")))
         merged.append(Device(**{"index": position, **values}, vendor=vendor.vendor, sources=sources))
     return merged
 

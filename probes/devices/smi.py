@@ -11,6 +11,7 @@ from ixprobe.report.model import DriverLibrary, Fact
 from ixprobe.scanning.probe import Outcome
 
 Values = dict[str, str | int]
+Run = Callable[[Sequence[str]], Outcome]
 
 _QUERY_KEYS = {
     "index": "index",
@@ -21,6 +22,7 @@ _QUERY_KEYS = {
     "driver_version": "driver",
 }
 _PCI_ADDRESS = r"(?:[0-9A-Fa-f]{4})?([0-9A-Fa-f]{4}:[0-9A-Fa-f]{2}:[0-9A-Fa-f]{2}\.\d)"
+_NOTHING = "(?!)"
 _TABLE_ROWS = re.compile(rf"^\| *(\d+) +(\S.*?) *\| *({_PCI_ADDRESS}) .*\n(?:.*/ *(\d+)MiB)?", re.MULTILINE)
 
 
@@ -42,7 +44,7 @@ def known(values: dict[str, str | None]) -> Values:
         text = (raw or "").strip()
         if not text or re.match(r"\[|N/A|Unknown|Not |ERR", text, re.IGNORECASE):
             continue
-        if key in ("index", "memory_mib"):
+        if key in ("index", "memory_mib", "warp_size", "multiprocessors"):
             if number := re.fullmatch(r"(\d{1,12})( ?MiB)?", text):
                 kept[key] = int(number[1])
         elif key == "pci_address":
@@ -90,7 +92,7 @@ def _from_table(text: str) -> list[Values]:
     ]
 
 
-def ask(rules: DeviceRules, run: Callable[[Sequence[str]], Outcome]) -> list[Answer]:
+def ask(program: str, rules: DeviceRules, run: Run) -> list[Answer]:
     """The first answer with devices lists them; the others add to it. A tool that hangs is not asked again."""
     answers: list[Answer] = []
 
@@ -103,7 +105,7 @@ def ask(rules: DeviceRules, run: Callable[[Sequence[str]], Outcome]) -> list[Ans
     for number, (arguments, parse) in enumerate(steps):
         if number == 1 and answers[0].devices is not None:  # the query only stands in for the XML
             continue
-        outcome, answer = run(arguments), Answer(" ".join([rules.smi, *arguments]))
+        outcome, answer = run(arguments), Answer(" ".join([program, *arguments]))
         answers.append(answer)
         if "No devices were found" in outcome.stdout:
             answer.devices = []
@@ -116,9 +118,9 @@ def ask(rules: DeviceRules, run: Callable[[Sequence[str]], Outcome]) -> list[Ans
         if outcome.timed_out:
             return answers
 
-    text, source = run(rules.management_arguments).stdout, " ".join([rules.smi, *rules.management_arguments])
+    text, source = run(rules.management_arguments).stdout, " ".join([program, *rules.management_arguments])
     patterns = {
-        "management_library": rules.management_version,
+        "management_library": rules.management_version or _NOTHING,
         "driver": r"(?i)Driver Version\s*:\s*(\S+)",
         "cuda": r"(?i)CUDA Version\s*:\s*(\S+)",
     }

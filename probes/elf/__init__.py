@@ -20,6 +20,7 @@ def _stack_tops(ground: Groundwork) -> list[str]:
     if ground.options.loading or ground.options.focus:
         packages = [name for name in packages if name not in set(profiles.packages().never_linked) - named]
     tops = [root.path for root in stack.roots[:1]]
+    tops += [folder for folder in stack.library_dirs if not paths.is_under(folder, tops[0])]
     tops += [portion for name in packages for portion in stack.site.portions(name)]
     if not tops and stack.python and not ground.options.loading:
         return [folder for folder in stack.python.search_path if folder.endswith("lib-dynload")]

@@ -1,5 +1,6 @@
 """Reading one library or dump into its tables. This runs in a worker process."""
 
+import fnmatch
 import re
 from dataclasses import dataclass
 from typing import BinaryIO
@@ -7,7 +8,7 @@ from typing import BinaryIO
 from isal import isal_zlib
 
 from ixprobe import ProbeContext, profiles
-from ixprobe.formats import dumps, fatbin
+from ixprobe.formats import dumps, fatbin, offload
 from ixprobe.formats.elf.layout import MAGIC, BadElf, Layout
 from ixprobe.formats.elf.module_marks import read_marks
 from ixprobe.report.model import Library
@@ -15,6 +16,7 @@ from ixprobe.scanning.groundwork import Groundwork
 from ixprobe.support.text import user_text
 
 _CHECKSUM_CHUNK = 120 * 1024  # below the size at which malloc maps fresh pages
+_SECTIONS_READ = (*fatbin.SECTIONS, offload.SECTION)
 _LINKER_SCRIPT = re.compile(rb"\b(INPUT|GROUP)\s*\(")
 
 
@@ -36,9 +38,15 @@ def read_dump(context: ProbeContext, file: str, *, name: str, table: str) -> Lib
     return library
 
 
+def _runs_on_a_card(path: str) -> bool:
+    return any(fnmatch.fnmatchcase(path, glob) for vendor in profiles.vendors() for glob in vendor.device_files)
+
+
 def read_library(context: ProbeContext, path: str, *, table: str) -> Library | Skipped:
     from ixprobe.formats.elf.symbols import read_linking
 
+    if _runs_on_a_card(path):
+        return Skipped("it runs on the card, and not on the host")
     with context.open(path) as file:
         head = file.read(4096)
         if not head:
@@ -99,19 +107,21 @@ def _device_code(file: BinaryIO, elf: Layout, imports: list[str]) -> fatbin.Fatb
     if elf.section_table_is_cut:
         return fatbin.Fatbins(problem="the file is truncated in its section table, so device code cannot be located")
     found = fatbin.read_fatbins(file, elf)
-    found.problem = found.problem or _foreign_device_code(elf, imports)
-    return found
+    bundles = elf.section(offload.SECTION)
+    of_hip = offload.read_bundles(file, elf, bundles) if bundles else fatbin.Fatbins()
+    problem = found.problem or of_hip.problem or _foreign_device_code(elf, imports)
+    return fatbin.Fatbins(found.code + of_hip.code, found.kernels + of_hip.kernels, problem)
 
 
 def _foreign_device_code(elf: Layout, imports: list[str]) -> str | None:
     """Signs of device code that no reader accounts for."""
     signs = profiles.system()
     for section in elf.sections:
-        if section.name not in fatbin.SECTIONS and re.search(signs.device_code_sections, section.name):
+        if section.name not in _SECTIONS_READ and re.search(signs.device_code_sections, section.name):
             return f"its device code in {section.name} is of a format that ixprobe does not read"
     registers = any(map(re.compile(signs.device_code_registrars).match, imports))
     if registers and not elf.sections:
         return "it registers device code, which cannot be located without section headers"
-    if registers and not any(map(elf.section, fatbin.SECTIONS)):
+    if registers and not any(map(elf.section, _SECTIONS_READ)):
         return "it registers device code, which is in no section that ixprobe reads"
     return None

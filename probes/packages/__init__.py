@@ -8,10 +8,11 @@ from ixprobe import Probe, ProbeContext, profiles
 from ixprobe.formats import dist_info
 from ixprobe.report.model import Installed, Interpreter, Packages
 from ixprobe.scanning.groundwork import Groundwork
+from ixprobe.scanning.stack import torch_build
 from ixprobe.scanning.stack.site import Metadata, Site
 from ixprobe.support import paths
 
-from . import shadows, torch_build
+from . import shadows
 
 
 def _owned(site: Site) -> dict[str, list[str]]:
@@ -86,13 +87,14 @@ def run(context: ProbeContext) -> Packages | None:
     stack, site = ground.stack, ground.stack.site
     if stack.python is None:
         return None
-    owned, stated = _owned(site), torch_build.stated(context, site)
+    owned, stated = _owned(site), torch_build.stated(site)
     found = [_installed(context, site, each, owned[each.path]) for each in site.distributions]
     installed = _with_winners(context, found, stated.get("__version__"))
+    of_torch = [each.version for each in installed if each.name == profiles.tensor_library().package and each.wins]
     return Packages(
         distributions=installed,
         markers=_markers(stack.python, ground.machine.value),
-        torch=torch_build.describe(context, site, stated, installed),
+        torch=torch_build.describe(context.files, site, of_torch),
         shadows=shadows.find(context, installed),
         stack=_providing(installed, set(stack.library_packages)),
         requested=_providing(installed, set(ground.stack.requested)),

@@ -35,7 +35,7 @@ def _include_dirs(sdk: model.Sdk) -> list[str]:
 
 def _settings(report: ReportReader, kernels: dict[str, Binding]) -> BuildSettings:
     sdk = report.section(model.Sdk)
-    architectures = device_fit.architectures(report)
+    architectures = device_fit.processors(report)
     link_flags = merged_flags([binding.link_flags for binding in kernels.values()])
     if sdk is None:
         return BuildSettings(architectures=architectures, link_flags=link_flags)

@@ -7,6 +7,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 from ixprobe.analysis.binding.manifest import Conditions
+from ixprobe.analysis.devices import in_use, passes_for
 from ixprobe.report import model
 from ixprobe.report.reader import ReportReader
 
@@ -19,11 +20,10 @@ class Outcome:
 
 def _facts(report: ReportReader) -> dict[str, list[str | None]]:
     """Each with one value for each device, or a single one. None, or no value, is unknown."""
-    sdk, section = report.section(model.Sdk), report.section(model.Devices)
-    devices = section.devices if section else []
+    sdk, devices = report.section(model.Sdk), in_use(report)
     facts: dict[str, list[str | None]] = {
         "vendor": [device.vendor for device in devices],
-        "architecture": [device.architecture for device in devices],
+        "architecture": [(passes_for(report, device) or "").partition(":")[0] or None for device in devices],
         "capability": [device.capability for device in devices],
     }
     if sdk:

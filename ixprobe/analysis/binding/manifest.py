@@ -149,7 +149,7 @@ def _range(entry: Entry) -> SpecifierSet:
 def _vendor(entry: Entry) -> str:
     known = [profile.vendor for profile in profiles.vendors()]
     if entry.text().lower() not in known:
-        raise entry.error(f"unknown vendor {entry.text()}; choose from {', '.join(known)}")
+        raise entry.error(f"unknown vendor {entry.text()}; choose from {', '.join(known)}, or add its --profile")
     return entry.text().lower()
 
 

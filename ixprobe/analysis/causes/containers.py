@@ -135,7 +135,7 @@ def _unmet_requirements(image: model.Image, vendor: Vendor, devices: model.Devic
                 severity="unknown" if is_met is None else "error",
                 subject=variable,
                 statement=f"the container will not start: {variable} asks for {wanted}",
-                remedy=f"upgrade the host's {vendor.driver.title} driver, or use an image for its release",
+                remedy=f"upgrade the host's {vendor.title} driver, or use an image for its release",
                 notes=(f"the host has driver {devices.driver.value}, which offers {devices.cuda.value}",),
             )
 
@@ -149,7 +149,7 @@ def _of_another_release(stack: ReportReader, vendor: Vendor, devices: model.Devi
             kind="mismatch",
             severity="unknown",
             subject="driver",
-            statement=f"the image has {vendor.driver.title} {sdk}, and the host's driver is {driver}",
+            statement=f"the image has {vendor.title} {sdk}, and the host's driver is {driver}",
             remedy=vendor.driver.on_mismatch,
         )
 

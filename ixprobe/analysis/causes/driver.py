@@ -82,7 +82,7 @@ class Driver:
                 kind="no-device",
                 severity="warning",
                 subject="no device",
-                statement=f"this host has no {self.vendor.driver.title} device",
+                statement=f"this host has no {self.vendor.title} device",
                 remedy="to use one, install its driver, or start the container with the host's GPUs",
             )
 
@@ -133,7 +133,7 @@ class Driver:
             kind="too-old",
             subject="driver",
             statement=f"{who} is built for {name} {runtime}, and {self._the_driver(vendor)}",
-            remedy=f"upgrade the {vendor.driver.title} driver to {vendor.driver.least[major]} or later, or {other_way}",
+            remedy=f"upgrade the {vendor.title} driver to {vendor.driver.least[major]} or later, or {other_way}",
             change=change,
         )
 
@@ -159,7 +159,7 @@ class Driver:
         made_by = next((each for each in vendor.driver.releases.items() if each[1].ptx == isa), None)
         lacking, containers = sum(code.containers for code in too_new), device_fit.containers(library)
         owner = self._inventory.owner_of_path(library.path)
-        upgrade = f"upgrade the {vendor.driver.title} driver" + (f" to {made_by[1].driver} or later" if made_by else "")
+        upgrade = f"upgrade the {vendor.title} driver" + (f" to {made_by[1].driver} or later" if made_by else "")
         source = f" ({built_for.title(vendor.platform or vendor.name)} {made_by[0]})" if made_by else ""
         yield DriverFault(
             kind="ptx",

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from ixprobe.analysis import device_fit
+from ixprobe.analysis import device_fit, devices
 from ixprobe.analysis.causes.driver import Driver
 from ixprobe.analysis.causes.symbols import PythonApiLacking
 from ixprobe.analysis.loader.files import Files
@@ -160,21 +160,34 @@ class NoDeviceCode(FileFault):
     lacking: int
     containers: int
     targets: tuple[str, ...]
+    needless_variable: str | None = None  # without it, the device would run this
 
     def summary(self) -> str:
         share = f"{self.lacking} of {count(self.containers, 'container')}"
         return f"{self.name()} has no code for {self.architecture} in {share}"
 
     def fix(self) -> str:
+        if self.needless_variable:
+            return f"unset {self.needless_variable}"
         return f"rebuild {self.name()} for {self.architecture}"
 
     def details(self) -> list[str]:
         return [f"it has: {' '.join(self.targets)}"]
 
 
+def _with_its_disguise(report: ReportReader, library: model.Library, fault: NoDeviceCode) -> Fault:
+    for device in devices.in_use(report):
+        disguise, real = devices.disguise(report, device), devices.as_it_is(device)
+        if disguise and real and disguise.architecture == fault.architecture != device.architecture:
+            note = f"{disguise.variable}={disguise.value} makes the {device.architecture} device pass for it"
+            is_needless = not device_fit.containers_without_code(library, real)
+            return replace(fault, notes=(note,), needless_variable=disguise.variable if is_needless else None)
+    return fault
+
+
 def without_code(report: ReportReader, library: model.Library, read_in: ReportReader) -> Iterator[Fault]:
     """`report` has the devices, and `read_in` the library."""
-    for architecture in device_fit.architectures(report):
+    for architecture in device_fit.architectures(report, library):
         lacking = device_fit.containers_without_code(library, architecture)
         if not lacking:
             continue
@@ -187,7 +200,7 @@ def without_code(report: ReportReader, library: model.Library, read_in: ReportRe
         )
         answer = device_fit.look_up(read_in, library, architecture)
         # With code in some containers, the kernels that matter may be among them.
-        yield replace(fault, severity=severity_if_required(answer) or "warning")
+        yield _with_its_disguise(report, library, replace(fault, severity=severity_if_required(answer) or "warning"))
 
 
 def lacks_device_code(files: Files, subject: Object) -> Iterator[Fault]:
@@ -197,9 +210,9 @@ def lacks_device_code(files: Files, subject: Object) -> Iterator[Fault]:
 
 
 def needs_a_newer_driver(files: Files, subject: Object) -> Iterator[Fault]:
-    devices = files.world.section(model.Devices)
-    if devices and subject.library.device_code:
-        yield from Driver(files.world, devices).older_than_the_ptx(subject.library)
+    section = files.world.section(model.Devices)
+    if section and subject.library.device_code:
+        yield from Driver(files.world, section).older_than_the_ptx(subject.library)
 
 
 RULES = (is_for_another_python, has_another_init_name, refuses_dlopen, lacks_device_code, needs_a_newer_driver)

@@ -12,7 +12,7 @@ from ixprobe.profiles.model import Vendor
 from ixprobe.report import model
 from ixprobe.report.model import Installed
 from ixprobe.report.reader import ReportReader
-from ixprobe.support.text import joined, version_key
+from ixprobe.support.text import joined, version_key, with_article
 
 CPU = "cpu"
 
@@ -51,9 +51,9 @@ class Wish:
 def wish_in_version(version: str) -> Wish | None:
     """As in 0.20.1+cu121."""
     for name, platform in profiles.platforms().known.items():
-        if platform.torch_build and re.search(platform.torch_build, version):
-            major = re.search(r"\+cu(\d\d)", version)
-            return Wish(name, major[1] if major else None)
+        match = platform.torch_build and re.search(platform.torch_build, version)
+        if match:
+            return Wish(name, match[1] if match.groups() else None)
     return None
 
 
@@ -90,11 +90,21 @@ class Flavours:
         unmet = (need for need in needs if need.name == self._package and not self._inventory.is_met(need))
         return next(map(str, unmet), f"{self._package}=={pip.public_part(self._torch.version)}")
 
+    def _runtime_of_host(self, vendor: Vendor) -> object:
+        """The driver limits it where it has versions. Elsewhere the SDK that extensions are built with is the guide."""
+        if vendor.driver.releases:
+            return self._devices.cuda.value if self._devices else None
+        sdk = self._report.section(model.Sdk)
+        return next((root.version.value for root in (sdk.roots if sdk else ()) if root.stack == vendor.name), None)
+
     def _getting_torch_for(self, vendor: Vendor, major: str | None) -> str:
         name = title(vendor.platform or vendor.name)
         if vendor.builds.is_own_fork:
             return f"reinstall the vendor's {name} wheel of {self._package}, and add packages with pip's --no-deps"
-        offered = self._devices.cuda.value if self._devices else None
+        if vendor.builds.torch_flavour == CPU:
+            index = ["--index-url", profiles.tensor_library().cpu_index]
+            return f"install a CPU build: {self._pip.install('--force-reinstall', self._wanted_release(), *index)}"
+        offered = self._runtime_of_host(vendor)
         runtime = pip.newest_runtime(vendor, major=major, at_most=str(offered) if offered else None)
         runtime = runtime or pip.newest_runtime(vendor, major=major)
         if runtime is None or self._pip.has_vendors_torch:
@@ -111,10 +121,12 @@ class Flavours:
         # A CPU build beside a GPU may be meant, and an SDK without its device may be a leftover.
         has_device = bool(self._devices and self._devices.devices)
         is_certain = has_device and (torch.flavour != CPU or vendor.builds.is_own_fork)
+        if vendor.builds.torch_flavour:  # its adapter may get by on another build
+            is_certain = False
         return OtherFlavour(
             target=self._package,
             severity="error" if is_certain else "warning",
-            statement=f"{self._is_installed()}, and this is a {title(vendor.platform)} host",
+            statement=f"{self._is_installed()}, and this is {with_article(title(vendor.platform))} host",
             remedy=self._getting_torch_for(vendor, major=None),
         )
 

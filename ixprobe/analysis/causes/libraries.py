@@ -17,6 +17,7 @@ from ixprobe.findings.problem import Fault, Site
 from ixprobe.formats.cxx.spelling import short
 from ixprobe.profiles import families
 from ixprobe.profiles.model import Vendor
+from ixprobe.report import model
 from ixprobe.support import paths
 from ixprobe.support.text import count, some, version_key
 
@@ -45,6 +46,7 @@ class MissingLibrary(Fault):
     elsewhere: tuple[str, ...]  # copies in folders that are not searched
     other_versions: tuple[str, ...]
     driver_of: Vendor | None = field(default=None, compare=False)  # whose driver brings it
+    setup_script: str | None = field(default=None, compare=False)  # which puts a copy on the path
 
     def name(self) -> str:
         return self.soname
@@ -63,14 +65,19 @@ class MissingLibrary(Fault):
         vendor = self.driver_of
         if self.blocked_by:
             return f"remove the folder {self.blocked_by}, at which the loader gives up"
+        if self.setup_script:
+            return f"source {shlex.quote(self.setup_script)}"
         if vendor:  # a copy elsewhere is a link-time stub, or fits only some drivers
-            return f"install the {vendor.driver.title} driver, or start the container with the host's GPUs"
+            return f"install the {vendor.title} driver, or start the container with the host's GPUs"
         if installed and "/" not in self.soname:
             return _put_first(os.path.dirname(installed[0]))
         if package:
             return f"install a build of {package} that has {name}"
         if self.nearest():
             return f"install {name}, or rebuild what needs it against {self.nearest()[0]}"
+        family = families.of_library(name)
+        if family and family.if_missing:
+            return family.if_missing
         return f"install {name}, and put its folder on LD_LIBRARY_PATH"
 
     def details(self) -> list[str]:
@@ -89,6 +96,13 @@ class MissingLibrary(Fault):
     def provider(self) -> str | None:
         return families.package_of(self.soname)
 
+    @property
+    def shared_remedy(self) -> str | None:
+        """One that brings other libraries too."""
+        family = families.of_library(self.soname)
+        is_nowhere = family is not None and not self.nearest() and not self.blocked_by
+        return self.setup_script or (family.if_missing if family and is_nowhere else None)
+
 
 def missing(files: Files, need: NotFound, needer: str | None) -> MissingLibrary:
     name = os.path.basename(need.name)
@@ -102,7 +116,16 @@ def missing(files: Files, need: NotFound, needer: str | None) -> MissingLibrary:
         other_versions=tuple(path for path in alike if path not in same),
         sites=sites_of(needer),
         driver_of=_whose_driver_brings(files, name),
+        setup_script=_script_that_brings(files, same),
     )
+
+
+def _script_that_brings(files: Files, copies: list[str]) -> str | None:
+    sdk = files.world.section(model.Sdk)
+    for script in sdk.setup_scripts if sdk else ():
+        if any(paths.is_under(copy, os.path.dirname(script)) for copy in copies):
+            return script
+    return None
 
 
 def _whose_driver_brings(files: Files, name: str) -> Vendor | None:

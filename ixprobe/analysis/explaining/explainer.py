@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from ixprobe.analysis.causes.unconfirmed import FromLog
-from ixprobe.analysis.explaining import likely, python_errors
+from ixprobe.analysis.explaining import late_lookups, likely, python_errors
 from ixprobe.analysis.explaining.frame_errors import FrameErrors
 from ixprobe.analysis.explaining.install_errors import InstallErrors
 from ixprobe.analysis.explaining.native_errors import NativeErrors
@@ -49,6 +49,7 @@ class Explainer:
         rules: dict[str, Callable[[], list[Fault]]] = {
             "library": lambda: native.library(error, near=frames[-1].path if frames else ""),
             "lookup": lambda: native.lookup(error),
+            "late-lookup": lambda: late_lookups.explain(self._report, error.name, self._log.lines[error]),
             "damaged": lambda: native.damaged(error),
             "link": lambda: native.link(error),
             "version": lambda: native.version(error),

@@ -26,6 +26,7 @@ _USUAL = {
     "stub": "a link-time stub was loaded in place of the driver's library",
     "no-driver": "no driver is installed, or the container was started without it",
     "no-device": "the process sees no device",
+    "no-access": "this user is not in the group of the device's node, or the container was not given the node",
 }
 
 
@@ -64,6 +65,8 @@ class InstallErrors:
         if self._devices is None:
             return []
         driver = Driver(self._report, self._devices)
+        if kind == "no-access":
+            return []
         if kind in ("no-code", "ptx"):
             cause = "device-arch" if kind == "no-code" else "driver"
             found = [each for each in stack_faults.of_device_code(self._report) if each.cause == cause]

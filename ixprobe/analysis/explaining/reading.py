@@ -20,7 +20,8 @@ def _forms() -> list[Form]:
     of_torch = [
         Form("flavour", "", text, name=wanted) for text, wanted in profiles.tensor_library().flavour_errors.items()
     ]
-    return [*of_drivers, *of_torch]
+    lookups = [Form("late-lookup", "", each.text) for vendor in profiles.vendors() for each in vendor.late_lookups]
+    return [*of_drivers, *of_torch, *lookups]
 
 
 def read(text: str) -> Log:

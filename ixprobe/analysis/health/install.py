@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ixprobe.analysis import device_fit, stack_faults
-from ixprobe.analysis.causes import installs
+from ixprobe.analysis.causes import adapters, installs
 from ixprobe.analysis.causes.driver import Driver
 from ixprobe.analysis.causes.flavours import Flavours, wish_in_version
 from ixprobe.analysis.health.needed import Needed
@@ -61,6 +61,7 @@ def of_packages(report: ReportReader, needed: Needed) -> Iterator[Fault]:
             yield shadowed
     yield from _of_flavours(report, inventory)
     yield from Blame(report).unmet()
+    yield from adapters.against_the_sdk(report)
     yield from (each for each in installs.duplicates(inventory) if each.winner.name in needed.distributions)
     for name in sorted(needed.distributions & inventory.by_name.keys()):
         if inventory.by_name[name].lost:

@@ -112,6 +112,16 @@ class Blame:
             yield from filter(None, [self._flavours.of_wish(Wish(flavour), user=None)])
         if by_the_host and by_the_host.severity == "error" and provider and provider.name == self._torch:
             yield by_the_host
+        if by_the_host and by_the_host.severity == "error" and self._is_for_torchs_own_devices(fault):
+            yield by_the_host
+
+    def _is_for_torchs_own_devices(self, fault: Fault) -> bool:
+        """Code for the devices that torch is built for goes with that torch, whoever brought it."""
+        vendor, sites = self._inventory.vendor_of_torch, {site.path for site in fault.sites}
+        codes = (code for each in self._report.libraries if each.path in sites for code in each.device_code)
+        return (
+            fault.cause == "device-arch" and vendor is not None and any(code.vendor == vendor.vendor for code in codes)
+        )
 
     def _is_its_wheel(self, fault: Fault, distribution: str) -> bool:
         """nvidia-cublas-cu12 for libcublasLt.so.12, and nvidia-cuda-runtime for libcudart."""
@@ -180,6 +190,8 @@ def _change_of(fault: Fault) -> object:
         return fault.target
     if fault.is_mended_by_rebuilding:
         return fault.package
+    if isinstance(fault, MissingLibrary) and fault.shared_remedy:
+        return fault.shared_remedy
     return fault
 
 

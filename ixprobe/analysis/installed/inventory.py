@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -103,10 +104,20 @@ class Inventory:
                     name = canonicalize_name(wanted.name)
                     yield Need(installed.name, name, wanted.specifier, frozenset(wanted.extras))
 
+    def _implied(self, installed: Installed, stated: list[Need]) -> list[Need]:
+        """An adapter's version starts with that of its torch, whether or not its metadata says so."""
+        torch = profiles.tensor_library().package
+        adapters = [each.builds.adapter.distribution for each in profiles.vendors() if each.builds.adapter]
+        release = re.match(r"\d+\.\d+\.\d+", installed.version)
+        if installed.name not in adapters or release is None or any(need.name == torch for need in stated):
+            return []
+        return [Need(installed.name, torch, SpecifierSet(f"=={release[0]}"), frozenset())]
+
     def needs_of(self, installed: Installed, extra: str = "") -> list[Need]:
         key = (installed.path, extra)
         if key not in self._needs:
-            self._needs[key] = list(self._holding(installed, extra))
+            stated = list(self._holding(installed, extra))
+            self._needs[key] = stated + self._implied(installed, stated)
         return self._needs[key]
 
     def needs_below(self, names: list[str]) -> list[Need]:
@@ -134,4 +145,10 @@ class Inventory:
     @cached_property
     def vendor_of_torch(self) -> Vendor | None:
         flavour = self.torch.flavour if self.torch else None
-        return next((vendor for vendor in profiles.vendors() if flavour and vendor.platform == flavour), None)
+        by_build = (vendor for vendor in profiles.vendors() if flavour and vendor.platform == flavour)
+        adapted = (
+            each
+            for each in profiles.vendors()
+            if each.builds.adapter and each.builds.adapter.distribution in self.by_name
+        )
+        return next(by_build, None) or next(adapted, None)

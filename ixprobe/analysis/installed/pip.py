@@ -69,7 +69,9 @@ class Pip:
         if not (is_companion and torch and (is_from_an_index or even_from_pypi)) or self.has_vendors_torch:
             return []
         if vendor and torch.runtime:
-            return index_flags(vendor, torch.runtime)
+            flags = index_flags(vendor, torch.runtime)
+            # An index is named like its builds. HIP's number, which is the runtime here, need not be ROCm's.
+            return flags if "".join(flags).endswith(torch.version.partition("+")[2]) else []
         return ["--index-url", profiles.tensor_library().cpu_index] if torch.flavour == "cpu" else []
 
 

@@ -56,7 +56,7 @@ class Remedies:
             return f"install the build of {user.name} for this Python and machine: {self._pip.reinstall(user)}"
         if isinstance(fault, files.NoLibrary | files.OtherInitName):
             return self._pip.reinstall(user)
-        if isinstance(fault, files.NoDeviceCode):
+        if isinstance(fault, files.NoDeviceCode) and not fault.needless_variable:
             return f"install or compile a build of {user.name} for {fault.architecture}"
         if isinstance(fault, libraries.OldLibrary):
             return f"use a newer {fault.library.soname}, or build {user.name} on this host: {self._pip.rebuild(user)}"

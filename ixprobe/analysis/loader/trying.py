@@ -37,6 +37,7 @@ class Ways:
         if own is None:
             return None
         process = self._python.fork()
+        self._open_from_the_sdk(process, rule)
         for each in self._in_stack(preloading.for_everyone)[:1]:
             # If this fails for want of a wheel's library, torch opens those by path and tries again.
             if self._attempt(process.fork().open(each, each.path)).lost:
@@ -46,6 +47,15 @@ class Ways:
         for each in own:
             process.open(each, each.path, rule=rule)
         return process
+
+    def _open_from_the_sdk(self, process: Process, rule: str) -> None:
+        """An SDK that pip installed is on no path, so torch first opens what it will need of it."""
+        preloading = self._torch.preloading
+        needed = {name for glob in preloading.own for each in self._in_stack(glob) for name in each.library.needed}
+        offered = [each for folder in preloading.sdk_folders for each in self._in_stack(f"{folder}/*")]
+        for each in offered:
+            if not needed.isdisjoint(each.library.names):
+                process.open(each, each.path, for_everyone=True, rule=rule)
 
     def _open_from_wheels(self, process: Process, rule: str) -> None:
         preloading, python = self._torch.preloading, self._files.python

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ixprobe import profiles
+from ixprobe.analysis import devices
 from ixprobe.profiles.model import Platform
 from ixprobe.report import model
 from ixprobe.report.reader import ReportReader
@@ -85,8 +86,7 @@ class Setting:
 
     @cached_property
     def _devices(self) -> list[model.Device]:
-        section = self._report.section(model.Devices)
-        return section.devices if section else []
+        return devices.in_use(self._report)
 
     @cached_property
     def profile(self) -> Platform | None:

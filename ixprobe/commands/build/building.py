@@ -144,7 +144,9 @@ class Builder:
             "PYTHONPATH": _appended("PYTHONPATH", []),
         }
         if self._build.root and self._build.compiler:
-            environment.setdefault(profiles.tensor_library().building.root_variable, self._build.root)
+            compilers = (each.compiler for each in profiles.vendors() if each.name == self._build.stack)
+            own = next((each.root_variable for each in compilers if each), None)
+            environment.setdefault(own or profiles.tensor_library().building.root_variable, self._build.root)
         return environment
 
     def _check(self, file: str) -> FileVerdict:

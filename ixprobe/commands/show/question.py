@@ -55,8 +55,9 @@ def _host_facts(report: ReportReader) -> dict[str, model.Fact]:
     return facts
 
 
-def _library(library: model.Library, architectures: list[str]) -> LibraryOverview:
-    lacking = {name: device_fit.containers_without_code(library, name) for name in architectures}
+def _library(report: ReportReader, library: model.Library) -> LibraryOverview:
+    architectures = device_fit.architectures(report, library) if library.device_code else []
+    lacking = {name.partition(":")[0]: device_fit.containers_without_code(library, name) for name in architectures}
     leaves_out_imports = library.dump is not None and not library.imports
     return LibraryOverview(
         path=library.path,
@@ -71,7 +72,7 @@ def _library(library: model.Library, architectures: list[str]) -> LibraryOvervie
 
 def overview(report: ReportReader) -> Overview:
     devices, ops, chains = report.section(model.Devices), report.section(model.Ops), chain_judge.of_report(report)
-    architectures, brief = device_fit.architectures(report), report.section(model.Brief)
+    brief = report.section(model.Brief)
     return Overview(
         report=report.label,
         created=report.index.created,
@@ -80,7 +81,7 @@ def overview(report: ReportReader) -> Overview:
         host=_host_facts(report),
         sdk=report.section(model.Sdk),
         devices=devices,
-        libraries=[_library(library, architectures) for library in report.libraries],
+        libraries=[_library(report, library) for library in report.libraries],
         python=report.section(model.Python),
         ops=ops.count if ops else None,
         compiled_functions=sum(row.kind == "native" for row in report.python_names("\tnative\t")),

@@ -45,6 +45,9 @@ def _devices(devices: model.Devices) -> Iterator[Block]:
     for text, number in Counter(map(_device, devices.devices)).items():
         yield Line(f"{number} x {text}", indent=1)
     versions = {"driver": devices.driver, "management library": devices.management_library, "CUDA": devices.cuda}
+    with_cuda = {vendor.vendor for vendor in profiles.vendors() if vendor.devices.driver_api}
+    if with_cuda.isdisjoint(device.vendor for device in devices.devices):
+        versions = {name: fact for name, fact in versions.items() if fact.value or name == "driver"}
     if devices.devices or any(fact.value for fact in versions.values()):
         yield Line(", ".join(f"{name} {_value(fact)}" for name, fact in versions.items()), indent=1)
     yield from (Line(f"{name}={value}", "warn", 1) for name, value in devices.visibility.items())
@@ -63,6 +66,8 @@ def _sdk(sdk: model.Sdk, result: Overview) -> Iterator[Block]:
     facts = {}
     if sdk.root.value:
         facts = _root_facts(sdk)
+        if not any(each.compiler and each.compiler.cutlass for each in profiles.vendors() if each.name == sdk.stack):
+            del facts["CUTLASS"]
     if sdk.root.value or sdk.cxx11_abi.value is not None:
         facts["string ABI"] = sdk.cxx11_abi
     if sdk.stack or sdk.root.value:

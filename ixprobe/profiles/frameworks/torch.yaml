@@ -4,6 +4,7 @@ packages:
   libraries: [torch, triton, flash_attn, xformers]
   never_linked: [triton]
   marks_a_stack: [torch]
+  plugin_groups: [torch.backends]
   versions: [torch*, triton*, flash*, xformers]
 
 families:
@@ -57,6 +58,7 @@ tensor_library:
       libcublasLt, libcublas, libcudnn, libnvrtc, libnvrtc-builtins, libcudart, libcupti, libcufft, libcurand,
       libnvJitLink, libcusparse, libcusparseLt, libcusolver, libnccl, libnvshmem_host, libcufile, libnvToolsExt]
     wheel_folders: ["*/nvidia/*/lib", "*/cusparselt/lib"]
+    sdk_folders: ["*/_rocm_sdk_*/lib"]
   linked_by_extensions: [libc10.so, libtorch.so, libtorch_cpu.so, libtorch_python.so]
   public_builds: 'cpu|cu\d|rocm|xpu|empty$|precompiled|torch\d|pt\d'
   companions: [torch, torchvision, torchaudio]

@@ -53,7 +53,7 @@ platforms:
       classes: [vllm.platforms.cuda.CudaPlatform]
       answers_yes: [is_cuda, is_cuda_alike]
       own_code: '(?i)flashinfer|trtllm|machete|cutlass|deep_?gemm|allspark'
-      torch_build: '\+cu\d'
+      torch_build: '\+cu(\d\d)'
       torch_library: libtorch_cuda.so
       torch_libraries: [libtorch_cuda*, libc10_cuda.so]
       torch_versions: [cuda]

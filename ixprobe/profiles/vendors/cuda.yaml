@@ -24,7 +24,7 @@ compiler:
   path: bin/nvcc
   version: ', V(\d[\d.]*)'
   device_flags:
-    "": ["-gencode=arch=compute_{number},code={arch}"]
+    any: ["-gencode=arch=compute_{number},code={arch}"]
   cutlass: ["{root}/include", /usr/local/cutlass/include, /usr/local/include, /usr/include]
 
 key_libraries: [libcudart, libcublas]

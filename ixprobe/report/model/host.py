@@ -85,6 +85,7 @@ class Sdk:
     toolchain: Toolchain
     key_libraries: dict[str, Fact]
     packages: list[Distribution]
+    setup_scripts: list[str] = field(default_factory=list)  # each puts the libraries under its folder on the path
 
 
 @dataclass(frozen=True)
@@ -103,6 +104,7 @@ class Device:
     shared_memory_per_block: int | None = None
     shared_memory_per_multiprocessor: int | None = None
     sources: dict[str, str] = field(default_factory=dict)
+    features: list[str] = field(default_factory=list)  # such as xnack-, which device code may ask for
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import fnmatch
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ixprobe import profiles
 from ixprobe.profiles.model import Vendor
@@ -11,7 +11,7 @@ from ixprobe.report.model import Interpreter, Plugin
 from ixprobe.scanning.probe import FileView
 from ixprobe.scanning.scan import Scan
 from ixprobe.scanning.source import Source
-from ixprobe.scanning.stack import dependents, interpreter, named
+from ixprobe.scanning.stack import dependents, interpreter, named, torch_build
 from ixprobe.scanning.stack.roots import SdkRoot, find_roots
 from ixprobe.scanning.stack.site import Site
 from ixprobe.support import paths
@@ -66,7 +66,7 @@ class _TopLevel:
 def existing(files: FileView, root: str, names: list[str]) -> list[str]:
     """The folders that exist, each under its first name."""
     folders: dict[str, str] = {}
-    for folder in filter(files.is_dir, (f"{root}/{name}" for name in names)):
+    for folder in filter(files.is_dir, (os.path.normpath(f"{root}/{name}") for name in names)):
         folders.setdefault(files.resolve(folder), folder)
     return list(folders.values())
 
@@ -78,7 +78,7 @@ def _sdk_python_dirs(source: Source, roots: list[SdkRoot]) -> list[str]:
 
 
 def _sdk_library_dirs(source: Source, roots: list[SdkRoot]) -> list[str]:
-    if not roots:
+    if not roots or roots[0].from_wheels:
         return []
     if not roots[0].vendor:
         return existing(source, roots[0].path, _USUAL_LIBRARY_DIRS)
@@ -130,6 +130,35 @@ def _wheel_roots(site: Site) -> Iterator[SdkRoot]:
             yield SdkRoot(folder, vendor, "pip wheels", from_wheels=True)
 
 
+def _with_torchs_first(scan: Scan, site: Site, roots: list[SdkRoot]) -> list[SdkRoot]:
+    """Of two vendors' stacks, the active one is that which torch uses. A fork's stays so, whatever torch it has."""
+    vendors = [root.vendor for root in roots if root.vendor]
+    if len({vendor.name for vendor in vendors}) < 2 or scan.options.sdk or vendors[0].builds.is_own_fork:
+        return roots
+    flavour = torch_build.flavour(scan.source, site)
+    adapters = {each.name for each in site.distributions}
+
+    def is_torchs(root: SdkRoot) -> bool:
+        adapter = root.vendor.builds.adapter if root.vendor else None
+        return root.vendor is not None and (
+            root.vendor.platform == flavour or bool(adapter and adapter.distribution in adapters)
+        )
+
+    used = [replace(root, why=f"{root.why}; torch uses this stack") for root in filter(is_torchs, roots)]
+    return [*used, *(root for root in roots if not is_torchs(root))]
+
+
+def _matching(site: Site, globs: list[str]) -> set[str]:
+    """A name without a star stands for itself, whether or not a distribution owns it."""
+    names = {name for name in globs if "*" not in name}
+    for glob in set(globs) - names:
+        owners = [
+            each for each in site.distributions if fnmatch.fnmatchcase(each.name, glob.strip("_").replace("_", "-"))
+        ]
+        names.update(fnmatch.filter((module for each in owners for module in site.modules_of(each)), glob))
+    return names
+
+
 def _with_binaries(scan: Scan, site: Site, packages: set[str]) -> set[str]:
     packages |= dependents.installed_with(site, packages)
     if scan.options.loading or scan.options.focus:  # the question names its files
@@ -161,11 +190,12 @@ def find(scan: Scan) -> Stack:
     installed = filter(site.winner, [*known.api, *(plugin.package for plugin in plugins), *beside])
     requested = [module for name in scan.options.packages for module in site.modules_meant_by(name)]
     api = sorted({*requested, *(each.name for each in given), *installed})
-    with_binaries = (
-        _with_binaries(scan, site, {*api, *known.libraries, *in_error}) if python else {*api, *known.libraries}
-    )
+    with_binaries = {*api, *_matching(site, known.libraries)}
+    if python:
+        with_binaries = _with_binaries(scan, site, with_binaries | in_error)
+    roots = _with_torchs_first(scan, site, [*roots, *_wheel_roots(site)])
     return Stack(
-        roots=[*roots, *_wheel_roots(site)],
+        roots=roots,
         library_dirs=_sdk_library_dirs(source, roots),
         python=python,
         site=site,

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ixprobe import profiles
 from ixprobe.profiles.model import Vendor
 from ixprobe.report.model import Fact
-from ixprobe.scanning.probe import FileView
+from ixprobe.scanning.probe import ProbeContext
 from ixprobe.scanning.scan import BadRequest, Scan
 from ixprobe.scanning.source import Source
 from ixprobe.support.text import version_key
@@ -82,7 +82,8 @@ def _roots_of(scan: Scan, vendor: Vendor) -> list[SdkRoot]:
         for hint in _hints(scan, vendor)
         if os.path.isabs(hint.path) and source.is_dir(hint.path) and _vendor_of(source, hint.path) is vendor
     ]
-    return sorted(roots, key=lambda root: (not root.chosen, not source.is_file(f"{root.path}/{vendor.compiler.path}")))
+    compiler = vendor.compiler.path if vendor.compiler else ""
+    return sorted(roots, key=lambda root: (not root.chosen, not source.is_file(f"{root.path}/{compiler}")))
 
 
 def find_roots(scan: Scan) -> list[SdkRoot]:
@@ -100,16 +101,16 @@ def find_roots(scan: Scan) -> list[SdkRoot]:
     return list(distinct.values())
 
 
-def version_of(files: FileView, root: SdkRoot) -> Fact:
+def version_of(context: ProbeContext, root: SdkRoot) -> Fact:
     unknown = Fact(None, "no release file, root name or wheel gives it")
     if root.vendor is None:
         return unknown
     for name, pattern in root.vendor.version.files.items():
-        file = f"{root.path}/{name}"
-        match = files.is_file(file) and re.search(pattern, files.read_text(file))
-        if match:
-            return Fact(match[1], file)
-    match = re.search(root.vendor.version.root_name, root.path)
+        for file in filter(context.files.is_file, context.glob(root.path, name)):
+            stated = re.search(pattern, context.files.read_text(file))
+            if stated:
+                return Fact(stated[1], file)
+    match = root.vendor.version.root_name and re.search(root.vendor.version.root_name, root.path)
     if match:
         return Fact(match[1], "the root's name")
     return unknown
