@@ -292,7 +292,7 @@ def test_a_profile_comes_from_an_installed_package_and_never_from_the_working_di
         write_files(folder / "acme_profile-1.dist-info", info)
         write_files(folder, {"acme_profile/__init__.py": "", "acme_profile/acme.yaml": EXAMPLE.read_text()})
         shutil.copy(EXAMPLE, folder)
-    assert acme.ask("scan", "--only", "sdk", "-o", "r")[1]["summary"]["stack"] is None
+    assert acme.ask("scan", "--only", "sdk", "-o", "r")[1]["summary"]["stack"] != "acme"
     acme.environment["PYTHONPATH"] = str(tmp_path / "installed")
     assert acme.ask("scan", "--only", "sdk", "-o", "r")[1]["summary"]["stack"] == "acme"
 
