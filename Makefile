@@ -4,17 +4,21 @@ BIN = $(VENV)/bin
 TORCH = .stacks/torch-cpu
 TORCH_CUDA = .stacks/torch-cuda
 
-.PHONY: scan test test-stacks lint stacks bench bundle
+.PHONY: compiled scan test test-stacks lint stacks bench bundle
 
 scan: $(VENV)/.installed
 	$(BIN)/ixprobe scan
 	@echo
 	@$(BIN)/ixprobe doctor -r "$$(dirname "$$(ls -t reports/*/report.yaml | head -1)")" || test $$? -ne 2
 
-test: $(VENV)/.installed-dev
+# The tests start ixprobe thousands of times, and where Python may not write byte code it compiles each time.
+compiled: $(VENV)/.installed-dev
+	@$(BIN)/python -m compileall -q ixprobe probes
+
+test: compiled
 	$(BIN)/pytest -q -n auto
 
-test-stacks: $(VENV)/.installed-dev stacks
+test-stacks: compiled stacks
 	$(BIN)/pytest -q -n auto -m stacks
 
 lint: $(VENV)/.installed-dev

@@ -6,13 +6,20 @@ from ixprobe.analysis.python.graph import Graph
 from ixprobe.report.model import Dispatch
 from ixprobe.scanning.groundwork import Groundwork
 from ixprobe.scanning.probe import Probe, ProbeContext
+from ixprobe.support.records import typed
 
 
-def run(context: ProbeContext) -> Dispatch:
+def _traced(context: ProbeContext) -> Dispatch:
     graph = Graph(Groundwork(context).report_so_far())
     for name in entry_points.lost(graph, entry_points.resolved(graph)):
         context.gap(name, "this entry point is not there under any name that it has had, so it was not traced")
     return Dispatch(chain_judge.of_stack(graph))
+
+
+def run(context: ProbeContext) -> Dispatch:
+    return Groundwork(context).remembered_for_the_report(
+        lambda: _traced(context), lambda data: typed(Dispatch, data, "the cache")
+    )
 
 
 probe = Probe("dispatch", run, "call chains from vllm's entry points to kernels", requires=("python",), after=("ops",))

@@ -17,6 +17,12 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _with_a_cache_of_their_own(once):
+    os.environ["PIP_CACHE_DIR"] = os.environ.get("PIP_CACHE_DIR", os.path.expanduser("~/.cache/pip"))
+    os.environ["XDG_CACHE_HOME"] = str(once("cache", os.mkdir))
+
+
 @pytest.fixture(scope="session")
 def once(tmp_path_factory):
     """Makes a folder once for all the processes of a parallel run."""

@@ -1,10 +1,10 @@
 """Searching a report's exports: for a name, for like names, and for the proof that it is not there."""
 
 import difflib
+import heapq
 import itertools
 import re
-from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ixprobe.findings.gap import Gap
@@ -19,6 +19,8 @@ from ixprobe.report.reader import ReportReader
 from ixprobe.support.likeness import ALIKE, likeness, words
 
 _MOST_LINES = 1500  # of one needle: past that it tells nothing
+_MOST_SCORED = 200
+_THOROUGH_SEARCHES = 30
 
 
 class Export(NamedTuple):
@@ -39,49 +41,55 @@ class Exports:
 
     def __init__(self, libraries: Sequence[tuple[ReportReader, Library]]) -> None:
         self._libraries = libraries
-        self._by_scope: dict[str, list[int]] = {}
+        self._everywhere = range(len(libraries))
+        self._by_scope: dict[bytes, list[int]] = {}
+        self._named: dict[CxxName, list[Export]] = {}
+        self._alike: dict[CxxName, list[Export]] = {}
         self._known_scopes: dict[tuple[str, ...], bool] = {}
 
     @classmethod
     def of(cls, report: ReportReader) -> "Exports":
         return cls([(report, library) for library in report.libraries])
 
-    @cached_property
-    def _tables(self) -> list[bytes]:
-        return [report.read(library.table) for report, library in self._libraries]
+    def _table(self, index: int) -> bytes:
+        """Not kept, since those of a whole stack take hundreds of megabytes, and reading one again is quick."""
+        report, library = self._libraries[index]
+        return report.read(library.table)
 
-    @cached_property
-    def _lowered(self) -> list[bytes]:
-        return [table.lower() for table in self._tables]
+    def _exports_in(self, index: int, lines: Iterable[bytes]) -> Iterator[Export]:
+        report, library = self._libraries[index]
+        return (Export(row, library) for row in report.parse(Symbol, library.table, lines) if row.is_export)
 
-    def _holding(self, needle: str, haystacks: list[bytes], among: Sequence[int]) -> Iterator[Export]:
+    def _holding(self, needle: str, among: Iterable[int]) -> Iterator[Export]:
         for index in among:
-            report, library = self._libraries[index]
-            lines = tables.lines_with(self._tables[index], haystacks[index], needle.encode(errors="replace"))
-            yield from (Export(row, library) for row in report.parse(Symbol, library.table, lines) if row.is_export)
+            table = self._table(index)
+            yield from self._exports_in(index, tables.lines_with(table, table, needle.encode(errors="replace")))
 
     def _using(self, scope: Sequence[str]) -> list[int]:
         """The libraries that mention the outermost part of a scope."""
-        needle = "".join(f"{part}::" for part in scope[:1])
+        needle = "".join(f"{part}::" for part in scope[:1]).encode(errors="replace")
         if needle not in self._by_scope:
-            self._by_scope[needle] = [n for n, table in enumerate(self._tables) if needle.encode() in table]
+            self._by_scope[needle] = [index for index in self._everywhere if not needle or needle in self._table(index)]
         return self._by_scope[needle]
 
     def knows(self, scope: tuple[str, ...]) -> bool:
         """Whether anything is defined in this scope. Weak copies of inline functions do not count."""
         if scope not in self._known_scopes:
-            found = self._holding(f"{scope[-1]}::", self._tables, self._using(scope))
+            found = self._holding(f"{scope[-1]}::", self._using(scope))
             strong = (export.symbol for export in found if export.symbol.binding == "global")
             self._known_scopes[scope] = any(split(symbol.name).is_in(scope) for symbol in strong)
         return self._known_scopes[scope]
 
     def holding(self, text: str) -> list[Export]:
-        everywhere = range(len(self._libraries))
-        return list(itertools.islice(self._holding(text, self._tables, everywhere), _MOST_LINES))
+        return list(itertools.islice(self._holding(text, self._everywhere), _MOST_LINES))
 
     def any_holding(self, text: str, is_wanted: Callable[[str], object]) -> bool:
         """Whether a symbol's readable name, exported or imported, holds the text and passes a test."""
-        lines = (line for table in self._tables for line in tables.lines_with(table, table, text.encode()))
+        lines = (
+            line
+            for table in map(self._table, self._everywhere)
+            for line in tables.lines_with(table, table, text.encode())
+        )
         return any(is_wanted(line.decode(errors="replace")) for line in lines)
 
     def directly_in(self, scope: tuple[str, ...]) -> list[Export]:
@@ -110,24 +118,55 @@ class Exports:
         return not_found(read_whole=read or [report.label], gaps=gaps)
 
     def is_class(self, scope: tuple[str, ...]) -> bool:
-        found = self._holding("::".join(scope), self._tables, self._using(scope))
+        found = self._holding("::".join(scope), self._using(scope))
         return any(_proves_a_class(export.symbol, scope) for export in found)
+
+    def _namesakes(self, wanted: CxxName) -> list[Export]:
+        # The demangler abbreviates some names in std, so that scope narrows nothing.
+        scope = () if wanted.bare_scope[:1] == ("std",) else wanted.bare_scope
+        # Many classes have a method of one name, so the longer of the two is the rarer.
+        needle = max((wanted.name, *filter(str.isidentifier, scope[1:][-1:])), key=len)
+        mentions = re.compile(rf"(?<!\w){re.escape(wanted.name)}(?![\w:])").search  # far cheaper than splitting
+        found = (each for each in self._holding(needle, self._using(scope)) if mentions(each.symbol.name))
+        return [each for each in found if _is_namesake(split(each.symbol.name), wanted)]
 
     def named(self, wanted: CxxName) -> list[Export]:
         """The same qualified name, with any parameters, template arguments or string ABI."""
-        # The demangler abbreviates some names in std, so that scope narrows nothing.
-        outermost = [part for part in wanted.bare_scope[:1] if part != "std"]
-        found = self._holding(wanted.name, self._tables, self._using(outermost))
-        mentions = re.compile(rf"(?<!\w){re.escape(wanted.name)}(?![\w:])").search  # far cheaper than splitting
-        return [each for each in found if mentions(each.symbol.name) and _is_namesake(split(each.symbol.name), wanted)]
+        if wanted not in self._named:
+            self._named[wanted] = self._namesakes(wanted)
+        return self._named[wanted]
+
+    def _where_it_could_move(self, wanted: CxxName) -> Sequence[int]:
+        """What is torch's or the runtime's stays in their libraries."""
+        family = families.of_symbol(mangled="", name=wanted.qualified)
+        own = [index for index in self._everywhere if families.of_library(self._libraries[index][1].name) is family]
+        return own if own and families.is_plumbing(family) else self._everywhere
+
+    def _sharing_most_with(self, wanted: CxxName) -> list[Export]:
+        """A rough choice, by the pieces of the name that each line holds. Past many searches it gets rougher."""
+        pieces = [piece.encode() for piece in needles(wanted.name)]
+        lines_each = _MOST_LINES if len(self._alike) < _THOROUGH_SEARCHES else _MOST_SCORED // 4
+        room, lines = dict.fromkeys(pieces, lines_each), dict[tuple[int, bytes], None]()
+        for index in self._where_it_could_move(wanted):
+            table = self._table(index)
+            lowered = table.lower()
+            for piece in pieces:
+                for line in itertools.islice(tables.lines_with(table, lowered, piece), room[piece]):
+                    lines[index, line], room[piece] = None, room[piece] - 1
+        parts = {*pieces, *(word.encode() for word in words(wanted.name))}
+
+        def distance(found: tuple[int, bytes]) -> tuple[int, int]:
+            line = found[1].lower()
+            return -sum(len(part) for part in parts if part in line), len(line)
+
+        exported = (found for found in lines if b"\texport\t" in found[1])
+        closest = heapq.nsmallest(min(_MOST_SCORED, lines_each), exported, key=distance)
+        return [export for index, line in closest for export in self._exports_in(index, [line])]
 
     def like(self, wanted: CxxName, most: int = 3) -> list[Export]:
-        everywhere = range(len(self._libraries))
-        found: dict[str, Export] = {}
-        for needle in needles(wanted.name):
-            for export in itertools.islice(self._holding(needle, self._lowered, everywhere), _MOST_LINES):
-                found.setdefault(export.symbol.name, export)
-        return ranked(wanted, list(found.values()))[:most]
+        if wanted not in self._alike:
+            self._alike[wanted] = ranked(wanted, self._sharing_most_with(wanted))
+        return self._alike[wanted][:most]
 
 
 def wanted_symbol(text: str, version: str = "") -> Symbol:

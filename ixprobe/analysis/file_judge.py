@@ -69,7 +69,7 @@ def _absent_provider(attempt: Attempt, unbound: Unbound, case: Case) -> Lost | N
         return None
 
     def evidence(lost: Lost) -> tuple[bool, bool, bool]:
-        has_it_elsewhere = any(lost.need.name in holder.library.names for holder in case.holders)
+        has_it_elsewhere = any(map(case.is_held_by, case.search.files.going_by(lost.need.name)))
         return has_it_elsewhere, serving.is_named_for(lost.need.name, case.symbol), lost.needer is unbound.needer
 
     return max(possible, key=evidence)

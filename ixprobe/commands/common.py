@@ -1,6 +1,5 @@
 """Options and output that the commands share."""
 
-import json
 import sys
 from collections.abc import Callable, Sequence
 from enum import Enum
@@ -10,9 +9,8 @@ from typing import TYPE_CHECKING, Annotated, NoReturn, Protocol
 import typer
 
 from ixprobe.findings.gap import Gap
-from ixprobe.render import progress_line, terminal
+from ixprobe.render import json_text, progress_line, terminal
 from ixprobe.render.document import Block, Line, gap_lines
-from ixprobe.support.records import plain
 
 if TYPE_CHECKING:
     from ixprobe.commands.ignoring import Ignored
@@ -98,7 +96,8 @@ def named_report(report: str | None) -> Path:
 
 
 def print_json(value: object) -> None:
-    sys.stdout.write(json.dumps(plain(value), indent=2) + "\n")
+    sys.stdout.writelines(json_text.pieces(value))
+    sys.stdout.write("\n")
 
 
 def answer(

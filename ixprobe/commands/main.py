@@ -80,10 +80,18 @@ def _showing_progress() -> Iterator[None]:
         progress_line.clear()
 
 
+def _open_closed_streams() -> None:
+    """After `>&-`, Python has None for a stream, and the next file that we open would take its number."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115 (it stays open)
+
+
 def main() -> None:
+    _open_closed_streams()
     gc.set_threshold(200_000)  # we build many objects and few cycles
     for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace", write_through=False)  # type: ignore[union-attr]
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGPIPE):
         if number == signal.SIGPIPE or signal.getsignal(number) == signal.SIG_DFL:  # nohup stays in force
             signal.signal(number, _stop)

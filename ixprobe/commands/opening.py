@@ -111,6 +111,7 @@ def this_host(python: AnyPath | None, wish: HostScan) -> ReportReader:
         only=[*_LOADER_PROBES, *(_PYTHON_PROBES if wish.with_python else ())],
         loading=host.admit(wish.loading),
         focus=wish.focus,
+        is_for_one_question=True,
     )
     return runner.scan_temporarily(host, options, THIS_HOST)
 

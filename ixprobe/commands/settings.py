@@ -13,5 +13,10 @@ def settings(*, profiles: AnyPath | Sequence[AnyPath] = (), cache: bool = True) 
     """`--profile` and `--no-cache`, for the Python functions."""
     from ixprobe import profiles as known
 
-    with known.adding([Path(file) for file in listed(profiles)]):
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(known.adding([Path(file) for file in listed(profiles)]))
+        if not cache:
+            from ixprobe.scanning.cache import turned_off
+
+            stack.enter_context(turned_off())
         yield

@@ -145,7 +145,8 @@ def as_errors(faults: Iterable[Fault]) -> list[Fault]:
 
 
 def without_consequences(faults: Sequence[Fault]) -> list[Fault]:
-    return [fault for fault in faults if not any(other.explains(fault) for other in faults)]
+    causes = [fault for fault in faults if type(fault).explains is not Fault.explains]
+    return [fault for fault in faults if not any(cause.explains(fault) for cause in causes)]
 
 
 def worded(faults: Iterable[Fault], package_of: Callable[[str], str | None]) -> list[Problem]:

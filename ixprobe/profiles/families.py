@@ -34,6 +34,7 @@ def defines(family: Family, *, mangled: str, name: str) -> bool:
     return any(scope in family.scopes for scope in split(name).bare_scope[:1])
 
 
+@profiles.cached
 def of_symbol(*, mangled: str, name: str) -> Family | None:
     return next((family for family in profiles.library_families() if defines(family, mangled=mangled, name=name)), None)
 

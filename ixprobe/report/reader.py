@@ -1,7 +1,9 @@
 """A report on disk, read piece by piece as questions need it."""
 
+import dataclasses
 import fnmatch
 import hashlib
+import mmap
 import os
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -22,6 +24,7 @@ from ixprobe.support.scratch import Scratch
 
 INDEX_FILE = "report.yaml"
 _MODULE_INIT = "PyInit_"
+_MAPPED_FROM_BYTES = limits.MIB
 _TABLES_KEPT = 4  # a trace searches the same few again and again
 
 Section = TypeVar("Section")
@@ -36,7 +39,16 @@ def checksum(*pieces: bytes) -> str:
 
 
 class ReportReader:
-    def __init__(self, folder: Path, label: str, index: model.Index, sections: dict[str, Any] | None = None) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        label: str,
+        index: model.Index,
+        sections: dict[str, Any] | None = None,
+        *,
+        is_fresh: bool = False,
+    ) -> None:
+        """A fresh report is one that this process has just written, whose files need no checking."""
         self.folder = folder
         self.label = label
         self.index = index
@@ -44,7 +56,7 @@ class ReportReader:
         self.target_host: ReportReader | None = None
         self.scratch: Scratch | None = None  # keeps a temporary folder alive
         self._sections = dict(sections or {})
-        self._verified: set[str] = set()
+        self._verified = set(index.files if is_fresh else ())
         self._searched: dict[str, tuple[bytes, bytes]] = {}
 
     def read(self, name: str) -> bytes:
@@ -56,6 +68,17 @@ class ReportReader:
             _verify(data, self.index.files[name], where)
             self._verified.add(name)
         return data
+
+    def mapped(self, name: str) -> bytes | mmap.mmap:
+        """For bisecting a table, which reads only a few pages of a large one."""
+        if name not in self._verified or (self.folder / name).stat().st_size < _MAPPED_FROM_BYTES:
+            return self.read(name)
+        with (self.folder / name).open("rb") as file:
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+    def content_key(self) -> object:
+        """Equal for reports that answer every question alike."""
+        return dataclasses.replace(self.index, created=""), self.assumptions
 
     def has(self, probe: str) -> bool:
         return self.index.probes.get(probe) == "ok"
@@ -156,6 +179,10 @@ class ReportReader:
     def symbols(self, library: Library, containing: str = "") -> Iterator[Symbol]:
         return self.rows(Symbol, library.table, containing)
 
+    def imports(self, library: Library) -> list[Symbol]:
+        table = self.read(library.table)
+        return list(self.parse(Symbol, library.table, tables.lines_with(table, table, b"\timport\t")))
+
     def kernels(self, library: Library, containing: str = "") -> Iterator[Kernel]:
         table = self.kernel_table(library)
         return self.rows(Kernel, table, containing) if table else iter(())
@@ -189,7 +216,7 @@ class ReportReader:
 
     def module_names(self, library: Library) -> list[str]:
         """The names that Python could import a library by, which its init functions give."""
-        lines = tables.lines_starting(self.read(library.table), _MODULE_INIT.encode())
+        lines = tables.lines_starting(self.mapped(library.table), _MODULE_INIT.encode())
         inits = self.parse(Symbol, library.table, lines)
         return [init.mangled.removeprefix(_MODULE_INIT) for init in inits if init.is_export]
 
@@ -206,9 +233,8 @@ class ReportReader:
         for library in self.libraries:
             if library.role != "stack" or library.dump or self.is_torchs(library):
                 continue
-            table = self.read(library.table)
-            lines = (line for part in torch.op_registrars for line in tables.lines_with(table, table, part.encode()))
-            if any(not symbol.is_export for symbol in self.parse(Symbol, library.table, lines)):
+            imported = " ".join(symbol.mangled for symbol in self.imports(library))
+            if any(part in imported for part in torch.op_registrars):
                 registrars.append(library)
         return registrars
 

@@ -1,5 +1,7 @@
 """The bulk of a report: sorted, tab-separated text with one record a line."""
 
+import itertools
+import mmap
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -15,6 +17,8 @@ OPS_TABLE = "ops/ops.tsv"
 NOT_SURVEYED = "?"
 # For `was_imported`: its names are those of a pasted dir().
 LISTED = "listed"
+_ROWS_AT_ONCE = 1000
+_PRINTABLE = bytes(range(0x20, 0x7F))
 
 
 class PythonName(NamedTuple):
@@ -144,10 +148,17 @@ def _line(row: Sequence[str]) -> bytes:
 
 
 def encode(rows: Iterable[Sequence[str]]) -> list[bytes]:
-    return sorted(map(_line, rows))
+    """The table, in pieces. Whether any cell needs escaping is asked once for many rows, which is far faster."""
+    lines, pending = list[bytes](), iter(rows)
+    while batch := list(itertools.islice(pending, _ROWS_AT_ONCE)):
+        text = "\n".join(map("\t".join, batch)) + "\n"
+        is_plain = text.isascii() and len(text.encode().translate(None, _PRINTABLE)) == sum(map(len, batch))
+        lines += text.encode().splitlines(keepends=True) if is_plain else map(_line, batch)
+    lines.sort()
+    return [b"".join(lines[start : start + _ROWS_AT_ONCE]) for start in range(0, len(lines), _ROWS_AT_ONCE)]
 
 
-def lines_starting(table: bytes, prefix: bytes) -> Iterator[bytes]:
+def lines_starting(table: bytes | mmap.mmap, prefix: bytes) -> Iterator[bytes]:
     """By bisection, since tables are sorted."""
     low, high = 0, len(table)
     while low < high:
@@ -156,7 +167,7 @@ def lines_starting(table: bytes, prefix: bytes) -> Iterator[bytes]:
             low = table.find(b"\n", start) + 1 or len(table)
         else:
             high = start
-    while table.startswith(prefix, low) and (end := table.find(b"\n", low)) >= 0:
+    while table[low : low + len(prefix)] == prefix and (end := table.find(b"\n", low)) >= 0:
         yield table[low:end]
         low = end + 1
 

@@ -1,12 +1,13 @@
 """What the engine works out once for the built-in probes, so that none of them depends on another for it."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, cast
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from ixprobe.report.model import Copy, Fact, Loader
 from ixprobe.report.reader import ReportReader
 from ixprobe.scanning.context import ScanContext
 from ixprobe.scanning.probe import ProbeContext
+from ixprobe.scanning.remembering import remembered
 from ixprobe.scanning.scan import Options
 from ixprobe.scanning.source import Listed, Start
 from ixprobe.scanning.stack import discovery, entry_script, importing, loader_paths, python_files
@@ -15,6 +16,8 @@ from ixprobe.scanning.stack.site import Site
 if TYPE_CHECKING:
     from ixprobe.formats.images.contents import Described
     from ixprobe.formats.images.stacking import Tree
+
+T = TypeVar("T")
 
 
 class Groundwork:
@@ -82,6 +85,19 @@ class Groundwork:
             if here.is_usable(package) and source.resolve(copy.path) not in listed:
                 copies.append(Copy(copy.path, copy.version, wins=False, why=why))
         return copies
+
+    def remembered(self, file: str, given: object, work: Callable[[], T], restore: Callable[[Any], T]) -> T:
+        """Work that depends only on a file, its path and what is `given`."""
+
+        def key() -> object:
+            identity = self._scan.source.identity(file)
+            return identity and (file, identity, given)
+
+        return remembered(self._scan, key, work, restore)
+
+    def remembered_for_the_report(self, work: Callable[[], T], restore: Callable[[Any], T]) -> T:
+        """Work that depends only on what has been scanned so far."""
+        return remembered(self._scan, lambda: self.report_so_far().content_key(), work, restore)
 
     def links_seen(self) -> dict[str, str]:
         return self._scan.source.links_seen()

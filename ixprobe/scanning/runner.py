@@ -9,10 +9,11 @@ from pathlib import Path
 
 from ixprobe.report import model, store
 from ixprobe.report.reader import ReportReader
-from ixprobe.scanning import registry
+from ixprobe.scanning import cache, registry
 from ixprobe.scanning.context import ScanContext
 from ixprobe.scanning.scan import BadRequest, Options, Scan
 from ixprobe.scanning.source import Source
+from ixprobe.scanning.stack import importing
 from ixprobe.scanning.workers import is_full_disk
 from ixprobe.support import yamlio
 from ixprobe.support.errors import InputError, describe
@@ -56,14 +57,24 @@ def _default_name(index: model.Index) -> str:
     return re.sub(r"[^\w.+-]", "_", name)
 
 
+def _importing_meanwhile(scan: Scan, planned: list[registry.InstalledProbe]) -> contextlib.AbstractContextManager[None]:
+    """Importing the stack keeps one core busy for long, so it starts before the probe that needs it."""
+    if not scan.live or scan.options.jobs < 2 or importing.PROBE not in [probe.name for probe in planned]:
+        return contextlib.nullcontext()
+    return importing.started_early(scan)
+
+
 def _run_probes(source: Source, options: Options, folder: Path) -> Scan:
     probes = registry.installed()
-    scan = Scan(source, options, folder, states={probe.name: "skipped" for probe in probes})
-    with contextlib.closing(source):
-        for probe in registry.plan(probes, options.only, options.skip):
+    scan = Scan(source, options, folder, cache.of_user(), states={probe.name: "skipped" for probe in probes})
+    planned = registry.plan(probes, options.only, options.skip)
+    with contextlib.closing(source), _importing_meanwhile(scan, planned):
+        for probe in planned:
             scan.probe = probe.name
             options.progress(probe.name, 0, 0)
             scan.states[probe.name] = _run_probe(probe, scan)
+    if scan.cache:
+        scan.cache.trim()
     return scan
 
 

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from ixprobe.findings.gap import Gap, GapKind
 from ixprobe.report import model
 from ixprobe.report.reader import ReportReader, checksum
+from ixprobe.scanning.cache import Cache
 from ixprobe.scanning.source import Source
 from ixprobe.scanning.workers import default_jobs
 from ixprobe.support import limits
@@ -54,6 +55,7 @@ class Options:
     loading: Sequence[str] = ()
     focus: Focus | None = None
     checksums: bool = False  # they take reading every byte, and only `fleet` compares them
+    is_for_one_question: bool = False  # then what only `find`, `trace` and `diff` would ask is left out
 
 
 @dataclass
@@ -63,12 +65,14 @@ class Scan:
     source: Source
     options: Options
     folder: Path
+    cache: Cache | None = None
     probe: str = ""
     states: dict[str, Any] = field(default_factory=dict)
     sections: dict[str, Any] = field(default_factory=dict)
     gaps: set[Gap] = field(default_factory=set)
     files: dict[str, str] = field(default_factory=dict)
     _shared: dict[object, Any] = field(default_factory=dict)
+    _promised: dict[object, Callable[[], Any]] = field(default_factory=dict)
 
     @property
     def live(self) -> bool:
@@ -84,16 +88,20 @@ class Scan:
     def once(self, find: Callable[["Scan"], T]) -> T:
         """Groundwork that several probes share, so that none of them depends on another for it."""
         if find not in self._shared:
-            self._shared[find] = find(self)
+            self._shared[find] = self._promised.pop(find)() if find in self._promised else find(self)
         result: T = self._shared[find]
         return result
 
-    def write(self, name: str, pieces: Sequence[bytes]) -> None:
+    def promise(self, find: Callable[["Scan"], T], wait: Callable[[], T]) -> None:
+        """`once` will take its result from `wait`."""
+        self._promised[find] = wait
+
+    def write(self, name: str, pieces: Sequence[bytes], known_checksum: str | None = None) -> None:
         path = self.folder / name
         path.parent.mkdir(exist_ok=True)
         with path.open("wb", buffering=limits.MIB) as file:
             file.writelines(pieces)
-        self.files[name] = checksum(*pieces)
+        self.files[name] = known_checksum or checksum(*pieces)
 
     def so_far(self, label: str = "scan") -> ReportReader:
         """What has been scanned up to now, as a report."""
@@ -118,7 +126,7 @@ class Scan:
             ixprobe=VERSION,
             created=_now().strftime("%Y-%m-%dT%H:%M:%SZ"),
         )
-        return ReportReader(self.folder, label, index, self.sections)
+        return ReportReader(self.folder, label, index, self.sections, is_fresh=True)
 
 
 def _now() -> datetime:

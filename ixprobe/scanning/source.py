@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, BinaryIO, Literal, NamedTuple
 
 from ixprobe.formats.python import listing
 from ixprobe.formats.python.listing import Listing
+from ixprobe.scanning import cache
 from ixprobe.support import limits, paths
 from ixprobe.support.archives import Budget
 from ixprobe.support.errors import InputError, describe
@@ -66,6 +67,7 @@ class Source:
         self._wheels: dict[str, Scratch] = {}
         self._packed: dict[str, tuple[str, zipfile.ZipInfo]] = {}
         self._links: dict[str, str | None] = {}
+        self._real_folders: dict[str, str] = {}
 
     def _local(self, path: str) -> str:
         for wheel, scratch in self._wheels.items():
@@ -98,7 +100,13 @@ class Source:
         return {path: target for path, target in self._links.items() if target}
 
     def resolve(self, path: str) -> str:
-        return paths.resolve(path, self.read_link)
+        folder, _, name = path.rpartition("/")
+        if not folder or name in ("", ".", ".."):
+            return paths.resolve(path, self.read_link)
+        if folder not in self._real_folders:  # the same few are met again and again
+            self._real_folders[folder] = paths.resolve(folder, self.read_link).rstrip("/")
+        real = f"{self._real_folders[folder]}/{name}"
+        return real if self.read_link(real) is None else paths.resolve(real, self.read_link)
 
     def _stat(self, path: str) -> os.stat_result:
         return os.stat(self._local(self.resolve(path)))
@@ -156,6 +164,15 @@ class Source:
     def open(self, path: str) -> BinaryIO:
         return self._local_file(path).open("rb")
 
+    def identity(self, path: str) -> str | None:
+        """For the cache. A large member of a wheel goes by the wheel, and so need not be unpacked."""
+        try:
+            packed = self._packed.get(self.resolve(path))
+            with open(packed[0], "rb") if packed else self.open(path) as file:
+                return cache.identity(file)
+        except OSError:
+            return None
+
     def read_bytes(self, path: str) -> bytes:
         with self.open(path) as file:
             return file.read(limits.TEXT_FILE_BYTES)
@@ -177,7 +194,7 @@ class Source:
                 continue
             files = []
             for name, is_plain_file in listing:
-                path = os.path.join(folder, name)
+                path = f"{folder.rstrip('/')}/{name}"
                 if (is_plain_file and path not in self._wheels) or not self.is_dir(path):
                     files.append(name)
                     continue

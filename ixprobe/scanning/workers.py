@@ -1,10 +1,12 @@
 """A process pool in which a crash or a hang costs one item."""
 
+import contextlib
 import errno
 import gc
 import multiprocessing
 import os
 import signal
+import tempfile
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from multiprocessing.connection import Connection, wait
@@ -14,6 +16,7 @@ from ixprobe.scanning.children import die_with_parent, exit_reason
 from ixprobe.scanning.probe import Failure
 from ixprobe.support import limits
 from ixprobe.support.errors import describe
+from ixprobe.support.scratch import Scratch
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -66,6 +69,31 @@ def _serve(work: Callable[[Any], object], pipe: Connection) -> None:
             result = error if is_full_disk(error) else Failure(describe(error))
         signal.alarm(0)
         pipe.send(result)
+
+
+@contextlib.contextmanager
+def meanwhile(work: Callable[[], Result]) -> Iterator[Callable[[], Result | Failure]]:
+    """Start work that has its own time limit, and give the function that waits for its result."""
+    scratch = Scratch()  # ours to remove, as the worker may be killed
+
+    def in_worker(_: None) -> Result:
+        signal.alarm(0)
+        tempfile.tempdir = str(scratch.path)
+        return work()
+
+    def wait_for_it() -> Any:
+        try:
+            return worker.pipe.recv()
+        except (EOFError, OSError):
+            return worker.cause_of_death()
+
+    worker = _Worker(in_worker)
+    try:
+        worker.pipe.send(None)
+        yield wait_for_it
+    finally:
+        worker.stop()
+        scratch.remove()
 
 
 def each(work: Callable[[Item], Result], items: Iterable[Item], jobs: int) -> Iterator[tuple[Item, Result | Failure]]:

@@ -27,4 +27,5 @@ IMAGE_LAYERS = 1000
 IMAGE_FILE_BYTES = 16_384 * MIB
 IMAGE_DOCUMENT_BYTES = 16 * MIB  # a manifest, a config, or a member's extended header
 PATH_DEPTH = 256
+CACHE_BYTES = 2048 * MIB
 BRIEF_BYTES = 200_000

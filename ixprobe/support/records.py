@@ -1,6 +1,5 @@
 """Between dataclasses and the plain data of YAML and JSON."""
 
-import dataclasses
 import functools
 import math
 from collections.abc import Mapping
@@ -15,9 +14,21 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_ALWAYS_PLAIN = frozenset([type(None), bool, int])
+
+
+def public_fields(record: Any) -> dict[str, Any]:
+    """Those that start with `_` are working state."""
+    return {name: item for name, item in vars(record).items() if name[0] != "_"}
+
 
 def plain(value: Any) -> Any:
-    """Dicts, lists and scalars only. Fields that start with `_` are working state and are left out."""
+    """Dicts, lists and scalars only."""
+    kind = type(value)
+    if kind in _ALWAYS_PLAIN or (kind is str and value.isascii()):  # nearly all values, so they are asked first
+        return value
+    if hasattr(kind, "__dataclass_fields__"):
+        return {name: plain(item) for name, item in public_fields(value).items()}
     if isinstance(value, str | PurePath):
         return unicode_only(str(value))
     if value is None or isinstance(value, int | float):
@@ -26,8 +37,6 @@ def plain(value: Any) -> Any:
         return [plain(item) for item in value]
     if isinstance(value, Mapping):
         return {unicode_only(str(key)): plain(item) for key, item in value.items()}
-    if dataclasses.is_dataclass(value):
-        return {name: plain(item) for name, item in vars(value).items() if not name.startswith("_")}
     raise TypeError(f"a {type(value).__name__} cannot be written to a report")
 
 

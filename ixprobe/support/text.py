@@ -89,3 +89,9 @@ def read_user_text(path: Path, most_bytes: int = limits.TEXT_FILE_BYTES) -> str:
 
 def with_article(word: str) -> str:
     return f"an {word}" if word[:1].lower() in "aeiou" else f"a {word}"
+
+
+def has_word(text: str, word: str) -> bool:
+    """As a whole name, and not as a part of a longer one."""
+    before, after = (r"\b" if end.isidentifier() else "" for end in (word[:1], word[-1:]))
+    return word in text and re.search(before + re.escape(word) + after, text) is not None

@@ -1,12 +1,13 @@
 """Reading the inventory's files, and adding those that they need, until nothing is new."""
 
-import importlib
+import functools
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from ixprobe import ProbeContext
 from ixprobe.formats import dumps
+from ixprobe.formats.cxx.names import demangler
 from ixprobe.formats.elf.search_path import expand_origin
 from ixprobe.report.model import Library, Loader
 from ixprobe.scanning.groundwork import Groundwork
@@ -14,7 +15,7 @@ from ixprobe.scanning.probe import Failure
 from ixprobe.support.text import printable
 
 from .inventory import Inventory
-from .reading import Skipped, read_dump, read_library
+from .reading import Skipped, read_dump, read_library, restored
 
 _NO_LOADER = Loader(library_path=[], preload=[], default_folders=[], cache={})
 _LONGEST_TABLE_NAME = 180
@@ -49,13 +50,14 @@ class Collector:
         dump_names = _dump_names(inventory.dumps)
         new = sorted({*inventory.names, *inventory.dumps} - self._tables.keys())
         self._tables |= {path: self._table_for(dump_names.get(path, path)) for path in new}
-        if set(new) - inventory.dumps:
-            importlib.import_module("ixprobe.formats.elf.symbols")  # once here, not in every worker
+        if new:
+            demangler()  # once here, not in every worker
 
         def read(path: str) -> Library | Skipped:
             if path in dump_names:
                 return read_dump(context, path, name=dump_names[path], table=self._tables[path])
-            return read_library(context, path, table=self._tables[path])
+            ground, work = Groundwork(context), functools.partial(read_library, context, path, table=self._tables[path])
+            return ground.remembered(path, (self._tables[path], ground.options.checksums), work, restored)
 
         # Largest first, so that no worker is left alone with a giant at the end.
         new.sort(key=context.files.size, reverse=True)

@@ -3,7 +3,7 @@
 import fnmatch
 import re
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from isal import isal_zlib
 
@@ -11,6 +11,8 @@ from ixprobe import ProbeContext, profiles
 from ixprobe.formats import dumps, fatbin, offload
 from ixprobe.formats.elf.layout import MAGIC, BadElf, Layout
 from ixprobe.formats.elf.module_marks import read_marks
+from ixprobe.formats.elf.symbols import read_linking
+from ixprobe.formats.records import DeviceCode
 from ixprobe.report.model import Library
 from ixprobe.scanning.groundwork import Groundwork
 from ixprobe.support.text import user_text
@@ -23,6 +25,12 @@ _LINKER_SCRIPT = re.compile(rb"\b(INPUT|GROUP)\s*\(")
 @dataclass(frozen=True)
 class Skipped:
     why: str
+
+
+def restored(data: Any) -> Library | Skipped:
+    if "why" in data:
+        return Skipped(**data)
+    return Library(**{**data, "device_code": [DeviceCode(**code) for code in data["device_code"]]})
 
 
 def read_dump(context: ProbeContext, file: str, *, name: str, table: str) -> Library:
@@ -43,8 +51,6 @@ def _runs_on_a_card(path: str) -> bool:
 
 
 def read_library(context: ProbeContext, path: str, *, table: str) -> Library | Skipped:
-    from ixprobe.formats.elf.symbols import read_linking
-
     if _runs_on_a_card(path):
         return Skipped("it runs on the card, and not on the host")
     with context.open(path) as file:

@@ -25,7 +25,7 @@ def _unversioned_imports(report: ReportReader, libraries: Iterable[Library]) -> 
     """Only extensions are linked with names left open, and a name that was found has its library's version."""
     for library in libraries:
         if not library.dump and not families.is_large_runtime(library.name) and _is_extension(library):
-            imports = report.symbols(library, "\timport\t")
+            imports = report.imports(library)
             yield from (each.mangled for each in imports if not each.tag and each.binding != "weak")
 
 

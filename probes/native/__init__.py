@@ -1,13 +1,13 @@
 """The native probe: the functions, ops and kernels in compiled code, and what they can reach."""
 
-import importlib
+import functools
 import os
 
 from ixprobe.formats.elf.layout import Layout
 from ixprobe.profiles import families
 from ixprobe.report import tables
 from ixprobe.report.model import CompiledLibrary, Library, Native
-from ixprobe.report.reader import ReportReader
+from ixprobe.report.reader import ReportReader, checksum
 from ixprobe.scanning.groundwork import Groundwork
 from ixprobe.scanning.probe import Failure, Probe, ProbeContext
 from ixprobe.support.graphs import closure
@@ -52,17 +52,20 @@ def run(context: ProbeContext) -> Native | None:
     offering = _offering(context, report)
     with_kernels = [each for each in report.libraries if each.role == "stack" and each.device_code]
     libraries = _with_their_needs(report, offering + with_kernels)
+    if Groundwork(context).options.is_for_one_question:  # which asks what is there, and not what it reaches
+        libraries = [each for each in libraries if each in offering]
     focus = Groundwork(context).options.focus
     if focus:  # a name that a library registers is among its bytes
         offering = libraries = [each for each in offering if _holds_any(context, each, focus.words)]
     if not offering and not libraries:
         return None
     # Only these exports can be where a way from another library goes on.
-    imported = {symbol.mangled for library in libraries for symbol in report.symbols(library, "\timport\t")}
-    importlib.import_module("ixprobe.formats.native.reading")  # once here, not in every worker
+    imported = {symbol.mangled for library in libraries for symbol in report.imports(library)}
+    of_imports = checksum(ascii(sorted(imported)).encode())
 
     def read(library: Library) -> Read:
-        return read_library(context, library, imported=imported)
+        work = functools.partial(read_library, context, library, imported=imported)
+        return Groundwork(context).remembered(library.path, (library.table, of_imports), work, Read.restored)
 
     not_read = {each.path: _LARGE_RUNTIME for each in offering if families.is_large_runtime(each.name)}
     compiled: list[CompiledLibrary] = []

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ixprobe.formats.cxx.names import demangle, split
 from ixprobe.formats.records import Kernel
@@ -22,6 +22,10 @@ if TYPE_CHECKING:
 class Read:
     library: CompiledLibrary
     offers: list[Offer]
+
+    @staticmethod
+    def restored(data: Any) -> "Read":
+        return Read(CompiledLibrary(**data["library"]), list(map(Offer._make, data["offers"])))
 
 
 def _nodes(addresses: Iterable[int]) -> str:

@@ -1,5 +1,6 @@
 """The python probe: each package's copies, API and call outlines, from source and, on a host, from importing it."""
 
+import functools
 import os
 import re
 from collections.abc import Iterator
@@ -46,7 +47,9 @@ def _read_all(context: ProbeContext, files: dict[str, str]) -> dict[str, ModuleR
 
     def read(name: str) -> ModuleRows:
         skimmed = focus and is_skimmed(name) and rows.unless_mentioning(context, name, files[name], focus.words)
-        return skimmed or rows.read(context, name, files[name], live=live.get(name), packages=packages)
+        work = functools.partial(rows.read, context, name, files[name], live=live.get(name), packages=packages)
+        given = (name, live.get(name), sorted(packages))
+        return skimmed or ground.remembered(files[name], given, work, ModuleRows.restored)
 
     found = {}
     for name, result in context.each(read, sorted(files)):

@@ -5,9 +5,11 @@ import importlib.util
 import json
 import os
 import re
-import zlib
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
+from typing import Any
+
+from isal import isal_zlib
 
 from ixprobe import profiles
 from ixprobe.formats.python import flow, model, redaction, registrations, seen, statements, survey, syntax
@@ -19,6 +21,7 @@ from ixprobe.scanning.probe import ProbeContext
 from ixprobe.scanning.stack.importing import LiveModule
 from ixprobe.support import limits, paths
 from ixprobe.support.errors import InputError, describe
+from ixprobe.support.text import has_word
 
 from .compiled import CompiledModule
 from .live import Additions
@@ -38,6 +41,18 @@ class ModuleRows:
     has_stars: bool = False
     problem: str | None = None
     foreign: frozenset[str] = frozenset()  # what it imports from other packages
+
+    @staticmethod
+    def restored(data: Any) -> "ModuleRows":
+        return ModuleRows(
+            module=ModuleRow._make(data["module"]),
+            names=list(map(PythonName._make, data["names"])),
+            seen=list(map(SeenRow._make, data["seen"])),
+            replaced=[Replacement(**each) for each in data["replaced"]],
+            has_stars=data["has_stars"],
+            problem=data["problem"],
+            foreign=frozenset(data["foreign"]),
+        )
 
 
 def _bare(row: ModuleRow) -> Definition:
@@ -98,9 +113,9 @@ def unless_mentioning(context: ProbeContext, name: str, file: str, words: Collec
         source = source_of(context, file)
     except UNREADABLE:
         return None
-    if any(word in source for word in words):
+    if any(has_word(source, word) for word in words):
         return None
-    packed = base64.b64encode(zlib.compress(source.encode(), 0)).decode()
+    packed = base64.b64encode(isal_zlib.compress(source.encode(), 1)).decode()
     row = ModuleRow(name, file, why_open=NOT_SURVEYED, source=packed)
     return ModuleRows(row, names=[PythonName(name, "module", "", file, "")])
 
@@ -124,7 +139,7 @@ def _from_source(
         assigned=_words(found.assigned),
         registers=_words(found.registers),
         ops=json.dumps(vars(registered)) if registered.ops or registered.unread else "",
-        source=base64.b64encode(zlib.compress(kept.encode())).decode(),
+        source=base64.b64encode(isal_zlib.compress(kept.encode())).decode(),
     )
     module = statements.module_of(tree, source, name=name, file=file)
     module.body  # noqa: B018 (read here, where its errors are the file's)

@@ -106,7 +106,8 @@ def _is_meant_for_import(files: Files, subject: Object) -> bool:
     if suffix != ".so":
         return suffix is not None
     # A plain library may hold modules too, for a program that embeds Python.
-    is_needed = any(subject.library.names & set(each.library.needed) for each in files.objects)
+    names = subject.library.names
+    is_needed = any(not names.isdisjoint(each.library.needed) for each in files.objects)
     return not subject.name.startswith("lib") and not is_needed
 
 

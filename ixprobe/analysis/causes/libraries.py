@@ -106,8 +106,8 @@ class MissingLibrary(Fault):
 
 def missing(files: Files, need: NotFound, needer: str | None) -> MissingLibrary:
     name = os.path.basename(need.name)
-    same = [each.path for each in files.objects if name in each.library.names]
-    alike = [each.path for each in files.objects if paths.library_stem(each.path) == paths.library_stem(name)]
+    same = [each.path for each in files.going_by(name)]
+    alike = [each.path for each in files.in_any_version(name)]
     return MissingLibrary(
         soname=need.name,
         blocked_by=need.blocked_by,

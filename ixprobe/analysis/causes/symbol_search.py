@@ -62,6 +62,9 @@ class Case:
         holding = {each.library.path for each in named if tidy(each.symbol.name) == tidy(self.symbol.name)}
         return [each for each in objects if each.path in holding]
 
+    def is_held_by(self, library: Object) -> bool:
+        return library.offers(self.symbol) if self.symbol.mangled else library in self.holders
+
     @cached_property
     def loaded(self) -> list[Object]:
         if self.scope is not None:
@@ -72,7 +75,7 @@ class Case:
 
     @cached_property
     def _namesakes(self) -> list[Export]:
-        if self.holders and self.wanted.name == self.symbol.mangled:  # a C name has no other forms
+        if self.wanted.name == self.symbol.mangled and self.holders:  # a C name has no other forms
             return []
         return self.search.exports.named(self.wanted)
 

@@ -82,8 +82,8 @@ def _facts(case: Case, offered: Sequence[Export] = ()) -> _Facts:
 
 def in_a_losing_copy(case: Case) -> Fault | None:
     for winner in case.scope or ():
-        for loser in case.holders:
-            if loser.is_copy_of(winner.object):
+        for loser in case.search.files.going_by(winner.object.soname):
+            if loser.is_copy_of(winner.object) and case.is_held_by(loser):
                 return replace(libraries.shadowed(winner, loser, case.needer), wanted=_facts(case)["wanted"])
     return None
 

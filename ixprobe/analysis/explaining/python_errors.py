@@ -42,18 +42,21 @@ class PythonErrors:
         self._graph, self._report = graph, graph.report
         self._diagnosis = Diagnosis(graph)
 
-    def _calls(self, word: str, is_wanted: Callable[[Leaf], bool]) -> dict[Leaf, list[Call]]:
+    def _calls(self, word: str, is_wanted: Callable[[Leaf], bool], beside: str = "") -> dict[Leaf, list[Call]]:
         """The calls that end at such a leaf, in the modules that mention a word."""
         found = defaultdict(list)
-        for module in self._graph.modules.mentioning(word):
-            for function in (each for each in module.walk(word) if each.is_function):
+        for module in self._graph.modules.mentioning(word, beside, whole_words=True):
+            for function in (each for each in module.walk(word) if each.is_function and each.has_word(word)):
                 for edge in self._graph.edges(self._graph.resolver.frame(function)):
                     if isinstance(edge.target, Leaf) and is_wanted(edge.target):
                         found[edge.target].append(Call(function, edge.line))
         return found
 
     def _with_callers(self, faults: list[Fault], name: str) -> list[Fault]:
-        by_leaf = self._calls(name.rpartition(".")[2], lambda leaf: paths.is_within(leaf.name, name))
+        owner, _, word = name.rpartition(".")
+        # An op's caller names its namespace, even if only to give that a shorter name.
+        namespace = owner.removeprefix("torch") if ops.from_python_name(name) != name else ""
+        by_leaf = self._calls(word, lambda leaf: paths.is_within(leaf.name, name), beside=namespace.lstrip("."))
         return self._diagnosis.with_calls(faults, [call for calls in by_leaf.values() for call in calls], name=name)
 
     def _is_scanned(self, name: str) -> bool:

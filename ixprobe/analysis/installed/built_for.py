@@ -61,7 +61,7 @@ def _of_clause(clause: object) -> tuple[int, ...]:
 
 def of_library(report: ReportReader, library: Library) -> BuiltFor:
     dated = profiles.tensor_library().dated_symbols
-    imported = (symbol.mangled for symbol in report.symbols(library, "\timport\t"))
+    imported = (symbol.mangled for symbol in report.imports(library))
     platform, major = runtime_needed(library.needed) or (None, None)
     return BuiltFor(
         releases=_tightest(dated[name] for name in imported if name in dated),

@@ -40,9 +40,7 @@ def _lost(needer: Loaded) -> list[Lost]:
 
 
 def _unbound(needer: Loaded) -> list[Unbound]:
-    # A weak import that nothing serves is null, and no fault.
-    symbols = [bound.symbol for bound in needer.bindings if bound.provider is None]
-    return [Unbound(needer, symbol) for symbol in symbols if symbol.binding != "weak"]
+    return [Unbound(needer, symbol) for symbol in needer.unserved]
 
 
 def _outdated(needer: Loaded) -> Iterator[Outdated]:

@@ -20,6 +20,7 @@ class _Listing:
     def __init__(self, report: ReportReader) -> None:
         self.objects = {library.path: Object(report, library) for library in report.libraries}
         self._links: dict[str, str] = {}
+        self._real: dict[str, str] = {}
         self.by_kind: dict[str, set[str]] = defaultdict(set)
         if report.has("elf"):
             for entry in report.rows(FileEntry, tables.FILES_TABLE):
@@ -28,9 +29,11 @@ class _Listing:
                     self._links[entry.path] = entry.target
 
     def resolve(self, path: str) -> str:
-        with contextlib.suppress(OSError):
-            return paths.resolve(path, self._links.get)
-        return path
+        if path not in self._real:
+            self._real[path] = path
+            with contextlib.suppress(OSError):
+                self._real[path] = paths.resolve(path, self._links.get)
+        return self._real[path]
 
     def _saw_all_of(self, folder: str) -> bool:
         return folder in self.by_kind["listed"] or any(paths.is_under(folder, top) for top in self.by_kind["walked"])
@@ -62,6 +65,19 @@ class Files:
         self.objects = list(by_path.values())
         sections = filter(None, (report.section(model.Elf) for report in dict.fromkeys(reports)))
         self.openings = [opening for section in sections for opening in section.openings]
+        self._tuned = [file for each in self._listings for file in each.by_kind["file"] if "/glibc-hwcaps/" in file]
+        self._by_name: dict[str, list[Object]] = defaultdict(list)
+        self._by_stem: dict[str, list[Object]] = defaultdict(list)
+        for each in self.objects:
+            self._by_stem[paths.library_stem(each.path)].append(each)
+            for name in each.library.names:
+                self._by_name[name].append(each)
+
+    def going_by(self, name: str) -> list[Object]:
+        return self._by_name.get(name, [])
+
+    def in_any_version(self, name: str) -> list[Object]:
+        return self._by_stem.get(paths.library_stem(name), [])
 
     def resolve(self, path: str) -> str:
         for listing in self._listings:
@@ -81,8 +97,7 @@ class Files:
         """The same library under glibc-hwcaps, which the loader takes if the processor is good enough."""
         folder, name = os.path.split(path)
         tuned = f"{self.resolve(folder)}/glibc-hwcaps/"
-        seen = (file for listing in self._listings for file in listing.by_kind["file"])
-        return [file for file in seen if file.startswith(tuned) and os.path.basename(file).startswith(name)]
+        return [file for file in self._tuned if file.startswith(tuned) and os.path.basename(file).startswith(name)]
 
     def _once_installed(self, path: str) -> Object | None:
         """A wheel will be unpacked beside the installed packages, and its $ORIGIN paths lead into them."""

@@ -1,8 +1,8 @@
 """One library as the loader sees it: what it imports, and which imports it serves."""
 
+import mmap
 import re
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
 from ixprobe.formats.cxx.spelling import tidy
@@ -12,7 +12,7 @@ from ixprobe.report.reader import ReportReader
 from ixprobe.support import paths
 
 _EXPORTS_PER_LOOKUP = 10  # indexing this many costs as much as one bisection
-_EXPORT = re.compile(r"^([^\t\n]+)\t([^\t\n]*)\texport\t", re.MULTILINE)
+_EXPORT = re.compile(r"\n([^\t\n]+)\t([^\t\n]*)\texport\t")
 _PYTHON_API = re.compile(r"_?Py[A-Z_]")
 
 
@@ -25,41 +25,52 @@ class Object:
         self.report, self.library = report, library
         self.path, self.name = library.path, library.name
         self.soname = library.soname or library.name
-        self._lookups = 0
+        self._index: dict[str, tuple[str, ...]] = {}  # the version tags of what was sought, or of every export
+        self._is_indexed = False
 
     @cached_property
-    def _table(self) -> bytes:
-        return self.report.read(self.library.table)
+    def _table(self) -> bytes | mmap.mmap:
+        return self.report.mapped(self.library.table)
 
     def _parse(self, lines: Iterable[bytes]) -> list[Symbol]:
         return list(self.report.parse(Symbol, self.library.table, lines))
 
     @cached_property
     def imports(self) -> list[Symbol]:
-        return self._parse(tables.lines_with(self._table, self._table, b"\timport\t"))
+        return self.report.imports(self.library)
 
-    @cached_property
-    def _index(self) -> dict[str, list[str]]:
-        """Each export with its version tags."""
+    def _index_all(self) -> None:
+        table = self.report.read(self.library.table)
         if self.library.dump:  # a demangled one has only readable names to go by
-            rows = self._parse(self._table.splitlines())
+            rows = self._parse(table.splitlines())
             pairs = [(row.mangled or tidy(row.name), row.tag) for row in rows if row.is_export]
         else:
-            pairs = _EXPORT.findall(self._table.decode(errors="replace"))
-        index = defaultdict(list)
+            pairs = _EXPORT.findall("\n" + table.decode(errors="replace"))
+        self._index, self._is_indexed = {}, True
         for name, tag in pairs:
-            index[name].append(tag)
-        return index
+            self._index[name] = (*self._index.get(name, ()), tag)
 
-    def _tags(self, mangled: str) -> list[str]:
+    def _prepare_for(self, lookups: int) -> None:
         """A few lookups bisect the table; many pay for an index."""
-        self._lookups += 1
-        if self.library.dump or self._lookups * _EXPORTS_PER_LOOKUP > self.library.exports:
-            return self._index.get(mangled, [])
-        rows = self._parse(tables.lines_starting(self._table, f"{mangled}\t".encode()))
-        return [row.tag for row in rows if row.is_export]
+        is_worth_it = (len(self._index) + lookups) * _EXPORTS_PER_LOOKUP > self.library.exports
+        if not self._is_indexed and (self.library.dump or is_worth_it):
+            self._index_all()
 
-    def versions_of(self, symbol: Symbol) -> list[str]:
+    def _tags(self, mangled: str) -> Sequence[str]:
+        self._prepare_for(1)
+        if not self._is_indexed and mangled not in self._index:
+            rows = self._parse(tables.lines_starting(self._table, f"{mangled}\t".encode()))
+            self._index[mangled] = tuple(row.tag for row in rows if row.is_export)
+        return self._index.get(mangled, ())
+
+    def may_offer(self, names: Collection[str]) -> list[str]:
+        """Those of many mangled names that are worth asking `offers` about."""
+        self._prepare_for(len(names))
+        if self.library.dump or not self._is_indexed:
+            return list(names)
+        return list(self._index.keys() & names)
+
+    def versions_of(self, symbol: Symbol) -> Sequence[str]:
         tags = self._tags(symbol.mangled)
         if not tags and self.library.dump:
             return self._tags(tidy(symbol.name))

@@ -4,6 +4,7 @@ import copy
 import os
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from ixprobe.analysis.loader.files import Files
 from ixprobe.analysis.loader.objects import Object
@@ -14,8 +15,7 @@ from ixprobe.support import paths
 C_LIBRARY = "libc.so.6"
 
 
-@dataclass(frozen=True)
-class Bound:
+class Bound(NamedTuple):
     symbol: Symbol
     provider: Object | None
 
@@ -42,20 +42,36 @@ class Loaded:
     def bindings(self) -> list[Bound]:
         if self.object.library.dump:  # it does not say which libraries it needs, so its imports cannot be judged
             return []
-        return [Bound(symbol, self._provider(symbol)) for symbol in self.object.imports]
+        providers: dict[Symbol, Object] = {}
+        pending: dict[str, list[Symbol]] = {}
+        for symbol in filter(self._has_its_version, self.object.imports):
+            pending.setdefault(symbol.mangled, []).append(symbol)
+        for library in (each.object for each in self.scope if pending):
+            for name in library.may_offer(pending.keys()):
+                providers |= dict.fromkeys(filter(library.offers, pending[name]), library)
+                pending[name] = [symbol for symbol in pending[name] if symbol not in providers]
+                if not pending[name]:
+                    del pending[name]
+        return [Bound(symbol, providers.get(symbol)) for symbol in self.object.imports]
 
-    def _provider(self, symbol: Symbol) -> Object | None:
+    def _has_its_version(self, symbol: Symbol) -> bool:
         source = self.version_source(symbol)
-        if isinstance(source, Loaded) and source.object.lacks_version(symbol.version):
-            return None
-        return next((each.object for each in self.scope if each.object.offers(symbol)), None)
+        return not (isinstance(source, Loaded) and source.object.lacks_version(symbol.version))
+
+    @cached_property
+    def unserved(self) -> list[Symbol]:
+        """A weak import that nothing serves is null, and no fault."""
+        return [each.symbol for each in self.bindings if each.provider is None and each.symbol.binding != "weak"]
+
+    @cached_property
+    def _version_sources(self) -> dict[str, str]:
+        needs = reversed(self.object.library.version_needs.items())
+        return {version: name for name, versions in needs for version in versions}
 
     def version_source(self, symbol: Symbol) -> "Loaded | NotFound | None":
         """The library that a versioned import was linked against."""
-        for name, versions in self.object.library.version_needs.items():
-            if symbol.version in versions:
-                return self.need(name)
-        return None
+        name = self._version_sources.get(symbol.version or "")
+        return self.need(name) if name else None
 
     def need(self, name: str) -> "Loaded | NotFound | None":
         if name in self.needs:

@@ -2,11 +2,12 @@
 
 import base64
 import json
-import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
+
+from isal import isal_zlib
 
 from ixprobe.formats.python import outline_1, seen, statements, survey, syntax
 from ixprobe.formats.python.model import ANY_NAME, Definition
@@ -15,9 +16,12 @@ from ixprobe.formats.python.seen import SeenRow
 from ixprobe.report import tables
 from ixprobe.report.reader import ReportReader
 from ixprobe.report.tables import ModuleRow, OutlineRow1, SourceRow1
-from ixprobe.support import limits, paths
+from ixprobe.support import compression, limits, paths
 from ixprobe.support.errors import InputError, describe
 from ixprobe.support.graphs import closure
+from ixprobe.support.text import has_word
+
+_NOT_UNPACKED: tuple[type[Exception], ...] = (ValueError, *compression.DAMAGED)
 
 
 def _damaged(module: str) -> InputError:
@@ -65,8 +69,8 @@ class Modules:
     def _text(self, name: str) -> str:
         try:
             packed = base64.b64decode(self.rows[name].source)
-            return zlib.decompressobj().decompress(packed, 2 * limits.PYTHON_FILE_BYTES).decode()
-        except (ValueError, zlib.error) as error:
+            return isal_zlib.decompressobj().decompress(packed, 2 * limits.PYTHON_FILE_BYTES).decode()
+        except _NOT_UNPACKED as error:
             raise _damaged(name) from error
 
     def _read(self, name: str) -> Definition:
@@ -98,11 +102,12 @@ class Modules:
             return row.file
         return None
 
-    def mentioning(self, *words: str, within: str = "") -> Iterator[Definition]:
+    def mentioning(self, *words: str, within: str = "", whole_words: bool = False) -> Iterator[Definition]:
         """The modules whose source has all these texts in it, which spares parsing the others."""
         names = [name for name in sorted(self.rows) if not within or paths.is_within(name, within)]
         self._texts |= {name: self._text(name) for name in names if name not in self._texts}
-        names = [name for name in names if all(word in self._texts[name] for word in words)]
+        holds = has_word if whole_words else str.__contains__
+        names = [name for name in names if all(holds(self._texts[name], word) for word in words)]
         return filter(None, map(self.get, names))
 
     def is_mentioned(self, *words: str) -> bool:
@@ -199,8 +204,9 @@ class _Modules1(Modules):
             return super()._read(name)
         return outline_1.module_of(_from_json(self._outlines[name], name))
 
-    def mentioning(self, *words: str, within: str = "") -> Iterator[Definition]:
-        return super().mentioning(*(word.strip(".( ") for word in words), within=within)
+    def mentioning(self, *words: str, within: str = "", whole_words: bool = False) -> Iterator[Definition]:
+        """An outline keeps the parts of a dotted name apart."""
+        return super().mentioning(*(part for word in words for part in word.strip("( ").split(".")), within=within)
 
     @cached_property
     def _sources(self) -> dict[str, str]:

@@ -1,8 +1,10 @@
 """Demangled C++ names, split into their parts."""
 
 import functools
+import importlib
 import re
 from dataclasses import dataclass
+from typing import Any
 
 _SPECIAL = re.compile(
     r"(?:(?:construction )?vtable|VTT|typeinfo(?: name| fn)?|guard variable|TLS (?:init|wrapper) function"
@@ -52,14 +54,19 @@ class CxxName:
         return namespace in (self.scope[: len(namespace)], self.bare_scope[: len(namespace)])
 
 
+@functools.cache
+def demangler() -> Any:
+    """Late, since importing it runs programs to find the C++ runtime."""
+    return importlib.import_module("cxxfilt")
+
+
 def demangle(mangled: str) -> str:
     """Names that the host's demangler refuses stay as they are."""
     if not mangled.startswith("_Z"):
         return mangled
-    import cxxfilt
-
+    cxxfilt = demangler()
     try:
-        return str(cxxfilt.demangle(mangled))
+        return str(cxxfilt.default_demangler.demangleb(mangled.encode(), external_only=False).decode())
     except (cxxfilt.InvalidName, cxxfilt.InternalError, UnicodeError):
         return mangled
 

@@ -10,6 +10,8 @@ from functools import cached_property
 from typing import Literal as OneOf
 from typing import NamedTuple
 
+from ixprobe.support.text import has_word
+
 ANY_NAME = "*"  # in a patch or in `__all__`: a name that is computed
 
 
@@ -388,6 +390,9 @@ class Definition:
     def may_mention(self, text: str) -> bool:
         """This spares reading the bodies that cannot matter."""
         return self._text is None or text.encode() in self._text
+
+    def has_word(self, word: str) -> bool:
+        return self._text is None or has_word(self._text.decode(), word)
 
     def walk(self, mentioning: str = "") -> Iterator["Definition"]:
         if self.may_mention(mentioning):

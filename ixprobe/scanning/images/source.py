@@ -13,6 +13,7 @@ from ixprobe.formats.images import contents
 from ixprobe.formats.images.contents import Described, Settings
 from ixprobe.formats.images.stacking import File, Folder, Node, Tree
 from ixprobe.formats.images.tars import BadImage, Layer
+from ixprobe.scanning import cache
 from ixprobe.scanning.images import archives
 from ixprobe.scanning.images.choosing import Wish, choose
 from ixprobe.scanning.images.spool import Spool
@@ -73,6 +74,14 @@ class ImageSource(Source):
         if not isinstance(node, File):
             raise OSError(errno.EINVAL, "not a regular file")
         return self._spool.open(node.content)
+
+    def identity(self, path: str) -> str | None:
+        """A large file in an archive has none that lasts."""
+        try:
+            with self.open(path) as file:
+                return cache.of_content(file, self.size(path))
+        except OSError:
+            return None
 
     def close(self) -> None:
         self._spool.close()

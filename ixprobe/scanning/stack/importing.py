@@ -4,12 +4,13 @@ import contextlib
 import json
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from ixprobe import profiles
 from ixprobe.findings.problem import Site
-from ixprobe.scanning import children, scripts
+from ixprobe.scanning import children, scripts, workers
 from ixprobe.scanning.scan import Focus, Scan
 from ixprobe.scanning.stack import discovery, python_files
 from ixprobe.support import paths
@@ -17,6 +18,7 @@ from ixprobe.support.scratch import Scratch
 from ixprobe.support.secrets import without_secrets
 from ixprobe.support.text import version_key, without_colours, without_uuids
 
+PROBE = "python"  # the first that asks for the imports
 _OLDEST = (3, 8)
 _MOST_MODULES_TO_IMPORT_ALL = 200
 _NEVER_IMPORTED = re.compile(r"(^|\.)(__main__|setup|conftest|tests?|test_\w+|examples?|benchmarks?|scripts?)(\.|$)")
@@ -156,3 +158,21 @@ def find(scan: Scan) -> Imports:
         steps = [step for step in steps if step != fatal and not step.startswith((f"{fatal}.", f"{fatal}:"))]
     imports.failures[REPORT_MODULES] = f"importing was given up after {_MOST_RESTARTS} crashes"
     return imports
+
+
+@contextlib.contextmanager
+def started_early(scan: Scan) -> Iterator[None]:
+    scan.probe, steps = PROBE, []
+    with contextlib.suppress(Exception):  # the probe meets the same trouble again, and tells of it
+        steps = _steps(scan)
+    if not steps:
+        yield
+        return
+    with workers.meanwhile(lambda: find(scan)) as wait:
+
+        def result() -> Imports:
+            imports = wait()
+            return imports if isinstance(imports, Imports) else find(scan)
+
+        scan.promise(find, result)
+        yield

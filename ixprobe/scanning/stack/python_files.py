@@ -1,9 +1,10 @@
 """The files of the Python packages that a scan reads."""
 
 import os
-from functools import cached_property
+import re
 
-from ixprobe.report import model
+from ixprobe.formats.elf import dynamic
+from ixprobe.formats.elf.layout import BadElf, Layout
 from ixprobe.scanning.scan import Scan
 from ixprobe.scanning.stack import discovery
 from ixprobe.support import paths
@@ -17,11 +18,15 @@ class _Lister:
     def __init__(self, scan: Scan) -> None:
         self._scan, self._source = scan, scan.source
         self._site = scan.once(discovery.find).site
-        self._report = scan.so_far()
 
-    @cached_property
-    def _libraries(self) -> dict[str, model.Library]:
-        return {library.path: library for library in self._report.libraries}
+    def _init_names(self, path: str) -> list[str] | None:
+        """From its string table, so that importing need not wait for the elf probe. None if that cannot be read."""
+        try:
+            with self._source.open(path) as file:
+                strings = dynamic.read_tables(Layout(file)).strings
+        except (OSError, BadElf):
+            return None
+        return [name.decode() for name in re.findall(rb"PyInit_(\w+)\0", strings)]
 
     def _is_compiled_module(self, path: str) -> bool:
         if not self._site.can_import(path):
@@ -30,10 +35,9 @@ class _Lister:
             return True
         # A bare x.so may be a plain library, such as libixformer.so; its init functions tell.
         is_named_as_library = os.path.basename(path).startswith("lib")
-        library = self._libraries.get(self._source.resolve(path))
-        if library is None:
+        names = self._init_names(path)
+        if names is None:
             return not is_named_as_library
-        names = self._report.module_names(library)
         return paths.module_stem(path) in names or (bool(names) and not is_named_as_library)
 
     def _own_files(self, folder: str, names: list[str]) -> dict[str, str]:

@@ -1,17 +1,15 @@
-"""A small ELF image of just a library's dynamic tables. lief reads whole files, so this is what it is given."""
+"""The tables that the dynamic section leads to. Only these are read, so memory follows the number of symbols."""
 
 from dataclasses import dataclass
 
-from ixprobe.formats.elf.layout import PT_DYNAMIC, PT_LOAD, SHT_DYNSYM, SHT_STRTAB, BadElf, Layout, aligned, c_string
+from ixprobe.formats.elf.layout import PT_DYNAMIC, PT_LOAD, SHT_DYNSYM, BadElf, Layout, c_string
 from ixprobe.support import limits
 
-_NEEDED, _HASH, _STRTAB, _SYMTAB, _RELA, _STRSZ, _SYMENT, _SONAME, _RPATH = 1, 4, 5, 6, 7, 10, 11, 14, 15
-_REL, _JMPREL, _RUNPATH, _GNU_HASH = 17, 23, 29, 0x6FFFFEF5
-_VERSYM, _VERDEF, _VERDEFNUM, _VERNEED, _VERNEEDNUM = 0x6FFFFFF0, 0x6FFFFFFC, 0x6FFFFFFD, 0x6FFFFFFE, 0x6FFFFFFF
+NEEDED, SONAME, RPATH, RUNPATH = 1, 14, 15, 29
+_HASH, _STRTAB, _SYMTAB, _RELA, _STRSZ, _REL, _JMPREL, _GNU_HASH = 4, 5, 6, 7, 10, 17, 23, 0x6FFFFEF5
+_VERSYM, _VERDEF, _VERNEED = 0x6FFFFFF0, 0x6FFFFFFC, 0x6FFFFFFE
 _FLAGS_1, _AUXILIARY, _FILTER = 0x6FFFFFFB, 0x7FFFFFFD, 0x7FFFFFFF
 _DF_1_NOOPEN, _DF_1_NODEFLIB, _DF_1_PIE = 0x40, 0x800, 0x8000000
-_STRING_TAGS = (_NEEDED, _SONAME, _RPATH, _RUNPATH)
-_KEPT_TAGS = (*_STRING_TAGS, _STRSZ, _SYMENT, _VERDEFNUM, _VERNEEDNUM)
 _TABLE_TAGS = (_HASH, _GNU_HASH, _STRTAB, _VERSYM, _VERDEF, _VERNEED, _RELA, _REL, _JMPREL)
 _VERSION_TABLE_BYTES = 256 * 1024
 _ET_DYN = 3
@@ -28,14 +26,30 @@ class LoadingRules:
 
 
 @dataclass(frozen=True)
-class Condensed:
-    image: bytes
-    symbols: int
-    versioned: bool
+class DynamicTables:
+    """A table that the file lacks is empty."""
+
+    entries: list[tuple[int, int]]
+    strings: bytes
+    symbols: bytes
+    version_of_each_symbol: bytes
+    version_definitions: bytes
+    version_needs: bytes
     loading: LoadingRules
 
+    def name_at(self, offset: int) -> str:
+        end = self.strings.find(b"\0", offset, offset + limits.NAME_LENGTH + 1)
+        if end >= 0:
+            return self.strings[offset:end].decode(errors="backslashreplace")
+        if offset + limits.NAME_LENGTH < len(self.strings):
+            raise BadElf(f"a name is longer than the limit of {limits.NAME_LENGTH:,} characters")
+        raise BadElf("damaged: a name lies outside the string table")
 
-def condense(elf: Layout) -> Condensed:
+    def names(self, tag: int) -> list[str]:
+        return [self.name_at(value) for each, value in self.entries if each == tag]
+
+
+def read_tables(elf: Layout) -> DynamicTables:
     entries = _dynamic_entries(elf)
     tags = dict(entries)
     if not {_SYMTAB, _STRTAB, _STRSZ} <= tags.keys():
@@ -49,12 +63,13 @@ def condense(elf: Layout) -> Condensed:
         for tag in (_SYMTAB, _VERSYM, _VERDEF, _VERNEED, _STRTAB)
         if tag in tags
     }
-    offsets = [name for name, _ in elf.formats.symbol.iter_unpack(tables[_SYMTAB])]
-    _check_names(offsets + [value for tag, value in entries if tag in _STRING_TAGS], tables[_STRTAB])
-    return Condensed(
-        image=_assemble(elf, [entry for entry in entries if entry[0] in _KEPT_TAGS], tables),
-        symbols=count,
-        versioned=_VERSYM in tags,
+    return DynamicTables(
+        entries=entries,
+        strings=tables[_STRTAB],
+        symbols=tables[_SYMTAB],
+        version_of_each_symbol=tables.get(_VERSYM, b""),
+        version_definitions=tables.get(_VERDEF, b""),
+        version_needs=tables.get(_VERNEED, b""),
         loading=_loading_rules(elf, entries, tables[_STRTAB]),
     )
 
@@ -67,19 +82,6 @@ def _loading_rules(elf: Layout, entries: list[tuple[int, int]], strings: bytes) 
         no_default_folders=bool(flags & _DF_1_NODEFLIB),
         refuses_dlopen=elf.file_type != _ET_DYN or bool(flags & (_DF_1_NOOPEN | _DF_1_PIE)),
     )
-
-
-def _check_names(offsets: list[int], strings: bytes) -> None:
-    if max(offsets, default=0) >= len(strings) or not strings.endswith(b"\0"):
-        raise BadElf("damaged: a name lies outside the string table")
-    total = 0
-    for offset in offsets:
-        end = strings.find(b"\0", offset, offset + limits.NAME_LENGTH + 1)
-        if end < 0:
-            raise BadElf(f"a name is longer than the limit of {limits.NAME_LENGTH:,} characters")
-        total += end - offset
-    if total > limits.TABLE_BYTES // 4:  # names may share bytes, and demangling multiplies them again
-        raise BadElf(f"its names add up to more than the limit of {limits.TABLE_BYTES // 4 // limits.MIB} MiB")
 
 
 def _dynamic_entries(elf: Layout) -> list[tuple[int, int]]:
@@ -142,36 +144,3 @@ def _gnu_hash_count(elf: Layout, address: int) -> int:
 def _whole_words(elf: Layout, address: int) -> bytes:
     data = _read_table(elf, address, None)
     return data[: len(data) // 4 * 4]
-
-
-def _assemble(elf: Layout, entries: list[tuple[int, int]], tables: dict[int, bytes]) -> bytes:
-    """One segment, in which addresses equal offsets: headers, the tables, the dynamic entries, three sections."""
-    formats = elf.formats
-    image = bytearray(formats.header.size + 2 * formats.segment.size)
-
-    def append(data: bytes) -> int:
-        image.extend(bytes(aligned(len(image), 8) - len(image)))
-        image.extend(data)
-        return len(image) - len(data)
-
-    def segment(kind: int, at: int, size: int) -> bytes:
-        fields = (kind, 4, at, at, at, size, size, 8) if formats.wide else (kind, at, at, at, size, size, 4, 8)
-        return formats.segment.pack(*fields)
-
-    def section(kind: int, tag: int, link: int, entry_size: int) -> bytes:
-        return formats.section.pack(0, kind, 2, placed[tag], placed[tag], len(tables[tag]), link, 0, 8, entry_size)
-
-    placed = {tag: append(data) for tag, data in tables.items()}
-    dynamic = b"".join(formats.dynamic.pack(*entry) for entry in (*placed.items(), *entries, (0, 0)))
-    dynamic_at = append(dynamic)
-    names_at = append(b"\0")
-    sections = [bytes(formats.section.size), section(SHT_DYNSYM, _SYMTAB, 2, formats.symbol.size)]
-    sections.append(formats.section.pack(0, SHT_STRTAB, 0, 0, names_at, 1, 0, 0, 1, 0))
-    sections_at = append(b"".join(sections))
-    header = formats.header.pack(
-        *(elf.ident, _ET_DYN, elf.machine_code, 1, 0, formats.header.size, sections_at, 0),
-        *(formats.header.size, formats.segment.size, 2, formats.section.size, len(sections), 2),
-    )
-    headers = header + segment(PT_LOAD, 0, len(image)) + segment(PT_DYNAMIC, dynamic_at, len(dynamic))
-    image[: len(headers)] = headers
-    return bytes(image)
