@@ -15,7 +15,7 @@ import typer
 from ixprobe import commands
 from ixprobe.commands.scan_flags import with_scan_flags
 from ixprobe.render import progress_line
-from ixprobe.support import errors, progress
+from ixprobe.support import errors, progress, scratch
 from ixprobe.support.text import printable
 from ixprobe.support.version import VERSION
 
@@ -89,7 +89,7 @@ def _open_closed_streams() -> None:
 
 def main() -> None:
     _open_closed_streams()
-    gc.set_threshold(200_000)  # we build many objects and few cycles
+    gc.set_threshold(200_000, 50, 100)  # we build many objects and few cycles
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace", write_through=False)  # type: ignore[union-attr]
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGPIPE):
@@ -106,7 +106,9 @@ def main() -> None:
         print(f"ixprobe: {printable(_message(error))}", file=sys.stderr)
         sys.exit(errors.BAD_INPUT)
     finally:
-        signal.signal(signal.SIGPIPE, signal.SIG_IGN)
+        for number in (signal.SIGPIPE, *scratch.STOPPING):  # all that is left is to clean up
+            signal.signal(number, signal.SIG_IGN)
+        gc.freeze()  # or Python spends seconds on freeing what the system is about to take back
         try:
             sys.stdout.flush()
         except OSError:  # the pipe is closed or the disk full; Python would complain again on exit

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ixprobe.report import runs, store
+from ixprobe.report import runs, store, unpacking
 from ixprobe.report.assumptions import Assumed, assumptions
 from ixprobe.report.reader import INDEX_FILE, ReportReader
 from ixprobe.support import paths
@@ -63,6 +63,7 @@ def open_any(report: AnyPath | None) -> ReportReader:
 
     scanned = runner.scan_temporarily(source.of_files([path]), scan.Options(), str(path))
     if not (scanned.libraries or scanned.packages or scanned.index.gaps):
+        unpacking.refuse_several(unpacking.innermost(path), str(path))
         raise InputError(f"{path}: no report, and it holds no library, dump or Python package")
     return scanned
 

@@ -3,8 +3,8 @@
 import configparser
 import contextlib
 import csv
+import functools
 import json
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -82,11 +82,14 @@ def condensed(files: Mapping[str, list[str]]) -> dict[str, list[str]]:
     """Each owner's files, with a folder that no other owner shares in place of all that is in it."""
     owners = defaultdict(set)
     for owner, owned in files.items():
-        for folder in {os.path.dirname(file) + "/" for file in owned}:
+        for folder in {file.rpartition("/")[0] + "/" for file in owned}:
             for above in _folders_above(folder):
                 owners[above].add(owner)
 
-    def outermost(file: str) -> str:
-        return next((folder for folder in _folders_above(file) if len(owners[folder]) == 1), file)
+    @functools.cache
+    def unshared(folder: str) -> str | None:
+        return next((above for above in _folders_above(f"{folder}/") if len(owners[above]) == 1), None)
 
-    return {owner: sorted(set(map(outermost, owned))) for owner, owned in files.items()}
+    return {
+        owner: sorted({unshared(file.rpartition("/")[0]) or file for file in owned}) for owner, owned in files.items()
+    }

@@ -3,6 +3,7 @@
 import dataclasses
 import fnmatch
 import hashlib
+import io
 import mmap
 import os
 from collections.abc import Iterable, Iterator
@@ -17,7 +18,7 @@ from ixprobe.profiles import families
 from ixprobe.report import model, tables
 from ixprobe.report.assumptions import Assumptions
 from ixprobe.report.model import Library
-from ixprobe.support import limits, yamlio
+from ixprobe.support import compression, limits, yamlio
 from ixprobe.support.errors import InputError, describe
 from ixprobe.support.records import typed
 from ixprobe.support.scratch import Scratch
@@ -57,6 +58,7 @@ class ReportReader:
         self.scratch: Scratch | None = None  # keeps a temporary folder alive
         self._sections = dict(sections or {})
         self._verified = set(index.files if is_fresh else ())
+        self._module_files: dict[str, dict[str, str]] = {}
         self._searched: dict[str, tuple[bytes, bytes]] = {}
 
     def read(self, name: str) -> bytes:
@@ -67,7 +69,7 @@ class ReportReader:
         if name not in self._verified:
             _verify(data, self.index.files[name], where)
             self._verified.add(name)
-        return data
+        return _unpacked(data, where) if name.endswith(tables.PACKED) else data
 
     def mapped(self, name: str) -> bytes | mmap.mmap:
         """For bisecting a table, which reads only a few pages of a large one."""
@@ -238,9 +240,24 @@ class ReportReader:
                 registrars.append(library)
         return registrars
 
+    def _files_of_modules(self, table: str) -> dict[str, str]:
+        if table not in self._module_files:
+            rows = self.rows(tables.PythonName, table, "\tmodule\t")
+            self._module_files[table] = {row.name: row.file for row in rows if row.kind == "module"}
+        return self._module_files[table]
+
+    def names_of(self, package: str, containing: str = "") -> Iterator[tables.PythonName]:
+        table = tables.api_table(package)
+        for row in self.rows(tables.PythonName, table, containing):
+            if row.file or self.index.version < 2:
+                yield row
+            else:
+                file = tables.file_of_its_module(row.name, self._files_of_modules(table))
+                yield tables.PythonName(row.name, row.kind, row.signature, file, row.line)
+
     def python_names(self, containing: str = "") -> Iterator[tables.PythonName]:
         for package in self.packages:
-            yield from self.rows(tables.PythonName, tables.api_table(package.name), containing)
+            yield from self.names_of(package.name, containing)
 
     @cached_property
     def neighbours(self) -> dict[str, tables.Neighbour]:
@@ -261,6 +278,16 @@ def read_file(path: Path, where: str) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise InputError(f"{where}: {describe(error)}") from error
+
+
+def _unpacked(packed: bytes, where: str) -> bytes:
+    try:
+        data = compression.decompressed(io.BytesIO(packed), packed).read(limits.TABLE_BYTES + 1)
+    except compression.DAMAGED as error:
+        raise InputError(f"{where}: damaged: {describe(error)}") from error
+    if len(data) > limits.TABLE_BYTES:
+        raise InputError(f"{where}: larger than the limit of {limits.TABLE_BYTES // limits.MIB} MiB")
+    return data
 
 
 def _verify(data: bytes, expected: str, where: str) -> None:

@@ -8,15 +8,13 @@ import os
 import shutil
 import tarfile
 import tempfile
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from ixprobe.report import migrations, model
+from ixprobe.report import migrations, model, unpacking
 from ixprobe.report.reader import INDEX_FILE, ReportReader, read_file
 from ixprobe.support import yamlio
-from ixprobe.support.archives import Budget
-from ixprobe.support.errors import InputError, describe
+from ixprobe.support.errors import InputError
 from ixprobe.support.records import typed
 from ixprobe.support.scratch import Scratch, replacing
 
@@ -31,44 +29,38 @@ def is_archive(path: Path) -> bool:
     return path.name.endswith(_ARCHIVE_SUFFIXES)
 
 
-def looks_like_report(path: Path) -> bool:
+def is_itself_a_report(path: Path) -> bool:
     """True for a damaged report too, which must be refused and not scanned as a folder of files."""
-    if is_archive(path) or path.name == INDEX_FILE:
+    if unpacking.is_packed(path) or path.name == INDEX_FILE:
         return True
     return os.path.exists(path / INDEX_FILE) or any(
         os.path.isfile(path / f"{probe}.yaml") and os.path.isdir(path / probe) for probe in model.SECTIONS
     )
 
 
-def open_report(path: Path) -> ReportReader:
-    if not is_archive(path):
-        folder = path.parent if path.name == INDEX_FILE else path
-        return open_folder(folder, str(folder))
+def looks_like_report(path: Path) -> bool:
+    return is_itself_a_report(path) or is_itself_a_report(unpacking.innermost(path))
+
+
+def _open_packed(path: Path, label: str, layers: int) -> ReportReader:
     scratch = Scratch()
-    _unpack(path, scratch.path)
-    tops = list(scratch.path.iterdir())
-    report = open_folder(tops[0] if len(tops) == 1 and tops[0].is_dir() else scratch.path, str(path))
+    unpacking.unpack(path, scratch.path, label)
+    inner = unpacking.innermost(scratch.path)
+    if unpacking.is_packed(inner) and layers > 1:  # as when a CI service zips what it is given
+        return _open_packed(inner, label, layers - 1)
+    unpacking.refuse_several(inner, label)
+    report = open_folder(inner, label)
     report.scratch = scratch
     return report
 
 
-def _unpack(path: Path, folder: Path) -> None:
-    try:
-        budget = Budget(str(path))
-        with gzip.open(path) as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
-            for member in archive:
-                target = folder / budget.admit(member.name, member.size)
-                if member.isdir():
-                    continue
-                content = archive.extractfile(member) if member.isfile() else None
-                if content is None:
-                    raise InputError(f"{path}: the member {member.name} is a link or device, which no report holds")
-                target.parent.mkdir(parents=True, exist_ok=True)
-                with target.open("wb") as file:
-                    shutil.copyfileobj(content, file)
-            stream.read(tarfile.RECORDSIZE)  # reaches gzip's own checksum
-    except (OSError, EOFError, tarfile.TarError, zlib.error) as error:
-        raise InputError(f"{path}: not a readable report archive ({describe(error)})") from error
+def open_report(path: Path) -> ReportReader:
+    if not is_itself_a_report(path):
+        path = unpacking.innermost(path)
+    if unpacking.is_packed(path):
+        return _open_packed(path, str(path), layers=2)
+    folder = path.parent if path.name == INDEX_FILE else path
+    return open_folder(folder, str(folder))
 
 
 def default_report() -> Path | None:
@@ -151,6 +143,7 @@ def publish(draft: Path, target: Path, replace: bool) -> Path:
         elif target.samefile(os.curdir):  # swapping would leave the user's shell in a deleted folder
             raise InputError(f"{target} is the working directory; give -o a folder in it")
         else:
+            shutil.copymode(target, draft)
             _exchange(draft, target)
     return target
 

@@ -2,11 +2,12 @@
 
 import itertools
 import mmap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ixprobe.support.text import printable
 
+PACKED = ".gz"  # ends the name of a large table that only programs read
 BRIEF_TABLE = "brief/parts.tsv"
 LAYERS_TABLE = "image/layers.tsv"
 FILES_TABLE = "elf/files.tsv"
@@ -25,7 +26,7 @@ class PythonName(NamedTuple):
     name: str
     kind: str  # module, class, function, attribute, import, native
     signature: str  # overloads are joined by OVERLOAD_SEPARATOR; for an import, what it names
-    file: str
+    file: str  # in the table, empty where it is that of its module
     line: str
 
 
@@ -121,12 +122,21 @@ class Part(NamedTuple):
     belongs_to: str = ""  # the fact whose change explains a change of this one
 
 
+def file_of_its_module(name: str, files: Mapping[str, str]) -> str:
+    """`files` are by module."""
+    while name:
+        name = name.rpartition(".")[0]
+        if name in files:
+            return files[name]
+    return ""
+
+
 def api_table(package: str) -> str:
     return f"python/{package}.tsv"
 
 
 def module_table(package: str) -> str:
-    return f"python/{package}.modules.tsv"
+    return f"python/{package}.modules.tsv{PACKED}"
 
 
 def seen_table(package: str) -> str:

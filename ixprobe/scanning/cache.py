@@ -37,6 +37,15 @@ def turned_off() -> Iterator[None]:
         _turned_off.pop()
 
 
+def _is_young(status: os.stat_result) -> bool:
+    """A further change within the same tick of the clock would leave its time as it is."""
+    return time.time() - status.st_ctime < _COARSEST_CLOCK_SECONDS
+
+
+def _stamp(status: os.stat_result) -> tuple[int, ...]:
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
 def of_content(file: BinaryIO, size: int) -> str | None:
     return hashlib.sha256(file.read()).hexdigest() if size <= _HASHED_WHOLE_BYTES else None
 
@@ -47,16 +56,21 @@ def identity(file: BinaryIO) -> str | None:
     A large file goes by its inode and change time, which no program can set back as it can the modification time.
     """
     status = os.fstat(file.fileno())
-    # A change within the same tick of the clock would leave the time as it is.
-    is_young = time.time() - status.st_ctime < _COARSEST_CLOCK_SECONDS
+    is_young = _is_young(status)
     if status.st_size <= (_YOUNG_HASHED_WHOLE_BYTES if is_young else _HASHED_WHOLE_BYTES):
         return hashlib.sha256(file.read()).hexdigest()
     if is_young:
         return None
     # Images that are built with fixed times may agree in all the rest; their build ids lie at either end.
     ends = (os.pread(file.fileno(), _SAMPLE_BYTES, start) for start in (0, status.st_size - _SAMPLE_BYTES))
-    place = (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    return f"{place}{hashlib.sha256(b''.join(ends)).hexdigest()}"
+    return f"{_stamp(status)}{hashlib.sha256(b''.join(ends)).hexdigest()}"
+
+
+def of_files(files: dict[str, os.stat_result]) -> str | None:
+    """For very many, of which few will be read."""
+    if any(map(_is_young, files.values())):
+        return None
+    return hashlib.sha256(ascii([(path, _stamp(status)) for path, status in files.items()]).encode()).hexdigest()
 
 
 @functools.cache

@@ -18,7 +18,8 @@ _PR_SET_PDEATHSIG = 1
 _KEPT_BYTES = 8 * limits.MIB
 _POLL_SECONDS = 0.05
 # Holds the child's process group, and kills all of it once our end of the pipe closes, even if we were killed.
-_WATCHDOG = ["/bin/sh", "-c", "read _; kill -9 0"]
+# A child that has not ended is asked first, since ninja's compilers have groups of their own, which only it can end.
+_WATCHDOG = ["/bin/sh", "-c", "trap '' TERM; read ended || { kill -TERM 0; sleep 1; }; kill -9 0"]
 
 
 def die_with_parent() -> None:
@@ -28,6 +29,11 @@ def die_with_parent() -> None:
 
 def exit_reason(code: int) -> str:
     return f"was killed by a signal ({signal.strsignal(-code)})" if code < 0 else f"exited with status {code}"
+
+
+def _tell_of_the_end(watchdog: subprocess.Popen[bytes]) -> None:
+    if watchdog.poll() is None:  # the child may have killed its whole group
+        watchdog.communicate(b"\n")
 
 
 def run(command: Sequence[str], seconds: float, env: Mapping[str, str] | None = None) -> Outcome:
@@ -45,9 +51,12 @@ def run(command: Sequence[str], seconds: float, env: Mapping[str, str] | None = 
                 preexec_fn=lambda: os.setpgid(0, group.pid),
             )
         except OSError as error:
+            _tell_of_the_end(group)
             return Outcome("", "", f"could not be started ({describe(error)})")
         stdout, stderr = _drain(child, time.monotonic() + seconds)
         code = child.poll()
+        if code is not None:
+            _tell_of_the_end(group)
     if code is None:
         child.kill()
         with contextlib.suppress(subprocess.TimeoutExpired):  # a hung driver call cannot be killed

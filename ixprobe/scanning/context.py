@@ -10,6 +10,7 @@ from ixprobe.report import tables
 from ixprobe.scanning import children, workers
 from ixprobe.scanning.probe import Failure, FileView, Item, Outcome, ProbeContext, Result
 from ixprobe.scanning.scan import Scan
+from ixprobe.support import compression
 from ixprobe.support.records import plain
 
 _HOST_ONLY = "programs are run only in a host scan"
@@ -74,7 +75,10 @@ class ScanContext(ProbeContext):
     def write_table(self, name: str, rows: Iterable[Sequence[str]]) -> None:
         if not re.fullmatch(rf"{re.escape(self._scan.probe)}/[^/]+", name):
             raise ValueError(f"a table of this probe is named {self._scan.probe}/<file>, not {name}")
-        self._scan.write(name, tables.encode(rows))
+        pieces = tables.encode(rows)
+        if name.endswith(tables.PACKED):
+            pieces = [compression.gzipped(b"".join(pieces))]
+        self._scan.write(name, pieces)
 
     def section(self, probe: str) -> Any:
         return plain(self._scan.sections.get(probe))

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ixprobe.report import model, store
-from ixprobe.report.reader import ReportReader
+from ixprobe.report.reader import ReportReader, checksum
 from ixprobe.scanning import cache, registry
 from ixprobe.scanning.context import ScanContext
 from ixprobe.scanning.scan import BadRequest, Options, Scan
@@ -78,6 +78,13 @@ def _run_probes(source: Source, options: Options, folder: Path) -> Scan:
     return scan
 
 
+def _keep(scan: Scan, probe: str, section: object) -> None:
+    if scan.options.is_for_one_question:  # nothing reads the file, and YAML is slow to write
+        scan.files[f"{probe}.yaml"] = checksum(ascii(section).encode())
+    else:
+        scan.write(f"{probe}.yaml", [yamlio.dump(section).encode()])
+
+
 def _run_probe(installed: registry.InstalledProbe, scan: Scan) -> str:
     name, probe = installed.name, installed._probe
     if probe is None:
@@ -96,7 +103,7 @@ def _run_probe(installed: registry.InstalledProbe, scan: Scan) -> str:
             section = probe.run(ScanContext(scan))
         if section is None:
             return "not-applicable"
-        scan.write(f"{name}.yaml", [yamlio.dump(section).encode()])
+        _keep(scan, name, section)
     except (Exception, SystemExit) as error:
         if isinstance(error, BadRequest) or is_full_disk(error):
             raise

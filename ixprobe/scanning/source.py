@@ -67,6 +67,7 @@ class Source:
         self._wheels: dict[str, Scratch] = {}
         self._packed: dict[str, tuple[str, zipfile.ZipInfo]] = {}
         self._links: dict[str, str | None] = {}
+        self._listings: dict[str, list[tuple[str, bool]]] = {}
         self._real_folders: dict[str, str] = {}
 
     def _local(self, path: str) -> str:
@@ -84,8 +85,11 @@ class Source:
 
     def _entries(self, folder: str) -> list[tuple[str, bool]]:
         """Each name, and whether it is a regular file and no link."""
-        with os.scandir(self._local(self.resolve(folder))) as entries:
-            return sorted((entry.name, entry.is_file(follow_symlinks=False)) for entry in entries)
+        real = self.resolve(folder)
+        if real not in self._listings:
+            with os.scandir(self._local(real)) as entries:
+                self._listings[real] = sorted((entry.name, entry.is_file(follow_symlinks=False)) for entry in entries)
+        return self._listings[real]
 
     def absolute(self, path: str) -> str:
         """As a program on the scanned host would take it."""
@@ -170,6 +174,17 @@ class Source:
             packed = self._packed.get(self.resolve(path))
             with open(packed[0], "rb") if packed else self.open(path) as file:
                 return cache.identity(file)
+        except OSError:
+            return None
+
+    def identity_of_all_in(self, tops: Sequence[str]) -> str | None:
+        """Only this host's own folders have one that lasts."""
+        if self.kind != "host":
+            return None
+        folders = (each for top in tops for each in self.walk(top, lambda *_: None))
+        files = [f"{folder}/{name}" for folder, names in folders for name in names if "__pycache__" not in folder]
+        try:
+            return cache.of_files({path: os.stat(path) for path in (*tops, *files)})
         except OSError:
             return None
 

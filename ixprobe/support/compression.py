@@ -44,3 +44,9 @@ def decompressed(stream: BinaryIO, head: bytes) -> BinaryIO:
             plain: BinaryIO = opener(stream)
             return plain
     return stream
+
+
+def gzipped(data: bytes) -> bytes:
+    """Without a time, so that equal data gives equal bytes."""
+    packed: bytes = igzip.compress(data, mtime=0)
+    return packed

@@ -10,7 +10,7 @@ AnyPath = str | os.PathLike[str]
 _MOST_LINKS = 40
 _SHARED_OBJECT = re.compile(r"\.so(\.\d[\w.+-]*)?$")
 _COMPILED_MODULE = re.compile(r"\w+((?:\.abi3|\.(?:cpython-|pypy)\w+(?:-[\w-]+)?)?\.so)")
-_NOT_LOADABLE = (".debug", ".py", ".txt", ".hmac", ".conf", ".gz", ".sig", ".bak")
+_ANOTHER_KIND = re.compile(r"\.(?!so$)[A-Za-z]+$")  # as in libx.so.1.debug, libx.so.1.bak or libx.so.1.tsv
 
 
 def resolve(path: str, read_link: Callable[[str], str | None]) -> str:
@@ -40,7 +40,7 @@ def is_under(path: str, folder: str) -> bool:
 
 
 def is_shared_object_name(name: str) -> bool:
-    return _SHARED_OBJECT.search(name) is not None and not name.endswith(_NOT_LOADABLE)
+    return ".so" in name and _SHARED_OBJECT.search(name) is not None and not _ANOTHER_KIND.search(name)
 
 
 def library_stem(path: str) -> str:

@@ -61,7 +61,7 @@ def _section(collector: Collector, in_stack: set[str], opened: list[Opening]) ->
     for path, library in collector.libraries.items():
         names = {os.path.normpath(name) for name in collector.inventory.names.get(path, ())}
         library = dataclasses.replace(library, aliases=sorted(names - {path}))
-        if path not in in_stack:
+        if path not in in_stack and not library.dump:
             library = dataclasses.replace(library, role="dependency")
         libraries.append(library)
     provided = {name for library in libraries for name in (library.name, library.soname)}

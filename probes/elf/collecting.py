@@ -53,7 +53,7 @@ class Collector:
         if new:
             demangler()  # once here, not in every worker
 
-        def read(path: str) -> Library | Skipped:
+        def read(path: str) -> Library | list[Library] | Skipped:
             if path in dump_names:
                 return read_dump(context, path, name=dump_names[path], table=self._tables[path])
             ground, work = Groundwork(context), functools.partial(read_library, context, path, table=self._tables[path])
@@ -66,8 +66,10 @@ class Collector:
                 context.gap(path, result.reason, kind="library")
             elif isinstance(result, Skipped):
                 inventory.skipped[path] = result.why
-            else:
+            elif isinstance(result, Library):
                 self.libraries[path] = result
+            else:
+                self.libraries |= {f"{path}#{library.path}": library for library in result}
 
     def add_copies(self, name: str, folders: Iterable[str] = ()) -> list[str]:
         """Every copy that the loader might pick, since `check` must know the losers too."""

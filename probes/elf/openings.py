@@ -17,6 +17,7 @@ from .collecting import Collector
 
 _OPENS_A_LIBRARY = re.compile(r"CDLL\(|LoadLibrary\(|load_lib\w*\(|dlopen\(")
 _OPENS_A_MODULE = re.compile(r"""(?:spec_from_file_location|ExtensionFileLoader)\(\s*(?:name=)?['"]([\w.]+)""")
+_SIGNS = ("CDLL(", "LoadLibrary(", "load_lib", "dlopen(", "spec_from_file_location(", "ExtensionFileLoader(")
 _COMMENT = re.compile(r"^\s*#.*", re.MULTILINE)
 _TEXT = re.compile(r"""['"]([\w./*{}+-]{3,200})['"]""")
 _GLOBALLY = "RTLD_GLOBAL"
@@ -59,7 +60,11 @@ def _opened(context: ProbeContext, collector: Collector, package: str, source: s
 
 
 def _in_python(context: ProbeContext, collector: Collector, package: str, file: str) -> Opening | None:
-    source = _COMMENT.sub("", context.files.read_text(file))
+    with context.open(file) as opened:
+        text = opened.read(limits.PYTHON_FILE_BYTES).decode(errors="replace")
+    if not any(sign in text for sign in _SIGNS):  # far quicker than the patterns, and nearly no file has one
+        return None
+    source = _COMMENT.sub("", text)
     module_names = sorted({name.rpartition(".")[2] for name in _OPENS_A_MODULE.findall(source)})
     libraries: set[str] = set()
     if _OPENS_A_LIBRARY.search(source):

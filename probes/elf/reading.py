@@ -33,9 +33,18 @@ def restored(data: Any) -> Library | Skipped:
     return Library(**{**data, "device_code": [DeviceCode(**code) for code in data["device_code"]]})
 
 
-def read_dump(context: ProbeContext, file: str, *, name: str, table: str) -> Library:
+def read_dump(context: ProbeContext, file: str, *, name: str, table: str) -> list[Library]:
     with context.open(file) as opened:
-        parsed = dumps.parse(user_text(opened, "the dump"), file)
+        found = dumps.parse(user_text(opened, "the dump"), file)
+    if len(found) == 1:
+        return [_of_dump(context, *found.values(), name=name, table=table)]
+    return [
+        _of_dump(context, parsed, name=own_name or name, table=f"{table}#{number}")
+        for number, (own_name, parsed) in enumerate(found.items(), 1)
+    ]
+
+
+def _of_dump(context: ProbeContext, parsed: dumps.ParsedDump, *, name: str, table: str) -> Library:
     exports = sum(symbol.is_export for symbol in parsed.symbols)
     library = Library(name, f"{table}.tsv", exports=exports, imports=len(parsed.symbols) - exports, dump=parsed.dump)
     context.write_table(library.table, parsed.symbols)

@@ -72,13 +72,21 @@ def _starred_names(modules: Modules, name: str, known: set[str]) -> Iterator[Pyt
                 yield PythonName(full, "import", f"{star.module}.{brought}", module.file, str(star.line))
 
 
+def _without_the_usual_file(row: PythonName, files: dict[str, str]) -> PythonName:
+    """Paths would be half of the table."""
+    if row.kind == "module" or row.file != tables.file_of_its_module(row.name, files):
+        return row
+    return PythonName(row.name, row.kind, row.signature, "", row.line)
+
+
 def _write_tables(context: ProbeContext, package: str, own: dict[str, ModuleRows], modules: Modules) -> None:
     names = [name for each in own.values() for name in each.names]
     known = {name.name for name in names if name.kind != "module"}
     for module, each in own.items():
         if each.has_stars:
             names += _starred_names(modules, module, known)
-    context.write_table(tables.api_table(package), names)
+    files = {name: each.module.file for name, each in own.items()}
+    context.write_table(tables.api_table(package), (_without_the_usual_file(row, files) for row in names))
     context.write_table(tables.module_table(package), (each.module for each in own.values()))
     context.write_table(tables.seen_table(package), (row for each in own.values() for row in each.seen))
 

@@ -137,8 +137,13 @@ def find(context: ProbeContext, imported: Iterable[str]) -> set[Neighbour]:
             by_package[package].append(each)
 
     def read(name: str) -> list[Neighbour]:
-        package = _Package(context, name)
-        return list(filter(None, map(package.look_up, by_package[name])))
+        package, wanted = _Package(context, name), sorted(by_package[name])
+        return ground.remembered_for_package(
+            name,
+            given=wanted,
+            work=lambda: list(filter(None, map(package.look_up, wanted))),
+            restore=lambda rows: list(map(Neighbour._make, rows)),
+        )
 
     results = (result for _, result in context.each(read, sorted(filter(site.winner, by_package))))
     found = {row for result in results if not isinstance(result, Failure) for row in result}

@@ -5,6 +5,7 @@ import importlib.util
 import json
 import os
 import re
+import zlib
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -29,6 +30,7 @@ from .live import Additions
 # Files that stand for a module and hold no source.
 _NOT_READ = {".pyc": "only its bytecode is there, which is not read", ".pyi": "only a stub of it is there"}
 UNREADABLE = (SyntaxError, ValueError, RecursionError, MemoryError, OSError, InputError)
+_QUICK_AND_SMALL = 4
 _MAY_REGISTER_OPS = re.compile(r"[lL]ibrary|\.define\(|custom_op\(|triton_op\(")
 
 
@@ -139,7 +141,7 @@ def _from_source(
         assigned=_words(found.assigned),
         registers=_words(found.registers),
         ops=json.dumps(vars(registered)) if registered.ops or registered.unread else "",
-        source=base64.b64encode(isal_zlib.compress(kept.encode())).decode(),
+        source=base64.b64encode(zlib.compress(kept.encode(), _QUICK_AND_SMALL)).decode(),
     )
     module = statements.module_of(tree, source, name=name, file=file)
     module.body  # noqa: B018 (read here, where its errors are the file's)

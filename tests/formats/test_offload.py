@@ -108,7 +108,7 @@ def test_the_host_code_registers_the_kernels_that_the_bundles_hold(tmp_path):
     (path,) = real_libraries("bitsandbytes", r"rocm70\.so")
     ask("scan", path, "-o", "r")
     of_host, of_device = (
-        {line.split("\t")[0] for line in next(Path("r", probe).glob("*.kernels.tsv")).read_text().splitlines()}
+        {line.split("\t")[0] for line in run("zcat", "-f", *Path("r", probe).glob("*.kernels.tsv*")).splitlines()}
         for probe in ("native", "elf")
     )
     assert of_host == of_device and len(of_host) == 175

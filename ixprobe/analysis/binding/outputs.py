@@ -1,5 +1,6 @@
 """The four files of `bind`. Scanned text is quoted for each language, so it stays text."""
 
+import os
 import re
 import shlex
 from collections.abc import Iterator
@@ -17,7 +18,8 @@ from ixprobe.support.errors import InputError, describe
 from ixprobe.support.scratch import replacing
 from ixprobe.support.text import joined, printable
 
-_NOTICE = f"Written by `ixprobe bind` (bindings version {BINDINGS_VERSION}). Edit the manifest, not this file."
+_MARK = "Written by `ixprobe bind`"
+_NOTICE = f"{_MARK} (bindings version {BINDINGS_VERSION}). Edit the manifest, not this file."
 _STANDARD_HEADERS = {
     "string|basic_string": "string",
     "string_view|basic_string_view": "string_view",
@@ -131,6 +133,14 @@ def _contents(bindings: Bindings, manifest: Manifest) -> dict[str, bytes]:
     return {name: "\n".join([*lines, ""]).encode(errors="surrogateescape") for name, lines in files.items()}
 
 
+def _refuse_to_replace(path: Path) -> None:
+    """Ours say so in their first line."""
+    if not os.path.lexists(path):
+        return
+    if not path.is_file() or _MARK.encode() not in path.read_bytes().partition(b"\n")[0]:
+        raise InputError(f"{path} exists, and ixprobe did not write it; move it or choose another -o")
+
+
 def _update(folder: Path, files: dict[str, bytes], write: bool) -> list[str]:
     """The files that differ. Only those are rewritten, so that builds which depend on the others stay fresh."""
     try:
@@ -141,6 +151,8 @@ def _update(folder: Path, files: dict[str, bytes], write: bool) -> list[str]:
             if not path.is_file() or path.read_bytes().replace(b"\r\n", b"\n") != files[name]
         ]
         if write and stale:
+            for name in stale:
+                _refuse_to_replace(paths[name])
             folder.mkdir(parents=True, exist_ok=True)
             with ExitStack() as drafts:  # all are written before any takes its place
                 for name in stale:

@@ -45,6 +45,7 @@ class Modules:
             self._seen[row.module].append(row)
         self._parsed: dict[str, Definition] = {}
         self._texts: dict[str, str] = {}
+        self._holders: dict[str, list[str]] = {}
         self._placed: set[str] = set()
         self._star_names: dict[str, set[str]] = {}
         self._indices: dict[str, dict[str, list[str]]] = {}
@@ -102,18 +103,24 @@ class Modules:
             return row.file
         return None
 
+    def _holding(self, text: str) -> list[str]:
+        if text not in self._holders:
+            self._texts |= {name: self._text(name) for name in self.rows.keys() - self._texts.keys()}
+            self._holders[text] = sorted(name for name, source in self._texts.items() if text in source)
+        return self._holders[text]
+
     def mentioning(self, *words: str, within: str = "", whole_words: bool = False) -> Iterator[Definition]:
         """The modules whose source has all these texts in it, which spares parsing the others."""
-        names = [name for name in sorted(self.rows) if not within or paths.is_within(name, within)]
-        self._texts |= {name: self._text(name) for name in names if name not in self._texts}
-        holds = has_word if whole_words else str.__contains__
-        names = [name for name in names if all(holds(self._texts[name], word) for word in words)]
+        first, *others = words
+        names = [name for name in self._holding(first) if not within or paths.is_within(name, within)]
+        names = [name for name in names if all(word in self._texts[name] for word in others)]
+        if whole_words:
+            names = [name for name in names if all(has_word(self._texts[name], word) for word in words)]
         return filter(None, map(self.get, names))
 
     def is_mentioned(self, *words: str) -> bool:
         """Whether any module's source has one of these texts."""
-        self._texts |= {name: self._text(name) for name in self.rows if name not in self._texts}
-        return any(word in text for text in self._texts.values() for word in words)
+        return any(map(self._holding, words))
 
     def _index(self, column: str) -> dict[str, list[str]]:
         if column not in self._indices:

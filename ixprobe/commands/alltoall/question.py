@@ -131,7 +131,7 @@ def _same_device(machine: str, measured_on: str) -> bool:
 def _answer(
     tables: Tables, key: Key, rule: str | None, tokens: Sequence[int] | None, machine: Machine | None
 ) -> AllToAll:
-    curve = tables.curves().get(key)
+    curve = tables.curves().get(key._replace(quant=key.quant.lower()))
     warnings = [f"{path} does not exist, and was skipped" for path in tables.skipped]
     warnings += [machine.note] if machine and machine.note else []
     if strange := sorted({each.op for each in tables.curves()} - set(OPS)):

@@ -13,6 +13,7 @@ from ixprobe.support.text import count
 
 _REQUIRED = ("op_name", "moe_dtype", "num_tokens", "hidden_size", "topk", "num_experts", "moe_ep_size", "latency")
 _DEFAULT_KERNEL = "NVLinkTwoSided"
+_KERNELS = (_DEFAULT_KERNEL, "NVLinkOneSided", "DeepEP", "DeepEPLowLatency")
 
 
 class Key(NamedTuple):
@@ -55,7 +56,14 @@ def _key(row: Row, kernel: str | None) -> Key:
     with contextlib.suppress(InputError):
         nodes = row.integer("num_nodes")
     return Key(
-        kernel or _DEFAULT_KERNEL, row.text("op_name"), row.text("moe_dtype"), nodes, hidden_size, topk, experts, ep
+        kernel or _DEFAULT_KERNEL,
+        row.text("op_name").lower(),
+        row.text("moe_dtype").lower(),
+        nodes,
+        hidden_size,
+        topk,
+        experts,
+        ep,
     )
 
 
@@ -73,13 +81,15 @@ class Tables:
 
     def _read(self) -> dict[Key, dict[int, float]]:
         curves: dict[Key, dict[int, float]] = {}
+        spellings = {name.lower(): name for name in _KERNELS}  # of any other, the first
         for source in self._sources:
             if not os.path.exists(source.path):
                 self.skipped.append(source.path)
                 continue
             for row in read_rows(source.path, _REQUIRED, {}):
-                kernel = named if isinstance(named := row.cells.get("kernel_source"), str) else None
-                if source.kernels is None or kernel in source.kernels:
+                named = row.cells.get("kernel_source")
+                kernel = spellings.setdefault(named.lower(), named) if isinstance(named, str) else None
+                if source.kernels is None or (kernel or "").lower() in map(str.lower, source.kernels):
                     key = _key(row, kernel)
                     curves.setdefault(key, {}).setdefault(row.integer("num_tokens"), row.number("latency"))
                     self.devices.setdefault(key, set()).update(filter(None, [str(row.cells.get("device") or "")]))

@@ -28,7 +28,7 @@ def doctor(
     """What is wrong with this host's stack, or a report's. With `host`, on the devices and driver of that report."""
     from ixprobe.analysis.causes import containers
     from ixprobe.commands import ignoring, opening
-    from ixprobe.commands.doctor.question import examine
+    from ixprobe.commands.doctor import question, remembering
     from ixprobe.report import model
 
     rules, named = ignoring.read_rules(ignore), package_names(packages)
@@ -40,4 +40,6 @@ def doctor(
     world = opening.assuming(world, platform, assume, assume_present)
     if target and devices:
         world.on_the_host(target, containers.devices_seen_from(world, devices))
-    return examine(world, named, rules)
+    if report or host:
+        return question.examine(world, named, rules)
+    return remembering.examine(world, named, rules)

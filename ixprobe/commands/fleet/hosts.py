@@ -16,7 +16,7 @@ _SUFFIX = re.compile(r"\.(tar(\.(gz|zst|xz|bz2))?|tgz|zip)$", re.IGNORECASE)
 
 
 def _is_one_report(path: Path) -> bool:
-    return not path.is_dir() or store.looks_like_report(path) or opening.is_image(path)
+    return not path.is_dir() or store.is_itself_a_report(path) or opening.is_image(path)
 
 
 def _in_folder(folder: Path) -> Iterator[Path]:

@@ -1,6 +1,7 @@
 """A module's source as a report keeps it. Values outside functions may be secrets, so few of them stay.
 
-Lines keep their numbers. A value that is left out becomes `...`, and comments outside functions go.
+Lines keep their numbers. A value that is left out becomes `...`, and comments go, but for those beside a
+function's code.
 """
 
 import ast
@@ -14,6 +15,8 @@ from ixprobe.formats.python.flow import dotted
 SWITCH_VALUE = re.compile(r"(?i)-?\d{0,3}|true|false|yes|no|on|off|none|auto")
 _NAME_LIKE = re.compile(r"[\w.\[\], |]{1,200}")
 _VERSION = re.compile(r"\d{1,3}(\.\d{1,3}){1,2}(\.dev\d*)?")
+# One that could be a line of a string, and end or continue that, stays.
+_COMMENT_LINE = re.compile(rb"(?<!\\)\n[ \t]*#(?!.*(?:\"\"\"|'''|[\\{}])).*")
 _LARGEST_NUMBER = 999
 # The place of the argument that is a name, and no value.
 _NAMING_CALLS = {"getenv": 0, "get": 0, "find_spec": 0, "import_module": 0, "hasattr": 1, "getattr": 1, "setattr": 1}
@@ -108,4 +111,4 @@ def redacted(tree: ast.Module, source: str, *, packages: Collection[str], words:
     kept = [line.partition(b"#")[0].rstrip() for line in lines]
     for function in finder.functions:
         kept[function.start : function.stop] = lines[function.start : function.stop]
-    return b"\n".join(kept).decode()
+    return _COMMENT_LINE.sub(b"\n", b"\n".join(kept)).decode()

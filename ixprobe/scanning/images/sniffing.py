@@ -46,7 +46,7 @@ def _is_image_file(path: Path) -> bool:
         try:
             with tarfile.open(fileobj=compression.decompressed(file, head), mode="r|") as archive:
                 for member in itertools.islice(archive, _NAMES_LOOKED_AT):
-                    if member.name.endswith((".yaml", ".tsv")):
+                    if member.name.endswith((".yaml", ".tsv", ".tsv.gz")):
                         return False
                     if _is_an_images_member(member.name) or member.size > limits.MIB:
                         return True

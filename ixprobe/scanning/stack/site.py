@@ -40,6 +40,7 @@ class Site:
         self.folders = folders
         self._suffixes = suffixes  # of the interpreter's compiled modules; without an interpreter, any will do
         self._files: dict[str, list[str]] = {}
+        self._modules: dict[str, list[str]] = {}
         self._compiled: dict[str, list[str]] = {}
 
     def with_first(self, folder: str, why: str) -> "Site":
@@ -74,6 +75,11 @@ class Site:
 
     def modules_of(self, metadata: Metadata) -> list[str]:
         """The names at the top that it makes importable."""
+        if metadata.path not in self._modules:
+            self._modules[metadata.path] = self._top_names(metadata)
+        return self._modules[metadata.path]
+
+    def _top_names(self, metadata: Metadata) -> list[str]:
         code = (file for file in self.files_of(metadata) if file.endswith(".py") or ".so" in file)
         names = {file.partition("/")[0] if "/" in file else paths.module_stem(file) for file in code}
         names = {name for name in names if name.isidentifier() and not name.startswith("__editable__")}

@@ -29,7 +29,7 @@ def _last(name: str) -> str:
 class _Api:
     def __init__(self, report: ReportReader, packages: set[str]) -> None:
         self.report, self.graph = report, Graph(report)
-        rows = [row for package in sorted(packages) for row in report.rows(PythonName, tables.api_table(package))]
+        rows = [row for package in sorted(packages) for row in report.names_of(package)]
         rows.sort(key=lambda row: row.kind != "module")  # a function hides the module of its name
         self.imported = {package.name for package in report.packages if package.imported}
         self.names = {row.name: row for row in rows}
