@@ -16,7 +16,7 @@ compiled: $(VENV)/.installed-dev
 	@$(BIN)/python -m compileall -q ixprobe probes
 
 test: compiled
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto $(TESTS)
 
 test-stacks: compiled stacks
 	$(BIN)/pytest -q -n auto -m stacks
@@ -27,7 +27,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-bench: $(VENV)/.installed-dev stacks
+bench: $(VENV)/.installed-dev stacks .stacks/vllm/.installed
 	$(BIN)/python benchmarks/run.py
 
 # make bundle FOR_PYTHON=3.10 FOR_MACHINE=aarch64
@@ -62,6 +62,12 @@ $(TORCH)-%/.installed:
 $(TORCH_CUDA)/.installed:
 	$(PYTHON) -m venv $(TORCH_CUDA)
 	$(TORCH_CUDA)/bin/pip install -q torch==2.14.1
+	@touch $@
+
+# A whole serving stack of 10 GB, for the figures alone.
+.stacks/vllm/.installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install -q vllm==0.34.0
 	@touch $@
 
 # The vllm wheels are read, never installed.

@@ -13,7 +13,7 @@ from pathlib import Path
 import yaml
 
 MODEL = [sys.executable, str(Path(__file__).with_name("workloads") / "tiny_moe.py")]
-FEW_STEPS, MANY_STEPS = "20", "4000"
+FEW_STEPS, MANY_STEPS = "20", "1500"
 
 
 def output_of(*command):

@@ -3,6 +3,7 @@
 import difflib
 import heapq
 import itertools
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -19,8 +20,16 @@ from ixprobe.report.reader import ReportReader
 from ixprobe.support.likeness import ALIKE, likeness, words
 
 _MOST_LINES = 1500  # of one needle: past that it tells nothing
-_MOST_SCORED = 200
-_THOROUGH_SEARCHES = 30
+
+
+class _Effort(NamedTuple):
+    searches: float  # it holds for this many
+    lines_of_a_piece: int
+    scored: int
+
+
+# Like names are only hints, and nobody reads those of the hundredth missing name.
+_EFFORTS = (_Effort(2, _MOST_LINES, 3000), _Effort(30, _MOST_LINES, 200), _Effort(math.inf, 50, 30))
 
 
 class Export(NamedTuple):
@@ -143,10 +152,10 @@ class Exports:
         return own if own and families.is_plumbing(family) else self._everywhere
 
     def _sharing_most_with(self, wanted: CxxName) -> list[Export]:
-        """A rough choice, by the pieces of the name that each line holds. Past many searches it gets rougher."""
+        """A rough choice, by the pieces of the name that each line holds."""
         pieces = [piece.encode() for piece in needles(wanted.name)]
-        lines_each = _MOST_LINES if len(self._alike) < _THOROUGH_SEARCHES else _MOST_SCORED // 4
-        room, lines = dict.fromkeys(pieces, lines_each), dict[tuple[int, bytes], None]()
+        effort = next(each for each in _EFFORTS if len(self._alike) < each.searches)
+        room, lines = dict.fromkeys(pieces, effort.lines_of_a_piece), dict[tuple[int, bytes], None]()
         for index in self._where_it_could_move(wanted):
             table = self._table(index)
             lowered = table.lower()
@@ -160,7 +169,7 @@ class Exports:
             return -sum(len(part) for part in parts if part in line), len(line)
 
         exported = (found for found in lines if b"\texport\t" in found[1])
-        closest = heapq.nsmallest(min(_MOST_SCORED, lines_each), exported, key=distance)
+        closest = heapq.nsmallest(effort.scored, exported, key=distance)
         return [export for index, line in closest for export in self._exports_in(index, [line])]
 
     def like(self, wanted: CxxName, most: int = 3) -> list[Export]:

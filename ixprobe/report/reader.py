@@ -62,6 +62,8 @@ class ReportReader:
         self._searched: dict[str, tuple[bytes, bytes]] = {}
 
     def read(self, name: str) -> bytes:
+        if name + tables.PACKED in self.index.files:
+            name += tables.PACKED
         where = f"{self.label}/{name}"
         if name not in self.index.files:
             raise InputError(f"{where}: not listed in {INDEX_FILE}; the report is damaged")

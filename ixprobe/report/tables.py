@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ixprobe.support.text import printable
 
-PACKED = ".gz"  # ends the name of a large table that only programs read
+PACKED = ".gz"  # is added to the name of a table that is stored compressed
 BRIEF_TABLE = "brief/parts.tsv"
 LAYERS_TABLE = "image/layers.tsv"
 FILES_TABLE = "elf/files.tsv"
@@ -18,6 +18,7 @@ OPS_TABLE = "ops/ops.tsv"
 NOT_SURVEYED = "?"
 # For `was_imported`: its names are those of a pasted dir().
 LISTED = "listed"
+_PACKED_FROM_BYTES = 512 * 1024
 _ROWS_AT_ONCE = 1000
 _PRINTABLE = bytes(range(0x20, 0x7F))
 
@@ -136,7 +137,7 @@ def api_table(package: str) -> str:
 
 
 def module_table(package: str) -> str:
-    return f"python/{package}.modules.tsv{PACKED}"
+    return f"python/{package}.modules.tsv"
 
 
 def seen_table(package: str) -> str:
@@ -166,6 +167,11 @@ def encode(rows: Iterable[Sequence[str]]) -> list[bytes]:
         lines += text.encode().splitlines(keepends=True) if is_plain else map(_line, batch)
     lines.sort()
     return [b"".join(lines[start : start + _ROWS_AT_ONCE]) for start in range(0, len(lines), _ROWS_AT_ONCE)]
+
+
+def is_stored_packed(name: str, size: int) -> bool:
+    """The large ones that nobody would search by hand."""
+    return size >= _PACKED_FROM_BYTES and (name.startswith("native/") or name.endswith(".modules.tsv"))
 
 
 def lines_starting(table: bytes | mmap.mmap, prefix: bytes) -> Iterator[bytes]:

@@ -76,8 +76,8 @@ class ScanContext(ProbeContext):
         if not re.fullmatch(rf"{re.escape(self._scan.probe)}/[^/]+", name):
             raise ValueError(f"a table of this probe is named {self._scan.probe}/<file>, not {name}")
         pieces = tables.encode(rows)
-        if name.endswith(tables.PACKED):
-            pieces = [compression.gzipped(b"".join(pieces))]
+        if tables.is_stored_packed(name, sum(map(len, pieces))):
+            name, pieces = name + tables.PACKED, [compression.gzipped(b"".join(pieces))]
         self._scan.write(name, pieces)
 
     def section(self, probe: str) -> Any:

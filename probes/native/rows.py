@@ -8,7 +8,7 @@ from ixprobe.formats.cxx.names import demangle, split
 from ixprobe.formats.records import Kernel
 from ixprobe.profiles import families
 from ixprobe.report.model import CompiledLibrary, Library
-from ixprobe.report.tables import PACKED, CallNode, Offer
+from ixprobe.report.tables import CallNode, Offer
 from ixprobe.scanning.probe import ProbeContext
 from ixprobe.support.graphs import closure
 
@@ -131,10 +131,10 @@ def read_library(context: ProbeContext, library: Library, *, imported: Collectio
     stem = "native/" + library.table.removeprefix("elf/").removesuffix(".tsv")
     calls_table = kernels_table = None
     if calls:
-        calls_table = f"{stem}.calls.tsv{PACKED}"
+        calls_table = f"{stem}.calls.tsv"
         context.write_table(calls_table, calls)
     if rows.kernel_names:
-        kernels_table = f"{stem}.kernels.tsv{PACKED}"
+        kernels_table = f"{stem}.kernels.tsv"
         context.write_table(kernels_table, (Kernel(name, "", demangle(name)) for name in rows.kernel_names))
     compiled = CompiledLibrary(
         path=library.path,

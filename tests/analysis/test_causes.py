@@ -223,4 +223,4 @@ def test_what_is_no_elf_exits_2(tmp_path, report3):
     write_files(tmp_path, {"text.so": "hello", "notes.txt": "hello", "empty/.keep": ""})
     assert "not an ELF file" in refusal("check", "text.so", "-r", report3)
     assert "not an ELF file" in refusal("check", "notes.txt", "-r", report3)
-    assert "no ELF library" in refusal("check", "empty", "-r", report3)
+    assert "no library" in refusal("check", "empty", "-r", report3)

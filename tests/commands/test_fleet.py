@@ -112,9 +112,10 @@ def test_a_brief_report_keeps_doctors_problems_and_knows_no_more(sdk, report3):
         ["trace", "FusedMoE"],
         *(["check", file] for file in ("a.py", "a.h", module)),
         ["explain", "undefined symbol: _ZN8ixformer7nothingEv"],
-        ["bind", PROJECT / "examples/corex/kernels.yaml", "-o", "out"],
     ]
     assert [cli(*question, "-r", brief).returncode for question in questions] == [3] * len(questions)
+    bound = ask("bind", PROJECT / "examples/corex/kernels.yaml", "-o", "out", "-r", brief)[1]["kernels"]
+    assert {each["status"] for each in bound["silu_and_mul"]["rejected"]} <= {"unknown", "excluded"}
     assert cli("diff", report3, brief).returncode == 3
 
 

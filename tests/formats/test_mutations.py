@@ -6,23 +6,14 @@ import random
 import shutil
 
 import yaml
-from support import fatbins
+from support import fatbins, mutating
+from support.mutating import mutated
 from support.tools import PROJECT, library, nm, run
 
 import ixprobe
 from ixprobe.commands.diff import view as diff_view
 from ixprobe.commands.show import view as show_view
 from ixprobe.commands.trace import view as trace_view
-
-
-def mutated(rng, data, within=None):
-    data = bytearray(data)
-    if rng.random() < 0.15:
-        return data[: rng.randrange(len(data))]
-    for _ in range(rng.choice([1, 1, 2, 8])):
-        place = rng.choice(within) if within else rng.randrange(len(data))
-        data[place] = rng.choice([0, 255, 9, 10, 58, rng.randrange(256)])
-    return data
 
 
 def accounted_for(tmp_path, number):
@@ -113,3 +104,12 @@ def test_manifests(tmp_path):
             refused += 1
             assert "m.yaml" in str(error)
     assert refused > 100
+
+
+def test_every_parser_gives_a_result_or_a_message(sdk):
+    for name, target in mutating.targets(sdk(3)).items():
+        expected = target.read(target.sound)
+        accepted = [
+            mutating.is_accepted(target, expected, seed) for seed in range(15 if name == "machine code" else 100)
+        ]
+        assert any(accepted) or target.is_checksummed, name

@@ -108,10 +108,10 @@ def test_lang_c_and_a_closed_pipe(tmp_path):
 
 
 def test_a_crash_in_the_parser_costs_one_file(tmp_path, small, monkeypatch):
-    from ixprobe.formats.elf import symbols
+    from ixprobe.probes.elf import reading
 
-    real = symbols.read_linking
-    monkeypatch.setattr(symbols, "read_linking", lambda elf: os.kill(os.getpid(), 9) if elf.size > 10**6 else real(elf))
+    real = reading.read_linking
+    monkeypatch.setattr(reading, "read_linking", lambda elf: os.kill(os.getpid(), 9) if elf.size > 10**6 else real(elf))
     result = ixprobe.scan([small, library(tmp_path / "big.so", "char data[2000000] = {1};")], output="r")
     assert [each.path for each in result.libraries] == [str(small)]
     assert "killed by a signal" in result.gaps[0].reason

@@ -16,6 +16,7 @@ from ixprobe.report.reader import ReportReader
 if TYPE_CHECKING:
     from ixprobe.commands.diff.use import Use
 
+_KINDS, _DIRECTIONS = get_args(Kind), get_args(Direction)
 _SWEEPING = 3  # symbols that one substitution must explain to be a headline
 
 
@@ -43,7 +44,7 @@ def _compare(reports: Both[ReportReader], use: "Use | None") -> Comparison:
 
 
 def _order(change: Change) -> tuple[object, ...]:
-    section = get_args(Kind).index(change.kind), get_args(Direction).index(change.change)
+    section = _KINDS.index(change.kind), _DIRECTIONS.index(change.change)
     is_host_fact = change.kind == "fact" and not change.name.startswith("package") and "." not in change.name
     if is_host_fact:  # those stay as they were listed, the weightiest first
         return *section, "", "", []

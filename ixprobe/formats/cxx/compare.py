@@ -1,6 +1,7 @@
 """How two signatures of one function differ."""
 
 import difflib
+import functools
 import re
 from collections.abc import Sequence
 
@@ -23,13 +24,18 @@ def parameter_changes(old: Sequence[str], new: Sequence[str]) -> list[str]:
     return changes
 
 
+_in_many_functions = functools.lru_cache(maxsize=1024)(parameter_changes)
+
+
 def difference(old: str, new: str) -> str:
     """In a few words, for two demangled names."""
     if old != new and canonical(old) == canonical(new):
         return "only the string ABI differs"
     before, after = split(short(old)), split(short(new))
-    changes = [f"{before.qualified} -> {after.qualified}"] * (before.qualified != after.qualified)
-    changes += parameter_changes(before.parameters or (), after.parameters or ())
+    changes = []
+    if (before.scope, before.name) != (after.scope, after.name):
+        changes.append(f"{before.qualified} -> {after.qualified}")
+    changes += _in_many_functions(before.parameters or (), after.parameters or ())
     for part in ("template", "qualifiers", "returns"):
         if getattr(before, part) != getattr(after, part):
             changes.append(f"{part}: {getattr(before, part) or 'none'} -> {getattr(after, part) or 'none'}")

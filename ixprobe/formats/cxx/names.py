@@ -23,6 +23,11 @@ _RETURNS_POINTER = re.compile(r" \((\0+)\) ?(?:\(\0*\)|\[\0*\])[ a-z&]*$")
 _CONVERSION = re.compile(r"\boperator (?=[\w(])")
 _ABI_TAG = re.compile(r"\[abi:\w+\]")
 _CLONE = re.compile(r"( \[clone [^\]]*\])+$")
+_PLAIN_PARAMETER = r"\w(?:[\w:*& ]*[\w*&])?"
+_PLAIN_FUNCTION = re.compile(
+    rf"(?P<name>\w+(?:::~?\w+)*)\((?P<parameters>{_PLAIN_PARAMETER}(?:, {_PLAIN_PARAMETER})*)?\)"
+    r"(?: (?P<qualifiers>const))?"
+)
 _DEVICE_STUB = "__device_stub_"
 
 
@@ -115,6 +120,15 @@ def without_template(component: str) -> str:
 
 @functools.lru_cache(maxsize=1 << 16)
 def split(demangled: str) -> CxxName:
+    plain = _PLAIN_FUNCTION.fullmatch(demangled)
+    if plain and "operator" not in plain["name"]:  # most names are so, and need no search for brackets
+        *scope, name = plain["name"].split("::")
+        parameters = tuple(plain["parameters"].split(", ")) if plain["parameters"] else ()
+        return CxxName(tuple(scope), name, parameters=parameters, qualifiers=plain["qualifiers"] or "")
+    return _split_any(demangled)
+
+
+def _split_any(demangled: str) -> CxxName:
     text = _CLONE.sub("", _ABI_TAG.sub("", demangled)) if "[" in demangled else demangled
     special = ""
     while prefix := _SPECIAL.match(text):

@@ -11,21 +11,27 @@ _ALLOCATOR = re.compile(r"std::vector<((?:[^<>]|<(?:[^<>]|<[^<>]*>)*>)+), std::a
 
 def tidy(text: str) -> str:
     """The same for every demangler. The two string ABIs stay apart."""
+    if ">" not in text:
+        return text
     if "std::" in text:
         text = _STREAM.sub(r"std::\1", _STRING.sub(lambda match: f"std::{match[1] or ''}string", text))
     return re.sub(r"> (?=>)", ">", text).replace("string >", "string>").replace("stream >", "stream>")
 
 
 @functools.lru_cache(maxsize=1 << 16)
+def _canonical(text: str) -> str:
+    return _CXX11_MARK.sub("", tidy(text))
+
+
 def canonical(text: str) -> str:
     """Equal for the two string ABIs."""
-    return _CXX11_MARK.sub("", tidy(text))
+    return _canonical(text) if ">" in text or "cxx11" in text else text
 
 
 def short(text: str) -> str:
     """For reading: without the default allocators that nobody writes."""
     text = tidy(text)
-    return _ALLOCATOR.sub(r"std::vector<\1>", text) if len(text) < 2000 else text
+    return _ALLOCATOR.sub(r"std::vector<\1>", text) if "allocator" in text and len(text) < 2000 else text
 
 
 def uses_cxx11_abi(text: str) -> bool:

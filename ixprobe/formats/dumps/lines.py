@@ -16,7 +16,7 @@ _SYMBOL = re.compile(
 _SOURCE_PLACE = re.compile(r"(?:\t| +(?=/))[^\t]*:\d+(?: \(discriminator \d+\))?$")  # of `nm -l`
 # As nm, objdump and readelf head each file's symbols, and as people do with `echo`.
 _HEADING = re.compile(
-    r"[\s#=*>\[-]*(?:File: )?(?P<library>[^\s:\[]+\.so(?:\.\d[\d.]*)?)(?::(?:\s.*|[0-9a-f]{8}.*)?|[\s=*<\]-]*)"
+    r"[\s#=*>\[-]*(?:File: )?(?P<library>[^\s:\[@]+\.so(?:\.\d[\d.]*)?)(?::(?:\s.*|[0-9a-f]{8}.*)?|[\s=*<\]-]*)"
 )
 _PIECE_OF_A_NAME = re.compile(r"[\w.$@]+")
 _NARROWEST_TERMINAL = 60
@@ -44,7 +44,8 @@ def symbol_in(text: str) -> re.Match[str] | None:
 
 def _goes_on(start: str, rest: str) -> bool:
     """Whether a line is the rest of one that filled the terminal, and not a prompt or a title after it."""
-    if symbol_in(rest) or _HEADING.fullmatch(rest) or not rest.strip():
+    is_a_version = "@" in start and _PIECE_OF_A_NAME.fullmatch(rest)  # which may be named like a library
+    if symbol_in(rest) or (_HEADING.fullmatch(rest) and not is_a_version) or not rest.strip():
         return False
     is_open = start.count("(") > start.count(")") or ("::" in start and "(" not in start and "$ " not in rest)
     return is_open or rest.startswith((" const", "@")) or _PIECE_OF_A_NAME.fullmatch(rest.rstrip()) is not None

@@ -5,7 +5,7 @@ import itertools
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 
 from ixprobe.commands.diff.comparing.changes import Both, Change, Comparison
 from ixprobe.commands.diff.comparing.symbols import Entity
@@ -72,10 +72,19 @@ def _similarity(pair: tuple[Entity, Entity]) -> tuple[float, list[str]]:
 
 def _options(group: Both[list[Entity]]) -> list[tuple[Entity, Entity]]:
     """The likeliest first; in a group too large to score, in the order of their names."""
-    if 1 < len(group.old) * len(group.new) <= _MOST_OPTIONS:
+    if len(group.old) == len(group.new) == 1:
+        return [(group.old[0], group.new[0])]
+    if len(group.old) * len(group.new) <= _MOST_OPTIONS:
         return sorted(itertools.product(group.old, group.new), key=_similarity, reverse=True)
     ordered = group.map(lambda side: sorted(side, key=lambda each: each.name))
     return list(zip(ordered.old, ordered.new, strict=False))
+
+
+def _by_key(entities: Iterable[Entity], key: Key) -> dict[Hashable, list[Entity]]:
+    found = defaultdict(list)
+    for entity in entities:
+        found[key(entity)].append(entity)
+    return found
 
 
 class _Pool:
@@ -85,12 +94,8 @@ class _Pool:
         self.sides: Both[dict[Entity, None]] = entities.map(dict.fromkeys)
 
     def groups(self, key: Key) -> list[Both[list[Entity]]]:
-        groups: dict[Hashable, Both[list[Entity]]] = defaultdict(lambda: Both([], []))
-        for entity in self.sides.old:
-            groups[key(entity)].old.append(entity)
-        for entity in self.sides.new:
-            groups[key(entity)].new.append(entity)
-        return [group for value, group in groups.items() if value is not None and group.old and group.new]
+        old, new = self.sides.map(lambda side: _by_key(side, key))
+        return [Both(same, new[value]) for value, same in old.items() if value is not None and value in new]
 
     def take(self, old: Entity, new: Entity) -> bool:
         is_free = old in self.sides.old and new in self.sides.new
@@ -113,6 +118,8 @@ def _namespace_move(old: Entity, new: Entity) -> str:
 
 def _causes(old: Entity, new: Entity) -> list[str]:
     """The substitutions that turn one name into the other; none if it takes more than that."""
+    if len(old.parts.parameters or ()) != len(new.parts.parameters or ()):
+        return []
     before, after = (_TOKEN.findall(short(canonical(each.name))) for each in (old, new))
     if len(before) != len(after):
         return []

@@ -72,6 +72,8 @@ class Entity:
 
     @property
     def mangled(self) -> list[str]:
+        if len(self.rows) == 1:
+            return [self.rows[0].mangled or self.name]
         return sorted({row.mangled or row.name for row in self.rows})
 
     @cached_property
