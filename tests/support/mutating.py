@@ -69,7 +69,8 @@ def _archive(data):
 
 
 def _machine_code(data):
-    contents = native.read(io.BytesIO(data))
+    with _saved(data).open("rb") as file:
+        contents = native.read(file)
     return [contents.code.references.used_by(entry) for entry in contents.code.image.exported_functions.values()]
 
 

@@ -54,7 +54,8 @@ class MissingLibrary(Fault):
     def summary(self) -> str:
         text = f"{self.soname} is not found"
         if self.sites:
-            text += f"; {some([needer_name(site.path) for site in self.sites], 2)} needs it"
+            needers = list(dict.fromkeys(needer_name(site.path) for site in self.sites))
+            text += f"; {some(needers, 2)} {'needs' if len(needers) == 1 else 'need'} it"
         if self.wanted:
             text += f" for {count(len(self.wanted), 'symbol')}"
         return text

@@ -80,7 +80,9 @@ def _took(calls: Calls, ran: dict[str, tuple[str, ...]], way: Way, layer: str) -
     left_at = next((place for place, name in enumerate(names) if place and name not in ran), len(names) - 1)
     last = names[left_at - 1]
     context = layer if layer in calls.process.layers else OUTSIDE
-    others = [name for name in calls.process.calls.get(context, {}).get(last, ()) if name not in calls.process.layers]
+    callees = calls.process.calls.get(context, {}).get(last, ())
+    functions = [name for name in callees if name in calls.process.functions]
+    others = [name for name in functions if ".forward" in name] or functions
     condition = next((edge.condition for edge in edges[left_at:] if edge.condition), "")
     return (others[0] if len(others) == 1 else last), condition
 

@@ -72,8 +72,6 @@ class _Search:
         self._misses = Misses(report, query, self._libraries)
 
     def _in_library(self, library: Library, needle: str) -> Iterator[Match]:
-        if "library" in self._kinds:
-            yield from (Match("library", name, library=library.path) for name in sorted(library.names))
         if self._kinds & {"symbol", "import"}:
             rows = (row for row in self._report.symbols(library, needle) if self._query.weak or row.binding == "global")
             yield from (_symbol_match(row, library) for row in rows)
@@ -89,6 +87,12 @@ class _Search:
             for op in self._report.ops(needle.partition(".")[0]):  # an overload is a column of its own
                 name = joined(".", op.name, op.overload)
                 yield Match("op", name, library=op.library or None, signature=op.schema or None)
+
+    def _libraries_named(self, pattern: str) -> Iterator[Match]:
+        """Each once, by its own name if that fits, and else by a link's."""
+        for library in self._libraries if "library" in self._kinds else ():
+            names = (Match("library", name, library=library.path) for name in (library.name, *sorted(library.names)))
+            yield from itertools.islice(filter(self._query.test_for(pattern), names), 1)
 
     def _rows(self, needle: str) -> Iterator[Match]:
         for library in self._libraries:
@@ -110,7 +114,8 @@ class _Search:
         return [export.symbol.name for export in exports.like(wanted)] + others
 
     def look_up(self, pattern: str) -> tuple[Lookup[list[Match]], PatternAnswer]:
-        rows = list(filter(self._query.test_for(pattern), self._rows(self._query.needle_for(pattern))))
+        rows = list(self._libraries_named(pattern))
+        rows += filter(self._query.test_for(pattern), self._rows(self._query.needle_for(pattern)))
         inside = list(filter(self._query.in_namespace, rows))
         hits = [match for match in inside if match.kind in self._kinds] or self._misses.unlisted(pattern)
         hits = [replace(match, pattern=pattern or None) for match in hits]
