@@ -326,3 +326,20 @@ def test_profiles_fit_their_schema_and_read_the_same_as_people_save_them():
         with ixprobe.settings(profiles=file):
             read.append(dataclasses.asdict(profiles.vendors()[-1]))
     assert read[0] == read[1] and EXAMPLE.read_text() in (PROJECT / "docs/profiles.md").read_text()
+
+
+def test_an_adapter_that_fails_inside_import_torch_is_one_problem(install):
+    ascend(install, sdk="8.3.RC1", torch="2.7.1+cpu", adapter="2.7.1")
+    loading = """
+import sys
+from . import _C
+if hasattr(sys, "has_torch"):
+    raise RuntimeError("registered twice")
+sys.has_torch = True
+try:
+    import torch_npu
+except ImportError as error:
+    raise RuntimeError("Failed to load the backend extension") from error
+"""
+    write_files(install.site, {"torch/__init__.py": loading})
+    assert [each["name"] for each in install.ask("doctor")[1]["problems"]] == ["libhccl.so"]

@@ -1,8 +1,10 @@
 """HIP's bundles: built ones in every form, and real ones against clang's own bundler."""
 
 import re
+import shutil
 import struct
 import subprocess
+import sysconfig
 import zipfile
 from pathlib import Path
 
@@ -51,6 +53,28 @@ def test_code_that_lies_in_other_files_is_a_gap_and_no_fault():
     )
     shown = ask("show", library(Path("libk.so"), source))[1]
     assert shown["problems"] == [] and [gap["kind"] for gap in shown["gaps"]] == ["device-code"]
+
+
+@pytest.mark.skipif(not shutil.which("ld.lld-19"), reason="clang 19 and its linker are not installed")
+def test_a_function_of_a_module_that_clang_built_reaches_its_own_kernel():
+    source, headers = Path(__file__).with_name("modules") / "launching.hip", sysconfig.get_path("include")
+    targets = ["--offload-arch=gfx10-3-generic", "--offload-arch=gfx90a:xnack-", "-mcode-object-version=6"]
+    run(
+        "clang-19",
+        "-nogpulib",
+        "-nogpuinc",
+        *targets,
+        "--offload-compress",
+        "-O2",
+        "-fPIC",
+        f"-I{headers}",
+        "-c",
+        source,
+    )
+    run("g++", "-shared", "-s", "launching.o", "-o", "launching.so")
+    assert ask("show", "launching.so")[1]["libraries"][0]["architectures"] == ["gfx10-3-generic", "gfx90a:xnack-"]
+    (leaf,) = ask("trace", "launching.shift", "-r", "launching.so")[1]["leaves"]
+    assert [each["name"] for each in leaf["reaches"]] == ["shift(float*)", "hipLaunchKernel"]
 
 
 def bundles_of(path):

@@ -37,7 +37,7 @@ telltale_libraries: [libascendcl]
 device_files: ["*/aicpu_kernel/*", "*_aicpu_kernels.so"]
 
 families:
-  - libraries: [libascendcl, libhccl, libacl_op_compiler, libge_runner, libgraph, libopapi, libnnopbase]
+  - libraries: [libascendcl, libacl*, libhccl*, libge_*, libgraph*, libopapi*, libnnopbase]
     if_missing: source CANN's set_env.sh; if this host has no CANN toolkit, install it first
   - libraries: [libatb]
     if_missing: source nnal/atb/set_env.sh; if this host has no NNAL package, install it first

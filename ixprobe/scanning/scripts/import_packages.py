@@ -195,6 +195,22 @@ def frames_of(error: BaseException) -> Any:
     ]
 
 
+def text_of(error: BaseException) -> str:
+    """With the error that it wraps, unless it quotes that."""
+    text, cause = f"{type(error).__name__}: {error}", error.__cause__
+    if cause is None or str(cause) in text:
+        return text
+    return f"{text} (from {text_of(cause)})"
+
+
+def failure_of(error: BaseException, earlier: Any) -> Any:
+    """A module that failed halfway fails in some other way when it is imported again, so its first failure stands."""
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        if frame.f_code.co_name == "<module>" and frame.f_globals.get("__name__") in earlier:
+            return earlier[frame.f_globals["__name__"]]
+    return text_of(error), frames_of(error)
+
+
 def look_up(dotted: str) -> None:
     """Only Python can tell of a module that makes its names on demand."""
     owner, _, name = dotted.rpartition(".")
@@ -209,7 +225,7 @@ def main() -> None:
     sys.path[:] = request["path"] + [folder for folder in sys.path[1:] if folder not in request["path"]]
     watch_loading(importlib.machinery.ExtensionFileLoader, "create_module", lambda loader: loader.path)
     watch_loading(ctypes.CDLL, "__init__", lambda library: library._name or "")
-    failed: Any = []
+    failed: Any = {}
     with open(request["log"], "a", encoding="utf-8") as STATE.log:
         for step in request["steps"]:
             if any(step.startswith((f"{name}.", f"{name}:")) for name in failed):
@@ -227,8 +243,8 @@ def main() -> None:
                 else:
                     load(step, "torch" in request["steps"])
             except BaseException as error:
-                failed.append(step)
-                emit("failed", step, f"{type(error).__name__}: {error}", frames_of(error))
+                failed[step] = failure_of(error, failed)
+                emit("failed", step, *failed[step])
         emit("end")
     os._exit(0)  # threads and exit handlers of what was imported could hang
 
