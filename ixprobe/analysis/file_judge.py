@@ -44,6 +44,8 @@ def _belongs_to_a_loaded_library(case: Case) -> bool:
     owner = serving.owner(case.symbol)
     if owner is None or families.is_runtime(owner):
         return False
+    if not any(families.of_library(each.name) is owner for each in case.loaded):
+        return False
     # Within a family, a function lives in one library.
     return any(families.of_library(each.library.name) is owner for each in case.loaded_namesakes)
 

@@ -47,8 +47,8 @@ def recorded_files(record: str) -> list[str]:
     """From the site folder. Commands, byte code and the metadata itself are left out."""
     files = []
     with contextlib.suppress(csv.Error):
-        for row in csv.reader(record.splitlines()):
-            if row and not row[0].endswith(".pyc") and not row[0].startswith(("../", "/")):
+        for row in csv.reader(line for line in record.splitlines() if ".pyc," not in line):
+            if row and not row[0].startswith(("../", "/")):
                 files.append(row[0])
     return [file for file in files if not file.partition("/")[0].endswith("-info")]
 

@@ -53,11 +53,10 @@ class Inventory:
             if paths.is_shared_object_name(folder):
                 self._entries.add(FileEntry(folder, "folder", ""))
             for name in files:
-                path = os.path.join(folder, name)
                 if paths.is_shared_object_name(name):
-                    self.add(path)
-                elif with_dumps and name.lower().endswith(".txt") and dumps.is_dump(self._head(path)):
-                    self.dumps.add(path)
+                    self.add(os.path.join(folder, name))
+                elif with_dumps and name.lower().endswith(".txt") and dumps.is_dump(self._head(f"{folder}/{name}")):
+                    self.dumps.add(os.path.join(folder, name))
         if not failed:
             self._entries.add(FileEntry(self._files.resolve(top), "walked", ""))
 

@@ -31,7 +31,7 @@ from .live import Additions
 _NOT_READ = {".pyc": "only its bytecode is there, which is not read", ".pyi": "only a stub of it is there"}
 UNREADABLE = (SyntaxError, ValueError, RecursionError, MemoryError, OSError, InputError)
 _QUICK_AND_SMALL = 4
-_MAY_REGISTER_OPS = re.compile(r"[lL]ibrary|\.define\(|custom_op\(|triton_op\(")
+_SIGNS_OF_OPS = ("library", "Library", ".define(", "custom_op(", "triton_op(")
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,7 @@ def _from_source(
     tree = syntax.parse(source, file)
     found = survey.survey(tree, source, list(flow.statements(tree)))
     registered = registrations.Registered()
-    if _MAY_REGISTER_OPS.search(source) or any(helper in source for helper in profiles.op_helpers()):
+    if any(sign in source for sign in (*_SIGNS_OF_OPS, *profiles.op_helpers())):
         registered = registrations.registered_in(tree, name, profiles.op_helpers())
     kept = redaction.redacted(tree, source, packages=packages, words=profiles.platforms().known)
     row = ModuleRow(

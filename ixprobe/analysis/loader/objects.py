@@ -48,7 +48,7 @@ class Object:
             pairs = _EXPORT.findall("\n" + table.decode(errors="replace"))
         self._index, self._is_indexed = {}, True
         for name, tag in pairs:
-            self._index[name] = (*self._index.get(name, ()), tag)
+            self._index[name] = (*self._index[name], tag) if name in self._index else (tag,)
 
     def _prepare_for(self, lookups: int) -> None:
         """A few lookups bisect the table; many pay for an index."""
@@ -68,7 +68,7 @@ class Object:
         self._prepare_for(len(names))
         if self.library.dump or not self._is_indexed:
             return list(names)
-        return list(self._index.keys() & names)
+        return list(filter(self._index.__contains__, names))
 
     def versions_of(self, symbol: Symbol) -> Sequence[str]:
         tags = self._tags(symbol.mangled)
@@ -86,7 +86,10 @@ class Object:
         return tag.startswith("@@") or version in self.library.versions[:1]
 
     def offers(self, symbol: Symbol) -> bool:
-        return any(self._tag_serves(tag, symbol) for tag in self.versions_of(symbol))
+        tags = self._index.get(symbol.mangled) or self.versions_of(symbol)
+        if "" in tags or f"@{symbol.tag}" in tags:  # nearly every import is served so, and this is quick
+            return True
+        return any(self._tag_serves(tag, symbol) for tag in tags)
 
     def lacks_version(self, version: str | None) -> bool:
         """A library without any versions is let through by the loader."""

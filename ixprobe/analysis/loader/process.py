@@ -42,21 +42,29 @@ class Loaded:
     def bindings(self) -> list[Bound]:
         if self.object.library.dump:  # it does not say which libraries it needs, so its imports cannot be judged
             return []
-        providers: dict[Symbol, Object] = {}
-        pending: dict[str, list[Symbol]] = {}
-        for symbol in filter(self._has_its_version, self.object.imports):
-            pending.setdefault(symbol.mangled, []).append(symbol)
+        imports, lacking = self.object.imports, self._lacking_versions()
+        providers: list[Object | None] = [None] * len(imports)
+        pending: dict[str, list[int]] = {}  # by name, the places in `imports`
+        for place, symbol in enumerate(imports):
+            if not lacking or symbol.version not in lacking:
+                pending.setdefault(symbol.mangled, []).append(place)
         for library in (each.object for each in self.scope if pending):
             for name in library.may_offer(pending.keys()):
-                providers |= dict.fromkeys(filter(library.offers, pending[name]), library)
-                pending[name] = [symbol for symbol in pending[name] if symbol not in providers]
-                if not pending[name]:
-                    del pending[name]
-        return [Bound(symbol, providers.get(symbol)) for symbol in self.object.imports]
+                for place in pending.pop(name):
+                    if library.offers(imports[place]):
+                        providers[place] = library
+                    else:
+                        pending.setdefault(name, []).append(place)
+        return list(map(Bound, imports, providers))
 
-    def _has_its_version(self, symbol: Symbol) -> bool:
-        source = self.version_source(symbol)
-        return not (isinstance(source, Loaded) and source.object.lacks_version(symbol.version))
+    def _lacking_versions(self) -> set[str]:
+        """An import of one of these is served by nothing."""
+        sources = {version: self.need(name) for version, name in self._version_sources.items()}
+        return {
+            version
+            for version, source in sources.items()
+            if isinstance(source, Loaded) and source.object.lacks_version(version)
+        }
 
     @cached_property
     def unserved(self) -> list[Symbol]:

@@ -56,10 +56,8 @@ def _provider(attempt: Attempt | None, bound: Bound) -> str | None:
     return attempt.assumed_provider(Unbound(attempt.root, bound.symbol)) if attempt else None
 
 
-def _status(attempt: Attempt | None, bound: Bound) -> ImportStatus:
-    if (
-        _provider(attempt, bound) or bound.symbol.binding == "weak"
-    ):  # a weak import that nothing serves resolves to null
+def _status_without_provider(attempt: Attempt | None, bound: Bound) -> ImportStatus:
+    if bound.symbol.binding == "weak":  # it resolves to null
         return "resolved"
     if attempt and isinstance(attempt.answer_for(Unbound(attempt.root, bound.symbol)), Absent):
         return "missing"
@@ -71,13 +69,14 @@ def _imports(subject: Object, attempt: Attempt | None) -> Iterator[Import]:
     if attempt:
         bindings = attempt.root.bindings
     for bound in bindings:
+        provider = _provider(attempt, bound)
         yield Import(
             mangled=bound.symbol.mangled,
             name=bound.symbol.name,
             version=bound.symbol.version,
             weak=bound.symbol.binding == "weak",
-            status=_status(attempt, bound),
-            library=_provider(attempt, bound),
+            status="resolved" if provider else _status_without_provider(attempt, bound),
+            library=provider,
         )
 
 

@@ -11,6 +11,7 @@ from ixprobe.support.errors import InputError
 from ixprobe.support.text import without_colours
 
 _LOOKS_LIKE_A_SYMBOL = re.compile(r"\s*(\d+: )?[0-9a-fA-F]{8,16}\b|.*\b_Z[A-Z\d]")
+_HAS_AN_ADDRESS_COLUMN = re.compile(r"[0-9a-fA-F]{8}\s|^ {8,}[Uwv] ")
 _VERSION = re.compile(r"@@?[\w.+-]+$")
 _IDENTIFIER = re.compile(r"[\w.$]+")
 _LETTERS: dict[str, tuple[str, str, str]] = {
@@ -39,6 +40,7 @@ def library_name(file_name: str) -> str:
 def is_dump(head: bytes) -> bool:
     """NULs are dropped so that a UTF-16 dump is recognised, and then refused with its cause."""
     texts = without_colours(head.replace(b"\0", b"").decode("ascii", "ignore")).splitlines()
+    texts = [text for text in texts if _HAS_AN_ADDRESS_COLUMN.search(text)]
     symbols = ((text, lines.symbol_in(text)) for text in texts)
     return any(symbol and (symbol["address"] or text.startswith(" " * 8)) for text, symbol in symbols)
 

@@ -7,6 +7,7 @@ from ixprobe.formats.python.model import Handler, Handlers
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
+_SIMPLE = frozenset([ast.Assign, ast.Expr, ast.Return, ast.AnnAssign, ast.AugAssign, ast.ImportFrom, ast.Assert])
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 
 
@@ -73,5 +74,5 @@ def statements(node: ast.AST, *, into_definitions: bool = True) -> Iterator[ast.
     for block in _BLOCKS:
         for statement in getattr(node, block, ()):
             yield statement
-            if into_definitions or not isinstance(statement, DEFINITIONS):
+            if type(statement) not in _SIMPLE and (into_definitions or not isinstance(statement, DEFINITIONS)):
                 yield from statements(statement, into_definitions=into_definitions)

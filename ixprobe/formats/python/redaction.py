@@ -16,7 +16,7 @@ SWITCH_VALUE = re.compile(r"(?i)-?\d{0,3}|true|false|yes|no|on|off|none|auto")
 _NAME_LIKE = re.compile(r"[\w.\[\], |]{1,200}")
 _VERSION = re.compile(r"\d{1,3}(\.\d{1,3}){1,2}(\.dev\d*)?")
 # One that could be a line of a string, and end or continue that, stays.
-_COMMENT_LINE = re.compile(rb"(?<!\\)\n[ \t]*#(?!.*(?:\"\"\"|'''|[\\{}])).*")
+_COMMENT_LINE = re.compile(rb"\n(?<!\\\n)[ \t]*#(?!.*(?:\"\"\"|'''|[\\{}])).*")
 _LARGEST_NUMBER = 999
 # The place of the argument that is a name, and no value.
 _NAMING_CALLS = {"getenv": 0, "get": 0, "find_spec": 0, "import_module": 0, "hasattr": 1, "getattr": 1, "setattr": 1}

@@ -24,6 +24,8 @@ class Survey:
 
 def _targets(statement: ast.stmt) -> list[tuple[str, str]]:
     """The owner and name of each attribute that it sets."""
+    if type(statement) is ast.Assign and len(statement.targets) == 1 and type(statement.targets[0]) is ast.Name:
+        return []  # half of all statements
     call = statement.value if isinstance(statement, ast.Expr) else None
     if isinstance(call, ast.Call) and dotted(call.func) == "setattr" and len(call.args) == 3:
         return [(dotted(call.args[0]) or "", literal(call.args[1]) or ANY_NAME)]
