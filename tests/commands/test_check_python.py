@@ -10,6 +10,8 @@ STACK = {
     "vllm/__init__.py": "from vllm.layers import Layer\n",
     "vllm/utils/__init__.py": "def cdiv(a, b):\n    return -(a // -b)\n",
     "vllm/utils/memory.py": "def free_bytes(device=0):\n    return 1\n",
+    "vllm/lazy/__init__.py": "def __getattr__(name):\n    raise AttributeError(name)\n",
+    "vllm/deferring.py": "def Lazy(name, names, module): pass\nnp = Lazy('np', globals(), 'numpy')\n",
     "vllm/layers.py": (
         "from abc import ABC, abstractmethod\n"
         "class Layer:\n"
@@ -26,6 +28,9 @@ SCRIPTS = {
     "from vllm.utils import cdiv\ncdiv(1, 2)": None,
     "from vllm.utils import free_bytes": "attribute",
     "import vllm.gone": "module",
+    "from vllm.lazy.gone import name": "module",
+    "from vllm.deferring import np": None,
+    "from vllm.deferring import gone": "attribute",
     "from vllm.gone.deeper import name": "module",
     "import vllm.utils\nvllm.utils.round_up": "attribute",
     "from vllm.utils import cdiv\ncdiv(1)": "arguments",

@@ -105,7 +105,8 @@ class Namespaces:
     def _absence(self, module: Definition, name: str, error: Any, passed_over: list[Maybe]) -> list[Maybe]:
         """`passed_over` are the values that it would have had on another platform."""
         full, others = f"{module.name}.{name}", _bound_only(passed_over)
-        if error != "NameError" and "__getattr__" in module.body.names:
+        asks_getattr = error not in ("NameError", "ModuleNotFoundError")  # `import a.b` looks for a file
+        if asks_getattr and "__getattr__" in module.body.names:
             # What a type checker is told, `__getattr__` makes good.
             declared = [each._replace(ruled_out="") for each in others]
             return declared or [Maybe(Unresolved(full, f"{module.name} has a __getattr__", "unscanned"))]

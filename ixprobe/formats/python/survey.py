@@ -59,8 +59,18 @@ def _opening(node: ast.AST, *, is_in_function: bool) -> str:
     return ""
 
 
+def _is_placeholder(node: ast.AST) -> bool:
+    """`np = LazyLoader("np", globals(), "numpy")` takes the globals only to replace itself."""
+    if not isinstance(node, ast.Assign) or not isinstance(node.value, ast.Call) or not node.value.args:
+        return False
+    own_name = literal(node.value.args[0])
+    return own_name is not None and own_name == dotted(node.targets[0])
+
+
 def _why_open(node: ast.AST, lines: set[int], *, is_in_function: bool = False) -> str:
     """Only the nodes that span one of these lines are looked at."""
+    if _is_placeholder(node):
+        return ""
     why = _opening(node, is_in_function=is_in_function)
     for child in ast.iter_child_nodes(node):
         first = getattr(child, "lineno", None)
