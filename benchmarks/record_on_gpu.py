@@ -14,6 +14,7 @@ import yaml
 
 MODEL = [sys.executable, str(Path(__file__).with_name("workloads") / "tiny_moe.py")]
 FEW_STEPS, MANY_STEPS = "20", "1500"
+ROUNDS = 3
 
 
 def output_of(*command):
@@ -36,7 +37,7 @@ def compare_times(record):
     plain = output_of(*MODEL, "eager", MANY_STEPS)["seconds"]
     for flags in (["--no-kernels"], []):
         recorded = output_of(*record, *flags, "--", *MODEL, "eager", MANY_STEPS)["seconds"]
-        print(f"record {' '.join(flags)}: {1e3 * recorded:.2f} ms a step, {recorded / plain:.2f}x")
+        print(f"record {' '.join(flags)}: {1e3 * recorded:.2f} ms a step, {recorded / plain:.2f}x", flush=True)
 
 
 if __name__ == "__main__":
@@ -45,4 +46,5 @@ if __name__ == "__main__":
         recording = [*sys.argv[1:], "record", "--package", "transformers", "-o", str(run_file)]
         compare_kernels(recording, run_file, "eager")
         compare_kernels(recording, run_file, "graphs")
-        compare_times(recording)
+        for _ in range(ROUNDS):
+            compare_times(recording)

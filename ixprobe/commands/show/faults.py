@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 
-from ixprobe.analysis import chain_judge
+from ixprobe.analysis import chain_judge, packages
 from ixprobe.analysis.causes import files as file_causes
 from ixprobe.analysis.causes.python import Diagnosis
 from ixprobe.analysis.python.graph import Graph
-from ixprobe.findings.problem import Fault, as_warnings
+from ixprobe.findings.problem import Fault, Problem, as_warnings
 from ixprobe.report import model
 from ixprobe.report.reader import ReportReader
+from ixprobe.scanning import cache
+from ixprobe.support.records import plain, typed
 
 
 def _of_compiled_modules(graph: Graph) -> Iterator[Fault]:
@@ -26,7 +28,7 @@ def _without_device_code(report: ReportReader) -> Iterator[Fault]:
             yield from (fault for fault in faults if fault.severity != "warning")
 
 
-def of_stack(report: ReportReader, summaries: list[model.Chain]) -> Iterator[Fault]:
+def _of_stack(report: ReportReader, summaries: list[model.Chain]) -> Iterator[Fault]:
     yield from _without_device_code(report)
     if not report.packages:
         return
@@ -36,3 +38,15 @@ def of_stack(report: ReportReader, summaries: list[model.Chain]) -> Iterator[Fau
             yield from chain_judge.faults_of_the_stack(graph, chain.name)
     yield from _of_compiled_modules(graph)
     yield from Diagnosis(graph).stale_entry_points()
+
+
+def problems(report: ReportReader, summaries: list[model.Chain]) -> list[Problem]:
+    """Kept in the cache, since each broken chain is traced anew for them."""
+    kept, key = cache.of_user(), ("overview", report.content_key())
+    entry = kept.get(key) if kept else None
+    if entry:
+        return [typed(Problem, each, "the cache") for each in entry.data]
+    found = packages.root_problems(report, _of_stack(report, summaries))
+    if kept:
+        kept.put(key, cache.Entry(list(map(plain, found)), blobs=[]))
+    return found

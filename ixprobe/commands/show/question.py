@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ixprobe.analysis import chain_judge, device_fit, packages
+from ixprobe.analysis import chain_judge, device_fit
 from ixprobe.analysis.python.setting import Setting
 from ixprobe.commands.show import faults
 from ixprobe.findings.gap import Gap
@@ -88,6 +88,6 @@ def overview(report: ReportReader) -> Overview:
         chains=chains,
         platform=Setting(report).platform,
         gaps=report.index.gaps,
-        problems=brief.problems if brief else packages.root_problems(report, faults.of_stack(report, chains)),
+        problems=brief.problems if brief else faults.problems(report, chains),
         image=report.section(model.Image),
     )
