@@ -100,6 +100,10 @@ def test_released_reports_are_compared():
     assert {"name": "driver", "value": "3.2.3", "usual": "4.4.0"} in answer["groups"][1]["differences"]
 
 
+def test_a_hosts_error_is_not_folded_away():
+    assert "error: [attribute]" in " ".join(cli("fleet", PROJECT / "reports/examples").stdout.split())
+
+
 def test_a_brief_report_keeps_doctors_problems_and_knows_no_more(sdk, report3):
     brief = scanned("--sdk", sdk(3), "--python", sys.executable, "--brief")
     whole, kept = (ask("doctor", "-r", each) for each in (report3, brief))

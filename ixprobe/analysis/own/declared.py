@@ -85,6 +85,8 @@ class _Checker:
         advice = f"in {file}, declare and call the offered function; its result's type is not in the symbol"
         if not offers:
             advice = f"take it out of {file}: use your own code or a fallback in its place, or a stack that has it"
+        if not offers and fault.nearest():
+            advice = f"if a nearest name is what you mean, declare and call that; else take it out of {file}"
         if function.condition:
             notes.append(f"{function.name} is declared only if {function.condition}")
             fault = replace(fault, severity="unknown")

@@ -61,9 +61,18 @@ def _usual(result: Fleet, everything: bool) -> Iterator[Line]:
         yield from fitted(f"all of these have: [{problem.cause}] {problem.summary}", "warn", 1)
 
 
+def _is_error(difference: Difference) -> bool:
+    return difference.name.startswith(traits.PROBLEM) and difference.value == "error"
+
+
 def _group(group: Group, everything: bool) -> Iterator[Line]:
     names = some(group.hosts, len(group.hosts) if everything else _HOSTS_SHOWN)
-    shown = group.differences if everything else group.differences[:_DIFFERENCES_SHOWN]
+    first_error = next(filter(_is_error, group.differences), None)  # the one thing that must not be folded away
+    shown = [
+        difference
+        for place, difference in enumerate(group.differences)
+        if everything or place < _DIFFERENCES_SHOWN or difference == first_error
+    ]
     sentences = list(map(_sentence, shown))
     if len(shown) < len(group.differences):
         sentences.append(f"and {len(group.differences) - len(shown):,} more (--all)")
