@@ -20,4 +20,5 @@ def examine(report: ReportReader, requested: Sequence[str], rules: Sequence[igno
     result = question.examine(report, requested, rules)
     if kept:
         kept.put(key, cache.Entry([plain(result), result._headline], blobs=[]))
+        kept.trim()
     return result

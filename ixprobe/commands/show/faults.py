@@ -49,4 +49,5 @@ def problems(report: ReportReader, summaries: list[model.Chain]) -> list[Problem
     found = packages.root_problems(report, _of_stack(report, summaries))
     if kept:
         kept.put(key, cache.Entry(list(map(plain, found)), blobs=[]))
+        kept.trim()
     return found
