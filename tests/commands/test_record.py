@@ -153,11 +153,17 @@ def test_a_process_that_dies_keeps_its_sightings_and_its_signal(python, number):
 def test_a_signal_reaches_the_program_once(python, send):
     code = (
         "import signal, sys, time; seen = []; signal.signal(2, lambda *_: seen.append(1)); print(flush=True)\n"
+        "signal.alarm(50)\n"
         "while not seen: time.sleep(0.01)\n"
         "time.sleep(1); sys.exit(40 + len(seen))"
     )
     command = [sys.executable, "-m", "ixprobe", "record", "--", python, "-c", code]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as recording:
+    with subprocess.Popen(
+        command,
+        stdout=subprocess.PIPE,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits it as ignored
+    ) as recording:
         recording.stdout.readline()
         time.sleep(0.2)
         send(recording.pid, signal.SIGINT)
