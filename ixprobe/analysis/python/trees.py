@@ -36,7 +36,9 @@ class Step:
     _definition: Definition | None = None
 
     def label(self) -> str:
-        status = joined(", ", self.status, "guarded" if self.guarded else None, "ran" if self.ran else None)
+        guarded = "guarded" if self.guarded else None
+        ran = "ran" if self.ran else None
+        status = joined(", ", self.status, guarded, ran)
         return joined(" ", self.name, status and f"[{status}]", self.note)
 
     def lines(self, depth: int = 0) -> Iterator[str]:

@@ -47,7 +47,9 @@ def _of_devices(devices: model.Devices) -> dict[str, object]:
 def environment(report: ReportReader) -> dict[str, str]:
     host, devices, sdk = report.section(model.Host), report.section(model.Devices), report.section(model.Sdk)
     python, torch = report.section(model.Python), Inventory.of(report).torch
-    facts = (_of_host(host) if host else {}) | (_of_devices(devices) if devices else {})
+    facts = _of_host(host) if host else {}
+    if devices:
+        facts |= _of_devices(devices)
     if sdk and sdk.stack:
         facts["SDK"] = joined(
             " ", sdk.stack, str(sdk.version.value or ""), (sdk.root.value and f"({sdk.root.value})") or None

@@ -12,13 +12,9 @@ from ixprobe.support.records import plain, typed
 
 
 def examine(report: ReportReader, requested: Sequence[str], rules: Sequence[ignoring.Rule]) -> Examined:
-    kept, key = cache.of_user(), ("doctor", report.content_key(), requested, rules)
-    entry = kept.get(key) if kept else None
-    if entry:
-        answer, headline = entry.data
-        return replace(typed(Examined, answer, "the cache"), _headline=headline, _interpreter=report.interpreter())
-    result = question.examine(report, requested, rules)
-    if kept:
-        kept.put(key, cache.Entry([plain(result), result._headline], blobs=[]))
-        kept.trim()
-    return result
+    def work_out() -> list[object]:
+        result = question.examine(report, requested, rules)
+        return [plain(result), result._headline]
+
+    answer, headline = cache.remembered(("doctor", report.content_key(), requested, rules), work_out)
+    return replace(typed(Examined, answer, "the cache"), _headline=headline, _interpreter=report.interpreter())

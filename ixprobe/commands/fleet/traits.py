@@ -70,7 +70,11 @@ def _of_host(host: model.Host) -> dict[str, object]:
 
 def _facts(report: ReportReader, places: Places) -> Iterator[Trait]:
     host, sdk, devices = report.section(model.Host), report.section(model.Sdk), report.section(model.Devices)
-    facts = (_of_devices(devices) if devices else {}) | (_of_sdk(sdk) if sdk else {}) | (_of_host(host) if host else {})
+    facts = _of_devices(devices) if devices else {}
+    if sdk:
+        facts |= _of_sdk(sdk)
+    if host:
+        facts |= _of_host(host)
     following = {"management library": identity.DRIVER, "CUDA": identity.DRIVER, "kernel module": identity.DRIVER}
     for name, value in facts.items():
         yield Trait(name, UNKNOWN if value is None else places.without(str(value)), following.get(name, ""))

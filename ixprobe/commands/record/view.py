@@ -30,12 +30,8 @@ def _headline(result: RunOverview) -> list[Line]:
     layers = {name for process in result.processes for name in process.layers}
     fell_back = count(len({each.layer for each in result.fallbacks}), "layer took a fallback", "layers took a fallback")
     ran = f"{count(number, 'Python process', 'Python processes')}, {count(len(layers), 'kind', 'kinds')} of layer"
-    return [
-        *fitted(
-            f"{result.run}: {fell_back}" if result.fallbacks else result.run, "warn" if result.fallbacks else "plain"
-        ),
-        *fitted(f"{result.program} {end}; {ran}", "dim"),
-    ]
+    verdict = fitted(f"{result.run}: {fell_back}", "warn") if result.fallbacks else fitted(result.run, "plain")
+    return [*verdict, *fitted(f"{result.program} {end}; {ran}", "dim")]
 
 
 def _fallback(fallback: Fallback, most: int | None) -> Iterator[Line]:

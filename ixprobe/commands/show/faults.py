@@ -42,12 +42,9 @@ def _of_stack(report: ReportReader, summaries: list[model.Chain]) -> Iterator[Fa
 
 def problems(report: ReportReader, summaries: list[model.Chain]) -> list[Problem]:
     """Kept in the cache, since each broken chain is traced anew for them."""
-    kept, key = cache.of_user(), ("overview", report.content_key())
-    entry = kept.get(key) if kept else None
-    if entry:
-        return [typed(Problem, each, "the cache") for each in entry.data]
-    found = packages.root_problems(report, _of_stack(report, summaries))
-    if kept:
-        kept.put(key, cache.Entry(list(map(plain, found)), blobs=[]))
-        kept.trim()
-    return found
+
+    def work_out() -> list[object]:
+        return list(map(plain, packages.root_problems(report, _of_stack(report, summaries))))
+
+    found = cache.remembered(("overview", report.content_key()), work_out)
+    return [typed(Problem, each, "the cache") for each in found]
