@@ -5,25 +5,30 @@ This Python needs torch, transformers and pyyaml. IXPROBE… is the command that
 
 import collections
 import json
+import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import yaml
+from in_turns import ratios, seconds_of_each_turn
 
-MODEL = [sys.executable, str(Path(__file__).with_name("workloads") / "tiny_moe.py")]
-FEW_STEPS, MANY_STEPS = "20", "1500"
-ROUNDS = 3
-
-
-def output_of(*command):
-    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+MODEL = [sys.executable, str(Path(__file__).resolve().with_name("workloads") / "tiny_moe.py")]
+FEW_STEPS = "20"
+TURNS, STEPS_A_TURN, SHORT_RUN = 60, 100, 15
+ROUNDS = 2
 
 
-def compare_kernels(record, run, mode):
-    expected = collections.Counter(output_of(*MODEL, mode, FEW_STEPS, "profiled")["kernels"])
-    output_of(*record, "--", *MODEL, mode, FEW_STEPS)
+def last_line_of(*command):
+    ran = subprocess.run(command, input=FEW_STEPS, stdout=subprocess.PIPE, text=True, check=True)
+    return ran.stdout.splitlines()[-1]
+
+
+def compare_kernels(record, mode):
+    run = Path(f"{mode}.yaml")
+    expected = collections.Counter(json.loads(last_line_of(*MODEL, mode, "profiled")))
+    last_line_of(*record, "-o", run, "--", *MODEL, mode)
     found = collections.Counter()
     for process in yaml.safe_load(run.read_text())["processes"]:
         for kernel in process["kernels"]:
@@ -34,17 +39,21 @@ def compare_kernels(record, run, mode):
 
 
 def compare_times(record):
-    plain = output_of(*MODEL, "eager", MANY_STEPS)["seconds"]
-    for flags in (["--no-kernels"], []):
-        recorded = output_of(*record, *flags, "--", *MODEL, "eager", MANY_STEPS)["seconds"]
-        print(f"record {' '.join(flags)}: {1e3 * recorded:.2f} ms a step, {recorded / plain:.2f}x", flush=True)
+    flags = (["--no-kernels"], [])
+    recordings = [[*record, *each, "--", *MODEL, "eager"] for each in flags]
+    plain, *recorded = seconds_of_each_turn([[*MODEL, "eager"], *recordings], turns=TURNS, steps=STEPS_A_TURN)
+    for each, ours in zip(flags, recorded, strict=True):
+        whole, late = ratios(ours, plain)
+        early, _ = ratios(ours[:SHORT_RUN], plain[:SHORT_RUN])
+        print(f"record {' '.join(each)}: {whole:.2f}x of {sum(plain):.0f} s; second half {late:.2f}x", end="; ")
+        print(f"first {sum(plain[:SHORT_RUN]):.0f} s {early:.2f}x", flush=True)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        run_file = Path(scratch, "run.yaml")
-        recording = [*sys.argv[1:], "record", "--package", "transformers", "-o", str(run_file)]
-        compare_kernels(recording, run_file, "eager")
-        compare_kernels(recording, run_file, "graphs")
+        os.chdir(scratch)
+        recording = [*sys.argv[1:], "record", "--package", "transformers"]
+        compare_kernels(recording, "eager")
+        compare_kernels(recording, "graphs")
         for _ in range(ROUNDS):
             compare_times(recording)

@@ -1,4 +1,4 @@
-"""Steps of a small model on the CPU: python cpu_layers.py STEPS. It prints the seconds that they take."""
+"""Steps of a small model on the CPU, for in_turns.py."""
 
 import sys
 import time
@@ -10,7 +10,9 @@ torch.set_num_threads(1)
 model, batch = Model(), torch.ones(16, 128)
 with torch.no_grad():
     model(batch)
-    started = time.perf_counter()
-    for _ in range(int(sys.argv[1])):
-        model(batch)
-print(time.perf_counter() - started)
+    print("ready", flush=True)
+    for steps in sys.stdin:
+        started = time.perf_counter()
+        for _ in range(int(steps)):
+            model(batch)
+        print(time.perf_counter() - started, flush=True)

@@ -1,6 +1,6 @@
-"""A tiny Qwen3-MoE with random weights, on a GPU: python tiny_moe.py eager|graphs STEPS [profiled]
+"""A tiny Qwen3-MoE with random weights, on a GPU: python tiny_moe.py eager|graphs [profiled]
 
-It prints the seconds of a steady step, and with `profiled` the kernels that torch's own profiler saw, as JSON.
+It takes steps as in_turns.py asks. With `profiled`, its last line has the kernels that torch's own profiler saw.
 """
 
 import collections
@@ -12,7 +12,7 @@ import time
 import torch
 from transformers import Qwen3MoeConfig, Qwen3MoeForCausalLM
 
-MODE, STEPS, IS_PROFILED = sys.argv[1], int(sys.argv[2]), "profiled" in sys.argv
+MODE, IS_PROFILED = sys.argv[1], "profiled" in sys.argv
 CONFIG = Qwen3MoeConfig(
     vocab_size=512,
     hidden_size=128,
@@ -40,21 +40,23 @@ def as_graph(step):
 
 
 @torch.no_grad()
-def seconds_a_step():
+def take_steps():
     torch.manual_seed(0)
     model, tokens = Qwen3MoeForCausalLM(CONFIG).eval().cuda(), torch.randint(512, (2, 16)).cuda()
     given = {"input_ids": tokens, "attention_mask": torch.zeros(2, 1, 16, 16).cuda()}
     step = as_graph(lambda: model(**given)) if MODE == "graphs" else lambda: model(**given)
     step()
-    started = time.perf_counter()
-    for _ in range(STEPS):
-        step()
-    torch.cuda.synchronize()
-    return (time.perf_counter() - started) / STEPS
+    print("ready", flush=True)
+    for steps in sys.stdin:
+        started = time.perf_counter()
+        for _ in range(int(steps)):
+            step()
+        torch.cuda.synchronize()
+        print(time.perf_counter() - started, flush=True)
 
 
 with torch.profiler.profile() if IS_PROFILED else contextlib.nullcontext() as profile:
-    seconds = seconds_a_step()
-events = profile.events() if IS_PROFILED else []
-kernels = collections.Counter(event.name for event in events if event.device_type == torch.autograd.DeviceType.CUDA)
-print(json.dumps({"seconds": seconds, "kernels": kernels}))
+    take_steps()
+if IS_PROFILED:
+    on_device = (event for event in profile.events() if event.device_type == torch.autograd.DeviceType.CUDA)
+    print(json.dumps(collections.Counter(event.name for event in on_device)))

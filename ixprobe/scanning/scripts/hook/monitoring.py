@@ -101,7 +101,9 @@ class Events:
         return _monitoring.DISABLE
 
     def _raised(self, code: CodeType, offset: int, raised: BaseException) -> None:
+        """This event cannot be switched off, and a steady run raises and catches all the time."""
         try:
-            self._sightings.raised(sys._getframe(1), raised)
+            if isinstance(raised, ImportError) or code.co_code[offset] in names.IMPORTING:
+                self._sightings.raised(sys._getframe(1), raised)
         except Exception as error:
             self._sightings.log.fault(error)

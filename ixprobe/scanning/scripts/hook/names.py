@@ -14,6 +14,7 @@ _IS_FUNCTION = 0x1  # CO_OPTIMIZED, which the body of a module or class lacks
 _COMPILED_TYPES = ("builtin_function_or_method", "cython_function_or_method", "nb_func", "nb_method")
 _BOUND_TYPES = ("method", "instancemethod")
 _COMPILED_SOURCES = (".cpp", ".cc", ".cu", ".cxx", ".h", ".hip")
+IMPORTING = (opcode.opmap["IMPORT_NAME"], opcode.opmap["IMPORT_FROM"])
 
 
 class Stack:
@@ -86,7 +87,7 @@ def of_triton(kernel: Any) -> str:
 def being_imported(frame: FrameType) -> str | None:
     """The name in the import statement at which a frame stands, if it stands at one."""
     code, at = frame.f_code.co_code, frame.f_lasti
-    if opcode.opname[code[at]] not in ("IMPORT_NAME", "IMPORT_FROM"):
+    if code[at] not in IMPORTING:
         return None
     index = code[at + 1]
     if at and code[at - 2] == opcode.EXTENDED_ARG:

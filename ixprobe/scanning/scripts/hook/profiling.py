@@ -137,7 +137,7 @@ class Profiler:
             if self._has_device and torch.cuda.is_initialized():
                 torch.cuda.synchronize()
             events = torch.autograd._disable_profiler().events()
-            has_news = self._totals.add(events, seconds=time.monotonic() - self._opened_at)
+            has_news = self._totals.add(events, seconds=time.monotonic() - self._opened_at, has_device=self._has_device)
         except Exception as error:
             self._turn_off(f"torch's profiler failed ({type(error).__name__}), so ops and kernels are counted in part")
             return

@@ -32,16 +32,18 @@ if TYPE_CHECKING:
 
 _CALLS_WATCHED = 3
 _LAYER_CALLS_WATCHED = 1000  # one `forward` may serve many classes
+_OBJECT_CALLS_WATCHED = 30  # one object may serve many callers
 _WAKE_SECONDS = 1.0
 _LONGEST_MESSAGE = 2000
 
 
 class Function:
-    __slots__ = ("calls", "code", "is_forward", "name")
+    __slots__ = ("calls", "code", "is_forward", "name", "receivers")
 
     def __init__(self, code: CodeType, name: str) -> None:
         self.code, self.name, self.calls = code, name, 0  # the code is held, so that its id stays its own
         self.is_forward = code.co_name.startswith("forward") and code.co_varnames[:1] == ("self",)
+        self.receivers: dict[tuple[int, int], int] = {}  # a forward's calls, by the ids of its object and class
 
 
 class Sightings:
@@ -72,7 +74,7 @@ class Sightings:
 
     def _wake_all(self) -> None:
         for function in list(self.functions.values()):
-            function.calls = 0
+            function.calls, function.receivers = 0, {}
         self._launches.clear()
         self.events.wake()
 
@@ -111,6 +113,10 @@ class Sightings:
     def _layer(self, frame: FrameType, function: Function) -> None:
         own = names.receiver(frame)
         kind = type(own)
+        receiver = (id(own), id(kind))
+        calls = function.receivers[receiver] = function.receivers.get(receiver, 0) + 1
+        if calls > _OBJECT_CALLS_WATCHED:
+            return
         layer, (outer, caller) = names.of_class(kind), self._place(frame.f_back)
         if kind not in self._layers and self.log.once("layer", layer, tuple(map(names.of_class, kind.__mro__[1:-1]))):
             self._layers.add(kind)
