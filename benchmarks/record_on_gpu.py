@@ -17,7 +17,6 @@ from in_turns import ratios, seconds_of_each_turn
 MODEL = [sys.executable, str(Path(__file__).resolve().with_name("workloads") / "tiny_moe.py")]
 FEW_STEPS = "20"
 TURNS, STEPS_A_TURN, SHORT_RUN = 60, 100, 15
-ROUNDS = 2
 
 
 def last_line_of(*command):
@@ -53,7 +52,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         recording = [*sys.argv[1:], "record", "--package", "transformers"]
+        compare_times(recording)
         compare_kernels(recording, "eager")
         compare_kernels(recording, "graphs")
-        for _ in range(ROUNDS):
-            compare_times(recording)
