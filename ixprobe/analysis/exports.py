@@ -14,7 +14,7 @@ from ixprobe.formats.cxx.names import CxxName, demangle, split
 from ixprobe.formats.cxx.spelling import canonical
 from ixprobe.formats.records import Symbol
 from ixprobe.profiles import families
-from ixprobe.report import tables
+from ixprobe.report import symbol_lines, tables
 from ixprobe.report.model import Library
 from ixprobe.report.reader import ReportReader
 from ixprobe.support.likeness import ALIKE, likeness, words
@@ -51,7 +51,7 @@ class Exports:
     def __init__(self, libraries: Sequence[tuple[ReportReader, Library]]) -> None:
         self._libraries = libraries
         self._everywhere = range(len(libraries))
-        self._by_scope: dict[bytes, list[int]] = {}
+        self._by_scope: dict[str, list[int]] = {}
         self._named: dict[CxxName, list[Export]] = {}
         self._alike: dict[CxxName, list[Export]] = {}
         self._known_scopes: dict[tuple[str, ...], bool] = {}
@@ -71,14 +71,15 @@ class Exports:
 
     def _holding(self, needle: str, among: Iterable[int]) -> Iterator[Export]:
         for index in among:
-            table = self._table(index)
-            yield from self._exports_in(index, tables.lines_with(table, table, needle.encode(errors="replace")))
+            yield from self._exports_in(index, symbol_lines.holding(self._table(index), needle))
 
     def _using(self, scope: Sequence[str]) -> list[int]:
         """The libraries that mention the outermost part of a scope."""
-        needle = "".join(f"{part}::" for part in scope[:1]).encode(errors="replace")
+        needle = "".join(f"{part}::" for part in scope[:1])
         if needle not in self._by_scope:
-            self._by_scope[needle] = [index for index in self._everywhere if not needle or needle in self._table(index)]
+            self._by_scope[needle] = [
+                index for index in self._everywhere if not needle or symbol_lines.may_hold(self._table(index), needle)
+            ]
         return self._by_scope[needle]
 
     def knows(self, scope: tuple[str, ...]) -> bool:
@@ -94,11 +95,7 @@ class Exports:
 
     def any_holding(self, text: str, is_wanted: Callable[[str], object]) -> bool:
         """Whether a symbol's readable name, exported or imported, holds the text and passes a test."""
-        lines = (
-            line
-            for table in map(self._table, self._everywhere)
-            for line in tables.lines_with(table, table, text.encode())
-        )
+        lines = (line for table in map(self._table, self._everywhere) for line in symbol_lines.holding(table, text))
         return any(is_wanted(line.decode(errors="replace")) for line in lines)
 
     def directly_in(self, scope: tuple[str, ...]) -> list[Export]:
@@ -134,7 +131,8 @@ class Exports:
         # The demangler abbreviates some names in std, so that scope narrows nothing.
         scope = () if wanted.bare_scope[:1] == ("std",) else wanted.bare_scope
         # Many classes have a method of one name, so the longer of the two is the rarer.
-        needle = max((wanted.name, *filter(str.isidentifier, scope[1:][-1:])), key=len)
+        parts = (wanted.name, *filter(str.isidentifier, scope[1:][-1:]))
+        needle = max(parts, key=lambda part: (bool(symbol_lines.mangled_trace(part)), len(part)))
         mentions = re.compile(rf"(?<!\w){re.escape(wanted.name)}(?![\w:])").search  # far cheaper than splitting
         found = (each for each in self._holding(needle, self._using(scope)) if mentions(each.symbol.name))
         return [each for each in found if _is_namesake(split(each.symbol.name), wanted)]
@@ -161,7 +159,7 @@ class Exports:
             lowered = table.lower()
             for piece in pieces:
                 for line in itertools.islice(tables.lines_with(table, lowered, piece), room[piece]):
-                    lines[index, line], room[piece] = None, room[piece] - 1
+                    lines[index, symbol_lines.readable(line)], room[piece] = None, room[piece] - 1
         parts = {*pieces, *(word.encode() for word in words(wanted.name))}
 
         def distance(found: tuple[int, bytes]) -> tuple[int, int]:

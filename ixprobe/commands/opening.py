@@ -17,6 +17,7 @@ from ixprobe.support.paths import AnyPath
 if TYPE_CHECKING:
     from ixprobe.analysis.own.code import Code
     from ixprobe.scanning.scan import Focus, Options
+    from ixprobe.scanning.source import Source
 
 THIS_HOST = "this host"
 _LOADER_PROBES = ("host", "elf", "sdk", "devices", "packages")
@@ -101,11 +102,10 @@ class HostScan:
     sdk: str | None = None
 
 
-def this_host(python: AnyPath | None, wish: HostScan) -> ReportReader:
-    from ixprobe.scanning import runner, scan, source
+def options_for(host: "Source", python: AnyPath | None, wish: HostScan) -> "Options":
+    from ixprobe.scanning import scan
 
-    host = source.Source("host")
-    options = scan.Options(
+    return scan.Options(
         python=optional_text(python),
         sdk=wish.sdk,
         packages=wish.packages,
@@ -114,7 +114,13 @@ def this_host(python: AnyPath | None, wish: HostScan) -> ReportReader:
         focus=wish.focus,
         is_for_one_question=True,
     )
-    return runner.scan_temporarily(host, options, THIS_HOST)
+
+
+def this_host(python: AnyPath | None, wish: HostScan) -> ReportReader:
+    from ixprobe.scanning import runner, source
+
+    host = source.Source("host")
+    return runner.scan_temporarily(host, options_for(host, python, wish), THIS_HOST)
 
 
 def report_or_host(report: AnyPath | None, python: AnyPath | None, wish: HostScan) -> ReportReader:

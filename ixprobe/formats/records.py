@@ -3,6 +3,11 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ixprobe.formats.cxx.names import demangle
+
+# For `demangled`, in a scan that is never stored: demangling takes most of its time, and few names are ever shown.
+NOT_DEMANGLED = "?"
+
 
 class Symbol(NamedTuple):
     mangled: str  # empty in a demangled dump
@@ -15,6 +20,8 @@ class Symbol(NamedTuple):
 
     @property
     def name(self) -> str:
+        if self.demangled == NOT_DEMANGLED:
+            return demangle(self.mangled)
         return self.demangled or self.mangled
 
     @property

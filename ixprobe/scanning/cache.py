@@ -37,12 +37,12 @@ def turned_off() -> Iterator[None]:
         _turned_off.pop()
 
 
-def _is_young(status: os.stat_result) -> bool:
+def is_young(status: os.stat_result, now: float | None = None) -> bool:
     """A further change within the same tick of the clock would leave its time as it is."""
-    return time.time() - status.st_ctime < _COARSEST_CLOCK_SECONDS
+    return (now or time.time()) - status.st_ctime < _COARSEST_CLOCK_SECONDS
 
 
-def _stamp(status: os.stat_result) -> tuple[int, ...]:
+def stamp(status: os.stat_result) -> tuple[int, ...]:
     return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
@@ -56,21 +56,14 @@ def identity(file: BinaryIO) -> str | None:
     A large file goes by its inode and change time, which no program can set back as it can the modification time.
     """
     status = os.fstat(file.fileno())
-    is_young = _is_young(status)
-    if status.st_size <= (_YOUNG_HASHED_WHOLE_BYTES if is_young else _HASHED_WHOLE_BYTES):
+    is_recent = is_young(status)
+    if status.st_size <= (_YOUNG_HASHED_WHOLE_BYTES if is_recent else _HASHED_WHOLE_BYTES):
         return hashlib.sha256(file.read()).hexdigest()
-    if is_young:
+    if is_recent:
         return None
     # Images that are built with fixed times may agree in all the rest; their build ids lie at either end.
     ends = (os.pread(file.fileno(), _SAMPLE_BYTES, start) for start in (0, status.st_size - _SAMPLE_BYTES))
-    return f"{_stamp(status)}{hashlib.sha256(b''.join(ends)).hexdigest()}"
-
-
-def of_files(files: dict[str, os.stat_result]) -> str | None:
-    """For very many, of which few will be read."""
-    if any(map(_is_young, files.values())):
-        return None
-    return hashlib.sha256(ascii([(path, _stamp(status)) for path, status in files.items()]).encode()).hexdigest()
+    return f"{stamp(status)}{hashlib.sha256(b''.join(ends)).hexdigest()}"
 
 
 @functools.cache
@@ -117,7 +110,7 @@ class Cache:
 
     def put(self, key: object, entry: Entry) -> None:
         path = self._path(key)
-        head = json.dumps([list(map(len, entry.blobs)), entry.data], default=_as_json).encode() + b"\n"
+        head = json.dumps([list(map(len, entry.blobs)), entry.data], default=as_json).encode() + b"\n"
         with contextlib.suppress(OSError), replacing(path) as draft, draft.open("wb") as file:
             file.writelines([_crc([path.name.encode(), head, *entry.blobs]), head, *entry.blobs])
 
@@ -135,7 +128,7 @@ class Cache:
                     os.unlink(path)
 
 
-def _as_json(value: object) -> object:
+def as_json(value: object) -> object:
     return sorted(value) if isinstance(value, set | frozenset) else vars(value)
 
 

@@ -8,9 +8,11 @@ from typing import Any, BinaryIO, get_args
 from ixprobe.findings.gap import Gap, GapKind
 from ixprobe.report import tables
 from ixprobe.scanning import children, workers
+from ixprobe.scanning.looks import Looks
 from ixprobe.scanning.probe import Failure, FileView, Item, Outcome, ProbeContext, Result
 from ixprobe.scanning.scan import Scan
 from ixprobe.support import compression
+from ixprobe.support.errors import describe
 from ixprobe.support.records import plain
 
 _HOST_ONLY = "programs are run only in a host scan"
@@ -59,15 +61,22 @@ class ScanContext(ProbeContext):
 
         def in_worker(place: int) -> _Delivery:
             # The worker's copy of the scan starts empty for each item, so that only what is new is sent home.
-            scan.files, scan.gaps = {}, set()
-            return _Delivery(result=work(items[place]), files=scan.files, gaps=scan.gaps)
+            scan.files, scan.gaps, scan.source.looks = {}, set(), Looks()
+            try:
+                return _Delivery(result=work(items[place]), files=scan.files, gaps=scan.gaps, looks=scan.source.looks)
+            except (OSError, MemoryError):  # these, like a crash, may not come again
+                raise
+            except Exception as error:
+                return _Delivery(result=Failure(describe(error)), files={}, gaps=set(), looks=scan.source.looks)
 
         finished = workers.each(in_worker, range(len(items)), scan.options.jobs)
         for done, (place, delivery) in enumerate(finished, 1):
             scan.options.progress(scan.probe, done, len(items))
             if isinstance(delivery, Failure):
+                scan.source.looks.are_repeatable = False
                 yield items[place], delivery
                 continue
+            scan.source.looks.take(delivery.looks)
             scan.files |= delivery.files
             scan.gaps |= delivery.gaps
             yield items[place], delivery.result
@@ -94,3 +103,4 @@ class _Delivery:
     result: Any
     files: dict[str, str]
     gaps: set[Gap]
+    looks: Looks

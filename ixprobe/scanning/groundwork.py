@@ -95,13 +95,6 @@ class Groundwork:
 
         return remembered(self._scan, key, work, restore)
 
-    def remembered_for_package(self, name: str, given: object, work: Callable[[], T], restore: Callable[[Any], T]) -> T:
-        def key() -> object:
-            identity = self._scan.source.identity_of_all_in(self.stack.site.portions(name))
-            return identity and (identity, given)
-
-        return remembered(self._scan, key, work, restore)
-
     def remembered_for_the_report(self, work: Callable[[], T], restore: Callable[[Any], T]) -> T:
         """Work that depends only on what has been scanned so far."""
         return remembered(self._scan, lambda: self.report_so_far().content_key(), work, restore)

@@ -107,6 +107,7 @@ def _run_probe(installed: registry.InstalledProbe, scan: Scan) -> str:
     except (Exception, SystemExit) as error:
         if isinstance(error, BadRequest) or is_full_disk(error):
             raise
+        scan.source.looks.are_repeatable = False
         scan.gap("probe", name, f"the probe failed: {without_secrets(describe(error), os.environ)}")
         return "failed"
     scan.sections[name] = section

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, BinaryIO, Literal, NamedTuple
 from ixprobe.formats.python import listing
 from ixprobe.formats.python.listing import Listing
 from ixprobe.scanning import cache
+from ixprobe.scanning.looks import Looks, status_of
 from ixprobe.support import limits, paths
 from ixprobe.support.archives import Budget
 from ixprobe.support.errors import InputError, describe
@@ -63,6 +64,7 @@ class Source:
         self.listings: list[Listed] = []
         self.start = Start(os.environ, os.getcwd()) if kind == "host" else None
         self.layers: tuple[Described, Tree] | None = None  # of an image with a config
+        self.looks = Looks()
         self._root = root.rstrip("/")
         self._wheels: dict[str, Scratch] = {}
         self._packed: dict[str, tuple[str, zipfile.ZipInfo]] = {}
@@ -78,7 +80,10 @@ class Source:
 
     def _target_of(self, path: str) -> str | None:
         local = self._local(path)
-        return os.readlink(local) if os.path.islink(local) else None
+        status = status_of(local)
+        if local == path:  # every path is resolved before it is used, so none goes unnoted
+            self.looks.add(path, status)
+        return os.readlink(local) if status and stat.S_ISLNK(status.st_mode) else None
 
     def _mode_of(self, path: str) -> int:
         return self._stat(path).st_mode
@@ -87,6 +92,8 @@ class Source:
         """Each name, and whether it is a regular file and no link."""
         real = self.resolve(folder)
         if real not in self._listings:
+            if self._local(real) == real:
+                self.looks.add_listing(real)
             with os.scandir(self._local(real)) as entries:
                 self._listings[real] = sorted((entry.name, entry.is_file(follow_symlinks=False)) for entry in entries)
         return self._listings[real]
@@ -174,17 +181,6 @@ class Source:
             packed = self._packed.get(self.resolve(path))
             with open(packed[0], "rb") if packed else self.open(path) as file:
                 return cache.identity(file)
-        except OSError:
-            return None
-
-    def identity_of_all_in(self, tops: Sequence[str]) -> str | None:
-        """Only this host's own folders have one that lasts."""
-        if self.kind != "host":
-            return None
-        folders = (each for top in tops for each in self.walk(top, lambda *_: None))
-        files = [f"{folder}/{name}" for folder, names in folders for name in names if "__pycache__" not in folder]
-        try:
-            return cache.of_files({path: os.stat(path) for path in (*tops, *files)})
         except OSError:
             return None
 

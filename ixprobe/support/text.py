@@ -93,5 +93,9 @@ def with_article(word: str) -> str:
 
 def has_word(text: str, word: str) -> bool:
     """As a whole name, and not as a part of a longer one."""
-    before, after = (r"\b" if end.isidentifier() else "" for end in (word[:1], word[-1:]))
-    return word in text and re.search(before + re.escape(word) + after, text) is not None
+    if word not in text:
+        return False
+    # A pattern that starts with plain text is found many times faster than one that starts with \b.
+    before = rf"(?<!\w{re.escape(word)})" if word[:1].isidentifier() else ""
+    after = r"\b" if word[-1:].isidentifier() else ""
+    return re.search(re.escape(word) + before + after, text) is not None

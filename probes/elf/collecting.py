@@ -50,14 +50,17 @@ class Collector:
         dump_names = _dump_names(inventory.dumps)
         new = sorted({*inventory.names, *inventory.dumps} - self._tables.keys())
         self._tables |= {path: self._table_for(dump_names.get(path, path)) for path in new}
-        if new:
+        options = Groundwork(context).options
+        if new and not options.is_for_one_question:
             demangler()  # once here, not in every worker
 
         def read(path: str) -> Library | list[Library] | Skipped:
             if path in dump_names:
                 return read_dump(context, path, name=dump_names[path], table=self._tables[path])
             ground, work = Groundwork(context), functools.partial(read_library, context, path, table=self._tables[path])
-            return ground.remembered(path, (self._tables[path], ground.options.checksums), work, restored)
+            return ground.remembered(
+                path, (self._tables[path], options.checksums, options.is_for_one_question), work, restored
+            )
 
         # Largest first, so that no worker is left alone with a giant at the end.
         new.sort(key=context.files.size, reverse=True)

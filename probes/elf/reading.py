@@ -71,7 +71,7 @@ def read_library(context: ProbeContext, path: str, *, table: str) -> Library | S
         if not head.startswith(MAGIC):
             raise BadElf("not an ELF file")
         elf = Layout(file)
-        linking = read_linking(elf)
+        linking = read_linking(elf, demangles=not Groundwork(context).options.is_for_one_question)
         imports = [row[0] for row in linking.rows if row[2] == "import"]
         device = _device_code(file, elf, imports)
         marks = read_marks(elf, set(imports))

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from ixprobe import ProbeContext
-from ixprobe.formats.python import model, statements, survey, syntax
+from ixprobe.formats.python import model, skeleton, statements, survey
 from ixprobe.formats.python.model import Definition
 from ixprobe.report.tables import Neighbour
 from ixprobe.scanning.groundwork import Groundwork
@@ -43,11 +43,11 @@ class _Package:
         file = self._file(module)
         try:
             source = rows.source_of(self._context, file) if file else ""
-            tree = syntax.parse(source, module)
+            tree = skeleton.parse(source, module, wanted=survey.MAY_BE_OPEN)
         except rows.UNREADABLE:
             return None
         read = statements.module_of(tree, source, name=module, file=file or "")
-        read.why_open = survey.survey(tree, source, statements=[]).why_open
+        read.why_open = survey.why_open(tree, source)
         return read if file else None
 
     def _module(self, module: str) -> Definition | None:
@@ -137,13 +137,7 @@ def find(context: ProbeContext, imported: Iterable[str]) -> set[Neighbour]:
             by_package[package].append(each)
 
     def read(name: str) -> list[Neighbour]:
-        package, wanted = _Package(context, name), sorted(by_package[name])
-        return ground.remembered_for_package(
-            name,
-            given=wanted,
-            work=lambda: list(filter(None, map(package.look_up, wanted))),
-            restore=lambda rows: list(map(Neighbour._make, rows)),
-        )
+        return list(filter(None, map(_Package(context, name).look_up, sorted(by_package[name]))))
 
     results = (result for _, result in context.each(read, sorted(filter(site.winner, by_package))))
     found = {row for result in results if not isinstance(result, Failure) for row in result}

@@ -92,7 +92,7 @@ def _crossing(graph: Graph) -> dict[Definition, set[str]]:
     for name, neighbour in graph.report.neighbours.items():
         package, word = name.partition(".")[0], name.rpartition(".")[2]
         if neighbour.kind != "function" or package not in plain:
-            for module in graph.modules.mentioning(name.rpartition(".")[0], word, whole_words=True):
+            for module in graph.modules.mentioning(package, name.rpartition(".")[0], word, whole_words=True):
                 found[module].add(word)
     return found
 

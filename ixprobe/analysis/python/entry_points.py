@@ -65,7 +65,7 @@ def _can_run(graph: Graph, function: Definition) -> bool:
 def is_called(graph: Graph, wrapper: str) -> bool:
     """By any function outside its module, on this platform."""
     module_name, _, name = wrapper.rpartition(".")
-    for module in graph.modules.mentioning(name, module_name.rpartition(".")[2]):
+    for module in graph.modules.mentioning(module_name.rpartition(".")[2], name):
         functions = (each for each in module.walk(name) if each.is_function and module.name != module_name)
         for function in functions:
             edges = graph.edges(graph.resolver.frame(function))

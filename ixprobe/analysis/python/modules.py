@@ -9,7 +9,7 @@ from typing import Any
 
 from isal import isal_zlib
 
-from ixprobe.formats.python import outline_1, seen, statements, survey, syntax
+from ixprobe.formats.python import outline_1, seen, skeleton, statements, survey
 from ixprobe.formats.python.model import ANY_NAME, Definition
 from ixprobe.formats.python.registrations import Registered
 from ixprobe.formats.python.seen import SeenRow
@@ -78,10 +78,10 @@ class Modules:
         row, text = self.rows[name], self._text(name)
         why_open = row.why_open
         try:
-            tree = syntax.parse(text, row.file)
+            tree = skeleton.parse(text, row.file, wanted=survey.MAY_BE_OPEN)
             module = statements.module_of(tree, text, name=name, file=row.file)
             if why_open == tables.NOT_SURVEYED:
-                why_open = survey.survey(tree, text, statements=[]).why_open
+                why_open = survey.why_open(tree, text)
         except (SyntaxError, ValueError, RecursionError) as error:  # scanned by a newer Python than this one
             module = Definition(kind="module", short_name=name, file=row.file)
             why_open = f"this Python cannot parse it: {describe(error)}"
@@ -110,7 +110,10 @@ class Modules:
         return self._holders[text]
 
     def mentioning(self, *words: str, within: str = "", whole_words: bool = False) -> Iterator[Definition]:
-        """The modules whose source has all these texts in it, which spares parsing the others."""
+        """The modules whose source has all these texts in it, which spares parsing the others.
+
+        Only the first is sought in every module, and only once, so it should be the one that questions share.
+        """
         first, *others = words
         names = [name for name in self._holding(first) if not within or paths.is_within(name, within)]
         names = [name for name in names if all(word in self._texts[name] for word in others)]

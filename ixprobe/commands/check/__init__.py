@@ -11,6 +11,7 @@ from ixprobe.support.paths import AnyPath
 if TYPE_CHECKING:
     from ixprobe.commands.check.result import Checked
     from ixprobe.report.assumptions import Assumed
+    from ixprobe.report.reader import ReportReader
 
 
 def check(
@@ -25,13 +26,20 @@ def check(
 ) -> Checked:
     """Whether this host, or a report's, has what these binaries, wheels, Python, C++ or object files use."""
     from ixprobe.analysis.own import code
-    from ixprobe.commands import ignoring, opening
+    from ixprobe.commands import ignoring, opening, remembering
     from ixprobe.commands.check.question import check_code
+    from ixprobe.commands.check.result import Checked
 
     rules, own = ignoring.read_rules(ignore), code.read([str(file) for file in listed(files)])
     wish = opening.HostScan(loading=own.binaries, with_python=bool(own.with_python))
-    world = opening.assuming(opening.report_or_host(report, python, wish), platform, assume, assume_present)
-    read = world
-    if report and own.binaries:
-        read = opening.read_files(own.binaries)
-    return check_code(own, read=read, world=world, rules=rules, own_ops=opening.ops_registered_by(own, read))
+
+    def answer(scanned: ReportReader) -> Checked:
+        world = read = opening.assuming(scanned, platform, assume, assume_present)
+        if report and own.binaries:
+            read = opening.read_files(own.binaries)
+        return check_code(own, read=read, world=world, rules=rules, own_ops=opening.ops_registered_by(own, read))
+
+    if report or own.has_source:  # source is read apart from the scan, so the cache would not see it change
+        return answer(opening.report_or_host(report, python, wish))
+    question = ("check", own.notes, platform, assume, assume_present, rules)
+    return remembering.about_this_host(Checked, question, python, wish, answer)

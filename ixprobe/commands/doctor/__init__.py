@@ -12,6 +12,7 @@ from ixprobe.support.paths import AnyPath
 if TYPE_CHECKING:
     from ixprobe.commands.doctor.result import Examined
     from ixprobe.report.assumptions import Assumed
+    from ixprobe.report.reader import ReportReader
 
 
 def doctor(
@@ -27,8 +28,9 @@ def doctor(
 ) -> Examined:
     """What is wrong with this host's stack, or a report's. With `host`, on the devices and driver of that report."""
     from ixprobe.analysis.causes import containers
-    from ixprobe.commands import ignoring, opening
-    from ixprobe.commands.doctor import question, remembering
+    from ixprobe.commands import ignoring, opening, remembering
+    from ixprobe.commands.doctor import question
+    from ixprobe.commands.doctor.result import Examined
     from ixprobe.report import model
 
     rules, named = ignoring.read_rules(ignore), package_names(packages)
@@ -36,10 +38,15 @@ def doctor(
     devices = target.section(model.Devices) if target else None
     if target and devices is None:
         raise InputError(f"--host {host}: this report has no devices; make it with `ixprobe scan` on that host")
-    world = opening.report_or_host(report, python, opening.HostScan(with_python=True, packages=named))
-    world = opening.assuming(world, platform, assume, assume_present)
-    if target and devices:
-        world.on_the_host(target, containers.devices_seen_from(world, devices))
-    if report or host:
+
+    def answer(scanned: ReportReader) -> Examined:
+        world = opening.assuming(scanned, platform, assume, assume_present)
+        if target and devices:
+            world.on_the_host(target, containers.devices_seen_from(world, devices))
         return question.examine(world, named, rules)
-    return remembering.examine(world, named, rules)
+
+    wish = opening.HostScan(with_python=True, packages=named)
+    if report or host:
+        return answer(opening.report_or_host(report, python, wish))
+    asked = ("doctor", platform, assume, assume_present, rules)
+    return remembering.about_this_host(Examined, asked, python, wish, answer)

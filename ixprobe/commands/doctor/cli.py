@@ -64,5 +64,8 @@ def command(
         return view.screen(result, everything=everything)
 
     common.answer(
-        result, form, blocks, common.interpreter_lines(result._interpreter) + common.ignored_lines(result.ignored)
+        result,
+        form,
+        blocks,
+        common.host_lines(result._interpreter, result._is_remembered) + common.ignored_lines(result.ignored),
     )

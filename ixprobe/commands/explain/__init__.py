@@ -10,6 +10,7 @@ from ixprobe.support.paths import AnyPath
 if TYPE_CHECKING:
     from ixprobe.commands.explain.question import Explained
     from ixprobe.report.assumptions import Assumed
+    from ixprobe.report.reader import ReportReader
 
 
 def explain(
@@ -24,8 +25,8 @@ def explain(
 ) -> Explained:
     """The causes of the errors in a message or a log: on this host, or on a report's."""
     from ixprobe.analysis.explaining import reading
-    from ixprobe.commands import ignoring, opening
-    from ixprobe.commands.explain.question import explain_errors, nothing_of_ours
+    from ixprobe.commands import ignoring, opening, remembering
+    from ixprobe.commands.explain.question import Explained, explain_errors, nothing_of_ours
 
     rules, log = ignoring.read_rules(ignore), reading.read(text)
     if not log.errors:
@@ -35,5 +36,11 @@ def explain(
         with_python=any(map(reading.is_about_python, log.errors)),
         focus=reading.focus_of(log),
     )
-    world = opening.report_or_host(report, python, wish)
-    return explain_errors(opening.assuming(world, platform, assume, assume_present), log, rules)
+
+    def answer(world: ReportReader) -> Explained:
+        return explain_errors(opening.assuming(world, platform, assume, assume_present), log, rules)
+
+    if report:
+        return answer(opening.report_or_host(report, python, wish))
+    question = ("explain", text, platform, assume, assume_present, rules)
+    return remembering.about_this_host(Explained, question, python, wish, answer)

@@ -37,6 +37,7 @@ class Explained:
     skipped: list[str] = field(default_factory=list)
     ignored: list[ignoring.Ignored] = field(default_factory=list)
     _interpreter: Fact | None = None
+    _is_remembered: bool = False
 
 
 def nothing_of_ours(skipped: Sequence[str]) -> InputError:

@@ -8,6 +8,7 @@ from ixprobe.formats.cxx.names import demangle
 from ixprobe.formats.elf import dynamic
 from ixprobe.formats.elf.dynamic import DynamicTables, LoadingRules
 from ixprobe.formats.elf.layout import BadElf, Formats, Layout
+from ixprobe.formats.records import NOT_DEMANGLED
 from ixprobe.support import limits
 
 _TYPES = {0: "notype", 1: "object", 2: "func", 5: "object", 6: "tls", 10: "ifunc"}
@@ -96,7 +97,7 @@ def _entries(tables: DynamicTables, formats: Formats) -> Iterable[tuple[int, ...
     return ((name, info, section, size) for name, size, info, section in narrow)
 
 
-def _rows(tables: DynamicTables, formats: Formats, tags: list[str]) -> list[tuple[str, ...]]:
+def _rows(tables: DynamicTables, formats: Formats, tags: list[str], *, demangles: bool) -> list[tuple[str, ...]]:
     rows: list[tuple[str, ...]] = []
     name_bytes = 0
     for (offset, info, section, size), tag in zip(_entries(tables, formats), tags, strict=True):
@@ -105,7 +106,9 @@ def _rows(tables: DynamicTables, formats: Formats, tags: list[str]) -> list[tupl
         if name_bytes > _MOST_NAME_BYTES:
             raise BadElf(f"its names add up to more than the limit of {_MOST_NAME_BYTES // limits.MIB} MiB")
         if kind and mangled:
-            name = demangle(mangled)
+            name = mangled
+            if mangled.startswith("_Z"):
+                name = demangle(mangled) if demangles else NOT_DEMANGLED
             role = "export" if section else "import"
             rows.append((mangled, tag, role, *kind, str(size), "" if name == mangled else name))
     return rows
@@ -124,12 +127,12 @@ def _folders(entries: list[str]) -> list[str]:
     return entries[-1].split(":") if entries and entries[-1] else []
 
 
-def read_linking(elf: Layout) -> Linking:
+def read_linking(elf: Layout, *, demangles: bool = True) -> Linking:
     tables, formats = dynamic.read_tables(elf), elf.formats
     defined, needed = _defined_versions(tables, formats), _needed_versions(tables, formats)
     runpaths = tables.names(dynamic.RUNPATH)
     return Linking(
-        rows=_rows(tables, formats, _tags(tables, formats, defined, needed)),
+        rows=_rows(tables, formats, _tags(tables, formats, defined, needed), demangles=demangles),
         soname=next(iter(tables.names(dynamic.SONAME)), None),
         needed=tables.names(dynamic.NEEDED),
         rpath=_folders(tables.names(dynamic.RPATH)),

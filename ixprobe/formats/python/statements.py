@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ixprobe.formats.python import annotations, changes, flow, model, syntax, wording
+from ixprobe.formats.python import annotations, changes, flow, model, skeleton, syntax, wording
 from ixprobe.formats.python.expressions import ExpressionReader
 from ixprobe.formats.python.flow import dotted, literal
 from ixprobe.formats.python.model import ANY_NAME, ANYTHING, PLAIN, Body, Condition, Definition, Expression, Guard
@@ -365,7 +365,18 @@ def _plain_body(node: ast.Module | ast.ClassDef, definition: Definition) -> Body
     return reader.body
 
 
+def _unparsed_body(definition: Definition) -> Body:
+    """It may call and return anything."""
+    call = model.Call(ANYTHING, is_spread=True)
+    return Body(calls=[model.CallSite(call, model.ALWAYS, definition.line, definition.short_name)], returns=[ANYTHING])
+
+
 def _function_body(node: _Function, definition: Definition) -> Body:
+    if not isinstance(node, ast.Lambda):
+        try:
+            node = skeleton.with_its_body(node, definition.module.lines or [])
+        except SyntaxError:  # scanned by a newer Python than this one
+            return _unparsed_body(definition)
     reader = _BodyReader(definition)
     body = reader.body
     if definition.may_mention("nonlocal"):

@@ -8,7 +8,7 @@ from ixprobe.formats.python import flow
 from ixprobe.formats.python.flow import dotted, literal
 from ixprobe.formats.python.model import ANY_NAME
 
-_MAY_BE_OPEN = ("globals(", "exec(", "vars(", "locals(", "sys.modules[", "NameError")
+MAY_BE_OPEN = ("globals(", "exec(", "vars(", "locals(", "sys.modules[", "NameError")
 _REGISTERING_CALL = re.compile(r"\.(register\w*)\(")
 
 
@@ -85,6 +85,16 @@ def _lines_with(texts: tuple[str, ...], source: str) -> set[int]:
     return {number for number, line in lines if any(text in line for text in present)}
 
 
+def why_open(tree: ast.Module, source: str) -> str:
+    suspects = _lines_with(MAY_BE_OPEN, source)
+    return _why_open(tree, suspects) if suspects else ""
+
+
+def _owners_of_dicts(source: str) -> set[str]:
+    lines = (line for line in source.split("\n") if "__dict__" in line) if "__dict__" in source else ()
+    return {name for line in lines for name in re.findall(r"(\w+)(?:\.\w+)*\.__dict__", line)}
+
+
 def survey(tree: ast.Module, source: str, statements: list[ast.stmt]) -> Survey:
     found = Survey(registers=set(_REGISTERING_CALL.findall(source)))
     imported: set[str] = set()
@@ -105,9 +115,7 @@ def survey(tree: ast.Module, source: str, statements: list[ast.stmt]) -> Survey:
             found.bases.update((dotted(each) or "").rpartition(".")[2] for each in bases)
     found.assigned = {name for owner, name in attributes if owner not in ("self", "cls")}
     found.patches |= {name for owner, name in attributes if owner.partition(".")[0] in imported}
-    if imported.intersection(re.findall(r"(\w+)(?:\.\w+)*\.__dict__", source) if "__dict__" in source else ()):
+    if imported & _owners_of_dicts(source):
         found.patches.add(ANY_NAME)
-    suspects = _lines_with(_MAY_BE_OPEN, source)
-    if suspects:
-        found.why_open = _why_open(tree, suspects)
+    found.why_open = why_open(tree, source)
     return found

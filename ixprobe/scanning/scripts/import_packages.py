@@ -6,11 +6,13 @@ Each event is a line of JSON in a file, so nothing that an import prints can mix
 import contextlib
 import ctypes
 import faulthandler
+import functools
 import importlib
 import importlib.machinery
 import importlib.util
 import json
 import os
+import posix
 import re
 import struct
 import sys
@@ -20,7 +22,7 @@ from typing import Any
 
 POINTER = struct.calcsize("P")
 RECORD_DATA = 7 * POINTER  # pybind11's function_record: name, doc, signature, a vector, impl, and then data
-STATE: Any = types.SimpleNamespace(log=None, op_libraries={}, loaded=set())
+STATE: Any = types.SimpleNamespace(log=None, op_libraries={}, loaded=set(), files=set(), folders=set())
 
 
 class Place(ctypes.Structure):
@@ -155,6 +157,49 @@ def watch_loading(owner: Any, method: str, file_of: Any) -> None:
     setattr(owner, method, watched)
 
 
+def note_look(looks: Any, path: Any) -> None:
+    if type(path) is not int:
+        with contextlib.suppress(TypeError):
+            looks.add(os.fsdecode(path))
+
+
+def audited(event: str, arguments: Any) -> None:
+    if event == "open" and not arguments[2] & os.O_WRONLY:
+        note_look(STATE.files, arguments[0])
+    elif event in ("os.listdir", "os.scandir"):
+        note_look(STATE.folders, arguments[0])
+
+
+def watch_looks(name: str) -> None:
+    """Python audits no function that only asks about a file."""
+    original = getattr(posix, name)
+
+    def watched(path: Any, *arguments: Any, **keywords: Any) -> Any:
+        note_look(STATE.files, path)
+        return original(path, *arguments, **keywords)
+
+    stand_in = functools.partial(watched)  # like the original, it becomes no method where a class holds it
+    functools.update_wrapper(stand_in, original)
+    for able in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks, os.supports_effective_ids):
+        if original in able:
+            able.add(stand_in)
+    setattr(os, name, stand_in)
+    setattr(posix, name, stand_in)
+
+
+def report_looks(own_folder: str) -> None:
+    """What the imports read or looked for, with the libraries that they loaded and where programs are sought."""
+    with open("/proc/self/maps", "rb") as maps:
+        libraries = {os.fsdecode(line[line.find(b"/") : -1]) for line in maps if b".so" in line}
+    folders = {*STATE.folders, *map(os.path.dirname, libraries), *os.get_exec_path()}
+
+    def lasts(path: str) -> bool:
+        """This process's own folder, and the one around it, go with it."""
+        return path.startswith("/") and not path.startswith(own_folder) and not own_folder.startswith(f"{path}/")
+
+    emit("looked", sorted(filter(lasts, STATE.files | libraries)), sorted(filter(lasts, folders)))
+
+
 def report_ops() -> None:
     core: Any = sys.modules["torch._C"]
     dispatched, ops = op_names() or (), []
@@ -225,6 +270,10 @@ def main() -> None:
     sys.path[:] = request["path"] + [folder for folder in sys.path[1:] if folder not in request["path"]]
     watch_loading(importlib.machinery.ExtensionFileLoader, "create_module", lambda loader: loader.path)
     watch_loading(ctypes.CDLL, "__init__", lambda library: library._name or "")
+    own_folder = os.getcwd()
+    sys.addaudithook(audited)
+    for name in ("stat", "lstat", "access"):
+        watch_looks(name)
     failed: Any = {}
     with open(request["log"], "a", encoding="utf-8") as STATE.log:
         for step in request["steps"]:
@@ -245,6 +294,7 @@ def main() -> None:
             except BaseException as error:
                 failed[step] = failure_of(error, failed)
                 emit("failed", step, *failed[step])
+        report_looks(own_folder)
         emit("end")
     os._exit(0)  # threads and exit handlers of what was imported could hang
 
