@@ -1,6 +1,6 @@
 """The dispatch probe: the chains from each of the profiles' entry points, written out for reading."""
 
-from ixprobe.analysis import chain_judge
+from ixprobe.analysis import chain_judge, evident
 from ixprobe.analysis.python import entry_points
 from ixprobe.analysis.python.graph import Graph
 from ixprobe.report.model import Dispatch
@@ -8,12 +8,15 @@ from ixprobe.scanning.groundwork import Groundwork
 from ixprobe.scanning.probe import Probe, ProbeContext
 from ixprobe.support.records import typed
 
+_TELLING_THE_PLATFORM = ("host", "devices", "sdk", "packages", "image", "ops")
+
 
 def _traced(context: ProbeContext) -> Dispatch:
     graph = Graph(Groundwork(context).report_so_far())
     for name in entry_points.lost(graph, entry_points.resolved(graph)):
         context.gap(name, "this entry point is not there under any name that it has had, so it was not traced")
-    return Dispatch(chain_judge.of_stack(graph))
+    chains = chain_judge.of_stack(graph)
+    return Dispatch(chains, problems=evident.problems(graph, chains))
 
 
 def run(context: ProbeContext) -> Dispatch:
@@ -22,4 +25,10 @@ def run(context: ProbeContext) -> Dispatch:
     )
 
 
-probe = Probe("dispatch", run, "call chains from vllm's entry points to kernels", requires=("python",), after=("ops",))
+probe = Probe(
+    "dispatch",
+    run,
+    "call chains from vllm's entry points to kernels",
+    requires=("python",),
+    after=_TELLING_THE_PLATFORM,
+)

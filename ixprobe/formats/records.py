@@ -1,5 +1,6 @@
 """What the readers of binaries give. Reports store these as they are."""
 
+import functools
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ from ixprobe.formats.cxx.names import demangle
 
 # For `demangled`, in a scan that is never stored: demangling takes most of its time, and few names are ever shown.
 NOT_DEMANGLED = "?"
+_demangled = functools.lru_cache(maxsize=50_000)(demangle)  # many libraries import the same names
 
 
 class Symbol(NamedTuple):
@@ -21,7 +23,7 @@ class Symbol(NamedTuple):
     @property
     def name(self) -> str:
         if self.demangled == NOT_DEMANGLED:
-            return demangle(self.mangled)
+            return _demangled(self.mangled)
         return self.demangled or self.mangled
 
     @property

@@ -69,6 +69,7 @@ def system() -> System:
     return finding.read(System, finding.OWN_FOLDER / "system.yaml")
 
 
+@functools.cache
 def tensor_library() -> TensorLibrary:
     return next(each.tensor_library for each in frameworks() if each.tensor_library)
 

@@ -8,7 +8,7 @@ import json
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -151,16 +151,3 @@ def of_user() -> Cache | None:
         return Cache(folder) if is_own else None
     except OSError:
         return None
-
-
-def remembered(key: object, work_out: Callable[[], Any]) -> Any:
-    """An answer that JSON can hold, worked out only if the user's cache lacks it."""
-    kept = of_user()
-    entry = kept.get(key) if kept else None
-    if entry:
-        return entry.data
-    answer = work_out()
-    if kept:
-        kept.put(key, Entry(answer, blobs=[]))
-        kept.trim()
-    return answer

@@ -52,7 +52,8 @@ def run(context: ProbeContext) -> Native | None:
     offering = _offering(context, report)
     with_kernels = [each for each in report.libraries if each.role == "stack" and each.device_code]
     libraries = _with_their_needs(report, offering + with_kernels)
-    if Groundwork(context).options.is_for_one_question:  # which asks what is there, and not what it reaches
+    with_reach = not Groundwork(context).options.is_for_one_question  # which asks only what is there
+    if not with_reach:
         libraries = [each for each in libraries if each in offering]
     focus = Groundwork(context).options.focus
     if focus:  # a name that a library registers is among its bytes
@@ -64,8 +65,9 @@ def run(context: ProbeContext) -> Native | None:
     of_imports = checksum(ascii(sorted(imported)).encode())
 
     def read(library: Library) -> Read:
-        work = functools.partial(read_library, context, library, imported=imported)
-        return Groundwork(context).remembered(library.path, (library.table, of_imports), work, Read.restored)
+        work = functools.partial(read_library, context, library, imported=imported, with_reach=with_reach)
+        given = (library.table, with_reach and of_imports)
+        return Groundwork(context).remembered(library.path, given, work, Read.restored)
 
     not_read = {each.path: _LARGE_RUNTIME for each in offering if families.is_large_runtime(each.name)}
     compiled: list[CompiledLibrary] = []

@@ -121,13 +121,14 @@ class _Rows:
             yield node
 
 
-def read_library(context: ProbeContext, library: Library, *, imported: Collection[str]) -> Read:
+def read_library(context: ProbeContext, library: Library, *, imported: Collection[str], with_reach: bool) -> Read:
     from ixprobe.formats.native import reading
 
     with context.open(library.path) as file:
-        contents = reading.read(file)
+        contents = reading.read(file, with_kernels=with_reach)
         rows = _Rows(library.path, contents)
-        offers, calls = list(rows.offers()), list(rows.calls(imported))
+        offers = list(rows.offers())
+        calls = list(rows.calls(imported)) if with_reach else []
     stem = "native/" + library.table.removeprefix("elf/").removesuffix(".tsv")
     calls_table = kernels_table = None
     if calls:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ixprobe import profiles
 from ixprobe.analysis.python import chains
+from ixprobe.analysis.python.ends import Edge
 from ixprobe.analysis.python.graph import Graph
 from ixprobe.analysis.python.values import Function, Native
 from ixprobe.formats.python.model import Definition
@@ -62,14 +63,21 @@ def _can_run(graph: Graph, function: Definition) -> bool:
     return not graph.resolver.setting.excludes_class(function.name)
 
 
+def _edges_towards(graph: Graph, function: Definition, name: str) -> Iterator[Edge]:
+    """First of the calls that spell the name, which mostly spares working out the others."""
+    frame = graph.resolver.frame(function)
+    yield from graph.edges_of_calls_named(frame, name)
+    if function.has_word(name):
+        yield from graph.edges(frame)
+
+
 def is_called(graph: Graph, wrapper: str) -> bool:
     """By any function outside its module, on this platform."""
     module_name, _, name = wrapper.rpartition(".")
     for module in graph.modules.mentioning(module_name.rpartition(".")[2], name):
         functions = (each for each in module.walk(name) if each.is_function and module.name != module_name)
         for function in functions:
-            edges = graph.edges(graph.resolver.frame(function))
-            targets = [edge.target.definition for edge in edges if not edge.ruled_out]
+            targets = (edge.target.definition for edge in _edges_towards(graph, function, name) if not edge.ruled_out)
             if any(each and each.name == wrapper for each in targets) and _can_run(graph, function):
                 return True
     return False

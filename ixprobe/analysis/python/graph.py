@@ -1,5 +1,6 @@
 """The call graph: for each function, where each of its calls may go."""
 
+import contextlib
 import dataclasses
 import functools
 from collections.abc import Iterable, Iterator
@@ -67,6 +68,12 @@ class Graph:
                 too_deep = Leaf(frame.definition.name, "unknown", detail="its names nest too deeply", weight="dynamic")
                 self._edges[frame] = [Edge(too_deep)]
         return self._edges[frame]
+
+    def edges_of_calls_named(self, frame: Frame, name: str) -> Iterator[Edge]:
+        for number, site in enumerate(frame.definition.body.calls):
+            if site.label.rpartition(".")[2] == name:
+                with contextlib.suppress(RecursionError):  # `edges` tells of it
+                    yield from self._call(frame, site, number)
 
     def _call(self, frame: Frame, site: CallSite, number: int) -> Iterator[Edge]:
         found = self.resolver.evaluate(site.call.callee, frame)

@@ -36,6 +36,7 @@ def _labelled(each: Maybe, name: str) -> Maybe:
 class Namespaces:
     def __init__(self, resolver: "Resolver", loadability: Loadability) -> None:
         self._resolver, self._modules, self._loadability = resolver, resolver.modules, loadability
+        self._patches_by_name: dict[str, list[tuple[model.Patch, Definition]]] = {}
 
     def _starring(self, module: Definition, name: str) -> list[model.Star]:
         """The star imports that bring a name after the module has last set it."""
@@ -69,15 +70,24 @@ class Namespaces:
     def _global(self, module: Definition, name: str) -> list[Maybe]:
         return self._resolver.memo.answer((module, name), lambda: self._globals(module, name))
 
+    def _patches_of(self, name: str) -> list[tuple[model.Patch, Definition]]:
+        """Whoever their owner is."""
+        if name not in self._patches_by_name:
+            mention = "" if name == ANY_NAME else name
+            scopes = (each for module in self._modules.patching(name) for each in module.walk(mention))
+            self._patches_by_name[name] = [
+                (patch, scope)
+                for scope in scopes
+                for patch in scope.body.patches
+                if patch.name == name and not isinstance(patch.owner, model.Parameter)
+            ]
+        return self._patches_by_name[name]
+
     def _patches(self, owner: Module | Class, name: str) -> Iterator[tuple[model.Patch, Definition]]:
-        mention = "" if name == ANY_NAME else name
-        for module in self._modules.patching(name):
-            for definition in module.walk(mention):
-                for patch in definition.body.patches:
-                    if patch.name == name and not isinstance(patch.owner, model.Parameter):
-                        found = self._resolver.evaluate(patch.owner, self._resolver.frame(definition))
-                        if any(each.value == owner for each in found):
-                            yield patch, definition
+        for patch, definition in self._patches_of(name):
+            found = self._resolver.evaluate(patch.owner, self._resolver.frame(definition))
+            if any(each.value == owner for each in found):
+                yield patch, definition
 
     def patched(self, owner: Module | Class, name: str) -> Iterator[Maybe]:
         """What other code assigns to an attribute of a module or class."""

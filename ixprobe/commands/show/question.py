@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from ixprobe.analysis import chain_judge, device_fit
+from ixprobe.analysis import device_fit, evident
 from ixprobe.analysis.python.setting import Setting
-from ixprobe.commands.show import faults
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.problem import Problem
 from ixprobe.findings.verdict import OK
@@ -71,8 +70,8 @@ def _library(report: ReportReader, library: model.Library) -> LibraryOverview:
 
 
 def overview(report: ReportReader) -> Overview:
-    devices, ops, chains = report.section(model.Devices), report.section(model.Ops), chain_judge.of_report(report)
-    brief = report.section(model.Brief)
+    devices, ops, brief = report.section(model.Devices), report.section(model.Ops), report.section(model.Brief)
+    chains, problems = ([], brief.problems) if brief else evident.of_report(report)
     return Overview(
         report=report.label,
         created=report.index.created,
@@ -88,6 +87,6 @@ def overview(report: ReportReader) -> Overview:
         chains=chains,
         platform=Setting(report).platform,
         gaps=report.index.gaps,
-        problems=brief.problems if brief else faults.problems(report, chains),
+        problems=problems,
         image=report.section(model.Image),
     )

@@ -87,10 +87,10 @@ def _members(code: StartUp) -> Iterator[Member]:
         yield from (_member(name, thing, missed) for name, thing in things.items())
 
 
-def read(file: BinaryIO) -> Contents:
+def read(file: BinaryIO, *, with_kernels: bool = True) -> Contents:
     """Raises BadElf where the code cannot be located."""
     code = StartUp(Image(file))
-    code.load()
+    code.load(with_kernels=with_kernels)
     members = list(_members(code))
     return Contents(
         members=members,

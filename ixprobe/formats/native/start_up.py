@@ -112,9 +112,17 @@ class StartUp:
     def is_condition_of_the_host(self, name: str) -> bool:
         return bool(_ASKS_THE_HOST.fullmatch(name)) or not _is_of_a_runtime(name)
 
-    def load(self) -> None:
+    def _registering_only_kernels(self) -> set[int]:
+        """The compiler writes a start-up function of its own for that."""
+        of_kernels = closure(self._imports(kernels.REGISTERS), self.references.callers)
+        others = self._imports(python_api.FILLS_A_MODULE, torch_ops.DEFINES, torch_ops.IMPLEMENTS)
+        return of_kernels - closure(others, self.references.users)
+
+    def load(self, *, with_kernels: bool) -> None:
+        skipped = set() if with_kernels else self._registering_only_kernels()
         for initializer in self.image.initializers:
-            self._walk.run(initializer)
+            if initializer not in skipped:
+                self._walk.run(initializer)
 
     def _made_in_two_phases(self, definition: Word) -> PythonObject:
         python, memory = self.python, self._walk.memory

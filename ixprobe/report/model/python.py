@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ixprobe.findings.problem import Site
+from ixprobe.findings.problem import Problem, Site
 
 
 @dataclass(frozen=True)
@@ -162,3 +162,4 @@ class Dispatch:
     """dispatch.yaml"""
 
     chains: list[Chain]
+    problems: list[Problem] | None = None  # those that `show` lists; None in a report of format 1

@@ -9,8 +9,6 @@ from ixprobe.analysis.python.graph import Graph
 from ixprobe.findings.problem import Fault, Problem, as_warnings
 from ixprobe.report import model
 from ixprobe.report.reader import ReportReader
-from ixprobe.scanning import cache
-from ixprobe.support.records import plain, typed
 
 
 def _of_compiled_modules(graph: Graph) -> Iterator[Fault]:
@@ -28,23 +26,27 @@ def _without_device_code(report: ReportReader) -> Iterator[Fault]:
             yield from (fault for fault in faults if fault.severity != "warning")
 
 
-def _of_stack(report: ReportReader, summaries: list[model.Chain]) -> Iterator[Fault]:
-    yield from _without_device_code(report)
-    if not report.packages:
-        return
-    graph = Graph(report)
-    for chain in summaries:
+def _of_python(graph: Graph, chains: list[model.Chain]) -> Iterator[Fault]:
+    for chain in chains:
         if chain.broken:
             yield from chain_judge.faults_of_the_stack(graph, chain.name)
     yield from _of_compiled_modules(graph)
     yield from Diagnosis(graph).stale_entry_points()
 
 
-def problems(report: ReportReader, summaries: list[model.Chain]) -> list[Problem]:
-    """Kept in the cache, since each broken chain is traced anew for them."""
+def problems(graph: Graph, chains: list[model.Chain]) -> list[Problem]:
+    return packages.root_problems(graph.report, [*_without_device_code(graph.report), *_of_python(graph, chains)])
 
-    def work_out() -> list[object]:
-        return list(map(plain, packages.root_problems(report, _of_stack(report, summaries))))
 
-    found = cache.remembered(("overview", report.content_key()), work_out)
-    return [typed(Problem, each, "the cache") for each in found]
+def of_report(report: ReportReader) -> tuple[list[model.Chain], list[Problem]]:
+    """As the scan stored them, unless the user assumes something else."""
+    stored = report.section(model.Dispatch)
+    if stored and stored.problems is not None and not report.assumptions:
+        return stored.chains, stored.problems
+    chains = stored.chains if stored else []
+    if not report.packages:
+        return chains, packages.root_problems(report, list(_without_device_code(report)))
+    graph = Graph(report)
+    if stored and report.assumptions:
+        chains = chain_judge.of_stack(graph)
+    return chains, problems(graph, chains)
