@@ -1,5 +1,6 @@
 """A result as JSON, written piece by piece. The items of a long list get a line each, which is far quicker."""
 
+import contextlib
 import dataclasses
 import json
 from collections.abc import Iterator
@@ -8,6 +9,8 @@ from typing import Any
 from ixprobe.support.records import plain, public_fields
 
 _LONGEST_INDENTED_LIST = 40
+_SURROGATE = "\\ud"
+_of_records = json.JSONEncoder(default=public_fields, allow_nan=False, check_circular=False)
 
 
 def _members(value: Any) -> list[tuple[str, Any]] | None:
@@ -21,6 +24,15 @@ def _members(value: Any) -> list[tuple[str, Any]] | None:
     return None
 
 
+def _on_one_line(value: Any) -> str:
+    """json walks records many times faster than `plain` does, and needs it only for odd values."""
+    with contextlib.suppress(TypeError, ValueError):
+        text = _of_records.encode(value)
+        if _SURROGATE not in text:
+            return text
+    return json.dumps(plain(value))
+
+
 def pieces(value: Any, indent: str = "") -> Iterator[str]:
     members = _members(value)
     if not members:
@@ -31,7 +43,7 @@ def pieces(value: Any, indent: str = "") -> Iterator[str]:
     for label, item in members:
         yield f"{separator}\n{inner}{label}"
         if len(members) > _LONGEST_INDENTED_LIST:
-            yield json.dumps(plain(item))
+            yield _on_one_line(item)
         else:
             yield from pieces(item, inner)
         separator = ","

@@ -85,7 +85,8 @@ class ScanContext(ProbeContext):
         if not re.fullmatch(rf"{re.escape(self._scan.probe)}/[^/]+", name):
             raise ValueError(f"a table of this probe is named {self._scan.probe}/<file>, not {name}")
         pieces = tables.encode(rows)
-        if tables.is_stored_packed(name, sum(map(len, pieces))):
+        is_stored = not self._scan.options.is_for_one_question
+        if is_stored and tables.is_stored_packed(name, sum(map(len, pieces))):
             name, pieces = name + tables.PACKED, [compression.gzipped(b"".join(pieces))]
         self._scan.write(name, pieces)
 

@@ -71,6 +71,7 @@ class Source:
         self._links: dict[str, str | None] = {}
         self._listings: dict[str, list[tuple[str, bool]]] = {}
         self._real_folders: dict[str, str] = {}
+        self._modes: dict[str, int] = {}
 
     def _local(self, path: str) -> str:
         for wheel, scratch in self._wheels.items():
@@ -123,10 +124,12 @@ class Source:
         return os.stat(self._local(self.resolve(path)))
 
     def _mode(self, path: str) -> int:
-        try:
-            return self._mode_of(path)
-        except OSError:
-            return 0
+        if path not in self._modes:
+            try:
+                self._modes[path] = self._mode_of(path)
+            except OSError:
+                self._modes[path] = 0
+        return self._modes[path]
 
     def is_file(self, path: str) -> bool:
         return stat.S_ISREG(self._mode(path))
@@ -246,6 +249,7 @@ class Source:
         except (*_DAMAGED_ZIP, OSError) as error:
             raise InputError(f"{wheel}: not a readable wheel ({describe(error)})") from error
         self._wheels[wheel] = scratch
+        self._modes.clear()
 
     def close(self) -> None:
         for scratch in self._wheels.values():

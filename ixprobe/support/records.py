@@ -19,6 +19,8 @@ _ALWAYS_PLAIN = frozenset([type(None), bool, int])
 
 def public_fields(record: Any) -> dict[str, Any]:
     """Those that start with `_` are working state."""
+    if not hasattr(type(record), "__dataclass_fields__"):
+        raise TypeError(f"a {type(record).__name__} is no record")
     return {name: item for name, item in vars(record).items() if name[0] != "_"}
 
 

@@ -24,10 +24,17 @@ class Inventory:
         self.dumps: set[str] = set()
         self.skipped: dict[str, str] = {}
         self._entries: set[FileEntry] = set()
+        self._added: dict[str, str | None] = {}
+        self._libraries_in: dict[str, list[str]] = {}
         self._present: dict[str, bool] = {}
 
     def add(self, path: str) -> str | None:
         """The real path of a regular file, which is now to be read."""
+        if path not in self._added:
+            self._added[path] = self._add(path)
+        return self._added[path]
+
+    def _add(self, path: str) -> str | None:
         try:
             real = self._files.resolve(path)
             self._files.size(real)
@@ -59,6 +66,14 @@ class Inventory:
                     self.dumps.add(os.path.join(folder, name))
         if not failed:
             self._entries.add(FileEntry(self._files.resolve(top), "walked", ""))
+
+    def libraries_in(self, top: str) -> list[str]:
+        if top not in self._libraries_in:
+            folders = self._files.walk(top, lambda *_: None)
+            self._libraries_in[top] = [
+                f"{folder}/{name}" for folder, names in folders for name in filter(paths.is_shared_object_name, names)
+            ]
+        return self._libraries_in[top]
 
     def add_given(self, path: str) -> None:
         """A file that the user named counts whatever its name, if it is a library or a dump."""

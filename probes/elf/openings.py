@@ -44,13 +44,9 @@ def _names(text: str, library: str) -> bool:
     return fixed_start != word and len(fixed_start) >= _SHORTEST_STEM and name.startswith(fixed_start)
 
 
-def _opened(context: ProbeContext, collector: Collector, package: str, source: str) -> Iterator[str]:
+def _opened(collector: Collector, package: str, source: str) -> Iterator[str]:
     texts = set(_TEXT.findall(source))
-    own = [
-        f"{folder}/{name}"
-        for folder, names in context.files.walk(package, lambda *_: None)
-        for name in filter(paths.is_shared_object_name, names)
-    ]
+    own = collector.inventory.libraries_in(package)
     if any(re.fullmatch(r"(lib)?\*\.so[.*]*", os.path.basename(text)) for text in texts):
         yield from (path for path in own if os.path.basename(path).startswith("lib"))
     yield from (path for path in own if any(_names(text, path) for text in texts))
@@ -68,7 +64,7 @@ def _in_python(context: ProbeContext, collector: Collector, package: str, file: 
     module_names = sorted({name.rpartition(".")[2] for name in _OPENS_A_MODULE.findall(source)})
     libraries: set[str] = set()
     if _OPENS_A_LIBRARY.search(source):
-        libraries.update(filter(None, map(collector.inventory.add, list(_opened(context, collector, package, source)))))
+        libraries.update(filter(None, map(collector.inventory.add, list(_opened(collector, package, source)))))
     if not libraries and not module_names:
         return None
     return Opening(file, package, sorted(libraries), for_everyone=_GLOBALLY in source, module_names=module_names)

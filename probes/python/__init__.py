@@ -48,7 +48,7 @@ def _read_all(context: ProbeContext, files: dict[str, str]) -> dict[str, ModuleR
     def read(name: str) -> ModuleRows:
         skimmed = focus and is_skimmed(name) and rows.unless_mentioning(context, name, files[name], focus.words)
         work = functools.partial(rows.read, context, name, files[name], live=live.get(name), packages=packages)
-        given = (name, live.get(name), sorted(packages))
+        given = (name, live.get(name), sorted(packages), ground.options.is_for_one_question)
         return skimmed or ground.remembered(files[name], given, work, ModuleRows.restored)
 
     found = {}

@@ -18,6 +18,7 @@ from ixprobe.formats.python.model import Binding, Definition
 from ixprobe.formats.python.seen import OVERLOAD_SEPARATOR, SeenRow
 from ixprobe.report.model import Replacement
 from ixprobe.report.tables import LISTED, NOT_SURVEYED, ModuleRow, PythonName
+from ixprobe.scanning.groundwork import Groundwork
 from ixprobe.scanning.probe import ProbeContext
 from ixprobe.scanning.stack.importing import LiveModule
 from ixprobe.support import limits, paths
@@ -102,6 +103,11 @@ def _words(names: set[str]) -> str:
     return " ".join(sorted(filter(None, names)))
 
 
+def _packed(source: str, *, is_stored: bool) -> str:
+    packed = zlib.compress(source.encode(), _QUICK_AND_SMALL) if is_stored else isal_zlib.compress(source.encode(), 1)
+    return base64.b64encode(packed).decode()
+
+
 def source_of(context: ProbeContext, file: str) -> str:
     if context.files.size(file) > limits.PYTHON_FILE_BYTES:
         raise InputError(f"larger than the limit of {limits.PYTHON_FILE_BYTES // limits.MIB} MiB")
@@ -117,8 +123,7 @@ def unless_mentioning(context: ProbeContext, name: str, file: str, words: Collec
         return None
     if any(has_word(source, word) for word in words):
         return None
-    packed = base64.b64encode(isal_zlib.compress(source.encode(), 1)).decode()
-    row = ModuleRow(name, file, why_open=NOT_SURVEYED, source=packed)
+    row = ModuleRow(name, file, why_open=NOT_SURVEYED, source=_packed(source, is_stored=False))
     return ModuleRows(row, names=[PythonName(name, "module", "", file, "")])
 
 
@@ -141,7 +146,7 @@ def _from_source(
         assigned=_words(found.assigned),
         registers=_words(found.registers),
         ops=json.dumps(vars(registered)) if registered.ops or registered.unread else "",
-        source=base64.b64encode(zlib.compress(kept.encode(), _QUICK_AND_SMALL)).decode(),
+        source=_packed(kept, is_stored=not Groundwork(context).options.is_for_one_question),
     )
     module = statements.module_of(tree, source, name=name, file=file)
     module.body  # noqa: B018 (read here, where its errors are the file's)

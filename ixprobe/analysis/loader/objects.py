@@ -27,6 +27,7 @@ class Object:
         self.soname = library.soname or library.name
         self._index: dict[str, tuple[str, ...]] = {}  # the version tags of what was sought, or of every export
         self._is_indexed = False
+        self.sufficient: set[Object] | None = None  # libraries that are known to serve all that it imports
 
     @cached_property
     def _table(self) -> bytes | mmap.mmap:

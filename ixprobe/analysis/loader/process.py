@@ -69,7 +69,14 @@ class Loaded:
     @cached_property
     def unserved(self) -> list[Symbol]:
         """A weak import that nothing serves is null, and no fault."""
-        return [each.symbol for each in self.bindings if each.provider is None and each.symbol.binding != "weak"]
+        sufficient = self.object.sufficient  # the same runtimes load beside hundreds of files
+        if sufficient and sufficient <= {each.object for each in self.scope} and not self._lacking_versions():
+            return []
+        needed = [each for each in self.bindings if each.symbol.binding != "weak"]
+        unserved = [each.symbol for each in needed if each.provider is None]
+        if not unserved:
+            self.object.sufficient = {each.provider for each in needed if each.provider}
+        return unserved
 
     @cached_property
     def _version_sources(self) -> dict[str, str]:
