@@ -22,6 +22,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _MOST_DEFAULT_JOBS = 8
+_MOST_AT_ONCE, _PLENTY = 32, 50
 
 
 def default_jobs() -> int:
@@ -40,7 +41,7 @@ class _Worker:
         self.process = multiprocessing.get_context("fork").Process(target=_serve, args=(work, far_end), daemon=True)
         self.process.start()
         far_end.close()
-        self.item: Any = None
+        self.items: deque[Any] = deque()  # the first is at work
 
     def stop(self) -> None:
         self.process.kill()
@@ -54,6 +55,16 @@ class _Worker:
         return Failure(f"the reader {exit_reason(self.process.exitcode or 0)}")
 
 
+def _result_of(work: Callable[[Any], object], item: object) -> object:
+    signal.alarm(limits.SECONDS_PER_FILE)
+    try:
+        return work(item)
+    except Exception as error:
+        return error if is_full_disk(error) else Failure(describe(error))
+    finally:
+        signal.alarm(0)
+
+
 def _serve(work: Callable[[Any], object], pipe: Connection) -> None:
     die_with_parent()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -61,14 +72,8 @@ def _serve(work: Callable[[Any], object], pipe: Connection) -> None:
         signal.signal(number, signal.SIG_DFL)
     gc.disable()  # readers build large trees without cycles, and the collector would only rescan them
     while True:
-        item = pipe.recv()
-        signal.alarm(limits.SECONDS_PER_FILE)
-        try:
-            result = work(item)
-        except Exception as error:
-            result = error if is_full_disk(error) else Failure(describe(error))
-        signal.alarm(0)
-        pipe.send(result)
+        for item in pipe.recv():
+            pipe.send(_result_of(work, item))
 
 
 @contextlib.contextmanager
@@ -89,36 +94,45 @@ def meanwhile(work: Callable[[], Result]) -> Iterator[Callable[[], Result | Fail
 
     worker = _Worker(in_worker)
     try:
-        worker.pipe.send(None)
+        worker.pipe.send([None])
         yield wait_for_it
     finally:
         worker.stop()
         scratch.remove()
 
 
+def _hand_out(worker: _Worker, waiting: deque[Any], jobs: int) -> None:
+    """While there is plenty, a worker gets several at once, or it would wait for us after each short one."""
+    if waiting and not worker.items:
+        share = min(_MOST_AT_ONCE, 1 + len(waiting) // (_PLENTY * jobs))
+        worker.items.extend(waiting.popleft() for _ in range(share))
+        worker.pipe.send(list(worker.items))
+
+
 def each(work: Callable[[Item], Result], items: Iterable[Item], jobs: int) -> Iterator[tuple[Item, Result | Failure]]:
     """Results as they finish. Workers are forked, so `work` may be a closure and sees what we have imported."""
     waiting = deque(items)
-    idle: list[_Worker] = []
-    busy: dict[Any, _Worker] = {}
+    workers: dict[Any, _Worker] = {}
     try:
-        while waiting or busy:
-            while waiting and len(busy) < jobs:
-                worker = idle.pop() if idle else _Worker(work)
-                busy[worker.pipe] = worker
-                worker.item = waiting.popleft()
-                worker.pipe.send(worker.item)
-            for pipe in wait(list(busy)):
-                worker = busy.pop(pipe)
+        while waiting or any(worker.items for worker in workers.values()):
+            for worker in workers.values():
+                _hand_out(worker, waiting, jobs)
+            while waiting and len(workers) < jobs:
+                worker = _Worker(work)
+                workers[worker.pipe] = worker
+                _hand_out(worker, waiting, jobs)
+            for pipe in wait([pipe for pipe, worker in workers.items() if worker.items]):
+                worker = workers[pipe]
+                item = worker.items.popleft()
                 try:
                     result = worker.pipe.recv()
-                    idle.append(worker)
                 except (EOFError, OSError):
                     result = worker.cause_of_death()
-                    worker.stop()
+                    waiting.extendleft(worker.items)
+                    workers.pop(pipe).stop()
                 if isinstance(result, OSError):
                     raise result
-                yield worker.item, result
+                yield item, result
     finally:
-        for worker in (*idle, *busy.values()):
+        for worker in workers.values():
             worker.stop()
