@@ -313,6 +313,7 @@ class TensorLibrary:
     op_registrars: list[str]  # parts of the mangled names that a library imports to register ops
     builtin_op_namespaces: list[str]
     plain_packages: list[str]  # calls into these lead to no vendor's kernel
+    tensor_class: str
     tensor_methods: list[str]
     module_class: str
     module_members: list[str]  # its public ones

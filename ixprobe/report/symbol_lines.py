@@ -14,8 +14,11 @@ _WORD = re.compile(r"(?<!\w)(?P<word>[A-Za-z_]\w*)(?P<is_scope>(?=::))?", re.ASC
 # The Itanium ABI spells every name out, but for these, which have codes or which the demangler adds.
 _NOT_SPELLED = re.compile(
     r"std|allocator|char_traits|(basic_)?(string|istream|ostream|iostream)|operator|new|delete|co_await"
-    r"|void|bool|w?char\d*(_t)?|(un)?signed|short|int|long|float|double|half|auto|decimal\d+|_Float\w+|__\w+|_Complex"
+    r"|void|bool|w?char\d*(_t)?|(un)?signed|short|int|long|float|double|half|auto|decimal\d+|_Float\w+|_Complex"
+    r"|__(int128|float\d+|fp16|bf16|vector)"
     r"|const|volatile|restrict|decltype|nullptr|sizeof|noexcept|throw|true|false|anonymous|namespace|lambda|unnamed|type"
+    r"|typeinfo|name|fn|for|construction|vtable|VTT|guard|variable|TLS|init|wrapper|function|non|virtual|thunk|to|abi"
+    r"|covariant|return|reference|temporary|transaction|clone|hidden|alias|template|parameter|object|in"
 )
 
 

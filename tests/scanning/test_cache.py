@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from support.installs import Install
-from support.tools import PROJECT, ask, cli, library, write_files
+from support.tools import ask, cli, library, write_files
 
 import ixprobe
 from ixprobe.support import limits
@@ -41,11 +41,9 @@ def test_cold_warm_and_uncached_reports_are_equal(sdk, cache):
     assert len(written) > 15 and written.items() <= inodes(cache).items()
 
 
-def test_the_problems_of_a_report_are_the_same_from_the_cache(cache):
-    old, new = (PROJECT / f"reports/examples/miniature-{version}" for version in ("3.2.3", "4.4.0"))
-    cold = ixprobe.show(old).problems
-    assert cold and len(inodes(cache)) == 1
-    assert ixprobe.show(old).problems == cold != ixprobe.show(new).problems
+def test_the_problems_that_a_scan_stores_are_those_that_show_works_out(sdk):
+    stored = ixprobe.scan(sdk(3), output="report")
+    assert stored.problems and stored.problems == ixprobe.show("report", assume="UNUSED=1").problems
 
 
 @pytest.mark.parametrize("padding", [0, 1 << 20])

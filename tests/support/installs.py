@@ -64,10 +64,10 @@ class Install:
             "vllm", "0.9.0", {"vllm/__init__.py": "import torch\nimport vllm._C\n", **(files or {})}, requires, [core]
         )
 
-    def driver(self, offers, status=0, folder="driver"):
+    def driver(self, offers, status=0, folder="driver", flags=()):
         """With one sm_90 device."""
         major, minor = map(int, offers.split("."))
-        flags = (f"-DOFFERS={major * 1000 + minor * 10}", f"-DSTATUS={status}")
+        flags = (f"-DOFFERS={major * 1000 + minor * 10}", f"-DSTATUS={status}", *flags)
         library(self.folder / folder / "libcuda.so.1", _DRIVER, *flags, language="c")
         self.environment["LD_LIBRARY_PATH"] = str(self.folder / folder)
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
+from ixprobe import profiles
 from ixprobe.analysis.python import standard, values
 from ixprobe.analysis.python.values import (
     ANY_VALUE,
@@ -36,6 +37,8 @@ class Results:
         self._resolver = resolver
         self._frames: dict[tuple[Function, model.Call, Frame], Frame] = {}
         self._counts: Counter[Definition] = Counter()
+        self._tensor = values.External(profiles.tensor_library().tensor_class)
+        self._giving_tensors: dict[Definition, bool] = {}
 
     def frame_of(self, function: Function, call: model.Call | None = None, caller: Frame | None = None) -> Frame:
         plain = self._resolver.frame(function.definition, function.receiver, function.closure)
@@ -81,10 +84,33 @@ class Results:
             return found
         return self.or_as_annotated(found, node.annotation, outer)
 
+    def _is_a_tensor(self, annotation: model.Expression, frame: Frame) -> bool:
+        if not isinstance(annotation, model.InstanceOf):
+            return False
+        return values.live(self._resolver.evaluate(annotation.kind, frame)) == [self._tensor]
+
+    def _is_a_tensor_or_plain(self, annotation: model.Expression, frame: Frame) -> bool:
+        options = annotation.options if isinstance(annotation, model.Either) else [annotation]
+        tensors = [each for each in options if each is not model.PLAIN]
+        return bool(tensors) and all(self._is_a_tensor(each, frame) for each in tensors)
+
+    def _gives_only_tensors(self, function: Definition) -> bool:
+        """By its annotation. They lead to no call, and working them out would be a third of a large trace."""
+        if function not in self._giving_tensors:
+            promised, frame = function.body.promises, self._resolver.frame(function.module)
+            if isinstance(promised, model.Collection) and promised.is_whole:
+                answer = all(self._is_a_tensor_or_plain(each, frame) for each in promised.items)
+            else:
+                answer = promised is not None and self._is_a_tensor(promised, frame)
+            self._giving_tensors[function] = answer
+        return self._giving_tensors[function]
+
     def returned(self, function: Function, call: model.Call | None = None, caller: Frame | None = None) -> list[Maybe]:
         definition, resolver = function.definition, self._resolver
         if resolver.memo.is_deep:
             return [Maybe(Unresolved("", "its calls nest too deeply", "minor"))]
+        if self._gives_only_tensors(definition):
+            return [DATA]
         has_arguments = call is not None and bool(call.arguments or call.keywords or "=" in definition.signature)
         frame = self.frame_of(function, call if has_arguments else None, caller)
 

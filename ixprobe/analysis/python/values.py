@@ -158,13 +158,12 @@ class Maybe(NamedTuple):
 
     def then(self, inner: "Maybe") -> "Maybe":
         """A value that is reached through this one."""
-        if not (self.condition or self.inferred or self.ruled_out):
+        _, condition, inferred, ruled_out = self
+        if not (condition or inferred or ruled_out):
             return inner
+        # By place, since this runs millions of times.
         return Maybe(
-            value=inner.value,
-            condition=inner.condition or self.condition,
-            inferred=self.inferred or inner.inferred,
-            ruled_out=self.ruled_out or inner.ruled_out,
+            inner.value, inner.condition or condition, inferred or inner.inferred, ruled_out or inner.ruled_out
         )
 
 
@@ -179,7 +178,10 @@ def live(found: Iterable[Maybe]) -> list[Value]:
 
 def through(found: Iterable[Maybe], step: Callable[[Value], Iterable[Maybe]]) -> Iterator[Maybe]:
     for first in found:
-        yield from map(first.then, step(first.value))
+        if first.condition or first.inferred or first.ruled_out:
+            yield from map(first.then, step(first.value))
+        else:
+            yield from step(first.value)
 
 
 def texts(found: Iterable[Maybe]) -> list[str] | None:

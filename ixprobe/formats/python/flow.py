@@ -1,7 +1,7 @@
 """What a piece of syntax says about control flow."""
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from ixprobe.formats.python.model import Handler, Handlers
 
@@ -23,6 +23,10 @@ def literal(node: ast.AST | None) -> str | None:
     return node.value if type(node) is ast.Constant and isinstance(node.value, str) else None
 
 
+def _inner(statement: ast.stmt) -> Iterable[ast.stmt]:
+    return () if type(statement) in _SIMPLE else statements(statement)
+
+
 def always_raises(body: Sequence[ast.stmt]) -> bool:
     for statement in body:
         if isinstance(statement, ast.Raise):
@@ -32,7 +36,7 @@ def always_raises(body: Sequence[ast.stmt]) -> bool:
         if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call):
             if dotted(statement.value.func) in ("sys.exit", "exit", "os._exit"):
                 return True
-        elif any(isinstance(node, ast.Return | ast.Continue | ast.Break) for node in ast.walk(statement)):
+        elif any(isinstance(node, ast.Return | ast.Continue | ast.Break) for node in (statement, *_inner(statement))):
             return False
     return False
 

@@ -85,6 +85,7 @@ tensor_library:
   op_registrars: [5torch7Library4_def, aoti_torch_library_def, 17RegisterOperators, 10Dispatcher11registerDef]
   builtin_op_namespaces: [aten, prims]
   plain_packages: [torch, numpy, triton, typing_extensions, packaging, einops, pydantic, regex]
+  tensor_class: torch.Tensor
   tensor_methods: [
     abs, add, add_, all, any, argmax, bool, chunk, clamp, clone, contiguous, copy_, cpu, cuda, data_ptr, detach, dim,
     div, element_size, expand, fill_, flatten, float, gather, half, int, is_contiguous, item, long, masked_fill,

@@ -1,8 +1,10 @@
 """Changes in Python APIs."""
 
+import gc
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from ixprobe.analysis.python import names
 from ixprobe.analysis.python.graph import Graph
@@ -28,11 +30,21 @@ def _last(name: str) -> str:
 
 class _Api:
     def __init__(self, report: ReportReader, packages: set[str]) -> None:
-        self.report, self.graph = report, Graph(report)
+        self.report = report
         rows = [row for package in sorted(packages) for row in report.names_of(package)]
+        self.modules = {row.name for row in rows if row.kind == "module"}
         rows.sort(key=lambda row: row.kind != "module")  # a function hides the module of its name
         self.imported = {package.name for package in report.packages if package.imported}
         self.names = {row.name: row for row in rows}
+
+    @cached_property
+    def graph(self) -> Graph:
+        return Graph(self.report)
+
+    def forget_its_source(self) -> None:
+        """It is most of the memory of a large diff, and only one side's is needed at a time."""
+        if vars(self).pop("graph", None):
+            gc.collect()
 
     def target(self, name: str) -> PythonName:
         """What a re-export names in the end."""
@@ -181,7 +193,7 @@ def _lone_names(comparison: Comparison, having: _Api, lacking: _Api) -> dict[str
         if outer and shares_its_fate:
             answer = outer
         else:
-            answer = lacking.look_up(row, is_in_a_module=_parent(name) in having.graph.modules.rows)
+            answer = lacking.look_up(row, is_in_a_module=_parent(name) in having.modules)
         answers[name] = answer
         if isinstance(answer, Absent):
             lone[name] = _Lone(row, answer)
@@ -192,13 +204,14 @@ def _lone_names(comparison: Comparison, having: _Api, lacking: _Api) -> dict[str
             if having.report is comparison.reports.new:
                 old, new = new, old
             comparison.changes += _changed(name, old, new)
+    lacking.forget_its_source()
     return lone
 
 
 def _movable(lone: dict[str, _Lone], api: _Api) -> dict[tuple[str, str], PythonName]:
     """The module-level functions and classes without a namesake, by last name and kind."""
     rows = [each.row for each in lone.values() if each.row.kind in ("function", "class")]
-    rows = [row for row in rows if _parent(row.name) in api.graph.modules.rows]
+    rows = [row for row in rows if _parent(row.name) in api.modules]
     uses = Counter(_last(row.name) for row in rows)
     return {(_last(row.name), row.kind): row for row in rows if uses[_last(row.name)] == 1}
 
