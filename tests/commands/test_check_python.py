@@ -4,7 +4,7 @@ import json
 import zipfile
 
 import pytest
-from support.tools import ask, causes, cli, python_says, refusal, scanned, shared, write_files
+from support.tools import ask, causes, cli, python_says, refusal, scanned, shared, venv, write_files
 
 STACK = {
     "vllm/__init__.py": "from vllm.layers import Layer\n",
@@ -184,3 +184,11 @@ def test_the_real_listings_are_read():
     for number, path in enumerate(sorted(shared("corex").glob("ixformer-3.2.3-*.txt"))):
         report = scanned(f"ixformer.functions={path}", to=f"r{number}")
         assert len(ask("find", "--namespace", "ixformer.functions", "-r", report)[1]["matches"]) > 5
+
+
+def test_code_for_a_stack_is_not_ok_on_a_host_without_one(tmp_path):
+    python, _ = venv(tmp_path / "bare")
+    write_files(tmp_path, {"serve.py": "from vllm.layers import Layer\n", "plot.py": "import scipy\n"})
+    code, answer = ask("check", tmp_path / "serve.py", "--python", python)
+    assert (code, answer["files"][0]["verdict"], answer["gaps"][0]["kind"]) == (3, "unknown", "stack")
+    assert ask("check", tmp_path / "plot.py", "--python", python)[0] == 0

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ixprobe.formats.python import flow, skeleton
+from ixprobe.formats.python import flow, model, skeleton, statements
 
 STATEMENTS = [
     "x = 1",
@@ -91,3 +91,10 @@ def test_a_syntax_error_outside_the_bodies_has_its_own_line():
     with pytest.raises(SyntaxError) as raised:
         skeleton.parse("def a():\n    pass\nx = = 1\n", "m.py")
     assert raised.value.lineno == 3
+
+
+def test_a_body_that_this_python_cannot_parse_may_call_anything():
+    source = "def newer():\n    return kernel(x) where x = 1\ndef older():\n    return 1\n"
+    newer, older = statements.module_of(skeleton.parse(source, "m.py"), source, name="m", file="m.py").body.inner
+    assert [site.call.callee for site in newer.body.calls] == newer.body.returns == [model.ANYTHING]
+    assert not older.body.calls

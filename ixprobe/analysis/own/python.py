@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ixprobe import profiles
 from ixprobe.analysis.causes.python import AbsentModule, Diagnosis
 from ixprobe.analysis.own.findings import Findings
 from ixprobe.analysis.own.members import Members
@@ -231,6 +232,8 @@ def check(project: Project) -> Findings:
         files=[file.path for file in project.files.values() if file.is_checked], hiding=dict(project.unread)
     )
     found.outside = project.imported - project.own - project.stack - sys.stdlib_module_names
+    if not found.outside.isdisjoint(profiles.packages().marks_a_stack):  # the code is for a stack, and there is none
+        found.hiding |= {gap: file for gap in project.graph.report.gaps("stack") for file in found.files[:1]}
     modules = list(project.checked_modules())
     if not modules:
         return found

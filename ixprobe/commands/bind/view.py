@@ -1,14 +1,17 @@
 """The screen of `bind`."""
 
 import os
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 
 from ixprobe.analysis.binding.result import Binding, Bindings
 from ixprobe.formats.cxx.spelling import short
 from ixprobe.render.document import Block, Line, Tone
+from ixprobe.render.fitting import fitted
+from ixprobe.support.text import some
 
 _TONES: dict[str, Tone] = {"bound": "good", "fallback": "plain", "missing": "bad", "unknown": "warn"}
+_MOST_NAMED = 6
 
 
 def _choice(label: str, binding: Binding) -> Line:
@@ -34,15 +37,21 @@ def _losers(binding: Binding) -> Iterator[Line]:
 def kernels(bound: dict[str, Binding], *, everything: bool = False) -> list[Block]:
     """Why a candidate lost is shown where the stack gave nothing, or with --all."""
     blocks: list[Block] = []
-    notes = Counter(binding.note for binding in bound.values() if binding.note)
+    noted: dict[str, list[str]] = defaultdict(list)
+    for name, binding in bound.items():
+        if binding.note:
+            noted[binding.note].append(name)
     width = max(map(len, bound), default=0)
     for name, binding in bound.items():
         blocks.append(_choice(name.ljust(width), binding))
-        if binding.note and notes[binding.note] == 1:
+        if binding.note and len(noted[binding.note]) == 1:
             blocks.append(Line(binding.note, "dim", 2))
         if everything or binding.status != "bound" or binding.estimates_ms:
             blocks += _losers(binding)
-    return blocks + [Line(f"{number} kernels: {note}", "dim") for note, number in notes.items() if number > 1]
+    for note, names in noted.items():
+        if len(names) > 1:
+            blocks += fitted(f"{some(names, len(names) if everything else _MOST_NAMED)}: {note}", "dim")
+    return blocks
 
 
 def state(result: Bindings, *, only_checked: bool) -> Line:

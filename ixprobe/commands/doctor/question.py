@@ -85,11 +85,12 @@ def _coverage(report: ReportReader, found: binaries.Binaries) -> tuple[list[str]
     inventory, read = Inventory.of(report), [package.name for package in report.packages]
     devices = report.section(model.Devices)
     has_devices = devices is not None and bool(devices.devices)
+    requirements = "requirements (the report lists no packages)"
+    if inventory.by_name:
+        requirements = f"requirements of {count(len(inventory.by_name), 'package')}"
     checks = {
         "driver and device code": has_devices,
-        f"requirements of {count(len(inventory.by_name), 'package')}" if inventory.by_name else "requirements": bool(
-            inventory.by_name
-        ),
+        requirements: bool(inventory.by_name),
         count(found.checked, "extension"): bool(found.checked),
         f"imports and chains of {some(read)}" if read else "imports and chains": bool(read),
     }

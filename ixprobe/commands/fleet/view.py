@@ -38,6 +38,11 @@ def _sentence(difference: Difference) -> str:
     return f"{name} {value}, not {usual}"
 
 
+def _is_a_tie(result: Fleet) -> bool:
+    """Then no group is the usual one, and the first only serves to compare with."""
+    return len(result.groups) > 1 and len(result.groups[0].hosts) == len(result.groups[1].hosts)
+
+
 def _verdict(result: Fleet) -> Heading:
     total = sum(len(group.hosts) for group in result.groups)
     odd = total - len(result.groups[0].hosts)
@@ -45,6 +50,8 @@ def _verdict(result: Fleet) -> Heading:
     if not odd:
         return Heading(joined("; ", f"{count(total, 'host')}, all alike", unread), "warn" if unread else "good")
     told = f"{odd:,} of {total:,} hosts {'differs' if odd == 1 else 'differ'} from the rest"
+    if _is_a_tie(result):
+        told = f"{total:,} hosts in {len(result.groups):,} groups, and none is the largest"
     return Heading(joined("; ", told, unread), "bad")
 
 
@@ -53,9 +60,9 @@ def _usual(result: Fleet, everything: bool) -> Iterator[Line]:
     known = {name: value for name, value in result.usual.items() if value not in (traits.UNKNOWN, "none")}
     facts = [known.get("devices"), known.get(identity.SDK)]
     facts += [f"{name} {known[name]}" for name in (identity.DRIVER, "Python") if name in known]
-    yield from fitted(
-        f"usual ({some(largest.hosts, len(largest.hosts) if everything else 2)}): {joined(', ', *facts)}", "dim"
-    )
+    role = "compared with" if _is_a_tie(result) else "usual"
+    hosts = some(largest.hosts, len(largest.hosts) if everything else 2)
+    yield from fitted(f"{role} ({hosts}): {joined(', ', *facts)}", "dim")
     errors = [problem for problem in largest.problems if problem.severity == "error"]
     for problem in errors if everything else errors[:1]:
         yield from fitted(f"all of these have: [{problem.cause}] {problem.summary}", "warn", 1)

@@ -19,7 +19,9 @@ from ixprobe.formats.machine.processor import (
     Writing,
     calculated,
     chosen,
+    do_nothing,
     flags_after,
+    truth_of,
 )
 from ixprobe.formats.machine.values import ALL_BITS, Word
 
@@ -57,10 +59,6 @@ class Operand(NamedTuple):
     vector: str | None = None  # of a whole vector register
 
 
-def _nothing(state: State, value: Word = None) -> None:
-    pass
-
-
 def _general(name: str, size: int) -> Operand:
     def write(state: State, value: Word) -> None:
         state.registers[name] = values.low(value, size)
@@ -95,13 +93,13 @@ def _vector(found: re.Match[str]) -> Operand:
     def forget(state: State, value: Word) -> None:
         state.vectors.pop(name, None)
 
-    return Operand(16, _nothing, forget, vector=None if place else name)
+    return Operand(16, do_nothing, forget, vector=None if place else name)
 
 
 @functools.lru_cache(maxsize=1 << 16)
 def _operand(text: str) -> Operand:
     if text in ("xzr", "wzr"):
-        return Operand(_SIZES[text[0]], lambda state: 0, _nothing)
+        return Operand(_SIZES[text[0]], lambda state: 0, do_nothing)
     general = _GENERAL.fullmatch(text)
     if general and general[1]:
         return _general(f"x{general[2]}", _SIZES[general[1]])
@@ -110,11 +108,11 @@ def _operand(text: str) -> Operand:
     constant = _NUMBER.fullmatch(text)
     if constant:
         number = int(constant[1], 16 if "x" in text else 10) & ALL_BITS
-        return Operand(8, lambda state: number, _nothing)
+        return Operand(8, lambda state: number, do_nothing)
     vector = _VECTOR.search(text)
     if vector:
         return _vector(vector)
-    return Operand(8, _nothing, _nothing)
+    return Operand(8, do_nothing, do_nothing)
 
 
 def _modified(texts: list[str]) -> Reading:
@@ -125,7 +123,7 @@ def _modified(texts: list[str]) -> Reading:
     how, _, amount = texts[1].partition(" #")
     extension = _EXTENSION.fullmatch(how)
     if not extension and how not in _SHIFTS:
-        return _nothing
+        return do_nothing
 
     def read(state: State) -> Word:
         value = operand.read(state)
@@ -209,14 +207,11 @@ def _arithmetic_step(operation: str, texts: list[str], *, sets_flags: bool) -> S
     return step
 
 
-def _truth(condition: str) -> Callable[[State], bool | None]:
-    if condition not in _CONDITIONS:
-        return _nothing
-    return lambda state: values.holds(_CONDITIONS[condition], state.flags)
-
-
 def _conditional_compare_step(texts: list[str]) -> Step:
-    compare, is_compared = _arithmetic_step("sub", ["xzr", *texts[:2]], sets_flags=True), _truth(texts[3])
+    compare, is_compared = (
+        _arithmetic_step("sub", ["xzr", *texts[:2]], sets_flags=True),
+        truth_of(_CONDITIONS.get(texts[3])),
+    )
     negative, zero, carry, overflow = (digit == "1" for digit in f"{int(texts[2][1:], 0):04b}")
     otherwise = values.Flags(zero=zero, negative=negative, below=not carry, less=negative != overflow)
 
@@ -268,14 +263,14 @@ def _value_of(mnemonic: str, texts: list[str]) -> Reading:
         return lambda state: calculated(
             mnemonic[1:], fourth(state), calculated("mul", second(state), third(state), 8), 8
         )
-    is_first = _truth(texts[-1])
+    is_first = truth_of(_CONDITIONS.get(texts[-1]))
     if mnemonic == "csel":
         return lambda state: chosen(is_first(state), second(state), third(state))
     if mnemonic == "csinc":
         return lambda state: chosen(is_first(state), second(state), calculated("add", third(state), 1, 8))
     if mnemonic == "cinc":
         return lambda state: chosen(is_first(state), calculated("add", second(state), 1, 8), second(state))
-    return _nothing
+    return do_nothing
 
 
 def _vector_lanes(mnemonic: str, texts: list[str]) -> Callable[[State], tuple[Word, ...]]:
@@ -363,7 +358,7 @@ def _exit_of(row: Row) -> Exit | None:
     if mnemonic in ("b", "bl"):
         return Exit(Flow.CALL if mnemonic == "bl" else Flow.JUMP, target=target)
     if mnemonic.startswith("b."):
-        return Exit(Flow.BRANCH, target=target, is_taken=_truth(mnemonic[2:]))
+        return Exit(Flow.BRANCH, target=target, is_taken=truth_of(_CONDITIONS.get(mnemonic[2:])))
     return Exit(Flow.BRANCH, target=target, is_taken=_is_zero(mnemonic, texts))
 
 

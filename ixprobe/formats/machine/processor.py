@@ -27,6 +27,17 @@ Reading = Callable[[State], Word]
 Writing = Callable[[State, Word], None]
 
 
+def do_nothing(state: State, value: Word = None) -> None:
+    """As a step, a writing, or a reading of what is unknown."""
+
+
+def truth_of(condition: str | None) -> Callable[[State], bool | None]:
+    """`condition` is in the words of `values.holds`; None for one that is not modelled."""
+    if condition is None:
+        return do_nothing
+    return lambda state: values.holds(condition, state.flags)
+
+
 class Row(NamedTuple):
     """An instruction, as capstone gives it."""
 

@@ -2,7 +2,6 @@
 
 import functools
 import re
-from collections.abc import Callable
 from typing import NamedTuple
 
 import capstone
@@ -20,7 +19,9 @@ from ixprobe.formats.machine.processor import (
     Writing,
     calculated,
     chosen,
+    do_nothing,
     flags_after,
+    truth_of,
 )
 from ixprobe.formats.machine.values import ALL_BITS, Word
 from ixprobe.formats.machine.x86_shuffles import VECTOR_WORDS, shuffle_of
@@ -54,10 +55,6 @@ class Operand(NamedTuple):
     write: Writing
     address: Reading | None = None
     vector: str | None = None
-
-
-def _nothing(state: State, value: Word = None) -> None:
-    pass
 
 
 def _register(name: str, size: int) -> Operand:
@@ -102,19 +99,19 @@ def _operand(text: str) -> Operand:
     if text in _REGISTERS:
         return _register(*_REGISTERS[text])
     if text in _HIGH_BYTES:
-        return Operand(1, _nothing, lambda state, _: _operand(_HIGH_BYTES[text]).write(state, None))
+        return Operand(1, do_nothing, lambda state, _: _operand(_HIGH_BYTES[text]).write(state, None))
     if _NUMBER.fullmatch(text):
         number = int(text, 0) & ALL_BITS
-        return Operand(8, lambda state: number, _nothing)
+        return Operand(8, lambda state: number, do_nothing)
     if text[:3] in _VECTOR_SIZES and text[3].isdigit():
         name = text[3:].partition(" ")[0]
-        return Operand(_VECTOR_SIZES[text[:3]], _nothing, lambda state, _: _forget_vector(state, name), vector=name)
+        return Operand(_VECTOR_SIZES[text[:3]], do_nothing, lambda state, _: _forget_vector(state, name), vector=name)
     memory = _MEMORY.match(text)
     if memory and text.endswith("fs:[0x28]"):
-        return Operand(8, lambda state: STACK_CANARY, _nothing)
+        return Operand(8, lambda state: STACK_CANARY, do_nothing)
     if memory and memory[2] != "fs:":
         return _in_memory(_address(memory[3]), _SIZES.get(memory[1], 8))
-    return Operand(8, _nothing, _nothing)
+    return Operand(8, do_nothing, do_nothing)
 
 
 def _in_memory(address: Reading, size: int) -> Operand:
@@ -242,29 +239,23 @@ def _subtract_borrow(target: Operand, state: State) -> None:
     state.flags = values.UNKNOWN_FLAGS
 
 
-def _truth(condition: str) -> Callable[[State], bool | None]:
-    if condition not in _CONDITIONS:
-        return _nothing
-    return lambda state: values.holds(_CONDITIONS[condition], state.flags)
-
-
 def _moving_step(mnemonic: str, target: Operand, source: Operand) -> Step | None:
     if mnemonic in ("mov", "movabs", "movzx"):
         return lambda state: target.write(state, source.read(state))
     if mnemonic in ("movsx", "movsxd"):
         return lambda state: target.write(state, values.extended(source.read(state), source.size))
     if mnemonic == "lea":
-        address = source.address or _nothing
+        address = source.address or do_nothing
         return lambda state: target.write(state, address(state))
     if mnemonic == "push":
         return lambda state: _push(state, source.read(state))
     if mnemonic == "pop":
         return lambda state: target.write(state, _pop(state))
     if mnemonic.startswith("set"):
-        is_set = _truth(mnemonic[3:])
+        is_set = truth_of(_CONDITIONS.get(mnemonic[3:]))
         return lambda state: target.write(state, chosen(is_set(state), 1, 0))
     if mnemonic.startswith("cmov"):
-        is_moved = _truth(mnemonic[4:])
+        is_moved = truth_of(_CONDITIONS.get(mnemonic[4:]))
         return lambda state: target.write(state, chosen(is_moved(state), source.read(state), target.read(state)))
     if mnemonic == "xchg":
         return functools.partial(_exchange, target, source)
@@ -355,7 +346,7 @@ def _exit_of(row: Row) -> Exit | None:
         return None
     flow = {"call": Flow.CALL, "jmp": Flow.JUMP}.get(mnemonic, Flow.BRANCH)
     if flow is Flow.BRANCH:
-        return Exit(flow, target=int(row.operands, 0), is_taken=_truth(mnemonic[1:]))
+        return Exit(flow, target=int(row.operands, 0), is_taken=truth_of(_CONDITIONS.get(mnemonic[1:])))
     if _NUMBER.fullmatch(row.operands):
         return Exit(flow, target=int(row.operands, 0))
     fixed = _RIP.search(row.operands)
