@@ -111,7 +111,9 @@ def test_a_crash_in_the_parser_costs_one_file(tmp_path, small, monkeypatch):
     from ixprobe.probes.elf import reading
 
     real = reading.read_linking
-    monkeypatch.setattr(reading, "read_linking", lambda elf: os.kill(os.getpid(), 9) if elf.size > 10**6 else real(elf))
+    monkeypatch.setattr(
+        reading, "read_linking", lambda elf, **how: os.kill(os.getpid(), 9) if elf.size > 10**6 else real(elf, **how)
+    )
     result = ixprobe.scan([small, library(tmp_path / "big.so", "char data[2000000] = {1};")], output="r")
     assert [each.path for each in result.libraries] == [str(small)]
     assert "killed by a signal" in result.gaps[0].reason
