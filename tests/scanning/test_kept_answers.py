@@ -36,6 +36,7 @@ def install(tmp_path, monkeypatch):
     made.vllm(core, needed, "-Wl,-rpath,$ORIGIN", *made.torch("2.8.0+cpu"), files=files)
     monkeypatch.chdir(made.work)
     monkeypatch.delenv("PYTEST_CURRENT_TEST")
+    monkeypatch.setenv("PATH", os.defpath)  # its folders are watched, and pip in another test rewrites pyenv's
     time.sleep(0.05)
     return made
 
