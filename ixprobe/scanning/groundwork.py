@@ -69,6 +69,10 @@ class Groundwork:
         return self._scan.once(importing.find)
 
     @property
+    def is_still_importing(self) -> bool:
+        return self._scan.is_under_way(importing.find)
+
+    @property
     def listings(self) -> list[Listed]:
         return self._scan.source.listings
 

@@ -12,7 +12,7 @@ from ixprobe.report import model
 from ixprobe.report.reader import ReportReader, checksum
 from ixprobe.scanning.cache import Cache
 from ixprobe.scanning.source import Source
-from ixprobe.scanning.workers import default_jobs
+from ixprobe.scanning.workers import Started, default_jobs
 from ixprobe.support import limits
 from ixprobe.support.errors import InputError
 from ixprobe.support.progress import Listener, report
@@ -72,7 +72,7 @@ class Scan:
     gaps: set[Gap] = field(default_factory=set)
     files: dict[str, str] = field(default_factory=dict)
     _shared: dict[object, Any] = field(default_factory=dict)
-    _promised: dict[object, Callable[[], Any]] = field(default_factory=dict)
+    _promised: dict[object, Started[Any]] = field(default_factory=dict)
 
     @property
     def live(self) -> bool:
@@ -88,13 +88,17 @@ class Scan:
     def once(self, find: Callable[["Scan"], T]) -> T:
         """Groundwork that several probes share, so that none of them depends on another for it."""
         if find not in self._shared:
-            self._shared[find] = self._promised.pop(find)() if find in self._promised else find(self)
+            self._shared[find] = self._promised.pop(find).wait() if find in self._promised else find(self)
         result: T = self._shared[find]
         return result
 
-    def promise(self, find: Callable[["Scan"], T], wait: Callable[[], T]) -> None:
-        """`once` will take its result from `wait`."""
-        self._promised[find] = wait
+    def promise(self, find: Callable[["Scan"], T], started: Started[T]) -> None:
+        """`once` will take its result from there."""
+        self._promised[find] = started
+
+    def is_under_way(self, find: Callable[["Scan"], T]) -> bool:
+        """Then `once` would have to wait for it."""
+        return find in self._promised and not self._promised[find].is_done()
 
     def write(self, name: str, pieces: Sequence[bytes], known_checksum: str | None = None) -> None:
         path = self.folder / name

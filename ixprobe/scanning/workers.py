@@ -9,8 +9,9 @@ import signal
 import tempfile
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from ixprobe.scanning.children import die_with_parent, exit_reason
 from ixprobe.scanning.probe import Failure
@@ -76,9 +77,15 @@ def _serve(work: Callable[[Any], object], pipe: Connection) -> None:
             pipe.send(_result_of(work, item))
 
 
+@dataclass(frozen=True)
+class Started(Generic[Result]):
+    is_done: Callable[[], bool]
+    wait: Callable[[], Result]
+
+
 @contextlib.contextmanager
-def meanwhile(work: Callable[[], Result]) -> Iterator[Callable[[], Result | Failure]]:
-    """Start work that has its own time limit, and give the function that waits for its result."""
+def meanwhile(work: Callable[[], Result]) -> Iterator[Started[Result | Failure]]:
+    """Start work that has its own time limit."""
     scratch = Scratch()  # ours to remove, as the worker may be killed
 
     def in_worker(_: None) -> Result:
@@ -95,7 +102,7 @@ def meanwhile(work: Callable[[], Result]) -> Iterator[Callable[[], Result | Fail
     worker = _Worker(in_worker)
     try:
         worker.pipe.send([None])
-        yield wait_for_it
+        yield Started(is_done=worker.pipe.poll, wait=wait_for_it)
     finally:
         worker.stop()
         scratch.remove()

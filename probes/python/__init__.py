@@ -1,6 +1,5 @@
 """The python probe: each package's copies, API and call outlines, from source and, on a host, from importing it."""
 
-import functools
 import os
 import re
 from collections.abc import Iterator
@@ -12,14 +11,12 @@ from ixprobe.report import tables
 from ixprobe.report.model import Copy, FailedImport, Package, Python
 from ixprobe.report.tables import PythonName
 from ixprobe.scanning.groundwork import Groundwork
-from ixprobe.scanning.probe import Failure
 from ixprobe.scanning.stack import importing
 from ixprobe.support import paths
 
-from . import compiled, listed, neighbours, rows
+from . import compiled, listed, neighbours, rows, sources
 from .rows import ModuleRows
 
-_MOST_MODULES_TO_PARSE_ALL = 200  # for one error
 _SECRET_NAME = re.compile(r"(^|_)(KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS?)(_|$)")
 
 
@@ -31,34 +28,6 @@ def _module_files(context: ProbeContext) -> dict[str, str]:
         if live.file.endswith(".so"):
             files.setdefault(name, context.files.resolve(live.file))
     return files
-
-
-def _read_all(context: ProbeContext, files: dict[str, str]) -> dict[str, ModuleRows]:
-    ground = Groundwork(context)
-    live = ground.imports.modules
-    packages = {*ground.stack.plugin_packages, *ground.stack.api_packages}
-
-    focus = ground.options.focus
-
-    def is_skimmed(name: str) -> bool:
-        if focus is None or name in focus.modules or files[name] in focus.files or not files[name].endswith(".py"):
-            return False
-        return len(ground.python_files.get(name.partition(".")[0], ())) > _MOST_MODULES_TO_PARSE_ALL
-
-    def read(name: str) -> ModuleRows:
-        skimmed = focus and is_skimmed(name) and rows.unless_mentioning(context, name, files[name], focus.words)
-        work = functools.partial(rows.read, context, name, files[name], live=live.get(name), packages=packages)
-        given = (name, live.get(name), sorted(packages), ground.options.is_for_one_question)
-        return skimmed or ground.remembered(files[name], given, work, ModuleRows.restored)
-
-    found = {}
-    for name, result in context.each(read, sorted(files)):
-        if isinstance(result, Failure):
-            result = rows.unread(name, files[name], f"could not be read: {result.reason}")
-        if result.problem:
-            context.gap(name, result.problem, kind="module")
-        found[name] = result
-    return found
 
 
 def _starred_names(modules: Modules, name: str, known: set[str]) -> Iterator[PythonName]:
@@ -173,6 +142,7 @@ def _copies(ground: Groundwork, package: str, loose: dict[str, str]) -> list[Cop
 def run(context: ProbeContext) -> Python | None:
     ground = Groundwork(context)
     stack = ground.stack
+    early = sources.while_importing(context)
     files = _module_files(context)
     loose = _loose_modules(context, files)
     pasted = listed.modules(context, read_packages={*stack.api_packages, *loose})
@@ -181,7 +151,7 @@ def run(context: ProbeContext) -> Python | None:
     _note_unread_packages(context)
     _note_import_failures(context)
     read = _read_compiled(context, files | loose)
-    read |= _read_all(context, {name: file for name, file in files.items() if name not in read})
+    read |= sources.read_all(context, {name: file for name, file in files.items() if name not in read}, early)
     read |= {module.name: rows.of_listed(module) for module in pasted}
     loose |= {module.name: module.file for module in pasted if "." not in module.name}
     modules = Modules([each.module for each in read.values()], [row for each in read.values() for row in each.seen])
@@ -212,4 +182,10 @@ def run(context: ProbeContext) -> Python | None:
     )
 
 
-probe = Probe("python", run, "Python APIs, copies of packages, and what each function calls", after=("elf", "native"))
+# Other probes go first, as this one has to wait for the imports.
+probe = Probe(
+    "python",
+    run,
+    "Python APIs, copies of packages, and what each function calls",
+    after=("elf", "native", "packages"),
+)

@@ -198,11 +198,11 @@ def started_early(scan: Scan) -> Iterator[None]:
     if not steps:
         yield
         return
-    with workers.meanwhile(lambda: _import_all(scan)) as wait:
+    with workers.meanwhile(lambda: _import_all(scan)) as started:
 
         def result() -> Imports:
-            imports = wait()
+            imports = started.wait()
             return _adopted(scan, imports) if isinstance(imports, Imports) else find(scan)
 
-        scan.promise(find, result)
+        scan.promise(find, workers.Started(is_done=started.is_done, wait=result))
         yield
