@@ -25,6 +25,7 @@ _YOUNG_HASHED_WHOLE_BYTES = 64 * limits.MIB
 _SAMPLE_BYTES = 16 * 1024
 _COARSEST_CLOCK_SECONDS = 2
 _CRC_DIGITS = 8
+_SETS = (set, frozenset)
 _turned_off: list[None] = []
 
 
@@ -110,7 +111,10 @@ class Cache:
 
     def put(self, key: object, entry: Entry) -> None:
         path = self._path(key)
-        head = json.dumps([list(map(len, entry.blobs)), entry.data], default=as_json).encode() + b"\n"
+        head = (
+            json.dumps([list(map(len, entry.blobs)), entry.data], default=as_json, check_circular=False).encode()
+            + b"\n"
+        )
         with contextlib.suppress(OSError), replacing(path) as draft, draft.open("wb") as file:
             file.writelines([_crc([path.name.encode(), head, *entry.blobs]), head, *entry.blobs])
 
@@ -129,7 +133,9 @@ class Cache:
 
 
 def as_json(value: object) -> object:
-    return sorted(value) if isinstance(value, set | frozenset) else vars(value)
+    if isinstance(value, _SETS):
+        return sorted(value)
+    return value.__dict__
 
 
 def _crc(pieces: list[bytes]) -> bytes:

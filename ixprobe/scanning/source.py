@@ -95,9 +95,18 @@ class Source:
         if real not in self._listings:
             if self._local(real) == real:
                 self.looks.add_listing(real)
-            with os.scandir(self._local(real)) as entries:
-                self._listings[real] = sorted((entry.name, entry.is_file(follow_symlinks=False)) for entry in entries)
+            with os.scandir(self._local(real)) as listed:
+                entries = list(listed)
+            self._listings[real] = sorted([(entry.name, entry.is_file(follow_symlinks=False)) for entry in entries])
+            self._note_folders(real, [entry.name for entry in entries if entry.is_dir(follow_symlinks=False)])
         return self._listings[real]
+
+    def _note_folders(self, real: str, names: list[str]) -> None:
+        """A listing tells that these are folders and no links, so nobody need ask about each."""
+        self._real_folders[real] = real.rstrip("/")
+        for name in names:
+            path = f"{real.rstrip('/')}/{name}"
+            self._links[path], self._modes[path] = None, stat.S_IFDIR
 
     def absolute(self, path: str) -> str:
         """As a program on the scanned host would take it."""
@@ -162,21 +171,21 @@ class Source:
         except OSError:
             return []
 
-    def _local_file(self, path: str) -> Path:
+    def _local_file(self, path: str) -> str:
         """Where a regular file can be read on this machine. Anything else, such as a FIFO, would block."""
         real = self.resolve(path)
-        local = Path(self._local(real))
-        status = local.stat()
+        local = self._local(real)
+        status = os.stat(local)
         if not stat.S_ISREG(status.st_mode):
             raise OSError(errno.EINVAL, "not a regular file")
         if real in self._packed and status.st_size == 0:
             wheel, member = self._packed[real]
-            with zipfile.ZipFile(wheel) as archive, replacing(local) as draft:
+            with zipfile.ZipFile(wheel) as archive, replacing(Path(local)) as draft:
                 _unpack(archive, member, draft)
         return local
 
     def open(self, path: str) -> BinaryIO:
-        return self._local_file(path).open("rb")
+        return open(self._local_file(path), "rb")
 
     def identity(self, path: str) -> str | None:
         """For the cache. A large member of a wheel goes by the wheel, and so need not be unpacked."""
@@ -206,9 +215,9 @@ class Source:
             except OSError as error:
                 on_error(folder, error)
                 continue
-            files = []
+            files, base = [], folder.rstrip("/")
             for name, is_plain_file in listing:
-                path = f"{folder.rstrip('/')}/{name}"
+                path = f"{base}/{name}"
                 if (is_plain_file and path not in self._wheels) or not self.is_dir(path):
                     files.append(name)
                     continue

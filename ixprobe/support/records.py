@@ -1,5 +1,6 @@
 """Between dataclasses and the plain data of YAML and JSON."""
 
+import dataclasses
 import functools
 import math
 from collections.abc import Mapping
@@ -17,11 +18,18 @@ T = TypeVar("T")
 _ALWAYS_PLAIN = frozenset([type(None), bool, int])
 
 
+@functools.cache
+def _public_names(kind: type) -> set[str]:
+    """Raises TypeError for what is no dataclass."""
+    return {each.name for each in dataclasses.fields(kind) if each.name[0] != "_"}
+
+
 def public_fields(record: Any) -> dict[str, Any]:
     """Those that start with `_` are working state."""
-    if not hasattr(type(record), "__dataclass_fields__"):
-        raise TypeError(f"a {type(record).__name__} is no record")
-    return {name: item for name, item in vars(record).items() if name[0] != "_"}
+    state: dict[str, Any] = vars(record)
+    if state.keys() == _public_names(record.__class__):
+        return state.copy()
+    return {name: item for name, item in state.items() if name[0] != "_"}
 
 
 def plain(value: Any) -> Any:

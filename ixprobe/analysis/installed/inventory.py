@@ -21,6 +21,7 @@ from ixprobe.report.reader import ReportReader
 from ixprobe.support import paths
 
 _NOTHING = model.Packages(distributions=[], markers={}, torch=None, shadows=[], stack=[], requested=[])
+_ONLY_FOR_AN_EXTRA = re.compile(r"""; *extra *== *['"][\w.-]+['"]$""")
 _MADE: "weakref.WeakKeyDictionary[ReportReader, Inventory]" = weakref.WeakKeyDictionary()
 
 
@@ -98,6 +99,8 @@ class Inventory:
 
     def _holding(self, installed: Installed, extra: str) -> Iterator[Need]:
         for line in installed.requires:
+            if not extra and _ONLY_FOR_AN_EXTRA.search(line):
+                continue  # most lines are such, and parsing one is slow
             with contextlib.suppress(ValueError, KeyError):  # pip, too, goes on without what it cannot read
                 wanted = Requirement(line)
                 if wanted.marker is None or wanted.marker.evaluate({**self.section.markers, "extra": extra}):

@@ -41,6 +41,7 @@ class Site:
         self._suffixes = suffixes  # of the interpreter's compiled modules; without an interpreter, any will do
         self._files: dict[str, list[str]] = {}
         self._modules: dict[str, list[str]] = {}
+        self._entry_points: dict[str, list[dist_info.EntryPoint]] = {}
         self._compiled: dict[str, list[str]] = {}
 
     def with_first(self, folder: str, why: str) -> "Site":
@@ -94,7 +95,10 @@ class Site:
         return next(named, [name.replace("-", "_")])
 
     def entry_points_of(self, metadata: Metadata) -> list[dist_info.EntryPoint]:
-        return list(dist_info.entry_points(self.text(f"{metadata.path}/entry_points.txt")))
+        if metadata.path not in self._entry_points:
+            text = self.text(f"{metadata.path}/entry_points.txt")
+            self._entry_points[metadata.path] = list(dist_info.entry_points(text)) if text else []
+        return self._entry_points[metadata.path]
 
     def plugins(self, groups: list[str]) -> list[Plugin]:
         """The entry points in these groups."""
