@@ -25,6 +25,8 @@ from ixprobe.support.scratch import Scratch
 
 INDEX_FILE = "report.yaml"
 _MODULE_INIT = "PyInit_"
+_IMPORT = b"\timport\t"
+_LINES_A_SEARCH = 3  # looking at this many costs as much as finding one
 _MAPPED_FROM_BYTES = limits.MIB
 _TABLES_KEPT = 4  # a trace searches the same few again and again
 
@@ -59,6 +61,8 @@ class ReportReader:
         self._sections = dict(sections or {})
         self._verified = set(index.files if is_fresh else ())
         self._module_files: dict[str, dict[str, str]] = {}
+        self._imports: dict[str, list[Symbol]] = {}
+        self._import_records: dict[bytes, Symbol] = {}
         self._searched: dict[str, tuple[bytes, bytes]] = {}
 
     def read(self, name: str) -> bytes:
@@ -184,8 +188,19 @@ class ReportReader:
         return self.rows(Symbol, library.table, containing)
 
     def imports(self, library: Library) -> list[Symbol]:
+        """Most libraries import the same few names, so each line is parsed once and its record shared."""
+        if library.table not in self._imports:
+            lines = self._import_lines(library)
+            new = [line for line in lines if line not in self._import_records]
+            self._import_records.update(zip(new, self.parse(Symbol, library.table, new), strict=True))
+            self._imports[library.table] = [self._import_records[line] for line in lines]
+        return self._imports[library.table]
+
+    def _import_lines(self, library: Library) -> list[bytes]:
         table = self.read(library.table)
-        return list(self.parse(Symbol, library.table, tables.lines_with(table, table, b"\timport\t")))
+        if library.exports > library.imports * _LINES_A_SEARCH:
+            return list(tables.lines_with(table, table, _IMPORT))
+        return [line for line in table.split(b"\n") if _IMPORT in line]
 
     def kernels(self, library: Library, containing: str = "") -> Iterator[Kernel]:
         table = self.kernel_table(library)

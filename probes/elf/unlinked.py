@@ -5,9 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ixprobe import ProbeContext
-from ixprobe.formats.records import Symbol
 from ixprobe.profiles import families
-from ixprobe.report import tables
 from ixprobe.report.model import Library
 from ixprobe.report.reader import ReportReader
 from ixprobe.scanning.groundwork import Groundwork
@@ -16,7 +14,6 @@ from ixprobe.support import paths
 # C libraries put their name before their functions': numa_available, ibv_open_device, PMIx_Init.
 _PREFIX = re.compile(r"_ZN\d+([A-Za-z]{3,})|([A-Za-z][a-z]{2,}|[A-Z]{3,})[_A-Z]")
 _MOST_PER_PREFIX = 3
-_WITHOUT_A_VERSION = b"\t\timport\t"
 
 
 def _prefixes(names: Iterable[str]) -> set[str]:
@@ -28,9 +25,7 @@ def _unversioned_imports(report: ReportReader, libraries: Iterable[Library]) -> 
     """Only extensions are linked with names left open, and a name that was found has its library's version."""
     for library in libraries:
         if not library.dump and not families.is_large_runtime(library.name) and _is_extension(library):
-            table = report.read(library.table)
-            imports = report.parse(Symbol, library.table, tables.lines_with(table, table, _WITHOUT_A_VERSION))
-            yield from (each.mangled for each in imports if each.binding != "weak")
+            yield from (each.mangled for each in report.imports(library) if not each.tag and each.binding != "weak")
 
 
 def _is_extension(library: Library) -> bool:

@@ -2,7 +2,7 @@
 
 import mmap
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from ixprobe.formats.cxx.spelling import tidy
@@ -27,6 +27,8 @@ class Object:
         self.soname = library.soname or library.name
         self._index: dict[str, tuple[str, ...]] = {}  # the version tags of what was sought, or of every export
         self._is_indexed = False
+        self._asked: set[Symbol] = set()
+        self._offered: set[Symbol] = set()  # of those
         self.sufficient: set[Object] | None = None  # libraries that are known to serve all that it imports
 
     @cached_property
@@ -64,12 +66,19 @@ class Object:
             self._index[mangled] = tuple(row.tag for row in rows if row.is_export)
         return self._index.get(mangled, ())
 
-    def may_offer(self, names: Collection[str]) -> list[str]:
-        """Those of many mangled names that are worth asking `offers` about."""
-        self._prepare_for(len(names))
+    def _worth_asking(self, symbols: set[Symbol]) -> Iterable[Symbol]:
+        self._prepare_for(len(symbols))
         if self.library.dump or not self._is_indexed:
-            return list(names)
-        return list(filter(self._index.__contains__, names))
+            return symbols
+        return [symbol for symbol in symbols if symbol.mangled in self._index]
+
+    def offered_among(self, symbols: set[Symbol]) -> set[Symbol]:
+        """Hundreds of files ask the same runtimes for the same few names, so the answers are kept."""
+        new = symbols - self._asked
+        if new:
+            self._asked |= new
+            self._offered.update(filter(self.offers, self._worth_asking(new)))
+        return symbols & self._offered
 
     def versions_of(self, symbol: Symbol) -> Sequence[str]:
         tags = self._tags(symbol.mangled)

@@ -43,19 +43,13 @@ class Loaded:
         if self.object.library.dump:  # it does not say which libraries it needs, so its imports cannot be judged
             return []
         imports, lacking = self.object.imports, self._lacking_versions()
-        providers: list[Object | None] = [None] * len(imports)
-        pending: dict[str, list[int]] = {}  # by name, the places in `imports`
-        for place, symbol in enumerate(imports):
-            if not lacking or symbol.version not in lacking:
-                pending.setdefault(symbol.mangled, []).append(place)
+        pending = {symbol for symbol in imports if not lacking or symbol.version not in lacking}
+        providers: dict[Symbol, Object] = {}
         for library in (each.object for each in self.scope if pending):
-            for name in library.may_offer(pending.keys()):
-                for place in pending.pop(name):
-                    if library.offers(imports[place]):
-                        providers[place] = library
-                    else:
-                        pending.setdefault(name, []).append(place)
-        return list(map(Bound, imports, providers))
+            offered = library.offered_among(pending)
+            providers |= dict.fromkeys(offered, library)
+            pending -= offered
+        return list(map(Bound, imports, map(providers.get, imports)))
 
     def _lacking_versions(self) -> set[str]:
         """An import of one of these is served by nothing."""

@@ -1,5 +1,6 @@
 """Will this extension, library or wheel load, and if not, why?"""
 
+import functools
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ from ixprobe.findings.gap import Gap
 from ixprobe.findings.lookup import Absent
 from ixprobe.findings.problem import Fault
 from ixprobe.findings.verdict import decide
+from ixprobe.formats.records import Symbol
 from ixprobe.report import model
 from ixprobe.report.reader import ReportReader
 from ixprobe.support import paths
@@ -64,20 +66,25 @@ def _status_without_provider(attempt: Attempt | None, bound: Bound) -> ImportSta
     return "unknown"
 
 
+@functools.lru_cache(maxsize=50_000)  # most files import the same few names
+def _import(symbol: Symbol, status: ImportStatus, provider: str | None) -> Import:
+    return Import(
+        mangled=symbol.mangled,
+        name=symbol.name,
+        version=symbol.version,
+        weak=symbol.binding == "weak",
+        status=status,
+        library=provider,
+    )
+
+
 def _imports(subject: Object, attempt: Attempt | None) -> Iterator[Import]:
     bindings = [Bound(symbol, provider=None) for symbol in subject.imports]
     if attempt:
         bindings = attempt.root.bindings
     for bound in bindings:
         provider = _provider(attempt, bound)
-        yield Import(
-            mangled=bound.symbol.mangled,
-            name=bound.symbol.name,
-            version=bound.symbol.version,
-            weak=bound.symbol.binding == "weak",
-            status="resolved" if provider else _status_without_provider(attempt, bound),
-            library=provider,
-        )
+        yield _import(bound.symbol, "resolved" if provider else _status_without_provider(attempt, bound), provider)
 
 
 def _need(name: str, need: Loaded | NotFound, needer: Loaded) -> LoadedLibrary:
