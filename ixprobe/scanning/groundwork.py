@@ -73,6 +73,10 @@ class Groundwork:
         return self._scan.is_under_way(importing.find)
 
     @property
+    def skimmed(self) -> dict[str, str]:
+        return self._scan.skimmed
+
+    @property
     def listings(self) -> list[Listed]:
         return self._scan.source.listings
 

@@ -71,6 +71,8 @@ class Scan:
     sections: dict[str, Any] = field(default_factory=dict)
     gaps: set[Gap] = field(default_factory=set)
     files: dict[str, str] = field(default_factory=dict)
+    # By module, the text of those that a scan with a focus does not parse. It is never stored, so they need no table.
+    skimmed: dict[str, str] = field(default_factory=dict)
     _shared: dict[object, Any] = field(default_factory=dict)
     _promised: dict[object, Started[Any]] = field(default_factory=dict)
 
@@ -130,7 +132,9 @@ class Scan:
             ixprobe=VERSION,
             created=_now().strftime("%Y-%m-%dT%H:%M:%SZ"),
         )
-        return ReportReader(self.folder, label, index, self.sections, is_fresh=True)
+        reader = ReportReader(self.folder, label, index, self.sections, is_fresh=True)
+        reader.skimmed = self.skimmed
+        return reader
 
 
 def _now() -> datetime:

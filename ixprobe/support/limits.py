@@ -29,5 +29,5 @@ IMAGE_DOCUMENT_BYTES = 16 * MIB  # a manifest, a config, or a member's extended 
 PATH_DEPTH = 256
 CACHE_BYTES = 2048 * MIB
 BRIEF_BYTES = 200_000
-ANSWER_KEPT_FROM_SECONDS = 5  # that it took
+ANSWER_KEPT_FROM_SECONDS = 2  # that it took
 ANSWER_KEPT_SECONDS = 3600  # an import may depend on what cannot be watched, such as a file that compiled code reads

@@ -142,6 +142,7 @@ def _copies(ground: Groundwork, package: str, loose: dict[str, str]) -> list[Cop
 def run(context: ProbeContext) -> Python | None:
     ground = Groundwork(context)
     stack = ground.stack
+    sources.skim(context)
     early = sources.while_importing(context)
     files = _module_files(context)
     loose = _loose_modules(context, files)
@@ -154,7 +155,8 @@ def run(context: ProbeContext) -> Python | None:
     read |= sources.read_all(context, {name: file for name, file in files.items() if name not in read}, early)
     read |= {module.name: rows.of_listed(module) for module in pasted}
     loose |= {module.name: module.file for module in pasted if "." not in module.name}
-    modules = Modules([each.module for each in read.values()], [row for each in read.values() for row in each.seen])
+    seen = [row for each in read.values() for row in each.seen]
+    modules = Modules([each.module for each in read.values()], seen, skimmed=ground.skimmed)
     packages = []
     for package in sorted({*stack.api_packages, *loose}):
         own = {name: each for name, each in read.items() if paths.is_within(name, package)}

@@ -23,7 +23,6 @@ from ixprobe.scanning.probe import ProbeContext
 from ixprobe.scanning.stack.importing import LiveModule
 from ixprobe.support import limits, paths
 from ixprobe.support.errors import InputError, describe
-from ixprobe.support.text import has_word
 
 from .compiled import CompiledModule
 from .live import Additions
@@ -115,16 +114,8 @@ def source_of(context: ProbeContext, file: str) -> str:
         return importlib.util.decode_source(opened.read())
 
 
-def unless_mentioning(context: ProbeContext, name: str, file: str, words: Collection[str]) -> ModuleRows | None:
-    """The rows of a module that holds none of an error's words. It is parsed only if a question leads to it."""
-    try:
-        source = source_of(context, file)
-    except UNREADABLE:
-        return None
-    if any(has_word(source, word) for word in words):
-        return None
-    row = ModuleRow(name, file, why_open=NOT_SURVEYED, source=_packed(source, is_stored=False))
-    return ModuleRows(row, names=[PythonName(name, "module", "", file, "")])
+def unparsed(name: str, file: str) -> ModuleRows:
+    return ModuleRows(ModuleRow(name, file, why_open=NOT_SURVEYED), names=[PythonName(name, "module", "", file, "")])
 
 
 def _from_source(

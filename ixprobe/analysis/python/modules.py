@@ -3,7 +3,7 @@
 import base64
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -38,13 +38,15 @@ def _from_json(text: str, module: str) -> Any:
 class Modules:
     is_of_format_1 = False
 
-    def __init__(self, rows: Iterable[ModuleRow], seen_rows: Iterable[SeenRow] = ()) -> None:
+    def __init__(
+        self, rows: Iterable[ModuleRow], seen_rows: Iterable[SeenRow] = (), skimmed: Mapping[str, str] | None = None
+    ) -> None:
         self.rows = {row.module: row for row in rows}
         self._seen: dict[str, list[SeenRow]] = defaultdict(list)
         for row in seen_rows:
             self._seen[row.module].append(row)
         self._parsed: dict[str, Definition] = {}
-        self._texts: dict[str, str] = {}
+        self._texts = dict(skimmed or {})
         self._holders: dict[str, list[str]] = {}
         self._placed: set[str] = set()
         self._star_names: dict[str, set[str]] = {}
@@ -58,6 +60,7 @@ class Modules:
         return Modules(
             rows=(row for name in packages for row in report.rows(ModuleRow, tables.module_table(name))),
             seen_rows=(row for name in packages for row in report.rows(SeenRow, tables.seen_table(name))),
+            skimmed=report.skimmed,
         )
 
     def put_in_place(self, rows: list[ModuleRow]) -> None:
@@ -68,6 +71,8 @@ class Modules:
         self._placed = {row.module for row in rows}
 
     def _text(self, name: str) -> str:
+        if name in self._texts:
+            return self._texts[name]
         try:
             packed = base64.b64decode(self.rows[name].source)
             return isal_zlib.decompressobj().decompress(packed, 2 * limits.PYTHON_FILE_BYTES).decode()
