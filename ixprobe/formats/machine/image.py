@@ -157,10 +157,6 @@ class Image:
     def is_callable(self, address: object) -> bool:
         return address in self.functions or address in self.imports
 
-    def function_ranges(self) -> Iterator[range]:
-        starts = self.function_starts
-        return map(range, starts, [*starts[1:], self.text.address + self.text.size])
-
     def constant_text(self, address: int, longest: int) -> bytes | None:
         """None unless it lies among the constants."""
         for section in self._constants:

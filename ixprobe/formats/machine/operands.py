@@ -10,7 +10,7 @@ import operator
 import re
 import struct
 from array import array
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ixprobe.formats.machine.x86 import X86
@@ -52,15 +52,21 @@ class Operands(NamedTuple):
     sites: Sequence[int]
     distances: Sequence[int]  # from the site to the target
 
-    def _slice(self, function: range) -> slice:
-        return slice(bisect.bisect(self.sites, function.start), bisect.bisect(self.sites, function.stop))
-
-    def targets_in(self, function: range) -> Iterator[int]:
-        part = self._slice(function)
-        return map(operator.add, self.sites[part], self.distances[part])
-
     def pairs_in(self, function: range) -> Iterator[tuple[int, int]]:
-        return zip(self.sites[self._slice(function)], self.targets_in(function), strict=True)
+        """Each site with its target."""
+        part = slice(bisect.bisect(self.sites, function.start), bisect.bisect(self.sites, function.stop))
+        return zip(self.sites[part], map(operator.add, self.sites[part], self.distances[part]), strict=True)
+
+    def by_function(self, starts: Sequence[int], meaning: Mapping[int, int]) -> Iterator[tuple[int, list[int]]]:
+        """For each function that has any, what its targets mean. No line of Python runs for a single site."""
+        looked_up = list(map(meaning.get, map(operator.add, self.sites, self.distances)))
+        sites, meant = array("q", itertools.compress(self.sites, looked_up)), list(filter(None, looked_up))
+        first = 0
+        while first < len(sites):
+            following = bisect.bisect_left(starts, sites[first])
+            end = bisect.bisect(sites, starts[following], first) if following < len(starts) else len(sites)
+            yield starts[following - 1], meant[first:end]
+            first = end
 
 
 class Scanned(NamedTuple):

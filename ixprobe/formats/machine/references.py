@@ -1,8 +1,8 @@
 """Which function calls, or takes the address of, which other."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
-from functools import cached_property
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache, cached_property
 
 from ixprobe.formats.machine.image import Image
 from ixprobe.formats.machine.operands import SCANNERS, Operands
@@ -40,15 +40,16 @@ class References:
             *((operands, by_slot) for operands in self._scanned.calls_through_slots),
         ]
 
-    def _called_in(self, function: range) -> set[int]:
-        called: set[int | None] = set()
-        for operands, meaning in self._calling:
-            called.update(map(meaning.get, operands.targets_in(function)))
-        return set(filter(None, called))
+    def _by_function(self, kinds: Iterable[tuple[Operands, dict[int, int]]]) -> dict[int, set[int]]:
+        found = defaultdict(set)
+        for operands, meaning in kinds:
+            for function, meant in operands.by_function(self._image.function_starts, meaning):
+                found[function].update(meant)
+        return dict(found)
 
     @cached_property
     def _callees(self) -> dict[int, set[int]]:
-        return {function.start: self._called_in(function) for function in self._image.function_ranges()}
+        return self._by_function(self._calling)
 
     @cached_property
     def _callers(self) -> dict[int, set[int]]:
@@ -90,15 +91,10 @@ class References:
     def _uses(self) -> dict[int, set[int]]:
         image = self._image
         tables = (slot - 8 * words for slot in image.relocated for words in range(_VTABLE_HEADER_WORDS + 1))
-        telling = {*image.functions, *self._texts, *tables}
-        meanings: dict[int, tuple[int, ...]] = {}
-        uses = {}
-        for function in image.function_ranges():
-            loaded = set[int]().union(
-                *(telling.intersection(each.targets_in(function)) for each in self._scanned.loads)
-            )
-            meanings |= {address: self._meaning(address) for address in loaded.difference(meanings)}
-            uses[function.start] = self._callees[function.start].union(*map(meanings.__getitem__, loaded))
+        telling = {address: address for address in (*image.functions, *self._texts, *tables)}
+        meaning, uses = cache(self._meaning), dict(self._callees)
+        for function, loaded in self._by_function((operands, telling) for operands in self._scanned.loads).items():
+            uses[function] = self.callees(function).union(*map(meaning, loaded))
         return uses
 
     @cached_property
