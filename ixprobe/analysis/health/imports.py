@@ -103,8 +103,13 @@ def _failing_uses(graph: Graph, module: Definition, words: set[str]) -> set[uses
     def is_elsewhere(name: str) -> bool:
         return name.partition(".")[0] != own and not name.startswith("torch.ops.")
 
-    scopes = {scope for word in ({""} if "" in words else words) for scope in uses.scopes_of(graph, module, word)}
-    return {use for scope in scopes for use in uses.failing(graph, scope, is_elsewhere) if not use.is_guarded}
+    found = (
+        use
+        for word in ({""} if "" in words else words)
+        for scope in uses.scopes_of(graph, module, word)
+        for use in uses.failing(graph, scope, is_elsewhere, named=word)
+    )
+    return {use for use in found if not use.is_guarded}
 
 
 def across_packages(graph: Graph, needed: Needed) -> Iterator[Fault]:

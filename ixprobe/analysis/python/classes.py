@@ -16,6 +16,7 @@ from ixprobe.analysis.python.values import (
     Native,
     Super,
     Unresolved,
+    Value,
 )
 from ixprobe.formats.python import model
 from ixprobe.formats.python.model import Definition
@@ -186,6 +187,20 @@ class Hierarchy:
         if may_change and found:
             found.append(DATA)
         return found
+
+    def _has_a_generated_default(self, definition: Definition, name: str) -> bool:
+        """A dataclass's field, say, which its constructor overrides."""
+        order = self.order(definition)
+        first = next((each for each in self.scanned_order(definition) if name in each.body.names), None)
+        if first is None or not isinstance(first.body.names[name], model.Annotated):
+            return False
+        return bool(first.decorators) or isinstance(order[-1], str)
+
+    def may_hold_anything(self, owner: Value, name: str) -> bool:
+        """Told without working out any of the attribute's values."""
+        if not isinstance(owner, Class | Instance) or name == "__class__" or self.is_enum(owner.definition):
+            return False
+        return self._resolver.modules.is_set_from_outside(name) or self._has_a_generated_default(owner.definition, name)
 
     def _in_subclasses(self, owner: Class | Instance, name: str) -> Iterator[Maybe]:
         if owner.exact:

@@ -152,9 +152,15 @@ class Resolver:
             source = expression.owner
         else:
             return False
-        if self._is_taken_from_the_unknown(source, frame):
+        if self._is_taken_from_the_unknown(source, frame) or self._is_a_changing_field(source, frame):
             return True
         return any(isinstance(each, Data | Unresolved) for each in values.live(self.evaluate(source, frame)))
+
+    def _is_a_changing_field(self, expression: Expression, frame: Frame) -> bool:
+        if not isinstance(expression, model.Attribute):
+            return False
+        owners = values.live(self.evaluate(expression.owner, frame))
+        return any(self.classes.may_hold_anything(owner, expression.name) for owner in owners)
 
     def _name(self, node: model.Name, frame: Frame) -> list[Maybe]:
         scope, outer = frame.definition.parent, frame.closure

@@ -69,25 +69,37 @@ def edge_at(graph: Graph, leaf: Leaf, scope: Scope, guard: Guard, line: int) -> 
     return Edge(leaf, line, standing.condition, guard.handlers, standing.tested, ruled_out=standing.ruled_out)
 
 
-def _imports(graph: Graph, scope: Scope) -> Iterator[Edge]:
+def _spells(imported: Expression, name: str) -> bool:
+    if isinstance(imported, model.ImportFrom) and imported.name == name:
+        return True
+    return isinstance(imported, model.Import | model.ImportFrom) and name in imported.module.split(".")
+
+
+def _imports(graph: Graph, scope: Scope, named: str) -> Iterator[Edge]:
     body = scope.frame.definition.body
     starred = [model.ImportSite(model.Import(star.module), star.guard, star.line) for star in body.stars]
     for site in (*body.imports, *starred):
+        if named and not _spells(site.value, named):
+            continue
         missing = surely_missing(graph, site.value, scope.frame)
         if missing:
             yield edge_at(graph, graph.missing(missing), scope, site.guard, site.line)
 
 
-def _reads(graph: Graph, scope: Scope) -> Iterator[Edge]:
+def _reads(graph: Graph, scope: Scope, named: str) -> Iterator[Edge]:
     for read in scope.frame.definition.body.reads:
+        if named not in ("", read.value.name):
+            continue
         missing = surely_missing(graph, read.value, scope.frame)
         # With a path, what is missing is its owner, whose import or read is told.
         if missing and not missing.path and missing.error == "AttributeError":
             yield edge_at(graph, graph.missing(missing), scope, read.guard, read.line)
 
 
-def _by_name(graph: Graph, scope: Scope) -> Iterator[Edge]:
+def _by_name(graph: Graph, scope: Scope, named: str) -> Iterator[Edge]:
     """getattr without a default, and import_module, with a name that is spelled out."""
+    if named and not scope.frame.definition.has_word(named):
+        return
     for site in scope.frame.definition.body.calls:
         is_a_lookup = site.label.rpartition(".")[2] in ("getattr", "import_module")
         missing = surely_missing(graph, site.call, scope.frame) if is_a_lookup else None
@@ -95,8 +107,17 @@ def _by_name(graph: Graph, scope: Scope) -> Iterator[Edge]:
             yield edge_at(graph, graph.missing(missing), scope, site.guard, site.line)
 
 
-def _calls(graph: Graph, scope: Scope) -> Iterator[Edge]:
+def _may_call(definition: Definition, name: str) -> bool:
+    """Not so where the name is only a part of a longer one, or stands only in the functions inside."""
+    body = definition.body
+    spelled = {*(site.label for site in body.calls), *(read.value.name for read in body.reads)}
+    return name in spelled or any(_spells(site.value, name) for site in body.imports)
+
+
+def _calls(graph: Graph, scope: Scope, named: str) -> Iterator[Edge]:
     """Those that do not fit, and ops that are not there. A missing function is told as an import or a read."""
+    if named and not _may_call(scope.frame.definition, named):
+        return
     edges = [edge for edge in graph.edges(scope.frame) if not edge.ruled_out]
     fitting = {edge.call for edge in edges if isinstance(edge.target, Frame) and not edge.inferred}
     for edge in edges:
@@ -120,10 +141,10 @@ def as_uses(scope: Scope, edges: Iterable[Edge], is_target: Callable[[str], bool
             )
 
 
-def failing(graph: Graph, scope: Scope, is_target: Callable[[str], bool]) -> Iterator[FailingUse]:
-    """`is_target` takes the dotted name of what is used."""
+def failing(graph: Graph, scope: Scope, is_target: Callable[[str], bool], named: str = "") -> Iterator[FailingUse]:
+    """`is_target` takes the dotted name of what is used. `named` spares working out the uses of any other last name."""
     for find in (_imports, _reads, _by_name, _calls):
-        yield from as_uses(scope, find(graph, scope), is_target)
+        yield from as_uses(scope, find(graph, scope, named), is_target)
 
 
 def _imported_by(graph: Graph, name: str) -> Iterator[str]:

@@ -361,7 +361,9 @@ class Definition:
 
     @cached_property
     def body(self) -> Body:
-        return self.read_body(self)
+        body = self.read_body(self)
+        self.read_body = lambda _: body  # which lets go of the syntax tree
+        return body
 
     @cached_property
     def signature(self) -> str:
