@@ -23,6 +23,7 @@ with open({setting!r}) as setting:
 
 @pytest.fixture
 def install(tmp_path, monkeypatch):
+    (tmp_path / "cache").mkdir()  # now, since a scan lists the folder around it
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setattr(limits, "ANSWER_KEPT_FROM_SECONDS", 0)
     monkeypatch.setattr(cache, "_COARSEST_CLOCK_SECONDS", 0.02)
@@ -36,7 +37,7 @@ def install(tmp_path, monkeypatch):
     made.vllm(core, needed, "-Wl,-rpath,$ORIGIN", *made.torch("2.8.0+cpu"), files=files)
     monkeypatch.chdir(made.work)
     monkeypatch.delenv("PYTEST_CURRENT_TEST")
-    monkeypatch.setenv("PATH", os.defpath)  # its folders are watched, and pip in another test rewrites pyenv's
+    monkeypatch.setenv("PATH", os.defpath)  # its folders are watched, and other tests may change the usual ones
     time.sleep(0.05)
     return made
 
