@@ -260,7 +260,8 @@ class ReportReader:
 
     def _files_of_modules(self, table: str) -> dict[str, str]:
         if table not in self._module_files:
-            rows = self.rows(tables.PythonName, table, "\tmodule\t")
+            data = self.read(table)
+            rows = self.parse(tables.PythonName, table, tables.lines_with(data, data, b"\tmodule\t"))
             self._module_files[table] = {row.name: row.file for row in rows if row.kind == "module"}
         return self._module_files[table]
 

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ixprobe.formats.python import flow, model, skeleton, statements
+from ixprobe.formats.python.lines import Lines
 
 STATEMENTS = [
     "x = 1",
@@ -52,7 +53,7 @@ def written(tree, indent=""):
 
 
 def filled(source):
-    tree, lines = skeleton.parse(source, "m.py"), source.encode().split(b"\n")
+    tree, lines = skeleton.parse(source, "m.py"), Lines(source)
     for function in [each for each in flow.statements(tree) if isinstance(each, flow.FUNCTIONS)]:
         function.body = skeleton.with_its_body(function, lines).body
     return tree

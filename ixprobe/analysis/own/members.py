@@ -77,7 +77,7 @@ class Members:
         if owner.module.lines is None or not owner.span[0]:
             return name in owner.body.names or bool(owner.bases) or owner.module.lines is None
         if owner not in self._words:
-            text = b"\n".join(owner.module.lines[owner.span[0] - 1 : owner.span[1]]).decode()
+            text = owner.module.lines.between(*owner.span)
             self._words[owner] = {*owner.body.names, *_SET_IN_A_METHOD.findall(text)}
             if any(sign in text for sign in _MAKES_MEMBERS):
                 self._words[owner].add(model.ANY_NAME)

@@ -128,8 +128,9 @@ class _Checker:
     @staticmethod
     def _is_asked_for_with_hasattr(scope: Scope, name: str) -> bool:
         """Then the patch is meant to add the name."""
-        lines = scope.frame.definition.module.lines or []
-        return any(re.search(rb"(has|get)attr\(.*['\"]" + re.escape(name.encode()) + rb"['\"]", line) for line in lines)
+        module = scope.frame.definition.module
+        source = module.lines.between(*module.span) if module.lines else ""
+        return re.search(rf"(has|get)attr\(.*['\"]{re.escape(name)}['\"]", source) is not None
 
     def _check_mocks(self, scope: Scope) -> None:
         """mock.patch and monkeypatch.setattr refuse a target that is not there."""

@@ -192,9 +192,9 @@ class Modules:
 
     def source(self, module: str, first: int, last: int) -> list[str]:
         found = self.get(module)
-        if found is None or found.lines is None:
+        if found is None or found.lines is None or not 0 < first <= found.lines.count:
             return []
-        return [line.decode() for line in found.lines[first - 1 : last]]
+        return found.lines.between(first, last).split("\n")
 
 
 class _Modules1(Modules):

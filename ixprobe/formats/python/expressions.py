@@ -8,6 +8,7 @@ from typing import Any
 from ixprobe.formats.python import annotations, model, wording
 from ixprobe.formats.python.changes import ADDING_METHODS, CHANGING_METHODS
 from ixprobe.formats.python.flow import dotted, literal
+from ixprobe.formats.python.lines import Lines
 from ixprobe.formats.python.model import (
     ALWAYS,
     ANY_NAME,
@@ -29,7 +30,7 @@ _PLAIN_BUILTINS = frozenset(
 class ExpressionReader(ABC):
     def __init__(self, definition: Definition) -> None:
         self.definition = definition
-        self.lines = definition.module.lines or []
+        self.lines = definition.module.lines or Lines()
         self.body = Body()
         self.guard = ALWAYS
         self.variables: dict[str, Expression] = {}

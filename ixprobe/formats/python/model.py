@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Literal as OneOf
 from typing import NamedTuple
 
+from ixprobe.formats.python.lines import Lines
 from ixprobe.support.text import has_word
 
 ANY_NAME = "*"  # in a patch or in `__all__`: a name that is computed
@@ -18,18 +19,20 @@ ANY_NAME = "*"  # in a patch or in `__all__`: a name that is computed
 class Expression:
     """Each is its own identity, which is what answers about it are kept by."""
 
+    __slots__ = ()
 
-@dataclass(eq=False)
+
+@dataclass(eq=False, slots=True)
 class Literal(Expression):
     value: object
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Plain(Expression):
     """Data that is no function, and has none worth following."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Anything(Expression):
     pass
 
@@ -37,21 +40,21 @@ class Anything(Expression):
 PLAIN, ANYTHING, NONE = Plain(), Anything(), Literal(None)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Name(Expression):
     """One that its own scope has not bound: an enclosing function's, a global or a builtin."""
 
     name: str
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Unbound(Expression):
     """A variable on the branch that does not set it."""
 
     name: str
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Parameter(Expression):
     name: str
     place: int | None  # None where it is only given by keyword
@@ -59,42 +62,42 @@ class Parameter(Expression):
     default: Expression | None = None
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Import(Expression):
     module: str
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class ImportFrom(Expression):
     module: str
     name: str
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Defined(Expression):
     definition: "Definition"
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Attribute(Expression):
     owner: Expression
     name: str
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Item(Expression):
     container: Expression
     key: Expression
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Element(Expression):
     """What a loop takes from a container."""
 
     container: Expression
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Collection(Expression):
     """A tuple, list, set or dict. One that `is_whole` has just these items, in this order."""
 
@@ -103,7 +106,7 @@ class Collection(Expression):
     is_whole: bool = False
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Call(Expression):
     callee: Expression
     arguments: list[Expression] = field(default_factory=list)
@@ -116,19 +119,19 @@ class Call(Expression):
         return self.keywords.get(keyword)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Super(Expression):
     after: Expression | None
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Wrapped(Expression):
     """A function whose signature may no longer be the one that a caller meets."""
 
     inner: Expression
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Annotated(Expression):
     """Where the value cannot be told, it is what the annotation allows."""
 
@@ -136,35 +139,35 @@ class Annotated(Expression):
     annotation: Expression
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class InstanceOf(Expression):
     kind: Expression
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class SubclassOf(Expression):
     kind: Expression
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Not(Expression):
     operand: Expression
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Logic(Expression):
     is_and: bool
     operands: list[Expression]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Compare(Expression):
     left: Expression
     operator: str  # the name of its class in `ast`
     right: Expression
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Spelled(Expression):
     """Part of a test, with its words in the source, by which a user can assume its value."""
 
@@ -172,7 +175,7 @@ class Spelled(Expression):
     inner: Expression
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Succeeds(Expression):
     """The test of a `try`: whether its body, with these imports, runs to its end."""
 
@@ -180,7 +183,7 @@ class Succeeds(Expression):
     handlers: "Handlers"
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class NativeFunction(Expression):
     name: str
     signatures: tuple[str, ...]
@@ -189,7 +192,7 @@ class NativeFunction(Expression):
     symbol_library: str = ""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class SeenFunction(Expression):
     """One that an import showed, known by where its code starts."""
 
@@ -207,14 +210,14 @@ class Handler(NamedTuple):
 Handlers = tuple[Handler, ...]  # in the order in which they are tried
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Condition:
     test: Expression
     holds: bool
     text: str  # in the source's words; empty for one that selects nothing, such as a check of the arguments
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Guard:
     """What must hold for some code to run, outermost first, and what catches its errors."""
 
@@ -231,13 +234,13 @@ class Guard:
 ALWAYS = Guard()
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Guarded(Expression):
     inner: Expression
     guard: Guard
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Either(Expression):
     options: list[Expression]
 
@@ -343,7 +346,7 @@ class Definition:
     receiver: str | None = None
     # A module's.
     file: str = ""
-    lines: list[bytes] | None = None
+    lines: Lines | None = None
     why_open: str = ""  # why it may have names that were not read
     was_imported: bool = False
 
@@ -380,21 +383,14 @@ class Definition:
     def is_decorated(self, *names: str) -> bool:
         return any(each.name.rpartition(".")[2] in names for each in self.decorators)
 
-    @cached_property
-    def _text(self) -> bytes | None:
-        lines = self.module.lines
-        if lines is None:
-            return None
-        if self.parent is None:
-            return b"\n".join(lines)
-        return b"\n".join(lines[self.span[0] - 1 : self.span[1]])
-
     def may_mention(self, text: str) -> bool:
         """This spares reading the bodies that cannot matter."""
-        return self._text is None or text.encode() in self._text
+        lines = self.module.lines
+        return lines is None or lines.have(text, *self.span)
 
     def has_word(self, word: str) -> bool:
-        return self._text is None or has_word(self._text.decode(), word)
+        lines = self.module.lines
+        return lines is None or has_word(lines.between(*self.span), word)
 
     def walk(self, mentioning: str = "") -> Iterator["Definition"]:
         if self.may_mention(mentioning):

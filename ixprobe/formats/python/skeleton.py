@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from ixprobe.formats.python import flow, syntax
+from ixprobe.formats.python.lines import Lines
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -106,14 +107,14 @@ def parse(source: str, file: str, wanted: Collection[str] = ()) -> ast.Module:
     return (_checked_skeleton(source, file, wanted) if is_plain else None) or syntax.parse(source, file)
 
 
-def with_its_body(function: Function, lines: list[bytes]) -> Function:
+def with_its_body(function: Function, lines: Lines) -> Function:
     """Raises as `syntax.parse` does."""
     if not _is_left_out(function):
         return function
     before = "\n" * (function.lineno - 1)
     if function.col_offset:
         before = f"if 1:{before}"
-    text = b"\n".join(lines[function.lineno - 1 : function.end_lineno]).decode()
+    text = lines.between(function.lineno, function.end_lineno or 0)
     parsed = syntax.parse(before + text, function.name).body[0]
     whole = parsed.body[0] if isinstance(parsed, ast.If) else parsed
     assert isinstance(whole, Function)

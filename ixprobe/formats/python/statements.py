@@ -9,6 +9,7 @@ from typing import Any
 from ixprobe.formats.python import annotations, changes, flow, model, skeleton, syntax, wording
 from ixprobe.formats.python.expressions import ExpressionReader
 from ixprobe.formats.python.flow import dotted, literal
+from ixprobe.formats.python.lines import Lines
 from ixprobe.formats.python.model import ANY_NAME, ANYTHING, PLAIN, Body, Condition, Definition, Expression, Guard
 
 Variables = dict[str, Expression]
@@ -374,7 +375,7 @@ def _unparsed_body(definition: Definition) -> Body:
 def _function_body(node: _Function, definition: Definition) -> Body:
     if not isinstance(node, ast.Lambda):
         try:
-            node = skeleton.with_its_body(node, definition.module.lines or [])
+            node = skeleton.with_its_body(node, definition.module.lines or Lines())
         except SyntaxError:  # scanned by a newer Python than this one
             return _unparsed_body(definition)
     reader = _BodyReader(definition)
@@ -395,10 +396,12 @@ def _function_body(node: _Function, definition: Definition) -> Body:
 
 
 def module_of(tree: ast.Module, source: str, *, name: str, file: str) -> Definition:
+    lines = Lines(source)
     return Definition(
         kind="module",
         short_name=name,
         file=file,
-        lines=source.encode().split(b"\n"),
+        lines=lines,
+        span=(1, lines.count),
         read_body=functools.partial(_plain_body, tree),
     )

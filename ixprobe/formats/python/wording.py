@@ -5,19 +5,20 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from ixprobe.formats.python.lines import Lines
 
-def text_of(lines: list[bytes], node: Any) -> str:
+
+def text_of(lines: Lines, node: Any) -> str:
     """On one line. Slicing is many times faster than ast.unparse."""
+    piece = lines.piece(node.lineno, node.col_offset, node.end_lineno, node.end_col_offset)
     if node.lineno == node.end_lineno:
-        line: bytes = lines[node.lineno - 1]
-        return line[node.col_offset : node.end_col_offset].decode(errors="replace")
-    part = lines[node.lineno - 1 : node.end_lineno]
-    part[0], part[-1] = part[0][node.col_offset :], part[-1][: node.end_col_offset]
+        return piece.decode(errors="replace")
+    part = piece.split(b"\n")
     joined = b" ".join(re.sub(rb"(^|\s)# .*|\\\s*$", b"", line).strip() for line in part).decode(errors="replace")
     return re.sub(r"(?<=[(\[]) |,? (?=[)\]])", "", joined)
 
 
-def affirmed(lines: list[bytes], test: ast.expr) -> str:
+def affirmed(lines: Lines, test: ast.expr) -> str:
     """So that it can stand beside an `and`."""
     if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.Or):
         return f"({text_of(lines, test)})"
@@ -27,7 +28,7 @@ def affirmed(lines: list[bytes], test: ast.expr) -> str:
 _OPPOSITES = {ast.Is: "is not", ast.IsNot: "is", ast.Eq: "!=", ast.NotEq: "==", ast.In: "not in", ast.NotIn: "in"}
 
 
-def denied(lines: list[bytes], test: ast.expr) -> str:
+def denied(lines: Lines, test: ast.expr) -> str:
     if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
         return affirmed(lines, test.operand)
     if isinstance(test, ast.Compare) and len(test.ops) == 1 and type(test.ops[0]) in _OPPOSITES:
@@ -44,7 +45,7 @@ def with_defaults(given: ast.arguments) -> list[tuple[ast.arg, ast.expr | None]]
     return list(zip(positional, lacking + list(given.defaults), strict=True))
 
 
-def _parameter(lines: list[bytes], parameter: ast.arg, default: ast.expr | None = None) -> str:
+def _parameter(lines: Lines, parameter: ast.arg, default: ast.expr | None = None) -> str:
     text = parameter.arg
     if parameter.annotation:
         text += f": {text_of(lines, parameter.annotation)}"
@@ -53,7 +54,7 @@ def _parameter(lines: list[bytes], parameter: ast.arg, default: ast.expr | None 
     return (" = " if parameter.annotation else "=").join([text, text_of(lines, default)])
 
 
-def _parameters(lines: list[bytes], given: ast.arguments) -> Iterator[str]:
+def _parameters(lines: Lines, given: ast.arguments) -> Iterator[str]:
     for number, (parameter, default) in enumerate(with_defaults(given), 1):
         yield _parameter(lines, parameter, default)
         if number == len(given.posonlyargs):
@@ -68,7 +69,7 @@ def _parameters(lines: list[bytes], given: ast.arguments) -> Iterator[str]:
         yield "**" + _parameter(lines, given.kwarg)
 
 
-def signature(lines: list[bytes], given: ast.arguments, returns: ast.expr | None) -> str:
+def signature(lines: Lines, given: ast.arguments, returns: ast.expr | None) -> str:
     text = f"({', '.join(_parameters(lines, given))})"
     if returns is None:
         return text

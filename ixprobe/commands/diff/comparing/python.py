@@ -1,6 +1,7 @@
 """Changes in Python APIs."""
 
 import gc
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -28,10 +29,15 @@ def _last(name: str) -> str:
     return name.rpartition(".")[2]
 
 
+def _sharing_texts(row: PythonName) -> PythonName:
+    """Most stand in many rows, and on both sides."""
+    return PythonName._make(map(sys.intern, row))
+
+
 class _Api:
     def __init__(self, report: ReportReader, packages: set[str]) -> None:
         self.report = report
-        rows = [row for package in sorted(packages) for row in report.names_of(package)]
+        rows = [_sharing_texts(row) for package in sorted(packages) for row in report.names_of(package)]
         self.modules = {row.name for row in rows if row.kind == "module"}
         rows.sort(key=lambda row: row.kind != "module")  # a function hides the module of its name
         self.imported = {package.name for package in report.packages if package.imported}
