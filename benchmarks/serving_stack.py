@@ -5,9 +5,10 @@ import sys
 from pathlib import Path
 
 from binaries import libraries_of
-from timing import IXPROBE, STACKS, compare, compare_cold_and_warm, once
+from timing import IXPROBE, STACKS, compare, compare_cold_and_warm, in_turns, once, row
 
 MISSING_OP = "AttributeError: '_OpNamespace' '_C' object has no attribute 'rms_norm'"
+IMPORT_A_LAYER = "import os, vllm.model_executor.layers.fused_moe.runner.moe_runner; os._exit(0)"
 PARSE_ALL = "import ast, pathlib\nfor file in pathlib.Path('vllm').rglob('*.py'): ast.parse(file.read_bytes())"
 
 
@@ -19,6 +20,8 @@ def installed():
     job = f"`check` of site-packages, {len(found)} binaries / `ldd -r` for each"
     compare_cold_and_warm(job, f"check {shlex.quote(str(site))} {python}", loop, cold=1.5, warm=0.5, megabytes=400)
     compare_cold_and_warm("`doctor` / that loop", f"doctor {python}", loop, cold=4, warm=1, megabytes=600)
+    importing = shlex.join([str(STACKS / "vllm/bin/python"), "-c", IMPORT_A_LAYER])
+    row("importing vllm's MoE layer, without ixprobe / that loop", *in_turns(importing, loop))
     job = "`explain` of one missing op / that loop"
     compare_cold_and_warm(job, f"explain {shlex.quote(MISSING_OP)} {python}", loop, cold=1, warm=0.4)
 
