@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 
 from ixprobe.formats.elf.layout import Layout
 from ixprobe.profiles import families
@@ -40,11 +41,16 @@ def _with_their_needs(report: ReportReader, first: list[Library]) -> list[Librar
     return [readable[place] for place in sorted(found)]
 
 
+def _as_the_end_of_a_name(word: str) -> re.Pattern[bytes]:
+    """The linker merges the tails of strings, so anything may stand before it."""
+    return re.compile(re.escape(word.encode()) + rb"(?!(?<=\w)\w)")
+
+
 def _holds_any(context: ProbeContext, library: Library, words: frozenset[str]) -> bool:
     with context.open(library.path) as file:
         elf = Layout(file)
         texts = [elf.read(each.offset, each.size, "its texts") for each in elf.sections if each.name == ".rodata"]
-    return not texts or any(word.encode() in text for word in words for text in texts)
+    return not texts or any(_as_the_end_of_a_name(word).search(text) for word in words for text in texts)
 
 
 def run(context: ProbeContext) -> Native | None:

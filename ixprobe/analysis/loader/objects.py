@@ -12,7 +12,7 @@ from ixprobe.report.reader import ReportReader
 from ixprobe.support import paths
 
 _EXPORTS_PER_LOOKUP = 10  # indexing this many costs as much as one bisection
-_EXPORT = re.compile(r"\n([^\t\n]+)\t([^\t\n]*)\texport\t")
+_EXPORT = re.compile(r"\n([^\t]+)\t([^\t]*)\texport\t")
 _PYTHON_API = re.compile(r"_?Py[A-Z_]")
 
 

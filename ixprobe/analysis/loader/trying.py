@@ -25,9 +25,13 @@ class Ways:
     def _python(self) -> Process:
         return Process(self._files, self._interpreter)
 
-    def _in_stack(self, glob: str) -> list[Object]:
+    @cached_property
+    def _stack(self) -> dict[str, Object]:
         installed = (each for each in self._files.objects if each.report is self._files.world)
-        return [each for each in installed if each.library.role == "stack" and fnmatch.fnmatchcase(each.path, glob)]
+        return {each.path: each for each in installed if each.library.role == "stack"}
+
+    def _in_stack(self, glob: str) -> list[Object]:
+        return [self._stack[path] for path in fnmatch.filter(self._stack, glob)]
 
     @cached_property
     def _after_torch(self) -> Process | None:
