@@ -5,6 +5,7 @@ import heapq
 import itertools
 import math
 import re
+import string
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -39,9 +40,10 @@ class Export(NamedTuple):
 
 def needles(name: str) -> list[str]:
     """Pieces of a name, one of which a like name will hold."""
+    name = name.removeprefix("~")  # a mangled destructor has none
     half = len(name) // 2
     longest = sorted(words(name), key=len, reverse=True)[:2]
-    pieces = [name, name[:half], name[half:], *longest]
+    pieces = [name, name.rstrip(string.digits), name[:half], name[half:], *longest]
     return list(dict.fromkeys(piece.lower() for piece in pieces if len(piece) >= 3 and piece.isascii()))
 
 

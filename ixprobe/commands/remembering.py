@@ -47,6 +47,11 @@ def _recalled(kind: type[Answer], entry: cache.Entry, options: Options) -> Answe
     return None
 
 
+def _is_all_watched(looks: Looks, report: ReportReader) -> bool:
+    """Where the loader sought a refused library's needs is known only if the scan followed those too."""
+    return looks.are_repeatable and looks.refused <= {library.path for library in report.libraries}
+
+
 def about_this_host(
     kind: type[Answer],
     question: object,
@@ -58,6 +63,8 @@ def about_this_host(
     host, started = source.Source("host"), time.time()
     options, kept = opening.options_for(host, python, wish), cache.of_user()
     key = _key(question, options)
+    if kept is None:  # whoever doubts an answer asks without the cache, and must not get it again afterwards
+        cache.forget(key)
     entry = kept.get(key) if kept else None
     recalled = _recalled(kind, entry, options) if entry else None
     if recalled:
@@ -67,7 +74,7 @@ def about_this_host(
     answer = work_out(report)
     # What is quickly found out anew is not worth the least risk of a stale answer.
     was_slow = time.time() - started > limits.ANSWER_KEPT_FROM_SECONDS
-    if kept and host.looks.are_repeatable and (was_slow or entry):
+    if kept and _is_all_watched(host.looks, report) and (was_slow or entry):
         data = {"at": started, "looks": host.looks.states, "asked": _asked(report), "answer": answer}
         kept.put(key, cache.Entry(data, blobs=[]))
         kept.trim()

@@ -118,6 +118,9 @@ class Cache:
         with contextlib.suppress(OSError), replacing(path) as draft, draft.open("wb") as file:
             file.writelines([_crc([path.name.encode(), head, *entry.blobs]), head, *entry.blobs])
 
+    def remove(self, key: object) -> None:
+        self._path(key).unlink()
+
     def trim(self) -> None:
         """To its limit, from what was used longest ago. The drafts of killed runs go the same way."""
         with contextlib.suppress(OSError):
@@ -145,12 +148,22 @@ def _crc(pieces: list[bytes]) -> bytes:
     return b"%08x" % crc
 
 
-def of_user() -> Cache | None:
+def _users_folder() -> Path:
     import platformdirs
 
+    return platformdirs.user_cache_path("ixprobe")
+
+
+def forget(key: object) -> None:
+    """Even while the cache is turned off."""
+    with contextlib.suppress(OSError):
+        Cache(_users_folder()).remove(key)
+
+
+def of_user() -> Cache | None:
     if _turned_off:
         return None
-    folder = platformdirs.user_cache_path("ixprobe")
+    folder = _users_folder()
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         is_own = folder.stat().st_uid == os.getuid()  # under sudo, it may be another user's

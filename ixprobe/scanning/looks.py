@@ -31,6 +31,7 @@ def status_of(path: str) -> os.stat_result | None:
 class Looks:
     states: dict[str, str] = field(default_factory=dict)  # a listed folder ends in a slash
     are_repeatable: bool = True  # the same files would give the same result
+    refused: set[str] = field(default_factory=set)  # libraries that are there, and that an import could not load
 
     def add(self, path: str, status: os.stat_result | None, *, read_at: float | None = None) -> None:
         """`read_at` is for a path that was read before its status was taken."""
@@ -46,6 +47,7 @@ class Looks:
 
     def take(self, other: "Looks") -> None:
         agree = all(self.states.setdefault(path, state) == state for path, state in other.states.items())
+        self.refused |= other.refused
         self.are_repeatable = self.are_repeatable and other.are_repeatable and agree
 
     def still_hold(self) -> bool:

@@ -1,6 +1,6 @@
 """The binaries that a package opens itself, so that its others can do without a run path.
 
-Only the text of the Python files around its binaries is looked at: nothing is parsed or run.
+Only the text of Python files is looked at, and mostly of those around its binaries: nothing is parsed or run.
 """
 
 import os
@@ -10,7 +10,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
 from ixprobe import ProbeContext, profiles
-from ixprobe.report.model import Opening
+from ixprobe.formats.elf.search_path import expand_origin
+from ixprobe.report.model import Library, Opening
 from ixprobe.support import limits, paths
 
 from .collecting import Collector
@@ -78,18 +79,31 @@ def _counts_on_global_loading(context: ProbeContext, binary: str) -> bool:
         return _GLOBALLY.encode() in file.read()
 
 
+def _needs_a_library_off_its_path(collector: Collector, package: str, library: Library) -> bool:
+    """One of its own package. Some code there must then open that first, and it may stand anywhere."""
+    searched = {os.path.normpath(expand_origin(each, library.path)) for each in library.runpath or library.rpath}
+    own = [path for path in collector.inventory.libraries_in(package) if os.path.basename(path) in library.needed]
+    found = {os.path.basename(path) for path in own if os.path.dirname(path) in searched}
+    return any(os.path.basename(path) not in found for path in own)
+
+
 def find(context: ProbeContext, collector: Collector, binaries: Iterable[str]) -> list[Opening]:
     """What they open is added to the inventory."""
     found: list[Opening | None] = []
     folders: dict[str, set[str]] = defaultdict(set)
+    read_whole: set[str] = set()
     for binary in binaries:
         around = _package_folders(context, binary)
         # The profile tells what torch opens.
         if around and os.path.basename(around[0]) != profiles.tensor_library().package:
             folders[around[0]].update(around)
+            if _needs_a_library_off_its_path(collector, around[0], collector.libraries[binary]):
+                read_whole.add(around[0])
             if _counts_on_global_loading(context, binary):
                 found.append(Opening(binary, around[0], libraries=[], for_everyone=True))
-    for package, around_binaries in folders.items():
-        files = (file for folder in around_binaries for file in context.glob(folder, "*.py"))
+    for package in read_whole:
+        folders[package].update(folder for folder, _ in context.files.walk(package, lambda *_: None))
+    for package, with_openers in folders.items():
+        files = (file for folder in with_openers for file in context.glob(folder, "*.py"))
         found += [_in_python(context, collector, package, file) for file in filter(context.files.is_file, files)]
     return sorted(filter(None, found), key=lambda opening: opening.by)

@@ -2,7 +2,6 @@
 
 import functools
 import os
-import re
 
 from ixprobe.formats.elf.layout import Layout
 from ixprobe.profiles import families
@@ -11,6 +10,8 @@ from ixprobe.report.model import CompiledLibrary, Library, Native
 from ixprobe.report.reader import ReportReader, checksum
 from ixprobe.scanning.groundwork import Groundwork
 from ixprobe.scanning.probe import Failure, Probe, ProbeContext
+from ixprobe.scanning.scan import Focus
+from ixprobe.support import paths
 from ixprobe.support.graphs import closure
 
 from .rows import Read, read_library
@@ -41,16 +42,18 @@ def _with_their_needs(report: ReportReader, first: list[Library]) -> list[Librar
     return [readable[place] for place in sorted(found)]
 
 
-def _as_the_end_of_a_name(word: str) -> re.Pattern[bytes]:
-    """The linker merges the tails of strings, so anything may stand before it."""
-    return re.compile(re.escape(word.encode()) + rb"(?!(?<=\w)\w)")
-
-
 def _holds_any(context: ProbeContext, library: Library, words: frozenset[str]) -> bool:
     with context.open(library.path) as file:
         elf = Layout(file)
         texts = [elf.read(each.offset, each.size, "its texts") for each in elf.sections if each.name == ".rodata"]
-    return not texts or any(_as_the_end_of_a_name(word).search(text) for word in words for text in texts)
+    return not texts or any(word.encode() in text for word in words for text in texts)
+
+
+def _bearing_on(focus: Focus, context: ProbeContext, libraries: list[Library]) -> list[Library]:
+    """The module that is said to lack a name, and those that may register it: then it is among their bytes."""
+    modules = (pair for package in Groundwork(context).python_files.values() for pair in package.items())
+    named = {file for name, file in modules if any(paths.is_within(each, name) for each in focus.modules)}
+    return [each for each in libraries if each.path in named or _holds_any(context, each, focus.words)]
 
 
 def run(context: ProbeContext) -> Native | None:
@@ -61,11 +64,11 @@ def run(context: ProbeContext) -> Native | None:
     with_reach = not Groundwork(context).options.is_for_one_question  # which asks only what is there
     if not with_reach:
         libraries = [each for each in libraries if each in offering]
-    focus = Groundwork(context).options.focus
-    if focus:  # a name that a library registers is among its bytes
-        offering = libraries = [each for each in offering if _holds_any(context, each, focus.words)]
     if not offering and not libraries:
         return None
+    focus = Groundwork(context).options.focus
+    if focus:
+        offering = libraries = _bearing_on(focus, context, offering)
     # Only these exports can be where a way from another library goes on.
     imported = {symbol.mangled for library in libraries for symbol in report.imports(library)}
     of_imports = checksum(ascii(sorted(imported)).encode())

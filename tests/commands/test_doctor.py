@@ -140,6 +140,60 @@ def test_what_nothing_imports_is_at_most_a_warning(install):
     assert (code, causes(answer, "warning")) == (0, ["absent", "driver"])
 
 
+def test_a_library_may_be_opened_anywhere_in_its_package(install):
+    core = install.library("vllm/lib/libcore.so", "int core() { return 0; }", "-Wl,-soname,libcore.so")
+    opening = "import ctypes, vllm\nctypes.CDLL(vllm.__path__[0] + '/lib/libcore.so')\n"
+    files = {"vllm/__init__.py": "import torch, vllm.loading.native, vllm._C\n", "vllm/loading/native.py": opening}
+    install.vllm("int core(); int (*use)() = core;", core, *install.torch("2.8.0+cpu"), files=files)
+    assert install.log_of("import vllm") == ""
+    assert causes(install.ask("check", install.site / "vllm")[1]) == []
+    assert "library-missing" not in causes(install.ask("doctor")[1], "warning")
+
+
+@pytest.mark.parametrize("supplying", ["sys.modules['turbo'] = copy", "sys.modules.setdefault('turbo', copy)", "pass"])
+def test_a_package_that_the_stack_puts_in_sys_modules_can_be_imported(install, supplying):
+    files = {
+        "vllm/vendored.py": "def run(): pass\n",
+        "vllm/supply.py": f"import sys, vllm.vendored as copy\n{supplying}\n",
+        "vllm/_custom_ops.py": "import vllm.supply\ntry:\n    from turbo import run\nexcept ImportError:\n    pass\n"
+        "def go():\n    run()\n",
+        "vllm/user.py": "from vllm import _custom_ops\ndef use():\n    _custom_ops.go()\n",
+    }
+    install.vllm("", *install.torch("2.8.0+cpu"), files=files)
+    fails = "NameError" in install.log_of("import vllm.user; vllm.user.use()")
+    assert fails == (supplying == "pass")
+    ixprobe.scan(python=install.python, static=True, output="r")
+    assert ("undefined-name" in [each.cause for each in ixprobe.doctor(report="r").problems]) == fails
+
+
+@pytest.mark.parametrize(
+    "calling",
+    [
+        "from helper import launch as start\ndef go():\n    start(1, 2)",
+        "import helper\nstart = helper.launch\nfrom helper import launch\ndef go():\n    start(1, 2)",
+        "from helper import launch\ndef go():\n    start = launch\n    start(1, 2)",
+    ],
+)
+def test_a_call_into_a_neighbour_is_judged_under_any_name(install, calling):
+    install.vllm("", *install.torch("2.8.0+cpu"), files={"vllm/user.py": calling})
+    install.add("helper", "1", {"helper/__init__.py": "def launch(x):\n    return x\n"})
+    assert "TypeError" in install.log_of("import vllm.user; vllm.user.go()")
+    assert "arguments" in causes(install.ask("doctor")[1], "warning")
+
+
+def test_a_compiled_module_that_lacks_a_name_is_read_though_its_package_does_not_import(install):
+    install.vllm("", *install.torch("2.8.0+cpu"), files={"vllm/__init__.py": "raise RuntimeError('no device')\n"})
+    code, answer = install.ask("explain", "AttributeError: module 'vllm._C' has no attribute 'silu_and_mul'")
+    assert (code, causes(answer)) == (1, ["attribute"])
+
+
+def test_a_like_destructor_is_found_among_names_that_are_still_mangled(install):
+    core = install.library("vllm/libk.so", "namespace infer { struct Gemm { ~Gemm(); }; Gemm::~Gemm() {} }")
+    install.vllm("", core, "-Wl,-rpath,$ORIGIN", *install.torch("2.8.0+cpu"))
+    _, answer = install.ask("explain", "undefined symbol: _ZN5infer5Gemm2D1Ev")
+    assert any("infer::Gemm::~Gemm()" in name for name in answer["problems"][0]["nearest"])
+
+
 def test_a_swallowed_load_failure_shows_as_the_packages_own_refusal(install):
     kernels = install.library("fast/_C.so", USES_TORCH, *install.torch("2.8.0", parameter="long"))
     code = "import ctypes, torch\ntry:\n    ctypes.CDLL(__path__[0] + '/_C.so')\n"

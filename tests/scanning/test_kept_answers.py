@@ -90,8 +90,50 @@ def test_a_driver_that_answers_otherwise_is_noticed(install, monkeypatch):
     assert not ixprobe.doctor(python=install.python)._is_remembered
 
 
-def test_an_error_that_may_pass_is_never_kept(install):
-    write_files(install.site, {"helper/part.py": "raise RuntimeError('the device is busy')\n"})
+def test_a_library_that_an_import_opens_by_path_is_watched(install):
+    wanted = install.folder / "etc/libwanted.so"
+    write_files(install.site, {"helper/part.py": f"import ctypes\nctypes.CDLL({str(wanted)!r})\n"})
+    time.sleep(0.05)
+    first, second = (ixprobe.doctor(python=install.python) for _ in range(2))
+    assert first.exit_code == 1 and second._is_remembered
+    library(wanted, "int f() { return 0; }")
+    assert ixprobe.doctor(python=install.python).exit_code == 0
+
+
+def test_the_need_of_a_library_outside_the_scan_is_noticed(install):
+    place = install.folder / "etc/libfar.so"
+    far = library(place, "int f() { return 0; }", "-Wl,-soname,libfar.so")
+    install.module("helper._x", "int f(); int (*use)() = f;", far, f"-Wl,-rpath,{place.parent}")
+    write_files(install.site, {"helper/part.py": "from . import _x\n"})
+    away = place.rename(install.folder / "away")
+    time.sleep(0.05)
+    assert ixprobe.doctor(python=install.python).exit_code == 1
+    away.rename(place)
+    assert ixprobe.doctor(python=install.python).exit_code == 0
+
+
+@pytest.mark.parametrize("starter", ["early.pth", "sitecustomize.py"])
+def test_what_the_interpreter_imports_as_it_starts_is_watched(install, starter):
+    write_files(install.site, {starter: "import helper\n"})
+    time.sleep(0.05)
+    assert [ixprobe.doctor(python=install.python)._is_remembered for _ in range(2)] == [False, True]
+    rewrite(install.site / "helper/part.py", "x=1")
+    assert not ixprobe.doctor(python=install.python)._is_remembered
+
+
+def test_asking_without_the_cache_removes_the_kept_answer(install):
+    assert [ixprobe.doctor(python=install.python)._is_remembered for _ in range(2)] == [False, True]
+    with ixprobe.settings(cache=False):
+        ixprobe.doctor(python=install.python)
+    assert not ixprobe.doctor(python=install.python)._is_remembered
+
+
+BUSY = "raise RuntimeError('the device is busy')"
+
+
+@pytest.mark.parametrize("failing", [BUSY, f"try: {BUSY}\nexcept Exception: raise ImportError('no backend')"])
+def test_an_error_that_may_pass_is_never_kept(install, failing):
+    write_files(install.site, {"helper/part.py": failing})
     time.sleep(0.05)
     assert not any(ixprobe.doctor(python=install.python)._is_remembered for _ in range(2))
 

@@ -15,7 +15,7 @@ from ixprobe.analysis.python.graph import Graph
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.problem import Fault, Site, as_errors, as_warnings
 from ixprobe.formats.logs import Log
-from ixprobe.formats.python.model import Definition
+from ixprobe.formats.python.model import Attribute, Definition, Expression, ImportFrom, unguarded
 from ixprobe.report import model
 from ixprobe.report.reader import ReportReader
 
@@ -97,6 +97,17 @@ def _crossing(graph: Graph) -> dict[Definition, set[str]]:
     return found
 
 
+def _is_alias(value: Expression, name: str) -> bool:
+    value = unguarded(value)
+    return isinstance(value, ImportFrom | Attribute) and value.name == name
+
+
+def _spellings(module: Definition, name: str) -> set[str]:
+    """With those of `import name as other` and `other = package.name`."""
+    bound = module.body.bindings.items()
+    return {name, *(other for other, bindings in bound if any(_is_alias(each.value, name) for each in bindings))}
+
+
 def _failing_uses(graph: Graph, module: Definition, words: set[str]) -> set[uses.FailingUse]:
     own = module.name.partition(".")[0]
 
@@ -106,7 +117,8 @@ def _failing_uses(graph: Graph, module: Definition, words: set[str]) -> set[uses
     found = (
         use
         for word in ({""} if "" in words else words)
-        for scope in uses.scopes_of(graph, module, word)
+        for spelling in _spellings(module, word)
+        for scope in uses.scopes_of(graph, module, spelling)
         for use in uses.failing(graph, scope, is_elsewhere, named=word)
     )
     return {use for use in found if not use.is_guarded}

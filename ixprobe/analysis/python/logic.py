@@ -255,6 +255,6 @@ class Logic:
             if isinstance(found[0], Missing) and values.absorbs(node.handlers, found[0].error):
                 return [Maybe(Constant(False, f"{found[0].name} cannot be imported"))]
             package = found[0].name.partition(".")[0] if isinstance(found[0], values.External) else ""
-            if package and self._resolver.setting.is_installed(package) is False:
+            if package and self._resolver.can_import(package) is False:
                 return [Maybe(Constant(False, f"{package} is not installed"))]
         return [DATA]

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
@@ -22,6 +23,7 @@ from ixprobe.support.graphs import closure
 from ixprobe.support.text import has_word
 
 _NOT_UNPACKED: tuple[type[Exception], ...] = (ValueError, *compression.DAMAGED)
+_SUPPLYING = re.compile(r"""sys\.modules(?:\[\s*['"](\w+)['"]\s*\]\s*=[^=]|\.setdefault\(\s*['"](\w+)['"])""")
 
 
 def _damaged(module: str) -> InputError:
@@ -129,6 +131,15 @@ class Modules:
     def is_mentioned(self, *words: str) -> bool:
         """Whether any module's source has one of these texts."""
         return any(map(self._holding, words))
+
+    @cached_property
+    def _supplied(self) -> set[str]:
+        texts = (self._texts[name] for name in self._holding("sys.modules"))
+        return {assigned or defaulted for text in texts for assigned, defaulted in _SUPPLYING.findall(text)}
+
+    def supply(self, package: str) -> bool:
+        """Whether any of them sets this name in `sys.modules`."""
+        return package in self._supplied
 
     def _index(self, column: str) -> dict[str, list[str]]:
         if column not in self._indices:

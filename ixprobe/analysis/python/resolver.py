@@ -251,6 +251,13 @@ class Resolver:
             return [DATA]
         return [Maybe(Unresolved(f".{name}", values.RUN_TIME, "minor"))]
 
+    def can_import(self, package: str) -> bool | None:
+        """A stack may ship a copy of a package that is not installed, and put that in `sys.modules` under its name."""
+        is_installed = self.setting.is_installed(package)
+        if is_installed is False and self.modules.supply(package):
+            return None
+        return is_installed
+
     def op_behind(self, name: str) -> Lookup[object] | None:
         """For a name under torch.ops."""
         op = ops.from_python_name(name)

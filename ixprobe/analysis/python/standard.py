@@ -99,7 +99,7 @@ class Standard:
         if len(names) != 1:
             return [DATA]
         name, package = names[0], names[0].partition(".")[0]
-        answer = self._resolver.setting.is_installed(package)
+        answer = self._resolver.can_import(package)
         if package in self._resolver.modules.rows:
             answer = name in self._resolver.modules.rows
         elif answer and name != package:

@@ -107,17 +107,8 @@ def _by_name(graph: Graph, scope: Scope, named: str) -> Iterator[Edge]:
             yield edge_at(graph, graph.missing(missing), scope, site.guard, site.line)
 
 
-def _may_call(definition: Definition, name: str) -> bool:
-    """Not so where the name is only a part of a longer one, or stands only in the functions inside."""
-    body = definition.body
-    spelled = {*(site.label for site in body.calls), *(read.value.name for read in body.reads)}
-    return name in spelled or any(_spells(site.value, name) for site in body.imports)
-
-
-def _calls(graph: Graph, scope: Scope, named: str) -> Iterator[Edge]:
+def _calls(graph: Graph, scope: Scope) -> Iterator[Edge]:
     """Those that do not fit, and ops that are not there. A missing function is told as an import or a read."""
-    if named and not _may_call(scope.frame.definition, named):
-        return
     edges = [edge for edge in graph.edges(scope.frame) if not edge.ruled_out]
     fitting = {edge.call for edge in edges if isinstance(edge.target, Frame) and not edge.inferred}
     for edge in edges:
@@ -142,9 +133,10 @@ def as_uses(scope: Scope, edges: Iterable[Edge], is_target: Callable[[str], bool
 
 
 def failing(graph: Graph, scope: Scope, is_target: Callable[[str], bool], named: str = "") -> Iterator[FailingUse]:
-    """`is_target` takes the dotted name of what is used. `named` spares working out the uses of any other last name."""
-    for find in (_imports, _reads, _by_name, _calls):
+    """`is_target` takes the dotted name of what is used. `named` spares the imports and reads of other names."""
+    for find in (_imports, _reads, _by_name):
         yield from as_uses(scope, find(graph, scope, named), is_target)
+    yield from as_uses(scope, _calls(graph, scope), is_target)  # a function may be called by any name
 
 
 def _imported_by(graph: Graph, name: str) -> Iterator[str]:

@@ -19,7 +19,16 @@ _VERSION = re.compile(r"\d{1,3}(\.\d{1,3}){1,2}(\.dev\d*)?")
 _COMMENT_LINE = re.compile(rb"\n(?<!\\\n)[ \t]*#(?!.*(?:\"\"\"|'''|[\\{}])).*")
 _LARGEST_NUMBER = 999
 # The place of the argument that is a name, and no value.
-_NAMING_CALLS = {"getenv": 0, "get": 0, "find_spec": 0, "import_module": 0, "hasattr": 1, "getattr": 1, "setattr": 1}
+_NAMING_CALLS = {
+    "getenv": 0,
+    "get": 0,
+    "setdefault": 0,
+    "find_spec": 0,
+    "import_module": 0,
+    "hasattr": 1,
+    "getattr": 1,
+    "setattr": 1,
+}
 
 
 class _Span(NamedTuple):

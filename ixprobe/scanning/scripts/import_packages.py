@@ -8,6 +8,7 @@ import ctypes
 import faulthandler
 import functools
 import gc
+import glob
 import importlib
 import importlib.machinery
 import importlib.util
@@ -23,7 +24,7 @@ from typing import Any
 
 POINTER = struct.calcsize("P")
 RECORD_DATA = 7 * POINTER  # pybind11's function_record: name, doc, signature, a vector, impl, and then data
-STATE: Any = types.SimpleNamespace(log=None, op_libraries={}, loaded=set(), files=set(), folders=set())
+STATE: Any = types.SimpleNamespace(log=None, op_libraries={}, loaded=set(), files=set(), folders=set(), refused=set())
 
 
 class Place(ctypes.Structure):
@@ -150,7 +151,11 @@ def watch_loading(owner: Any, method: str, file_of: Any) -> None:
 
     def watched(self: Any, *arguments: Any, **keywords: Any) -> Any:
         before = op_names()
-        result = original(self, *arguments, **keywords)
+        try:
+            result = original(self, *arguments, **keywords)
+        except (ImportError, OSError):
+            note_look(STATE.refused, file_of(self))
+            raise
         for op in op_names() - before if before else ():
             STATE.op_libraries.setdefault(op, os.path.realpath(file_of(self)))
         return result
@@ -169,6 +174,18 @@ def audited(event: str, arguments: Any) -> None:
         note_look(STATE.files, arguments[0])
     elif event in ("os.listdir", "os.scandir"):
         note_look(STATE.folders, arguments[0])
+    elif event == "subprocess.Popen":
+        note_look(STATE.files, arguments[0])
+
+
+def note_start_up() -> None:
+    """`site` has run .pth files and imported what they ask for, before anything could be watched."""
+    for module in list(sys.modules.values()):
+        if isinstance(module, types.ModuleType):
+            note_look(STATE.files, vars(module).get("__file__"))
+    for folder in sys.path_importer_cache:
+        note_look(STATE.folders, folder)
+        STATE.files.update(glob.glob(os.path.join(glob.escape(folder), "*.pth")))
 
 
 def watch_looks(name: str) -> None:
@@ -199,6 +216,7 @@ def report_looks(own_folder: str) -> None:
         return path.startswith("/") and not path.startswith(own_folder) and not own_folder.startswith(f"{path}/")
 
     emit("looked", sorted(filter(lasts, STATE.files | libraries)), sorted(filter(lasts, folders)))
+    emit("refused", sorted(filter(lasts, STATE.refused)))
 
 
 def report_ops() -> None:
@@ -249,6 +267,20 @@ def text_of(error: BaseException) -> str:
     return f"{text} (from {text_of(cause)})"
 
 
+def is_settled_by_files(error: Any) -> bool:
+    """Any other error may come of a busy device or of the network, and be gone the next time."""
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        is_of_the_loader = type(error) is OSError and re.match(r"\S+\.so\b", str(error))
+        if not (
+            is_of_the_loader or isinstance(error, (ImportError, AttributeError, NameError, SyntaxError, TypeError))
+        ):
+            return False
+        error = error.__cause__ or error.__context__
+    return True
+
+
 def failure_of(error: BaseException, earlier: Any) -> Any:
     """A module that failed halfway fails in some other way when it is imported again, so its first failure stands."""
     for frame, _ in traceback.walk_tb(error.__traceback__):
@@ -273,6 +305,7 @@ def main() -> None:
     watch_loading(importlib.machinery.ExtensionFileLoader, "create_module", lambda loader: loader.path)
     watch_loading(ctypes.CDLL, "__init__", lambda library: library._name or "")
     own_folder = os.getcwd()
+    note_start_up()
     sys.addaudithook(audited)
     for name in ("stat", "lstat", "access"):
         watch_looks(name)
@@ -295,7 +328,7 @@ def main() -> None:
                     load(step, "torch" in request["steps"])
             except BaseException as error:
                 failed[step] = failure_of(error, failed)
-                emit("failed", step, *failed[step])
+                emit("failed", step, *failed[step], is_settled_by_files(error))
         report_looks(own_folder)
         emit("end")
     os._exit(0)  # threads and exit handlers of what was imported could hang

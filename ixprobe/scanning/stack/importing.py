@@ -27,8 +27,6 @@ _MOST_MODULES_TO_IMPORT_ALL = 200
 _NEVER_IMPORTED = re.compile(r"(^|\.)(__main__|setup|conftest|tests?|test_\w+|examples?|benchmarks?|scripts?)(\.|$)")
 _MOST_RESTARTS = 20
 _MOST_FRAMES = 30
-# Any other error may come of a busy device or of the network, and be gone the next time.
-_SETTLED_BY_FILES = re.compile(r"(Import|ModuleNotFound|Attribute|Name|Syntax|Type)Error: |OSError: \S+\.so\b")
 # The steps that import nothing: they report what the others loaded.
 REPORT_MODULES, REPORT_OPS = "<modules>", "<ops>"
 
@@ -146,9 +144,12 @@ def _run_child(scan: Scan, steps: list[str], imports: Imports) -> str | None:
             elif event == "failed":
                 imports.failures[data[0]] = _reason(f"importing it raised {data[1]}")
                 imports.frames[data[0]] = [Site(*frame) for frame in data[2][-_MOST_FRAMES:]]
-                imports.looks.are_repeatable &= bool(_SETTLED_BY_FILES.match(data[1]))
+                imports.looks.are_repeatable &= data[3]
             elif event == "looked":
                 _note_looks(imports.looks, files=data[0], folders=data[1], read_at=started)
+            elif event == "refused":
+                _note_looks(imports.looks, files=data[0], folders=[], read_at=started)
+                imports.looks.refused.update(map(os.path.realpath, filter(os.path.exists, data[0])))
             elif event == "absent":
                 imports.absent[data[0]] = data[1]
             elif event == "module":
