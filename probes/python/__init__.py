@@ -17,6 +17,7 @@ from ixprobe.support import paths
 from . import compiled, listed, neighbours, rows, sources
 from .rows import ModuleRows
 
+# Narrower than for a message: VLLM_MAX_TOKENS is a switch.
 _SECRET_NAME = re.compile(r"(^|_)(KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS?)(_|$)")
 
 

@@ -163,7 +163,8 @@ def test_a_package_that_the_stack_puts_in_sys_modules_can_be_imported(install, s
     fails = "NameError" in install.log_of("import vllm.user; vllm.user.use()")
     assert fails == (supplying == "pass")
     ixprobe.scan(python=install.python, static=True, output="r")
-    assert ("undefined-name" in [each.cause for each in ixprobe.doctor(report="r").problems]) == fails
+    fixes = [each.fix for each in ixprobe.doctor(report="r").problems if each.cause == "undefined-name"]
+    assert fixes == (["make `import turbo` work, or turn off the feature that needs it"] if fails else [])
 
 
 @pytest.mark.parametrize(

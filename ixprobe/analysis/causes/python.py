@@ -10,9 +10,10 @@ from ixprobe.analysis.python import names
 from ixprobe.analysis.python.chains import Call, file_of
 from ixprobe.analysis.python.ends import Leaf
 from ixprobe.analysis.python.graph import Graph
+from ixprobe.analysis.python.values import SET_ONLY_ELSEWHERE
 from ixprobe.findings.lookup import Absent
 from ixprobe.findings.problem import Fault, Site
-from ixprobe.formats.python.model import Import, ImportFrom
+from ixprobe.formats.python.model import Import, ImportFrom, unguarded
 from ixprobe.report import model
 from ixprobe.support import paths
 from ixprobe.support.likeness import closest, is_same_kind
@@ -77,6 +78,10 @@ class UndefinedName(NameFault):
     def fix(self) -> str:
         module, _, name = self.dotted.rpartition(".")
         return f"import or define {name} in {module}"
+
+
+def remedy_for_import(module: str) -> str:
+    return f"make `import {module}` work, or turn off the feature that needs it"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -209,6 +214,17 @@ class Diagnosis:
         self._graph = graph
         self._report = graph.report
 
+    def _of_unset_global(self, name: str, leaf: Leaf) -> Fault:
+        """Where an import would have set it, that import is what the user can mend."""
+        owner, _, last = name.rpartition(".")
+        module = self._graph.modules.get(owner)
+        bound = [unguarded(each.value) for each in module.body.bindings.get(last, ())] if module else []
+        imported = next((value.module for value in bound if isinstance(value, Import | ImportFrom)), None)
+        if imported is None or not leaf.detail:
+            return UndefinedName(dotted=name, similar=leaf.nearest, notes=tuple(filter(None, [leaf.detail])))
+        why = leaf.detail.removeprefix(SET_ONLY_ELSEWHERE)
+        return SkippedImport(dotted=name, imported=imported, why=why, remedy=remedy_for_import(imported))
+
     def of_leaf(self, leaf: Leaf, calls: Sequence[Call]) -> list[Fault]:
         """For an end that raises."""
         name = ops.from_python_name(leaf.missing or leaf.name)
@@ -221,7 +237,7 @@ class Diagnosis:
         elif is_op:
             faults = self.of_op(name)
         elif leaf.error == "NameError":
-            faults = [UndefinedName(dotted=name, similar=leaf.nearest, notes=tuple(filter(None, [leaf.detail])))]
+            faults = [self._of_unset_global(name, leaf)]
         else:
             faults = self.of_name(name, as_module=leaf.error == "ModuleNotFoundError")
         return self.with_calls(faults, calls, name=leaf.name)

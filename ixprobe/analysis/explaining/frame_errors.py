@@ -7,7 +7,14 @@ from dataclasses import replace
 
 from ixprobe import profiles
 from ixprobe.analysis.causes.flavours import links_to_torch
-from ixprobe.analysis.causes.python import AbsentAttribute, Diagnosis, OnlyStub, SkippedImport, UndefinedName
+from ixprobe.analysis.causes.python import (
+    AbsentAttribute,
+    Diagnosis,
+    OnlyStub,
+    SkippedImport,
+    UndefinedName,
+    remedy_for_import,
+)
 from ixprobe.analysis.causes.unconfirmed import FromLog
 from ixprobe.analysis.explaining.install_errors import SETTLE_IT
 from ixprobe.analysis.installed.inventory import Inventory
@@ -113,7 +120,7 @@ class FrameErrors:
                 for fault in why
             ]
         conditions = " and ".join(each.text for each in site.guard.conditions if each.text)
-        remedy = f"make `import {_dotted(culprit.value)}` work, or turn off the feature that needs it"
+        remedy = remedy_for_import(_dotted(culprit.value))
         if not why and conditions:
             why = standing.ruled_out or f"it is imported only if {conditions}"
             remedy = f"make `{conditions}` hold, or turn off the feature that needs {name}"

@@ -130,7 +130,7 @@ class Namespaces:
             return [*others, Maybe(Unresolved(full, f"{setter.name} sets names in {module.name}", "unscanned"))]
         if name.startswith("__"):
             return [Maybe(Unresolved(full, values.RUN_TIME, "minor"))]
-        why = next((f"it is set only on a branch that is not taken: {each.ruled_out}" for each in others), "")
+        why = next((values.SET_ONLY_ELSEWHERE + each.ruled_out for each in others), "")
         return [*others, Maybe(Missing(full, error, proof=Absent(read_whole=(module.file,)), why=why))]
 
     def free_name(self, module: Definition, name: str) -> list[Maybe]:

@@ -168,6 +168,7 @@ class Maybe(NamedTuple):
 
 
 RUN_TIME = "only a run can tell"
+SET_ONLY_ELSEWHERE = "it is set only on a branch that is not taken: "
 DATA = Maybe(Data())
 ANY_VALUE = Maybe(Unresolved("", RUN_TIME, "minor"))
 
