@@ -181,9 +181,9 @@ def audited(event: str, arguments: Any) -> None:
 def note_start_up() -> None:
     """`site` has run .pth files and imported what they ask for, before anything could be watched."""
     for module in list(sys.modules.values()):
-        if isinstance(module, types.ModuleType):
-            note_look(STATE.files, vars(module).get("__file__"))
-    for folder in sys.path_importer_cache:
+        with contextlib.suppress(AttributeError):  # past a lazy module's own __getattribute__, which would load it
+            note_look(STATE.files, object.__getattribute__(module, "__file__"))
+    for folder in list(map(str, sys.path_importer_cache)):
         note_look(STATE.folders, folder)
         STATE.files.update(glob.glob(os.path.join(glob.escape(folder), "*.pth")))
 
