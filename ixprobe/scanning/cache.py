@@ -111,10 +111,8 @@ class Cache:
 
     def put(self, key: object, entry: Entry) -> None:
         path = self._path(key)
-        head = (
-            json.dumps([list(map(len, entry.blobs)), entry.data], default=as_json, check_circular=False).encode()
-            + b"\n"
-        )
+        sizes = list(map(len, entry.blobs))
+        head = json.dumps([sizes, entry.data], default=as_json, check_circular=False).encode() + b"\n"
         with contextlib.suppress(OSError), replacing(path) as draft, draft.open("wb") as file:
             file.writelines([_crc([path.name.encode(), head, *entry.blobs]), head, *entry.blobs])
 

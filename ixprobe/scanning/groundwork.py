@@ -65,6 +65,11 @@ class Groundwork:
         return self._scan.once(python_files.find)
 
     @property
+    def module_files(self) -> dict[str, str]:
+        """Those of all packages together."""
+        return {name: file for modules in self.python_files.values() for name, file in modules.items()}
+
+    @property
     def imports(self) -> importing.Imports:
         return self._scan.once(importing.find)
 

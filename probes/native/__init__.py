@@ -21,7 +21,7 @@ _LARGE_RUNTIME = "it is a large runtime library, whose machine code is not read"
 
 def _offering(context: ProbeContext, report: ReportReader) -> list[Library]:
     """The modules whose names a report lists, and the libraries that register ops."""
-    files = {file for modules in Groundwork(context).python_files.values() for file in modules.values()}
+    files = set(Groundwork(context).module_files.values())
     modules = [
         library
         for library in report.libraries
@@ -51,7 +51,7 @@ def _holds_any(context: ProbeContext, library: Library, words: frozenset[str]) -
 
 def _bearing_on(focus: Focus, context: ProbeContext, libraries: list[Library]) -> list[Library]:
     """The module that is said to lack a name, and those that may register it: then it is among their bytes."""
-    modules = (pair for package in Groundwork(context).python_files.values() for pair in package.items())
+    modules = Groundwork(context).module_files.items()
     named = {file for name, file in modules if any(paths.is_within(each, name) for each in focus.modules)}
     return [each for each in libraries if each.path in named or _holds_any(context, each, focus.words)]
 

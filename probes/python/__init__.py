@@ -23,7 +23,7 @@ _SECRET_NAME = re.compile(r"(^|_)(KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS?)(_|$)")
 
 def _module_files(context: ProbeContext) -> dict[str, str]:
     ground = Groundwork(context)
-    files = {name: file for modules in ground.python_files.values() for name, file in modules.items()}
+    files = ground.module_files
     # A compiled module's submodules have no file of their own.
     for name, live in ground.imports.modules.items():
         if live.file.endswith(".so"):

@@ -55,8 +55,8 @@ def while_importing(context: ProbeContext) -> dict[str, ModuleRows | Failure]:
     ground, found = Groundwork(context), dict[str, ModuleRows | Failure]()
     if not ground.is_still_importing:
         return found
-    everything = (pair for modules in ground.python_files.values() for pair in modules.items())
-    for name, result in _each(context, {name: file for name, file in everything if file.endswith(".py")}, live={}):
+    with_source = {name: file for name, file in ground.module_files.items() if file.endswith(".py")}
+    for name, result in _each(context, with_source, live={}):
         found[name] = result
         if not ground.is_still_importing:
             break

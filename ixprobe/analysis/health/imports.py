@@ -114,13 +114,11 @@ def _failing_uses(graph: Graph, module: Definition, words: set[str]) -> set[uses
     def is_elsewhere(name: str) -> bool:
         return name.partition(".")[0] != own and not name.startswith("torch.ops.")
 
-    found = (
-        use
-        for word in ({""} if "" in words else words)
-        for spelling in _spellings(module, word)
-        for scope in uses.scopes_of(graph, module, spelling)
-        for use in uses.failing(graph, scope, is_elsewhere, named=word)
-    )
+    found: set[uses.FailingUse] = set()
+    for word in {""} if "" in words else words:
+        scopes = {scope for each in _spellings(module, word) for scope in uses.scopes_of(graph, module, each)}
+        for scope in scopes:
+            found.update(uses.failing(graph, scope, is_elsewhere, named=word))
     return {use for use in found if not use.is_guarded}
 
 

@@ -38,7 +38,7 @@ class Object:
     def _parse(self, lines: Iterable[bytes]) -> list[Symbol]:
         return list(self.report.parse(Symbol, self.library.table, lines))
 
-    @cached_property
+    @property
     def imports(self) -> list[Symbol]:
         return self.report.imports(self.library)
 

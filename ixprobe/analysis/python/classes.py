@@ -64,6 +64,13 @@ def _sets_computed_fields(definition: Definition) -> bool:
     return any(model.ANY_NAME in method.body.fields for method in methods)
 
 
+def _is_only_a_default(declaring: Definition, name: str, order: list[Base]) -> bool:
+    """A decorator, or a base that was not scanned, may generate a constructor that overrides an annotated field."""
+    if not isinstance(declaring.body.names[name], model.Annotated):
+        return False
+    return bool(declaring.decorators) or isinstance(order[-1], str)
+
+
 class Hierarchy:
     def __init__(self, resolver: "Resolver") -> None:
         self._resolver = resolver
@@ -189,12 +196,8 @@ class Hierarchy:
         return found
 
     def _has_a_generated_default(self, definition: Definition, name: str) -> bool:
-        """A dataclass's field, say, which its constructor overrides."""
-        order = self.order(definition)
         first = next((each for each in self.scanned_order(definition) if name in each.body.names), None)
-        if first is None or not isinstance(first.body.names[name], model.Annotated):
-            return False
-        return bool(first.decorators) or isinstance(order[-1], str)
+        return first is not None and _is_only_a_default(first, name, self.order(definition))
 
     def may_hold_anything(self, owner: Value, name: str) -> bool:
         """Told without working out any of the attribute's values."""
@@ -244,8 +247,8 @@ class Hierarchy:
             written = definition.body.names[name]
             declared = [*self._resolver.evaluate(written, self._resolver.frame(definition))]
             declared += self._resolver.namespaces.patched(Class(definition), name)
-            if isinstance(written, model.Annotated) and (definition.decorators or isinstance(order[-1], str)):
-                declared.append(DATA)  # a default, which a generated constructor overrides
+            if _is_only_a_default(definition, name, order):
+                declared.append(DATA)
             # An earlier base that was not scanned, or a decorator, may supply the method instead.
             is_unsure = any(isinstance(each, str) or (name == "__init__" and each.decorators) for each in order[:place])
             return [bound for each in declared for bound in self._bind(each, receiver, is_unsure)]

@@ -208,10 +208,8 @@ def _arithmetic_step(operation: str, texts: list[str], *, sets_flags: bool) -> S
 
 
 def _conditional_compare_step(texts: list[str]) -> Step:
-    compare, is_compared = (
-        _arithmetic_step("sub", ["xzr", *texts[:2]], sets_flags=True),
-        truth_of(_CONDITIONS.get(texts[3])),
-    )
+    compare = _arithmetic_step("sub", ["xzr", *texts[:2]], sets_flags=True)
+    is_compared = truth_of(_CONDITIONS.get(texts[3]))
     negative, zero, carry, overflow = (digit == "1" for digit in f"{int(texts[2][1:], 0):04b}")
     otherwise = values.Flags(zero=zero, negative=negative, below=not carry, less=negative != overflow)
 

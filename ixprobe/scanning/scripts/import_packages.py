@@ -273,9 +273,8 @@ def is_settled_by_files(error: Any) -> bool:
     while error is not None and id(error) not in seen:
         seen.add(id(error))
         is_of_the_loader = type(error) is OSError and re.match(r"\S+\.so\b", str(error))
-        if not (
-            is_of_the_loader or isinstance(error, (ImportError, AttributeError, NameError, SyntaxError, TypeError))
-        ):
+        is_of_the_source = isinstance(error, (ImportError, AttributeError, NameError, SyntaxError, TypeError))
+        if not (is_of_the_loader or is_of_the_source):
             return False
         error = error.__cause__ or error.__context__
     return True
