@@ -63,5 +63,10 @@ def is_plumbing_import(*, mangled: str, name: str) -> bool:
     return is_plumbing(of_symbol(mangled=mangled, name=name))
 
 
+def is_torchs_op(op: str) -> bool:
+    torch, namespace = profiles.tensor_library(), op.partition("::")[0]
+    return namespace in torch.builtin_op_namespaces or namespace in torch.other_op_namespaces
+
+
 def finds_functions_by_name(symbol: str) -> bool:
     return any(re.match(pattern, symbol) for pattern in profiles.machine_code().loaders)

@@ -312,6 +312,7 @@ class TensorLibrary:
     backends: list[str]  # C++ namespaces that hold the same function names, one for each kind of device
     op_registrars: list[str]  # parts of the mangled names that a library imports to register ops
     builtin_op_namespaces: list[str]
+    other_op_namespaces: list[str]  # torch's too, but a build or a later import may add to them
     plain_packages: list[str]  # calls into these lead to no vendor's kernel
     tensor_class: str
     tensor_methods: list[str]

@@ -9,6 +9,8 @@ import yaml
 from support import miniature
 from support.tools import cli, run, stack, write_files
 
+from ixprobe.profiles import families
+
 pytestmark = pytest.mark.stacks
 
 LAYER = """
@@ -88,3 +90,10 @@ def test_torch_compile_gives_the_same_result(python, environment):
         "print(torch.compile(Gated(), backend='aot_eager', fullgraph=True)(x).equal(Gated()(x)))"
     )
     assert cli("record", "--", python, "-c", code, env=environment).stdout == "True\n"
+
+
+@pytest.mark.parametrize("build", ["torch-cpu", "torch-cuda"])
+def test_every_op_of_a_bare_torch_is_known_as_its_own(build):
+    listing = "import torch; print(*{schema.name for schema in torch._C._jit_get_all_schemas()})"
+    ops = run(stack(build) / "bin/python", "-c", listing).split()
+    assert len(ops) > 1000 and [op for op in ops if not families.is_torchs_op(op)] == []

@@ -4,7 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from ixprobe import profiles
+from ixprobe.profiles import families
 from ixprobe.report.runs import OUTSIDE, Process
 
 
@@ -30,7 +30,7 @@ class Calls:
         if name in self._compiled:
             return "native"
         op = self._ops.get(name)
-        if op is None or name.partition("::")[0] in profiles.tensor_library().builtin_op_namespaces:
+        if op is None or families.is_torchs_op(name):
             return None
         return "native" if op.compiled or (name not in self._in_any_layer and self.was_called(name)) else None
 

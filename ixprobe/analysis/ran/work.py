@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Literal
 
-from ixprobe import profiles
 from ixprobe.analysis.ran.calls import Calls
 from ixprobe.findings.gap import Gap
+from ixprobe.profiles import families
 from ixprobe.report.runs import Kernel, Run
 
 Place = Literal["vendor", "triton", "torch", "other"]
@@ -24,14 +24,13 @@ class Work:
 
 
 def _places(run: Run) -> dict[str, Place]:
-    builtin = profiles.tensor_library().builtin_op_namespaces
     places: dict[str, Place] = {}
     for process in run.processes:
         calls = Calls(process)
         places |= dict.fromkeys(process.compiled, "vendor")
         places |= {name.rpartition(".")[2]: "triton" for name in process.triton}
         for op in process.ops:
-            if op.name.partition("::")[0] in builtin:
+            if families.is_torchs_op(op.name):
                 places[op.name] = "torch"
             elif calls.kind_of_end(op.name):
                 places[op.name] = "vendor"

@@ -84,6 +84,11 @@ tensor_library:
   backends: [cuda, hip, xpu, mps]
   op_registrars: [5torch7Library4_def, aoti_torch_library_def, 17RegisterOperators, 10Dispatcher11registerDef]
   builtin_op_namespaces: [aten, prims]
+  other_op_namespaces: [
+    _c10d_functional, _c10d_functional_autograd, _dtensor, _inductor_test, _native, _quantized, _test, c10d,
+    c10d_functional, coor, cuda, debug_mode_ops, debugprims, export, flex_lib, fsdp, inductor, inductor_prims, mempool,
+    mkl, mkldnn, mkldnn_prepacked, onednn, onnx, onnx_symbolic, prim, profiler, quantization, quantized,
+    quantized_decomposed, rngprims, sparse, static_runtime, streams, symm_mem]
   plain_packages: [torch, numpy, triton, typing_extensions, packaging, einops, pydantic, regex]
   tensor_class: torch.Tensor
   tensor_methods: [

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ixprobe import profiles
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.problem import Site
+from ixprobe.profiles import families
 from ixprobe.report import runs
 from ixprobe.support import paths
 from ixprobe.support.secrets import without_secrets
@@ -93,11 +93,8 @@ class _Log:
                 yield module.partition(".")[0], os.path.abspath(place)
 
     def _profiled(self, process: runs.Process) -> runs.Process:
-        builtin = profiles.tensor_library().builtin_op_namespaces
         counts, kernels, seconds, of_seconds = next(_literals(self._path.with_suffix(".totals")), _NO_TOTALS)
-        compiled = {
-            name for name, is_compiled in self.rows["op"] if is_compiled and name.partition("::")[0] not in builtin
-        }
+        compiled = {name for name, is_compiled in self.rows["op"] if is_compiled and not families.is_torchs_op(name)}
         profile = runs.Profile(
             round(seconds, 2), round(of_seconds, 2), is_whole=process.ended and not self.rows["window"]
         )
