@@ -100,6 +100,7 @@ class HostScan:
     packages: Sequence[str] = ()
     focus: "Focus | None" = None
     sdk: str | None = None
+    skims: bool = False
 
 
 def options_for(host: "Source", python: AnyPath | None, wish: HostScan) -> "Options":
@@ -113,6 +114,7 @@ def options_for(host: "Source", python: AnyPath | None, wish: HostScan) -> "Opti
         loading=host.admit(wish.loading),
         focus=wish.focus,
         is_for_one_question=True,
+        skims=wish.skims,
     )
 
 

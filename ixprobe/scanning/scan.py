@@ -56,6 +56,7 @@ class Options:
     focus: Focus | None = None
     checksums: bool = False  # they take reading every byte, and only `fleet` compares them
     is_for_one_question: bool = False  # then what only `find`, `trace` and `diff` would ask is left out
+    skims: bool = False  # in such a scan, a large package's modules are parsed when the question leads to them
 
 
 @dataclass
@@ -71,7 +72,7 @@ class Scan:
     sections: dict[str, Any] = field(default_factory=dict)
     gaps: set[Gap] = field(default_factory=set)
     files: dict[str, str] = field(default_factory=dict)
-    # By module, the text of those that a scan with a focus does not parse. It is never stored, so they need no table.
+    # By module, the text of those that were only skimmed. Such a scan is never stored, so they need no table.
     skimmed: dict[str, str] = field(default_factory=dict)
     _shared: dict[object, Any] = field(default_factory=dict)
     _promised: dict[object, Started[Any]] = field(default_factory=dict)

@@ -14,7 +14,7 @@ from ixprobe.scanning.groundwork import Groundwork
 from ixprobe.scanning.stack import importing
 from ixprobe.support import paths
 
-from . import compiled, listed, neighbours, rows, sources
+from . import compiled, large, listed, neighbours, rows, sources
 from .rows import ModuleRows
 
 # Narrower than for a message: VLLM_MAX_TOKENS is a switch.
@@ -59,16 +59,6 @@ def _write_tables(context: ProbeContext, package: str, own: dict[str, ModuleRows
     context.write_table(tables.api_table(package), (_without_the_usual_file(row, files) for row in names))
     context.write_table(tables.module_table(package), (each.module for each in own.values()))
     context.write_table(tables.seen_table(package), (row for each in own.values() for row in each.seen))
-
-
-def _write_neighbours(context: ProbeContext, read: dict[str, ModuleRows]) -> None:
-    ground = Groundwork(context)
-    imported = {name for each in read.values() for name in each.foreign}
-    if ground.options.focus:
-        imported = {name for name in imported if any(word in name for word in ground.options.focus.words)}
-    found = neighbours.find(context, imported) if ground.stack.python else ()
-    if found:
-        context.write_table(tables.NEIGHBOURS_TABLE, found)
 
 
 def _switches(context: ProbeContext) -> dict[str, str | None]:
@@ -143,7 +133,9 @@ def _copies(ground: Groundwork, package: str, loose: dict[str, str]) -> list[Cop
 def run(context: ProbeContext) -> Python | None:
     ground = Groundwork(context)
     stack = ground.stack
-    sources.skim(context)
+    skimmed = large.skim(context)
+    outside = neighbours.Finder(context)
+    outside.look_up(skimmed.values())  # now, since the imports still keep only one core busy
     early = sources.while_importing(context)
     files = _module_files(context)
     loose = _loose_modules(context, files)
@@ -153,6 +145,7 @@ def run(context: ProbeContext) -> Python | None:
     _note_unread_packages(context)
     _note_import_failures(context)
     read = _read_compiled(context, files | loose)
+    read |= large.with_what_was_seen(context, skimmed)
     read |= sources.read_all(context, {name: file for name, file in files.items() if name not in read}, early)
     read |= {module.name: rows.of_listed(module) for module in pasted}
     loose |= {module.name: module.file for module in pasted if "." not in module.name}
@@ -173,7 +166,8 @@ def run(context: ProbeContext) -> Python | None:
                 imported=package in ground.imports.modules,
             )
         )
-    _write_neighbours(context, read)
+    outside.look_up(read.values())
+    outside.write_table()
     replaced = [replacement for each in read.values() for replacement in each.replaced]
     return Python(
         packages=packages,

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from ixprobe import ProbeContext
 from ixprobe.formats.python import model, skeleton, statements, survey
 from ixprobe.formats.python.model import Definition
-from ixprobe.report.tables import Neighbour
+from ixprobe.report.tables import NEIGHBOURS_TABLE, Neighbour
 from ixprobe.scanning.groundwork import Groundwork
 from ixprobe.scanning.probe import Failure
 from ixprobe.support import paths
@@ -125,20 +125,48 @@ def _of_the_error(context: ProbeContext) -> Iterator[Neighbour]:
             yield from _Package(context, package).defined_in(file, definitions)
 
 
-def find(context: ProbeContext, imported: Iterable[str]) -> set[Neighbour]:
-    """`imported` are `module` or `module:name`. Only functions, and names that are surely absent, get a row."""
-    ground = Groundwork(context)
-    site, focus = ground.stack.site, ground.options.focus
-    distributed = {name for each in site.distributions for name in site.modules_of(each)}
-    by_package = defaultdict(list)
-    for each in {*imported, *(focus.modules if focus else ())}:
-        package = each.partition(":")[0].partition(".")[0]
-        if package in distributed and package not in ground.stack.api_packages:
-            by_package[package].append(each)
+class Finder:
+    """Only functions, and names that are surely absent, get a row."""
 
-    def read(name: str) -> list[Neighbour]:
-        return list(filter(None, map(_Package(context, name).look_up, sorted(by_package[name]))))
+    def __init__(self, context: ProbeContext) -> None:
+        self._context, self._ground = context, Groundwork(context)
+        self._asked: set[str] = set()
+        self._found: set[Neighbour] = set()
 
-    results = (result for _, result in context.each(read, sorted(filter(site.winner, by_package))))
-    found = {row for result in results if not isinstance(result, Failure) for row in result}
-    return found | set(_of_the_error(context))
+    def _imported_by(self, modules: Iterable[rows.ModuleRows]) -> set[str]:
+        """As `module` or `module:name`."""
+        imported, focus = {name for each in modules for name in each.foreign}, self._ground.options.focus
+        if focus is None:
+            return imported
+        return {*focus.modules, *(name for name in imported if any(word in name for word in focus.words))}
+
+    def _by_package(self, imported: set[str]) -> dict[str, list[str]]:
+        stack = self._ground.stack
+        distributed = {name for each in stack.site.distributions for name in stack.site.modules_of(each)}
+        by_package = defaultdict(list)
+        for each in sorted(imported):
+            package = each.partition(":")[0].partition(".")[0]
+            if package in distributed and package not in stack.api_packages:
+                by_package[package].append(each)
+        return by_package
+
+    def look_up(self, modules: Iterable[rows.ModuleRows]) -> None:
+        """What these import, unless that was looked up before."""
+        stack, new = self._ground.stack, self._imported_by(modules) - self._asked
+        if not new or not stack.python:
+            return
+        self._asked |= new
+        by_package = self._by_package(new)
+
+        def read(name: str) -> list[Neighbour]:
+            return list(filter(None, map(_Package(self._context, name).look_up, by_package[name])))
+
+        for _, result in self._context.each(read, list(filter(stack.site.winner, by_package))):
+            if not isinstance(result, Failure):
+                self._found.update(result)
+
+    def write_table(self) -> None:
+        if self._ground.stack.python:
+            self._found.update(_of_the_error(self._context))
+        if self._found:
+            self._context.write_table(NEIGHBOURS_TABLE, self._found)

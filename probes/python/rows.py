@@ -1,21 +1,32 @@
 """One module's rows in the report, from its source and from what importing it showed. Runs in a worker process."""
 
+import ast
 import base64
 import importlib.util
 import json
 import os
-import re
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from isal import isal_zlib
 
 from ixprobe import profiles
-from ixprobe.formats.python import flow, model, redaction, registrations, seen, statements, survey, syntax
-from ixprobe.formats.python.model import Binding, Definition
-from ixprobe.formats.python.seen import OVERLOAD_SEPARATOR, SeenRow
+from ixprobe.analysis.python import api
+from ixprobe.formats.python import (
+    flow,
+    redaction,
+    registrations,
+    seen,
+    skeleton,
+    skimming,
+    statements,
+    survey,
+    syntax,
+)
+from ixprobe.formats.python.model import Definition
+from ixprobe.formats.python.seen import SeenRow
 from ixprobe.report.model import Replacement
 from ixprobe.report.tables import LISTED, NOT_SURVEYED, ModuleRow, PythonName
 from ixprobe.scanning.groundwork import Groundwork
@@ -73,7 +84,7 @@ def _rows(row: ModuleRow, module: Definition, additions: Additions, problem: str
     seen.apply(module, additions.rows)
     made = ModuleRows(
         module=row,
-        names=[PythonName(row.module, "module", "", row.file, ""), *_names(module)],
+        names=[PythonName(row.module, "module", "", row.file, ""), *api.names_in(module)],
         seen=additions.rows,
         replaced=additions.replaced,
         has_stars=bool(module.body.stars),
@@ -114,8 +125,48 @@ def source_of(context: ProbeContext, file: str) -> str:
         return importlib.util.decode_source(opened.read())
 
 
+def _may_register_ops(text: str) -> bool:
+    return any(sign in text for sign in (*_SIGNS_OF_OPS, *profiles.op_helpers()))
+
+
+def _ops_in(tree: ast.Module, module: str) -> str:
+    registered = registrations.registered_in(tree, module, profiles.op_helpers())
+    return json.dumps(vars(registered)) if registered.ops or registered.unread else ""
+
+
+def _with_survey(row: ModuleRow, found: survey.Survey) -> ModuleRow:
+    return row._replace(
+        bases=_words(found.bases),
+        patches=_words(found.patches),
+        assigned=_words(found.assigned),
+        registers=_words(found.registers),
+    )
+
+
+def _foreign(found: survey.Survey, packages: Collection[str]) -> frozenset[str]:
+    return frozenset(each for each in found.imported if each.partition(":")[0].partition(".")[0] not in packages)
+
+
 def unparsed(name: str, file: str) -> ModuleRows:
     return ModuleRows(ModuleRow(name, file, why_open=NOT_SURVEYED), names=[PythonName(name, "module", "", file, "")])
+
+
+def skimmed(name: str, file: str, source: str, packages: Collection[str]) -> ModuleRows:
+    """With its survey and its ops. Its names are left to whoever parses it. Raises NotPlain."""
+    code, bare = skimming.code_of(source), unparsed(name, file)
+    found = skimming.survey_of(source, code)
+    row = _with_survey(bare.module, found)
+    if _may_register_ops(code):
+        row = row._replace(ops=_ops_in(syntax.parse(source, file), name))
+    return replace(bare, module=row, foreign=_foreign(found, packages))
+
+
+def with_what_was_seen(made: ModuleRows, source: str, live: LiveModule, packages: set[str]) -> ModuleRows:
+    """Of one that was skimmed, and then imported."""
+    row, additions = made.module, Additions(rivals=packages)
+    module = statements.module_of(skeleton.parse(source, row.file), source, name=row.module, file=row.file)
+    additions.take(module, live)
+    return replace(made, module=row._replace(was_imported="imported"), seen=additions.rows, replaced=additions.replaced)
 
 
 def _from_source(
@@ -124,24 +175,17 @@ def _from_source(
     source = source_of(context, file)
     tree = syntax.parse(source, file)
     found = survey.survey(tree, source, list(flow.statements(tree)))
-    registered = registrations.Registered()
-    if any(sign in source for sign in (*_SIGNS_OF_OPS, *profiles.op_helpers())):
-        registered = registrations.registered_in(tree, name, profiles.op_helpers())
     kept = redaction.redacted(tree, source, packages=packages, words=profiles.platforms().known)
     row = ModuleRow(
         module=name,
         file=file,
         why_open=found.why_open,
-        bases=_words(found.bases),
-        patches=_words(found.patches),
-        assigned=_words(found.assigned),
-        registers=_words(found.registers),
-        ops=json.dumps(vars(registered)) if registered.ops or registered.unread else "",
+        ops=_ops_in(tree, name) if _may_register_ops(source) else "",
         source=_packed(kept, is_stored=not Groundwork(context).options.is_for_one_question),
     )
     module = statements.module_of(tree, source, name=name, file=file)
     module.body  # noqa: B018 (read here, where its errors are the file's)
-    return row, module, frozenset(each for each in found.imported if re.split("[.:]", each)[0] not in packages)
+    return _with_survey(row, found), module, _foreign(found, packages)
 
 
 def read(context: ProbeContext, name: str, file: str, *, live: LiveModule | None, packages: set[str]) -> ModuleRows:
@@ -161,49 +205,3 @@ def read(context: ProbeContext, name: str, file: str, *, live: LiveModule | None
         additions.take(module, live)
         row = row._replace(was_imported="imported")
     return replace(_rows(row, module, additions, problem), foreign=foreign)
-
-
-def _telling(bindings: list[Binding]) -> Binding:
-    """Of all that a name is bound to: an import before its fallback, and source before what an import showed."""
-    plain = [each._replace(value=model.unguarded(each.value)) for each in bindings]
-    written = [each for each in plain if each.line] or plain
-    return next((each for each in written if isinstance(each.value, model.ImportFrom)), written[-1])
-
-
-def _alias(value: model.Expression) -> str:
-    """The dotted name that an attribute was set to, if that is all it is."""
-    value = model.unguarded(value)
-    if isinstance(value, model.Attribute) and _alias(value.owner):
-        return f"{_alias(value.owner)}.{value.name}"
-    if isinstance(value, model.Defined):
-        return value.definition.short_name
-    if isinstance(value, model.Name | model.ImportFrom):
-        return value.name
-    return value.module if isinstance(value, model.Import) else ""
-
-
-def _defined(row: PythonName, inner: Definition) -> Iterator[PythonName]:
-    if inner.is_function:
-        yield row._replace(kind="function", signature=inner.signature)
-        return
-    yield row._replace(kind="class", signature=f"({', '.join(inner.base_names)})")
-    yield from _names(inner)
-
-
-def _names(definition: Definition) -> Iterator[PythonName]:
-    """Imports count as API only where they are meant as re-exports: in a package, or in __all__."""
-    module, body = definition.module, definition.body
-    imported = {site.line for site in body.imports}
-    for name, bindings in body.bindings.items():
-        value, line, _ = _telling(bindings)
-        row = PythonName(f"{definition.name}.{name}", "attribute", "", module.file, str(line or ""))
-        is_import = line in imported or not line
-        if isinstance(value, model.Defined) and value.definition.short_name in (name, "<lambda>"):
-            yield from _defined(row, value.definition)
-        elif isinstance(value, model.NativeFunction):
-            yield row._replace(kind="native", signature=OVERLOAD_SEPARATOR.join(value.signatures), file=value.library)
-        elif isinstance(value, model.ImportFrom | model.SeenFunction) and is_import:
-            if module.file.endswith("__init__.py") or name in (module.body.exported or ()) or not line:
-                yield row._replace(kind="import", signature=f"{value.module}.{value.name}")
-        elif not (isinstance(value, model.Import) and is_import) and name != "__all__":
-            yield row._replace(signature=_alias(value))

@@ -1,46 +1,22 @@
 """Reading the files of the stack's modules, in workers."""
 
-import contextlib
 import functools
 from collections.abc import Iterator, Mapping
 
 from ixprobe import ProbeContext
 from ixprobe.scanning.groundwork import Groundwork
 from ixprobe.scanning.probe import Failure
-from ixprobe.scanning.scan import Focus
 from ixprobe.scanning.stack.importing import LiveModule
-from ixprobe.support.text import has_word
 
 from . import rows
 from .rows import ModuleRows
-
-_MOST_MODULES_TO_PARSE_ALL = 200  # for one error
-
-
-def _beside_the_error(context: ProbeContext, focus: Focus) -> Iterator[tuple[str, str]]:
-    """The modules of large packages that hold none of its words, each with its text."""
-    large = (each for each in Groundwork(context).python_files.values() if len(each) > _MOST_MODULES_TO_PARSE_ALL)
-    for name, file in (pair for modules in large for pair in modules.items()):
-        if name in focus.modules or file in focus.files or not file.endswith(".py"):
-            continue
-        with contextlib.suppress(*rows.UNREADABLE):  # reading it in full tells of that
-            text = rows.source_of(context, file)
-            if not any(has_word(text, word) for word in focus.words):
-                yield name, text
-
-
-def skim(context: ProbeContext) -> None:
-    """These are parsed only if a question leads to them."""
-    ground = Groundwork(context)
-    if ground.options.focus:
-        ground.skimmed.update(_beside_the_error(context, ground.options.focus))
 
 
 def _each(
     context: ProbeContext, files: Mapping[str, str], live: Mapping[str, LiveModule]
 ) -> Iterator[tuple[str, ModuleRows | Failure]]:
     ground = Groundwork(context)
-    packages = {*ground.stack.plugin_packages, *ground.stack.api_packages}
+    packages = ground.stack.read_packages
 
     def read(name: str) -> ModuleRows:
         work = functools.partial(rows.read, context, name, files[name], live=live.get(name), packages=packages)
@@ -70,7 +46,7 @@ def read_all(
     live = ground.imports.modules
     results = {name: early[name] for name in files if name in early and name not in live}
     results |= _each(context, {name: file for name, file in files.items() if name not in results}, live)
-    found = {name: rows.unparsed(name, files[name]) for name in ground.skimmed}
+    found = {}
     for name, result in results.items():
         if isinstance(result, Failure):
             result = rows.unread(name, files[name], f"could not be read: {result.reason}")

@@ -338,7 +338,7 @@ class Diagnosis:
         owner, _, last = name.rpartition(".")
         others = (each for each in self._graph.modules.names(owner) - {last} if is_same_kind(last, each))
         beside = [f"{owner}.{each}" for each in closest(last, others)]
-        rows = (row for row in self._report.python_names(last) if row.kind != "import" and row.name != name)
+        rows = (row for row in self._graph.names_with(last) if row.kind != "import" and row.name != name)
         in_package = [row.name for row in rows if paths.is_within(row.name, owner.partition(".")[0])]
         elsewhere = closest(last, (each for each in in_package if is_same_kind(last, each.rpartition(".")[2])), 2)
         return list(dict.fromkeys([*self.definitions_named(name), *beside, *elsewhere]))[:_MOST_SIMILAR]
@@ -346,8 +346,8 @@ class Diagnosis:
     def definitions_named(self, name: str) -> list[str]:
         """Where a name may have moved to: the modules of its package that define it, the nearest first."""
         package, last = name.partition(".")[0], name.rpartition(".")[2]
-        rows = (row for row in self._report.python_names(f".{last}\t") if row.kind != "import" and row.name != name)
-        same = (row.name for row in rows if row.name.endswith(f".{last}") and paths.is_within(row.name, package))
+        rows = (row for row in self._graph.names_ending_in(last) if row.kind != "import" and row.name != name)
+        same = (row.name for row in rows if paths.is_within(row.name, package))
         found = {each for each in same if each.rpartition(".")[0] in self._graph.modules.rows}
         if len(found) > _MOST_DEFINITIONS:  # every module has its logger
             return []

@@ -202,8 +202,7 @@ class FrameErrors:
         return [OnlyStub(dotted=function.name, notes=tuple(notes))]
 
     def _classes_named(self, name: str) -> list[Definition]:
-        rows = (row for row in self._graph.report.python_names(f".{name}\tclass\t") if row.name.endswith(f".{name}"))
-        found = (each for row in rows for each in values.live(self._graph.named(row.name)))
+        found = (each for dotted in self._graph.classes_named(name) for each in values.live(self._graph.named(dotted)))
         return list(dict.fromkeys(each.definition for each in found if isinstance(each, values.Class)))
 
     def _members(self, owner: Definition) -> set[str]:

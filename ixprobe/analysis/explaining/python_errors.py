@@ -148,8 +148,8 @@ class PythonErrors:
 
     def _definitions(self, name: str) -> Iterator[tuple[str, str]]:
         """Dotted names with their signatures. A class is called as its `__init__`."""
-        for row in self._report.python_names(name.rpartition(".")[2]):
-            if row.kind == "function" and f".{row.name}".endswith(f".{name}"):
+        for row in self._graph.names_ending_in(name):
+            if row.kind == "function":
                 yield row.name, row.signature
         for neighbour in self._report.neighbours.values():
             if neighbour.kind == "function" and f".{neighbour.name}".endswith(f".{name}"):
@@ -160,10 +160,8 @@ class PythonErrors:
         found = dict(self._definitions(error.name)) if error.name else {}
         if error.keyword:
             found = {name: each for name, each in found.items() if misfit(each, -1, [error.keyword])}
-        if not found and error.name.endswith(".__init__"):  # a dataclass has none in its source
-            owner = error.name.removesuffix(".__init__")
-            rows = self._report.python_names(f".{owner}\tclass\t")
-            found = {row.name: "" for row in rows if error.keyword and row.name.endswith(f".{owner}")}
+        if not found and error.keyword and error.name.endswith(".__init__"):  # a dataclass has none in its source
+            found = dict.fromkeys(self._graph.classes_named(error.name.removesuffix(".__init__")), "")
         if len(found) != 1:
             return []
         ((name, signature),) = found.items()
@@ -192,8 +190,8 @@ class PythonErrors:
         for op in self._report.ops(name):
             if name in (op.name, op.name.rpartition(":")[2]):
                 yield op.name + op.schema
-        for row in self._report.python_names(name):
-            if row.name.endswith(f".{name}") and row.signature.startswith("("):
+        for row in self._graph.names_ending_in(name):
+            if row.signature.startswith("("):
                 yield row.name + row.signature
 
     def _files_serving(self, namespace: str) -> list[str]:

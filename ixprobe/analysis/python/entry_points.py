@@ -1,5 +1,6 @@
 """Where a model's work starts in this version of a framework, and the wrappers that its platform calls."""
 
+import itertools
 from collections.abc import Iterator
 
 from ixprobe import profiles
@@ -23,8 +24,7 @@ def _is_function(graph: Graph, name: str) -> bool:
 def _moved(graph: Graph, name: str) -> Iterator[str]:
     """A method whose class now has its only definition elsewhere in the package."""
     *_, owner, method = name.split(".")
-    rows = (row for row in graph.report.python_names(f".{owner}\tclass\t") if row.name.endswith(f".{owner}"))
-    classes = [row.name for row in rows if row.name.partition(".")[0] == name.partition(".")[0]]
+    classes = [each for each in graph.classes_named(owner) if each.partition(".")[0] == name.partition(".")[0]]
     if len(classes) == 1:
         yield f"{classes[0]}.{method}"
 
@@ -33,7 +33,7 @@ def resolved(graph: Graph) -> dict[str, str | None]:
     """For each entry point's newest name, the name that it has here."""
     found = {}
     for names in profiles.entry_points():
-        candidates = (*names, *(moved for name in names for moved in _moved(graph, name)))
+        candidates = itertools.chain(names, (moved for name in names for moved in _moved(graph, name)))
         found[names[0]] = next((name for name in candidates if _is_function(graph, name)), None)
     return found
 

@@ -19,6 +19,7 @@ from ixprobe.formats.python import model
 from ixprobe.formats.python.model import CallSite, Definition
 from ixprobe.formats.python.signatures import misfit
 from ixprobe.report.reader import ReportReader
+from ixprobe.report.tables import PythonName
 from ixprobe.support.likeness import closest, is_same_kind
 from ixprobe.support.text import joined
 
@@ -57,6 +58,19 @@ class Graph:
         self._torch = profiles.tensor_library()
         self._common_methods = _BUILTIN_METHODS.union(self._torch.tensor_methods)
         self._edges: dict[Frame, list[Edge]] = {}
+
+    def names_with(self, word: str) -> list[PythonName]:
+        """The Python names whose last part holds this word."""
+        found = (*self.report.python_names(word), *self.modules.skimmed_names(word))
+        return sorted(row for row in found if word in row.name.rpartition(".")[2])
+
+    def names_ending_in(self, parts: str) -> list[PythonName]:
+        found = (*self.report.python_names(f"{parts}\t"), *self.modules.skimmed_names(*parts.split(".")[-2:]))
+        return sorted(row for row in found if f".{row.name}".endswith(f".{parts}"))
+
+    def classes_named(self, name: str) -> list[str]:
+        """Their dotted names."""
+        return [row.name for row in self.names_ending_in(name) if row.kind == "class"]
 
     def edges(self, frame: Frame) -> list[Edge]:
         if frame not in self._edges:
@@ -246,7 +260,8 @@ class Graph:
 
     @functools.cached_property
     def _method_names(self) -> set[str]:
-        return {row.name.rpartition(".")[2] for row in self.report.python_names("\tfunction\t")}
+        listed = {row.name.rpartition(".")[2] for row in self.report.python_names("\tfunction\t")}
+        return listed | self.modules.skimmed_functions
 
     def _unknown(self, value: Unresolved, site: CallSite) -> Iterator[Edge]:
         label, callee = site.label or _label(site.call.callee), site.call.callee

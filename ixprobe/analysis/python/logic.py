@@ -7,7 +7,18 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ixprobe.analysis.python import values
-from ixprobe.analysis.python.values import DATA, Constant, Container, Data, Frame, Instance, Maybe, Missing, Value
+from ixprobe.analysis.python.values import (
+    DATA,
+    Constant,
+    Container,
+    Data,
+    Frame,
+    Instance,
+    Maybe,
+    Missing,
+    Unresolved,
+    Value,
+)
 from ixprobe.formats.python import model
 from ixprobe.formats.python.model import Expression, Guard
 from ixprobe.support.text import joined
@@ -97,6 +108,11 @@ def _are_equal(left: Value, right: Value) -> bool | None:
         if isinstance(one, Constant) and one.value is None and is_an_object:
             return False
     return None
+
+
+def _leaves_open(left: list[Maybe], comparison: str) -> bool:
+    """Whatever the right side is. Only `in` can be settled by that alone, where it is empty."""
+    return not comparison.endswith("In") and any(isinstance(each, Data | Unresolved) for each in values.live(left))
 
 
 def _facts(test: Expression, holds: bool) -> Iterator[tuple[object, bool]]:
@@ -237,13 +253,16 @@ class Logic:
         return answer != ("Not" in name)
 
     def comparison(self, node: model.Compare, frame: Frame) -> list[Maybe]:
-        left, right = self._resolver.evaluate(node.left, frame), self._resolver.evaluate(node.right, frame)
+        left = self._resolver.evaluate(node.left, frame)
+        tested = _tested(left) if node.operator == "IsNot" else frozenset[str]()
+        if _leaves_open(left, node.operator):
+            return [Truth(None, tested=tested).as_value()]
+        right = self._resolver.evaluate(node.right, frame)
         answers = set()
         for pair in ((one, other) for one in values.live(left) for other in values.live(right)):
             answers.add(self._compared(node.operator, *pair))
             if None in answers:
                 break
-        tested = _tested(left) if node.operator == "IsNot" else frozenset[str]()
         return [Truth(_unanimous(answers), _reason([*left, *right]), tested).as_value()]
 
     def success(self, node: model.Succeeds, frame: Frame) -> list[Maybe]:

@@ -10,19 +10,23 @@ from typing import Any
 
 from isal import isal_zlib
 
-from ixprobe.formats.python import outline_1, seen, skeleton, statements, survey
+from ixprobe import profiles
+from ixprobe.analysis.python import api
+from ixprobe.formats.python import outline_1, redaction, seen, skeleton, statements, survey
+from ixprobe.formats.python.lines import Lines
 from ixprobe.formats.python.model import ANY_NAME, Definition
 from ixprobe.formats.python.registrations import Registered
 from ixprobe.formats.python.seen import SeenRow
 from ixprobe.report import tables
 from ixprobe.report.reader import ReportReader
-from ixprobe.report.tables import ModuleRow, OutlineRow1, SourceRow1
+from ixprobe.report.tables import ModuleRow, OutlineRow1, PythonName, SourceRow1
 from ixprobe.support import compression, limits, paths
 from ixprobe.support.errors import InputError, describe
 from ixprobe.support.graphs import closure
 from ixprobe.support.text import has_word
 
 _NOT_UNPACKED: tuple[type[Exception], ...] = (ValueError, *compression.DAMAGED)
+_FUNCTION = re.compile(r"def (\w+)")
 _SUPPLYING = re.compile(r"""sys\.modules(?:\[\s*['"](\w+)['"]\s*\]\s*=[^=]|\.setdefault\(\s*['"](\w+)['"])""")
 
 
@@ -48,8 +52,10 @@ class Modules:
         for row in seen_rows:
             self._seen[row.module].append(row)
         self._parsed: dict[str, Definition] = {}
-        self._texts = dict(skimmed or {})
+        self._skimmed = skimmed or {}
+        self._texts = dict(self._skimmed)
         self._holders: dict[str, list[str]] = {}
+        self._shown: dict[str, Lines] = {}
         self._placed: set[str] = set()
         self._star_names: dict[str, set[str]] = {}
         self._indices: dict[str, dict[str, list[str]]] = {}
@@ -132,6 +138,19 @@ class Modules:
         """Whether any module's source has one of these texts."""
         return any(map(self._holding, words))
 
+    def _may_name(self, module: str, word: str) -> bool:
+        is_seen = any(word in row.name for row in self._seen.get(module, ()))
+        return is_seen or word in module or word in self._skimmed[module]
+
+    def skimmed_names(self, *words: str) -> Iterator[PythonName]:
+        """Those that no table lists, of the modules that may have all these words in one."""
+        names = [name for name in sorted(self._skimmed) if all(self._may_name(name, word) for word in words)]
+        return (row for module in filter(None, map(self.get, names)) for row in api.names_in(module))
+
+    @cached_property
+    def skimmed_functions(self) -> set[str]:
+        return {name for text in self._skimmed.values() for name in _FUNCTION.findall(text)}
+
     @cached_property
     def _supplied(self) -> set[str]:
         texts = (self._texts[name] for name in self._holding("sys.modules"))
@@ -201,11 +220,22 @@ class Modules:
             return set()
         return set(found.body.names).union(*(self.star_names(star.module) for star in found.body.stars))
 
+    def _redacted(self, name: str) -> Lines:
+        """Of a skimmed module, no more is shown than a report would keep."""
+        if name not in self._shown:
+            text, packages = self._skimmed[name], {each.partition(".")[0] for each in self.rows}
+            tree = skeleton.parse(text, self.rows[name].file)
+            self._shown[name] = Lines(
+                redaction.redacted(tree, text, packages=packages, words=profiles.platforms().known)
+            )
+        return self._shown[name]
+
     def source(self, module: str, first: int, last: int) -> list[str]:
         found = self.get(module)
         if found is None or found.lines is None or not 0 < first <= found.lines.count:
             return []
-        return found.lines.between(first, last).split("\n")
+        lines = self._redacted(module) if module in self._skimmed else found.lines
+        return lines.between(first, last).split("\n")
 
 
 class _Modules1(Modules):

@@ -45,7 +45,7 @@ def doctor(
             world.on_the_host(target, containers.devices_seen_from(world, devices))
         return question.examine(world, named, rules)
 
-    wish = opening.HostScan(with_python=True, packages=named)
+    wish = opening.HostScan(with_python=True, packages=named, skims=True)
     if report or host:
         return answer(opening.report_or_host(report, python, wish))
     asked = ("doctor", platform, assume, assume_present, rules)

@@ -95,8 +95,17 @@ def _owners_of_dicts(source: str) -> set[str]:
     return {name for line in lines for name in re.findall(r"(\w+)(?:\.\w+)*\.__dict__", line)}
 
 
+def complete(found: Survey, source: str, *, attributes: list[tuple[str, str]], outsiders: set[str]) -> None:
+    """`attributes` are the owners and names that it sets, and `outsiders` the names of its imports and classes."""
+    found.registers.update(_REGISTERING_CALL.findall(source))
+    found.assigned = {name for owner, name in attributes if owner not in ("self", "cls")}
+    found.patches |= {name for owner, name in attributes if owner.partition(".")[0] in outsiders}
+    if outsiders & _owners_of_dicts(source):
+        found.patches.add(ANY_NAME)
+
+
 def survey(tree: ast.Module, source: str, statements: list[ast.stmt]) -> Survey:
-    found = Survey(registers=set(_REGISTERING_CALL.findall(source)))
+    found = Survey(why_open=why_open(tree, source))
     imported: set[str] = set()
     attributes = []
     for statement in statements:
@@ -113,9 +122,5 @@ def survey(tree: ast.Module, source: str, statements: list[ast.stmt]) -> Survey:
             imported.add(statement.name)
             bases = (each.value if isinstance(each, ast.Subscript) else each for each in statement.bases)
             found.bases.update((dotted(each) or "").rpartition(".")[2] for each in bases)
-    found.assigned = {name for owner, name in attributes if owner not in ("self", "cls")}
-    found.patches |= {name for owner, name in attributes if owner.partition(".")[0] in imported}
-    if imported & _owners_of_dicts(source):
-        found.patches.add(ANY_NAME)
-    found.why_open = why_open(tree, source)
+    complete(found, source, attributes=attributes, outsiders=imported)
     return found

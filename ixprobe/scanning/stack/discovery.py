@@ -44,6 +44,10 @@ class Stack:
     def plugin_packages(self) -> set[str]:
         return {plugin.package for plugin in self.plugins}
 
+    @property
+    def read_packages(self) -> set[str]:
+        return {*self.plugin_packages, *self.api_packages}
+
     def child_environment(self) -> dict[str, str]:
         """The user's environment, with the SDK's libraries added last. Children write no .pyc files into the stack."""
         folders = [*filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(":")), *self.library_dirs]
