@@ -1,6 +1,6 @@
 """Is this chain broken? Every command asks here."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from ixprobe import profiles
@@ -83,27 +83,42 @@ def of_report(report: ReportReader) -> list[Chain]:
     return stored.chains if stored else []
 
 
-def broken_names(graph: Graph) -> list[str]:
+def _stored_as_broken(report: ReportReader) -> set[str] | None:
+    stored = report.section(Dispatch)
+    if stored is None or report.assumptions:
+        return None
+    return {chain.name for chain in stored.chains if chain.broken}
+
+
+def _is_wrapper(name: str) -> bool:
+    return name.rpartition(".")[0] in profiles.wrapper_modules()
+
+
+def _breaking(graph: Graph, names: Iterable[str]) -> Iterator[str]:
+    return (name for name in sorted(set(names)) if breaking_ends(chains.from_name(graph, name)))
+
+
+def broken_entry_points(graph: Graph) -> list[str]:
     """As `of_report` would tell, without drawing any tree."""
-    stored = graph.report.section(Dispatch)
-    if stored and not graph.report.assumptions:
-        return [chain.name for chain in stored.chains if chain.broken]
-    starts = set(filter(None, entry_points.resolved(graph).values()))
-    breaking = (
-        name
-        for name in sorted(starts.union(entry_points.wrappers(graph)))
-        if breaking_ends(chains.from_name(graph, name))
-    )
-    return [name for name in breaking if name in starts or entry_points.is_called(graph, name)]
+    stored = _stored_as_broken(graph.report)
+    if stored is not None:
+        return sorted(name for name in stored if not _is_wrapper(name))
+    return list(_breaking(graph, filter(None, entry_points.resolved(graph).values())))
+
+
+def broken_wrappers(graph: Graph) -> list[str]:
+    stored = _stored_as_broken(graph.report)
+    if stored is not None:
+        return sorted(filter(_is_wrapper, stored))
+    return [name for name in _breaking(graph, entry_points.wrappers(graph)) if entry_points.is_called(graph, name)]
 
 
 def faults_of_the_stack(graph: Graph, name: str) -> Iterator[Fault]:
     """An error is one that a model must meet. None need call a wrapper, or take an open branch."""
     traced = chains.from_name(graph, name)
-    is_entry_point = name.rpartition(".")[0] not in profiles.wrapper_modules()
     for leaf in breaking_ends(traced):
         faults = faults_at(traced, leaf)
-        if is_entry_point and leaf in traced.unavoidable:
+        if not _is_wrapper(name) and leaf in traced.unavoidable:
             yield from faults
         else:
             yield from as_warnings(faults)

@@ -69,7 +69,7 @@ class ScanContext(ProbeContext):
             except Exception as error:
                 return _Delivery(result=Failure(describe(error)), files={}, gaps=set(), looks=scan.source.looks)
 
-        finished = workers.each(in_worker, range(len(items)), scan.options.jobs)
+        finished = workers.each(in_worker, range(len(items)), scan.free_jobs)
         for done, (place, delivery) in enumerate(finished, 1):
             scan.options.progress(scan.probe, done, len(items))
             if isinstance(delivery, Failure):

@@ -103,6 +103,12 @@ class Scan:
         """Then `once` would have to wait for it."""
         return find in self._promised and not self._promised[find].is_done()
 
+    @property
+    def free_jobs(self) -> int:
+        """What is under way cannot be shared out, and would end last if it had to share its core."""
+        busy = sum(not started.is_done() for started in self._promised.values())
+        return max(1, self.options.jobs - busy)
+
     def write(self, name: str, pieces: Sequence[bytes], known_checksum: str | None = None) -> None:
         path = self.folder / name
         path.parent.mkdir(exist_ok=True)

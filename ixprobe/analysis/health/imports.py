@@ -15,7 +15,7 @@ from ixprobe.analysis.python.graph import Graph
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.problem import Fault, Site, as_errors, as_warnings
 from ixprobe.formats.logs import Log
-from ixprobe.formats.python.model import Attribute, Definition, Expression, ImportFrom, unguarded
+from ixprobe.formats.python.model import Definition
 from ixprobe.report import model
 from ixprobe.report.reader import ReportReader
 
@@ -97,28 +97,16 @@ def _crossing(graph: Graph) -> dict[Definition, set[str]]:
     return found
 
 
-def _is_alias(value: Expression, name: str) -> bool:
-    value = unguarded(value)
-    return isinstance(value, ImportFrom | Attribute) and value.name == name
-
-
-def _spellings(module: Definition, name: str) -> set[str]:
-    """With those of `import name as other` and `other = package.name`."""
-    bound = module.body.bindings.items()
-    return {name, *(other for other, bindings in bound if any(_is_alias(each.value, name) for each in bindings))}
-
-
 def _failing_uses(graph: Graph, module: Definition, words: set[str]) -> set[uses.FailingUse]:
     own = module.name.partition(".")[0]
 
     def is_elsewhere(name: str) -> bool:
         return name.partition(".")[0] != own and not name.startswith("torch.ops.")
 
-    found: set[uses.FailingUse] = set()
-    for word in {""} if "" in words else words:
-        scopes = {scope for each in _spellings(module, word) for scope in uses.scopes_of(graph, module, each)}
-        for scope in scopes:
-            found.update(uses.failing(graph, scope, is_elsewhere, named=word))
+    if "" in words:
+        found = [use for scope in uses.scopes_of(graph, module) for use in uses.failing(graph, scope, is_elsewhere)]
+    else:
+        found = [use for word in sorted(words) for use in uses.failing_of_name(graph, module, word, is_elsewhere)]
     return {use for use in found if not use.is_guarded}
 
 

@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from ixprobe import profiles
 from ixprobe.analysis import ops
@@ -15,7 +15,7 @@ from ixprobe.analysis.python.op_ends import CompiledEnds, without_implementation
 from ixprobe.analysis.python.resolver import Resolver
 from ixprobe.analysis.python.standard import is_standard
 from ixprobe.analysis.python.values import Class, External, Frame, Function, Instance, Maybe, Missing, Unresolved, Value
-from ixprobe.formats.python import model
+from ixprobe.formats.python import model, origins
 from ixprobe.formats.python.model import CallSite, Definition
 from ixprobe.formats.python.signatures import misfit
 from ixprobe.report.reader import ReportReader
@@ -83,11 +83,21 @@ class Graph:
                 self._edges[frame] = [Edge(too_deep)]
         return self._edges[frame]
 
-    def edges_of_calls_named(self, frame: Frame, name: str) -> Iterator[Edge]:
+    def _edges_of_some(self, frame: Frame, is_wanted: Callable[[CallSite], bool]) -> Iterator[Edge]:
         for number, site in enumerate(frame.definition.body.calls):
-            if site.label.rpartition(".")[2] == name:
+            if is_wanted(site):
                 with contextlib.suppress(RecursionError):  # `edges` tells of it
                     yield from self._call(frame, site, number)
+
+    def edges_of_calls_named(self, frame: Frame, name: str) -> Iterator[Edge]:
+        return self._edges_of_some(frame, lambda site: site.label.rpartition(".")[2] == name)
+
+    def edges_of_calls_from(self, frame: Frame, names: set[str]) -> list[Edge]:
+        """Of the calls whose callee the scope may have taken from one of these names."""
+        fields = frame.definition.body.fields.items()
+        held = {field for field, given in fields if any(origins.may_come_from(each, names) for each in given)}
+        edges = self._edges_of_some(frame, lambda site: origins.may_come_from(site.call.callee, names | held))
+        return list(_judge_misfits(list(edges), frame.definition))
 
     def _call(self, frame: Frame, site: CallSite, number: int) -> Iterator[Edge]:
         found = self.resolver.evaluate(site.call.callee, frame)

@@ -107,9 +107,9 @@ def _by_name(graph: Graph, scope: Scope, named: str) -> Iterator[Edge]:
             yield edge_at(graph, graph.missing(missing), scope, site.guard, site.line)
 
 
-def _calls(graph: Graph, scope: Scope) -> Iterator[Edge]:
+def _failing_calls(of_calls: list[Edge]) -> Iterator[Edge]:
     """Those that do not fit, and ops that are not there. A missing function is told as an import or a read."""
-    edges = [edge for edge in graph.edges(scope.frame) if not edge.ruled_out]
+    edges = [edge for edge in of_calls if not edge.ruled_out]
     fitting = {edge.call for edge in edges if isinstance(edge.target, Frame) and not edge.inferred}
     for edge in edges:
         leaf = edge.target
@@ -132,11 +132,33 @@ def as_uses(scope: Scope, edges: Iterable[Edge], is_target: Callable[[str], bool
             )
 
 
-def failing(graph: Graph, scope: Scope, is_target: Callable[[str], bool], named: str = "") -> Iterator[FailingUse]:
-    """`is_target` takes the dotted name of what is used. `named` spares the imports and reads of other names."""
+def failing(graph: Graph, scope: Scope, is_target: Callable[[str], bool]) -> Iterator[FailingUse]:
+    """`is_target` takes the dotted name of what is used."""
     for find in (_imports, _reads, _by_name):
-        yield from as_uses(scope, find(graph, scope, named), is_target)
-    yield from as_uses(scope, _calls(graph, scope), is_target)  # a function may be called by any name
+        yield from as_uses(scope, find(graph, scope, ""), is_target)
+    yield from as_uses(scope, _failing_calls(graph.edges(scope.frame)), is_target)
+
+
+def _is_alias(value: Expression, name: str) -> bool:
+    value = model.unguarded(value)
+    return isinstance(value, model.ImportFrom | model.Attribute) and value.name == name
+
+
+def _spellings(module: Definition, name: str) -> set[str]:
+    """With those of `import name as other` and `other = package.name`."""
+    bound = module.body.bindings.items()
+    return {name, *(other for other, bindings in bound if any(_is_alias(each.value, name) for each in bindings))}
+
+
+def failing_of_name(
+    graph: Graph, module: Definition, name: str, is_target: Callable[[str], bool]
+) -> Iterator[FailingUse]:
+    """As `failing` in each scope of the module, without the cost of working out its other names."""
+    spellings = _spellings(module, name)
+    for scope in dict.fromkeys(scope for each in sorted(spellings) for scope in scopes_of(graph, module, each)):
+        for find in (_imports, _reads, _by_name):
+            yield from as_uses(scope, find(graph, scope, name), is_target)
+        yield from as_uses(scope, _failing_calls(graph.edges_of_calls_from(scope.frame, spellings)), is_target)
 
 
 def _imported_by(graph: Graph, name: str) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Is this stack healthy? If not, what do I fix first?"""
 
-from collections.abc import Iterator, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from packaging.utils import canonicalize_name
@@ -21,6 +22,8 @@ from ixprobe.findings.problem import Fault, Problem
 from ixprobe.findings.verdict import decide
 from ixprobe.report import model
 from ixprobe.report.reader import ReportReader
+from ixprobe.scanning import workers
+from ixprobe.scanning.probe import Failure
 from ixprobe.support.text import count, some
 
 # Mending one of these may mend those after it.
@@ -35,14 +38,36 @@ def _order(problem: Problem) -> tuple[int, bool, int]:
     return _WORST_FIRST.index(problem.severity), problem.name == "no device", place
 
 
-def _of_python(graph: Graph, needed: Needed) -> Iterator[Fault]:
-    yield from imports.failed_in_the_scan(graph, needed)
-    if not graph.report.packages:
+def _of_chains(graph: Graph, broken: list[str]) -> list[Fault]:
+    return [fault for name in broken for fault in chain_judge.faults_of_the_stack(graph, name)]
+
+
+@contextlib.contextmanager
+def _following_entry_points(graph: Graph) -> Iterator[Callable[[], list[Fault]]]:
+    """On a large stack that is half of the work, so another process does it meanwhile."""
+
+    def work() -> list[Fault]:
+        return _of_chains(graph, chain_judge.broken_entry_points(graph))
+
+    if not graph.report.skimmed or workers.default_jobs() < 2:
+        yield work
         return
-    for name in chain_judge.broken_names(graph):
-        yield from chain_judge.faults_of_the_stack(graph, name)
-    yield from imports.across_packages(graph, needed)
-    yield from Diagnosis(graph).stale_entry_points()
+    with workers.meanwhile(work) as started:
+
+        def result() -> list[Fault]:
+            faults = started.wait()
+            return work() if isinstance(faults, Failure) else faults
+
+        yield result
+
+
+def _of_python(graph: Graph, needed: Needed, of_entry_points: Callable[[], list[Fault]]) -> list[Fault]:
+    failed = list(imports.failed_in_the_scan(graph, needed))
+    if not graph.report.packages:
+        return failed
+    of_wrappers = _of_chains(graph, chain_judge.broken_wrappers(graph))
+    across = list(imports.across_packages(graph, needed))
+    return [*failed, *of_wrappers, *of_entry_points(), *across, *Diagnosis(graph).stale_entry_points()]
 
 
 def _with_one_for_no_driver(faults: list[Fault]) -> list[Fault]:
@@ -107,15 +132,16 @@ def _coverage(report: ReportReader, found: binaries.Binaries) -> tuple[list[str]
 def _diagnose(report: ReportReader, requested: Sequence[str], rules: Sequence[ignoring.Rule]) -> Examined:
     graph = Graph(report)
     needed = Needed(graph)
-    found = binaries.check(graph, needed)
-    faults = [
-        *containers.against_the_host(report),
-        *install.of_packages(report, needed),
-        *install.of_the_driver(report),
-        *found.faults,
-        *install.of_device_code(report, needed),
-        *_of_python(graph, needed),
-    ]
+    with _following_entry_points(graph) as of_entry_points:
+        found = binaries.check(graph, needed)
+        faults = [
+            *containers.against_the_host(report),
+            *install.of_packages(report, needed),
+            *install.of_the_driver(report),
+            *found.faults,
+            *install.of_device_code(report, needed),
+            *_of_python(graph, needed, of_entry_points),
+        ]
     sifted = ignoring.sift(packages.root_problems(report, _with_one_for_no_driver(faults)), rules)
     problems = _folded(sorted(sifted.problems, key=_order))
     hiding = list(dict.fromkeys([*_hiding(report, requested), *found.hiding]))
