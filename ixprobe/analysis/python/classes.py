@@ -71,10 +71,22 @@ def _is_only_a_default(declaring: Definition, name: str, order: list[Base]) -> b
     return bool(declaring.decorators) or isinstance(order[-1], str)
 
 
+def _may_set(definition: Definition, name: str) -> bool:
+    """A field is `self.name`, or a text for setattr. Most other mentions are arguments and local variables."""
+    return definition.may_mention(f".{name}") or (definition.may_mention("setattr") and definition.may_mention(name))
+
+
+def _methods_setting(definition: Definition, name: str) -> Iterator[Definition]:
+    if definition.may_mention(name):
+        methods = (each for each in definition.body.inner if each.is_function and _may_set(each, name))
+        yield from (method for method in methods if name in method.body.fields)
+
+
 class Hierarchy:
     def __init__(self, resolver: "Resolver") -> None:
         self._resolver = resolver
         self._orders: dict[Definition, list[Base]] = {}
+        self._setting_methods: dict[tuple[Definition, str], list[Definition]] = {}
         self._children: dict[Definition, list[Definition]] = {}
 
     def _bases(self, definition: Definition) -> Iterator[Base]:
@@ -213,7 +225,7 @@ class Hierarchy:
             added = [each for each in self.scanned_order(subclass) if each not in inherited]
             # What it only inherits from another subclass is found with that one.
             own = added[:1] if len(subclass.bases) == 1 else added
-            if any(name in each.body.names or any(self._setters(each, name)) for each in own):
+            if any(name in each.body.names or self._setters(each, name) for each in own):
                 guess = Maybe(owner, inferred=True, ruled_out=self._resolver.frameworks.excludes(subclass))
                 yield from map(
                     guess.then, self._own(type(owner)(subclass, exact=not self._direct_subclasses(subclass)), name)
@@ -224,11 +236,10 @@ class Hierarchy:
             if isinstance(each.value, Function):  # autograd passes a context first, in most styles
                 yield each._replace(value=Function(each.value.definition, owner, wrapped=True))
 
-    @staticmethod
-    def _setters(definition: Definition, name: str) -> Iterator[Definition]:
-        if definition.may_mention(name):
-            methods = (each for each in definition.body.inner if each.is_function and each.may_mention(name))
-            yield from (method for method in methods if name in method.body.fields)
+    def _setters(self, definition: Definition, name: str) -> list[Definition]:
+        if (definition, name) not in self._setting_methods:
+            self._setting_methods[definition, name] = list(_methods_setting(definition, name))
+        return self._setting_methods[definition, name]
 
     def _fields(self, owner: Class | Instance, name: str) -> Iterator[Maybe]:
         for definition in self.scanned_order(owner.definition):

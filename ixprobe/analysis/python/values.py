@@ -1,4 +1,7 @@
-"""What an expression may stand for."""
+"""What an expression may stand for.
+
+No value is ever changed. They are not frozen, since that would triple the cost of making each of a million.
+"""
 
 import builtins
 from collections.abc import Callable, Iterable, Iterator
@@ -10,7 +13,7 @@ from ixprobe.formats.python import model
 from ixprobe.formats.python.model import Definition, Handlers
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, slots=True)
 class Data:
     """Something that is no function, such as a tensor. `tested` are the names that exist if it is true."""
 
@@ -18,38 +21,38 @@ class Data:
     tested: frozenset[str] = frozenset()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, slots=True)
 class Constant:
     value: object
     because: str = ""  # the fact of the platform that it follows from; empty for a literal
     tested: frozenset[str] = frozenset()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, slots=True)
 class Module:
     name: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, slots=True)
 class Class:
     definition: Definition
     exact: bool = True  # False where only an annotation names it, so that a subclass may stand in
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, slots=True)
 class Instance:
     definition: Definition
     exact: bool = True
     member: str = ""  # of an enum
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, slots=True)
 class Super:
     after: Definition
     receiver: Instance | Class
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(eq=False, slots=True)
 class Frame:
     """One scope at work. The resolver makes one object for each, so identity is equality."""
 
@@ -61,7 +64,7 @@ class Frame:
     depth: int = 0  # how many calls it remembers
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, slots=True)
 class Function:
     definition: Definition
     receiver: Instance | Class | None = None
@@ -69,41 +72,41 @@ class Function:
     closure: Frame | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, slots=True)
 class Container:
     collection: model.Collection
     frame: Frame
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, slots=True)
 class Native:
     function: model.NativeFunction
     is_bound: bool = False  # its first parameter is filled by the object that it was taken from
     wrapped: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, slots=True)
 class External:
     """A name in a package that was not scanned."""
 
     name: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, slots=True)
 class PlatformObject:
     """The framework's object that tells the platform; or, with a name, one of its tests."""
 
     test: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, slots=True)
 class Dispatcher:
     """A function that has been made into a choice among implementations."""
 
     definition: Definition
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, slots=True)
 class Missing:
     name: str
     error: Literal["AttributeError", "ImportError", "ModuleNotFoundError", "NameError"]
@@ -113,12 +116,12 @@ class Missing:
     why: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, slots=True)
 class Unbound:
     """A global on the branch that does not set it."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, slots=True)
 class Unresolved:
     """`unscanned`: a fuller scan could tell. `dynamic`: only a run could. `minor`: that, and hardly a kernel."""
 
