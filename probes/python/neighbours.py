@@ -39,11 +39,11 @@ class _Package:
         beside = (self._context.glob(os.path.dirname(place), f"{os.path.basename(place)}.*") for place in places)
         return any(map(self._context.files.exists, places)) or any(not f.endswith(".pyi") for fs in beside for f in fs)
 
-    def _read(self, module: str) -> Definition | None:
+    def _read(self, module: str, *, with_members: bool = False) -> Definition | None:
         file = self._file(module)
         try:
             source = rows.source_of(self._context, file) if file else ""
-            tree = skeleton.parse(source, module, wanted=survey.MAY_BE_OPEN)
+            tree = skeleton.parse(source, module, wanted=survey.MAY_BE_OPEN, with_members=with_members)
         except rows.UNREADABLE:
             return None
         read = statements.module_of(tree, source, name=module, file=file or "")
@@ -108,7 +108,8 @@ class _Package:
         real = [self._context.files.resolve(portion) for portion in self._portions]
         folder = next((os.path.dirname(each) for each in real if paths.is_under(file, each)), None)
         inner = os.path.relpath(file, folder).removesuffix(".py").removesuffix("/__init__") if folder else ""
-        module = self._module(inner.replace("/", "."))
+        dotted = inner.replace("/", ".")
+        module = self._read(dotted, with_members=True) if paths.is_within(dotted, self._name) else None
         for name in names if module else ():
             for each in module.walk(name) if module else ():
                 is_meant = name in (each.short_name, each.parent and each.parent.short_name)

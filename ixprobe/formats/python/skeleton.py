@@ -28,6 +28,7 @@ _TO_THE_NEXT_LONG_STRING = re.compile(
     re.VERBOSE,
 )
 _DEF = re.compile(r"\n( *)(?:async )?def ")
+_DEF_OR_CLASS = re.compile(r"\n( *)(?:(?:async )?def|class) ")
 _END_OF_A_HEADER = re.compile(r":(?: \.\.\.| pass)? *(?:#.*)?(?=\n)")
 _MOST_LINES = 20_000  # a body is parsed after as many blank lines as stand before it
 
@@ -60,10 +61,10 @@ def _end_of_last_statement(code: str, end: int) -> int:
     return end
 
 
-def _bodies(code: str) -> Iterator[_Body]:
-    """Of the outermost functions, by their indentation alone."""
+def _bodies(code: str, keywords: re.Pattern[str]) -> Iterator[_Body]:
+    """Of the outermost definitions, by their indentation alone."""
     place = 0
-    while (keyword := _DEF.search(code, place)) and (colon := _END_OF_A_HEADER.search(code, keyword.end())):
+    while (keyword := keywords.search(code, place)) and (colon := _END_OF_A_HEADER.search(code, keyword.end())):
         indent = len(keyword[1])
         following = _line_within(indent).search(code, colon.end())
         place = following.start() if following else len(code)
@@ -73,16 +74,16 @@ def _bodies(code: str) -> Iterator[_Body]:
 
 
 def _is_left_out(statement: ast.stmt) -> bool:
-    if not isinstance(statement, flow.FUNCTIONS):
+    if not isinstance(statement, flow.DEFINITIONS):
         return False
     first, *others = statement.body
     return not others and isinstance(first, ast.Expr) and flow.dotted(first.value) == _LEFT_OUT
 
 
-def _without_bodies(source: str, wanted: Collection[str]) -> str:
+def _without_bodies(source: str, wanted: Collection[str], keywords: re.Pattern[str]) -> str:
     code, lines = _code_of(source), source.split("\n")
     line = place = 0
-    for body in _bodies(code):
+    for body in _bodies(code, keywords):
         first = line + code.count("\n", place, body.start)
         line, place = first + code.count("\n", body.start, body.end), body.end
         if not any(code.find(text, body.start, body.end) >= 0 for text in wanted):
@@ -90,9 +91,8 @@ def _without_bodies(source: str, wanted: Collection[str]) -> str:
     return "\n".join(lines)
 
 
-def _checked_skeleton(source: str, file: str, wanted: Collection[str]) -> ast.Module | None:
+def _checked(text: str, file: str) -> ast.Module | None:
     """Indentation misleads inside brackets. Then what is left does not parse, or a mark is no function's body."""
-    text = _without_bodies(source, wanted)
     try:
         tree = syntax.parse(text, file)
     except SyntaxError:
@@ -100,11 +100,17 @@ def _checked_skeleton(source: str, file: str, wanted: Collection[str]) -> ast.Mo
     return tree if sum(map(_is_left_out, flow.statements(tree))) == text.count(_LEFT_OUT) else None
 
 
-def parse(source: str, file: str, wanted: Collection[str] = ()) -> ast.Module:
-    """A body whose code has a `wanted` text stays. A syntax error in one that is left out is not seen."""
+def parse(source: str, file: str, wanted: Collection[str] = (), *, with_members: bool = True) -> ast.Module:
+    """A body whose code has a `wanted` text stays. A syntax error in one that is left out is not seen.
+
+    Without members, the bodies of classes are left out too, and for good.
+    """
     is_plain = source.count("\n") <= _MOST_LINES and not any(each in source for each in ("\r", "\t", "\f", _LEFT_OUT))
+    if not is_plain:
+        return syntax.parse(source, file)
     wanted = [text for text in wanted if text in source]
-    return (_checked_skeleton(source, file, wanted) if is_plain else None) or syntax.parse(source, file)
+    text = _without_bodies(source, wanted, _DEF if with_members else _DEF_OR_CLASS)
+    return _checked(text, file) or syntax.parse(source, file)
 
 
 def with_its_body(function: Function, lines: Lines) -> Function:

@@ -299,7 +299,7 @@ def look_up(dotted: str) -> None:
 def main() -> None:
     with open(sys.argv.pop(1), encoding="utf-8") as file:
         request = json.load(file)
-    gc.set_threshold(1_000_000)  # what an import makes mostly stays, and collecting would take a sixth of its time
+    gc.set_threshold(4_000_000)  # what an import makes mostly stays, and collecting would take a sixth of its time
     sys.path[:] = request["path"] + [folder for folder in sys.path[1:] if folder not in request["path"]]
     watch_loading(importlib.machinery.ExtensionFileLoader, "create_module", lambda loader: loader.path)
     watch_loading(ctypes.CDLL, "__init__", lambda library: library._name or "")
