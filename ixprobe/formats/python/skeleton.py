@@ -7,7 +7,7 @@ import ast
 import functools
 import re
 from collections.abc import Collection, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ixprobe.formats.python import flow, syntax
 from ixprobe.formats.python.lines import Lines
@@ -73,8 +73,8 @@ def _bodies(code: str, keywords: re.Pattern[str]) -> Iterator[_Body]:
             yield _Body(colon.end(), end, indent)
 
 
-def _is_left_out(statement: ast.stmt) -> bool:
-    if not isinstance(statement, flow.DEFINITIONS):
+def _is_left_out(statement: Any, kinds: tuple[type, ...] = flow.FUNCTIONS) -> bool:
+    if type(statement) not in kinds:
         return False
     first, *others = statement.body
     return not others and isinstance(first, ast.Expr) and flow.dotted(first.value) == _LEFT_OUT
@@ -91,13 +91,14 @@ def _without_bodies(source: str, wanted: Collection[str], keywords: re.Pattern[s
     return "\n".join(lines)
 
 
-def _checked(text: str, file: str) -> ast.Module | None:
-    """Indentation misleads inside brackets. Then what is left does not parse, or a mark is no function's body."""
+def _checked(text: str, file: str, kinds: tuple[type, ...]) -> ast.Module | None:
+    """Indentation misleads inside brackets. Then what is left does not parse, or a mark is no body of these kinds."""
     try:
         tree = syntax.parse(text, file)
     except SyntaxError:
         return None
-    return tree if sum(map(_is_left_out, flow.statements(tree))) == text.count(_LEFT_OUT) else None
+    left_out = sum(_is_left_out(each, kinds) for each in flow.statements(tree))
+    return tree if left_out == text.count(_LEFT_OUT) else None
 
 
 def parse(source: str, file: str, wanted: Collection[str] = (), *, with_members: bool = True) -> ast.Module:
@@ -109,8 +110,8 @@ def parse(source: str, file: str, wanted: Collection[str] = (), *, with_members:
     if not is_plain:
         return syntax.parse(source, file)
     wanted = [text for text in wanted if text in source]
-    text = _without_bodies(source, wanted, _DEF if with_members else _DEF_OR_CLASS)
-    return _checked(text, file) or syntax.parse(source, file)
+    keywords, kinds = (_DEF, flow.FUNCTIONS) if with_members else (_DEF_OR_CLASS, flow.DEFINITIONS)
+    return _checked(_without_bodies(source, wanted, keywords), file, kinds) or syntax.parse(source, file)
 
 
 def with_its_body(function: Function, lines: Lines) -> Function:
