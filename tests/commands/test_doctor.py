@@ -173,6 +173,9 @@ def test_a_package_that_the_stack_puts_in_sys_modules_can_be_imported(install, s
         "from helper import launch as start\ndef go():\n    start(1, 2)",
         "import helper\nstart = helper.launch\nfrom helper import launch\ndef go():\n    start(1, 2)",
         "from helper import launch\ndef go():\n    start = launch\n    start(1, 2)",
+        "from helper import launch\ndef go():\n    for start in (launch,):\n        start(1, 2)",
+        "import helper\nfrom helper import launch\ndef go():\n    getattr(helper, 'launch')(1, 2)",
+        "from helper import launch\nclass A:\n def run(self):\n  self.f = launch\n  self.f(1, 2)\ngo = A().run",
     ],
 )
 def test_a_call_into_a_neighbour_is_judged_under_any_name(install, calling):

@@ -5,7 +5,7 @@ import sysconfig
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from ixprobe.formats.python import flow, model, skeleton, statements
@@ -69,6 +69,7 @@ def places(tree):
 
 @settings(derandomize=True, max_examples=400, deadline=None)
 @given(st.lists(TREES, max_size=4), st.booleans())
+@example(["def one_line(): return 1", ("class C:", " ", ["x = 1"])], True)
 def test_it_is_the_same_tree_once_its_bodies_are_filled_in(trees, ends_its_last_line):
     source = "".join(map(written, trees))
     source = source if ends_its_last_line else source.rstrip("\n")
@@ -81,6 +82,17 @@ def test_the_standard_library_loses_most_of_its_nodes_and_gets_them_back(name):
     whole = ast.parse(source)
     assert len(list(ast.walk(skeleton.parse(source, name)))) < len(list(ast.walk(whole))) / 2
     assert places(filled(source)) == places(whole)
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(st.lists(TREES, max_size=4))
+def test_without_members_it_has_the_same_names_at_the_top(trees):
+    def names(tree):
+        module = statements.module_of(tree, source, name="m", file="m.py")
+        return {name: [each.line for each in bindings] for name, bindings in module.body.bindings.items()}
+
+    source = "".join(map(written, trees))
+    assert names(skeleton.parse(source, "m.py", with_members=False)) == names(ast.parse(source))
 
 
 def test_a_body_with_a_wanted_text_stays():

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from support import forking
+
 PROJECT = Path(__file__).resolve().parents[2]
 
 
@@ -19,9 +21,13 @@ def run(*command, **options):
 
 def cli(*arguments, env=None, **options):
     """The real command, which must never show a traceback."""
-    command = [sys.executable, "-m", "ixprobe", *map(str, arguments)]
+    arguments = list(map(str, arguments))
     environment = {**os.environ, **{name: str(value) for name, value in (env or {}).items()}}
-    done = subprocess.run(command, capture_output=True, text=True, env=environment, timeout=600, **options)
+    if forking.can_run(environment, options):
+        done = forking.run(arguments, environment, timeout=600, **options)
+    else:
+        command = [sys.executable, "-m", "ixprobe", *arguments]
+        done = subprocess.run(command, capture_output=True, text=True, env=environment, timeout=600, **options)
     assert "Traceback" not in done.stderr and "internal error" not in done.stderr, done.stderr
     return done
 
