@@ -15,8 +15,11 @@ scan: $(VENV)/.installed
 compiled: $(VENV)/.installed-dev
 	@$(BIN)/python -m compileall -q ixprobe probes
 
+# One more than there are cores, since some tests only wait.
+WORKERS ?= $(shell expr $$(nproc) + 1)
+
 test: compiled
-	$(BIN)/pytest -q -n auto $(TESTS)
+	$(BIN)/pytest -q -n $(WORKERS) --dist worksteal $(TESTS)
 
 test-stacks: compiled stacks
 	$(BIN)/pytest -q -n auto -m stacks

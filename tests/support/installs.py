@@ -1,14 +1,17 @@
 """Tiny installs that the real interpreter and loader can run: distributions, a torch, and a driver."""
 
+import functools
 import os
 import subprocess
 import sysconfig
+import tempfile
+from pathlib import Path
 
-from support.tools import ask, cli, library, venv, write_files
+from support.tools import ask, cli, library, run, venv, write_files
 
+_PYTHON_HEADERS = f"-I{sysconfig.get_path('include')}"
 _MODULE = """
 #include <Python.h>
-{code}
 static PyModuleDef definition = {{PyModuleDef_HEAD_INIT, "{name}", nullptr, -1, nullptr}};
 PyMODINIT_FUNC PyInit_{name}() {{ return PyModule_Create(&definition); }}
 """
@@ -22,6 +25,24 @@ int cuDeviceGetName(char* s, int n, int d) { strcpy(s, "NVIDIA Miniature"); retu
 int cuDeviceGetPCIBusId(char* s, int n, int d) { strcpy(s, "0000:0C:00.0"); return 0; }
 int cuDeviceGetAttribute(int* v, int a, int d) { *v = a == 75 ? 9 : a == 76 ? 0 : 32; return 0; }
 """
+
+
+@functools.cache
+def _init_function(name):
+    """As an object file, since Python.h takes longer to compile than all the rest of an install."""
+    with tempfile.TemporaryDirectory() as folder:
+        run(
+            "g++",
+            "-xc++",
+            "-c",
+            "-fPIC",
+            _PYTHON_HEADERS,
+            "-o",
+            f"{folder}/init.o",
+            "-",
+            input=_MODULE.format(name=name),
+        )
+        return Path(folder, "init.o").read_bytes()
 
 
 class Install:
@@ -41,9 +62,9 @@ class Install:
         return library(self.site / path, code, f"-Wl,-soname,{os.path.basename(path)}", *flags)
 
     def module(self, dotted, code="", *flags):
-        source = _MODULE.format(name=dotted.rpartition(".")[2], code=code)
-        path = self.site / (dotted.replace(".", "/") + ".abi3.so")
-        return library(path, source, f"-I{sysconfig.get_path('include')}", *flags)
+        init = self.folder / "init.o"
+        init.write_bytes(_init_function(dotted.rpartition(".")[2]))
+        return library(self.site / (dotted.replace(".", "/") + ".abi3.so"), code, init, _PYTHON_HEADERS, *flags)
 
     def torch(self, version, cuda=None, parameter="int", requires=()):
         """Its one function is c10::set_device. Returns the libraries that an extension links to."""
