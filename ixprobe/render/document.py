@@ -23,6 +23,7 @@ class Line:
     tone: Tone = "plain"
     indent: int = 0
     marks: Sequence[tuple[int, int]] = ()  # spans that differ from a neighbouring line
+    is_verbatim: bool = False  # a command or a program's output, which a line break would spoil
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,10 @@ def _symbols(problem: Problem, *, everything: bool) -> Iterator[Line]:
         yield from (Line(f"or:      {short(name)}", indent=1) for name in problem.nearest[1:])
 
 
+def _fix_line(problem: Problem, *, indent: int) -> Line:
+    return Line(f"fix: {problem.fix}", "good", indent, is_verbatim=True)
+
+
 def _whole(problem: Problem, *, everything: bool) -> Iterator[Block]:
     yield Heading(_title(problem), _TONES[problem.severity])
     if problem.comparisons:
@@ -59,7 +63,7 @@ def _whole(problem: Problem, *, everything: bool) -> Iterator[Block]:
         told = " ".join([problem.summary, *problem.details])
         yield from (Line(f"nearest: {name}", indent=1) for name in problem.nearest if f" {name} " not in f"{told} ")
     yield from (Line(text, indent=1) for text in problem.details)
-    yield Line(f"fix: {problem.fix}", "good", 1)
+    yield _fix_line(problem, indent=1)
 
 
 def in_full(problems: Sequence[Problem], *, everything: bool = False) -> list[Block]:
@@ -72,7 +76,7 @@ def in_brief(problems: Sequence[Problem], *, most: int | None) -> list[Block]:
     blocks: list[Block] = []
     for problem in shown:
         blocks.append(Line(_title(problem), _TONES[problem.severity], 1))
-        blocks.append(Line(f"fix: {problem.fix}", "good", 2))
+        blocks.append(_fix_line(problem, indent=2))
     if len(shown) < len(problems):
         blocks.append(Line(f"and {len(problems) - len(shown)} more (--all)", "dim", 1))
     return blocks
@@ -85,8 +89,8 @@ def _fix(problem: Problem) -> list[Line]:
         return fitted(f"fix: {problem.fix}", "good", indent=1)
     words = problem.fix[: command.start()].rstrip()
     if not words:
-        return [Line(f"fix: {command[0]}", "good", 1)]
-    return [*fitted(f"fix: {words}", "good", indent=1), Line(command[0], "good", 2)]
+        return [Line(f"fix: {command[0]}", "good", 1, is_verbatim=True)]
+    return [*fitted(f"fix: {words}", "good", indent=1), Line(command[0], "good", 2, is_verbatim=True)]
 
 
 def in_order(problems: Sequence[Problem], *, most: int) -> list[Block]:

@@ -1,6 +1,7 @@
 """Blocks as text: coloured tables on a terminal, and whole plain lines in a pipe."""
 
 import itertools
+import textwrap
 from collections.abc import Iterable, Iterator
 from typing import TextIO
 
@@ -8,6 +9,8 @@ from ixprobe.render.document import Block, Heading, Line, Table, Tree, tree_line
 from ixprobe.support.text import printable
 
 _STYLES = {"plain": "", "good": "green", "bad": "red", "warn": "yellow", "dim": "dim"}
+_HANGING = "    "
+_NARROWEST, _LONGEST_WRAPPED = 30, 10_000
 
 
 def _table_lines(table: Table) -> Iterator[str]:
@@ -41,6 +44,13 @@ def write(blocks: Iterable[Block], stream: TextIO) -> None:
     stream.flush()
 
 
+def _wrapped(text: str, room: int) -> list[str]:
+    """Between words, where the terminal itself would break a name and start again at the margin."""
+    if len(text) <= room or room < _NARROWEST or len(text) > _LONGEST_WRAPPED:
+        return [text]
+    return textwrap.wrap(text, room, subsequent_indent=_HANGING, break_long_words=False, break_on_hyphens=False)
+
+
 def _write_rich(blocks: Iterable[Block], stream: TextIO) -> None:
     from rich import box
     from rich.console import Console
@@ -56,13 +66,19 @@ def _write_rich(blocks: Iterable[Block], stream: TextIO) -> None:
             line.stylize("bold underline", start, end)
         console.print(Text.assemble((lead, "dim"), line), soft_wrap=True)
 
+    def say_wrapped(text: str, style: str, lead: str = "") -> None:
+        for line in _wrapped(printable(text), console.width - len(lead)):
+            say(line, style, lead)
+
     for position, block in enumerate(blocks):
         if isinstance(block, Heading):
             if position:
                 console.print()
-            say(block.text, f"bold {_STYLES[block.tone]}")
-        elif isinstance(block, Line):
+            say_wrapped(block.text, f"bold {_STYLES[block.tone]}")
+        elif isinstance(block, Line) and (block.marks or block.is_verbatim):
             say(block.text, _STYLES[block.tone], "  " * block.indent, block.marks)
+        elif isinstance(block, Line):
+            say_wrapped(block.text, _STYLES[block.tone], "  " * block.indent)
         elif isinstance(block, Tree):
             for lead, node in tree_lines(block):
                 say(node.text, _STYLES[node.tone], lead)

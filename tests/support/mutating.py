@@ -17,7 +17,7 @@ from ixprobe.formats.cxx import declarations
 from ixprobe.formats.elf import relocatable, symbols
 from ixprobe.formats.elf.layout import Layout, Section
 from ixprobe.formats.native import reading as native
-from ixprobe.formats.python import listing
+from ixprobe.formats.python import listing, skimming
 from ixprobe.profiles import finding
 from ixprobe.profiles.model import Vendor
 from ixprobe.report import runs
@@ -78,6 +78,12 @@ def _text(read):
     return lambda data: read(data.decode(errors="replace"))
 
 
+def _skimmed(text):
+    with contextlib.suppress(skimming.NotPlain):
+        return skimming.survey_of(text, skimming.code_of(text))
+    raise ixprobe.InputError("it is left to parsing")
+
+
 def _of_binaries(root):
     module = next(miniature.packages_of(root).glob("ixformer/_*.so"))
     whole = module.read_bytes()
@@ -118,6 +124,7 @@ def _of_texts():
         "listings": Target(
             b"['gelu', 'silu']\nrms_norm(input, eps: float = 1e-6)\n", _text(lambda text: listing.parse(text, "l"))
         ),
+        "skimmed modules": Target((PROJECT / "ixprobe/scanning/workers.py").read_bytes(), _text(_skimmed)),
         "logs": Target(log.encode(), _text(log_reading.read)),
         "topology": Target(b"simd_count 416\nsimd_per_cu 4\ngfx_target_version 90010\n", _text(kfd.node)),
     }

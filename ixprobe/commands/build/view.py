@@ -12,7 +12,7 @@ def built(result: Built) -> list[Block]:
     for target in result.targets:
         if target.compiler_output:
             blocks.append(Heading(f"{target.name} did not compile", "bad"))
-            blocks += [Line(text, indent=1) for text in target.compiler_output]
+            blocks += [Line(text, indent=1, is_verbatim=True) for text in target.compiler_output]
         blocks += problems.in_full(target.problems)
     rows = [[each.name, each.status, joined("; ", each.path, each.reason)] for each in result.targets]
     return [*blocks, Heading("Targets"), Table(["target", "status", ""], rows)]
