@@ -162,11 +162,13 @@ def skimmed(name: str, file: str, source: str, packages: Collection[str]) -> Mod
 
 
 def with_what_was_seen(made: ModuleRows, source: str, live: LiveModule, packages: set[str]) -> ModuleRows:
-    """Of one that was skimmed, and then imported."""
+    """Of one that was skimmed, and then imported. Most questions lead to it, so it is redacted while it is parsed."""
     row, additions = made.module, Additions(rivals=packages)
-    module = statements.module_of(skeleton.parse(source, row.file), source, name=row.module, file=row.file)
-    additions.take(module, live)
-    return replace(made, module=row._replace(was_imported="imported"), seen=additions.rows, replaced=additions.replaced)
+    tree = skeleton.parse(source, row.file)
+    additions.take(statements.module_of(tree, source, name=row.module, file=row.file), live)
+    kept = redaction.redacted(tree, source, packages=packages, words=profiles.platforms().known)
+    row = row._replace(was_imported="imported", source=_packed(kept, is_stored=False))
+    return replace(made, module=row, seen=additions.rows, replaced=additions.replaced)
 
 
 def _from_source(

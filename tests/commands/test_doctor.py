@@ -176,6 +176,9 @@ def test_a_package_that_the_stack_puts_in_sys_modules_can_be_imported(install, s
         "from helper import launch\ndef go():\n    for start in (launch,):\n        start(1, 2)",
         "import helper\nfrom helper import launch\ndef go():\n    getattr(helper, 'launch')(1, 2)",
         "from helper import launch\nclass A:\n def run(self):\n  self.f = launch\n  self.f(1, 2)\ngo = A().run",
+        "from helper import launch\nclass A:\n def __init__(a): a.f = launch\n def run(a): a.f(1, 2)\ngo = A().run",
+        "from helper import launch\nTABLE = {'a': launch}\ndef go():\n    TABLE['a'](1, 2)",
+        "def get():\n    from helper import launch\n    return launch\ndef go():\n    get()(1, 2)",
     ],
 )
 def test_a_call_into_a_neighbour_is_judged_under_any_name(install, calling):

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from ixprobe.probes.python.large import MOST_MODULES_TO_PARSE_ALL
 from support.installs import Install
-from support.tools import ask, cli, scanned
+from support.tools import ask, cli, scanned, write_files
 
 LAYER = """
 from vllm import kernels
@@ -54,6 +54,36 @@ def test_doctor_finds_what_it_finds_in_a_whole_report(install):
     told = str(live["problems"])
     assert all(name in told for name in ("gone_fused", "gone_quantized", "vllm.elsewhere.moved", "helper.launch"))
     assert "supplied" not in told
+
+
+CALLING = "from vllm import kernels, lazy\n{}\nclass RMSNorm:\n    def forward(self):\n        {}\n"
+LAYERNORM = "vllm/model_executor/layers/layernorm.py"
+PITFALLS = {
+    "a value that a report leaves out": {LAYERNORM: CALLING.format("KEY = 'hunter2'", "getattr(kernels, KEY)()")},
+    "a field set with a space": {
+        LAYERNORM: CALLING.format(
+            "class A:\n    on = False\n    def __init__(self): self. on = True", "if not A().on: kernels.gone()"
+        )
+    },
+    "a docstring that supplies a module": {
+        "vllm/uses.py": "import helper.sub\n",
+        "vllm/tells.py": "'''sys.modules['helper.sub'] = x'''\n",
+    },
+    "a function that does not parse": {
+        LAYERNORM: "class RMSNorm:\n    def forward(self):\n        from vllm import lazy\n        lazy.gone()\n",
+        "vllm/lazy.py": "def f():\n    print 'x'\n",
+    },
+    "code that nests too deeply": {"vllm/uses.py": "from helper import gone\nx = " + "+".join("a" * 3000)},
+}
+
+
+@pytest.mark.parametrize("pitfall", PITFALLS)
+def test_skimming_knows_no_more_and_no_less_than_parsing(install, pitfall):
+    write_files(install.site, {"vllm/lazy.py": "", **PITFALLS[pitfall]})
+    exit_code, live = install.ask("doctor")
+    stored = ask("doctor", "-r", scanned("--python", install.python, cwd=install.work, to=install.folder / "r"))
+    assert (exit_code, live["problems"]) == (stored[0], stored[1]["problems"])
+    assert "hunter2" not in str(live)
 
 
 def test_one_core_gives_the_same_answer(install):

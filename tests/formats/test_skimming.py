@@ -26,6 +26,11 @@ STATEMENTS = [
     "os.added += 1",
     "os.shifted >>= 1",
     "os.typed: dict[str, os.no] = {}",
+    "os.long: dict[\n    str, int\n] | None = {}",
+    "(os.grouped) += 1",
+    "case.typed: int = 1",
+    "# setattr(os, 'no', 1)",
+    "setattr (os, r'raw', 1)",
     "x: os.no = 1",
     "x = os.chained = y.too = 1",
     "os.first,x.second=1,2",
@@ -67,17 +72,31 @@ def test_it_finds_what_parsing_finds(statements):
 
 
 def test_of_the_standard_library_it_misses_nothing_and_adds_little():
-    found = added = 0
+    found = added = not_plain = 0
     for file in Path(sysconfig.get_path("stdlib")).glob("*.py"):
-        parsed, skimmed = both(importlib.util.decode_source(file.read_bytes()))
+        try:
+            parsed, skimmed = both(importlib.util.decode_source(file.read_bytes()))
+        except skimming.NotPlain:
+            not_plain += 1
+            continue
         assert all(skimmed[column] >= parsed[column] for column in COLUMNS), file
         found += len(parsed["assigned"])
         added += len(skimmed["assigned"] - parsed["assigned"])
-    assert found > 20 * added
+    assert found > 20 * added and not_plain < 10
 
 
 @pytest.mark.parametrize(
-    "source", ["os.größe = 1", "f(\nos.a = 1", f"({'os.a, ' * 1000}) = x", "(" * 30 + "a.b" + ")" * 30 + " = 1"]
+    "source",
+    [
+        "os.größe = 1",
+        "os . a = 1",
+        "(os).a = 1",
+        "class A(m[1:], B): ...",
+        "a.b=" * 900 + "1",
+        "f(\nos.a = 1",
+        f"({'os.a, ' * 1000}) = x",
+        "(" * 30 + "a.b" + ")" * 30 + " = 1",
+    ],
 )
 def test_what_is_not_plain_is_left_to_parsing(source):
     with pytest.raises(skimming.NotPlain):

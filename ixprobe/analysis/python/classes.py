@@ -1,5 +1,6 @@
 """Classes: their order of bases, their subclasses, and what an attribute of one may be."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 # A base that was not scanned goes by its name.
 Base = Definition | str
 _UNKNOWN_BASE = "?"
+_AFTER_A_DOT_AND_A_SPACE = re.compile(r"\.[\s\\]+(\w+)")
 # These give a class no method of note, and no constructor.
 _EMPTY_BASES = ("builtins.object", "abc.ABC", "typing.Generic", "typing.Protocol")
 
@@ -73,7 +75,13 @@ def _is_only_a_default(declaring: Definition, name: str, order: list[Base]) -> b
 
 def _may_set(definition: Definition, name: str) -> bool:
     """A field is `self.name`, or a text for setattr. Most other mentions are arguments and local variables."""
-    return definition.may_mention(f".{name}") or (definition.may_mention("setattr") and definition.may_mention(name))
+    lines = definition.module.lines
+    if lines is None or definition.may_mention(f".{name}"):
+        return True
+    if not definition.may_mention(name):
+        return False
+    text = lines.between(*definition.span)
+    return "setattr" in text or name in _AFTER_A_DOT_AND_A_SPACE.findall(text)
 
 
 def _methods_setting(definition: Definition, name: str) -> Iterator[Definition]:

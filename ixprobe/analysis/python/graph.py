@@ -94,9 +94,7 @@ class Graph:
 
     def edges_of_calls_from(self, frame: Frame, names: set[str]) -> list[Edge]:
         """Of the calls whose callee the scope may have taken from one of these names."""
-        fields = frame.definition.body.fields.items()
-        held = {field for field, given in fields if any(origins.may_come_from(each, names) for each in given)}
-        edges = self._edges_of_some(frame, lambda site: origins.may_come_from(site.call.callee, names | held))
+        edges = self._edges_of_some(frame, lambda site: origins.may_come_from(site.call.callee, names))
         return list(_judge_misfits(list(edges), frame.definition))
 
     def _call(self, frame: Frame, site: CallSite, number: int) -> Iterator[Edge]:
@@ -271,7 +269,7 @@ class Graph:
     @functools.cached_property
     def _method_names(self) -> set[str]:
         listed = {row.name.rpartition(".")[2] for row in self.report.python_names("\tfunction\t")}
-        return listed | self.modules.skimmed_functions
+        return listed | self.modules.skimmed.function_names
 
     def _unknown(self, value: Unresolved, site: CallSite) -> Iterator[Edge]:
         label, callee = site.label or _label(site.call.callee), site.call.callee

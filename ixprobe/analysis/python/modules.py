@@ -1,6 +1,7 @@
 """The modules in a report, each parsed when it is first needed."""
 
 import base64
+import contextlib
 import json
 import re
 from collections import defaultdict
@@ -10,10 +11,9 @@ from typing import Any
 
 from isal import isal_zlib
 
-from ixprobe import profiles
 from ixprobe.analysis.python import api
-from ixprobe.formats.python import outline_1, redaction, seen, skeleton, statements, survey
-from ixprobe.formats.python.lines import Lines
+from ixprobe.analysis.python.skimmed import Skimmed, unparsable
+from ixprobe.formats.python import outline_1, seen, skeleton, statements, survey, syntax
 from ixprobe.formats.python.model import ANY_NAME, Definition
 from ixprobe.formats.python.registrations import Registered
 from ixprobe.formats.python.seen import SeenRow
@@ -21,12 +21,11 @@ from ixprobe.report import tables
 from ixprobe.report.reader import ReportReader
 from ixprobe.report.tables import ModuleRow, OutlineRow1, PythonName, SourceRow1
 from ixprobe.support import compression, limits, paths
-from ixprobe.support.errors import InputError, describe
+from ixprobe.support.errors import InputError
 from ixprobe.support.graphs import closure
 from ixprobe.support.text import has_word
 
 _NOT_UNPACKED: tuple[type[Exception], ...] = (ValueError, *compression.DAMAGED)
-_FUNCTION = re.compile(r"def (\w+)")
 _SUPPLYING = re.compile(r"""sys\.modules(?:\[\s*['"](\w+)['"]\s*\]\s*=[^=]|\.setdefault\(\s*['"](\w+)['"])""")
 
 
@@ -41,6 +40,17 @@ def _from_json(text: str, module: str) -> Any:
         raise _damaged(module) from error
 
 
+def _read_outside_functions(definition: Definition) -> None:
+    """As a scan does, so that code which nests too deeply fails now, and not in the middle of a question."""
+    for inner in definition.body.inner:
+        if inner.is_class:
+            _read_outside_functions(inner)
+
+
+def _has_all(text: str, words: Iterable[str], *, whole_words: bool) -> bool:
+    return all(word in text for word in words) and (not whole_words or all(has_word(text, word) for word in words))
+
+
 class Modules:
     is_of_format_1 = False
 
@@ -52,10 +62,9 @@ class Modules:
         for row in seen_rows:
             self._seen[row.module].append(row)
         self._parsed: dict[str, Definition] = {}
-        self._skimmed = skimmed or {}
-        self._texts = dict(self._skimmed)
+        self.skimmed = Skimmed(skimmed or {}, packages={name.partition(".")[0] for name in self.rows})
+        self._texts = dict(self.skimmed.sources)  # to search in; a skimmed one is not redacted
         self._holders: dict[str, list[str]] = {}
-        self._shown: dict[str, Lines] = {}
         self._placed: set[str] = set()
         self._star_names: dict[str, set[str]] = {}
         self._indices: dict[str, dict[str, list[str]]] = {}
@@ -79,7 +88,10 @@ class Modules:
         self._placed = {row.module for row in rows}
 
     def _text(self, name: str) -> str:
-        if name in self._texts:
+        """As a report keeps it. For a skimmed module, it raises as `syntax.parse` does."""
+        if name in self.skimmed.sources and not self.rows[name].source:
+            return self.skimmed.redacted(name)
+        if name in self._texts and name not in self.skimmed.sources:
             return self._texts[name]
         try:
             packed = base64.b64decode(self.rows[name].source)
@@ -87,17 +99,24 @@ class Modules:
         except _NOT_UNPACKED as error:
             raise _damaged(name) from error
 
+    def _text_if_any(self, name: str) -> str:
+        with contextlib.suppress(*syntax.NOT_PARSED):
+            return self._text(name)
+        return ""
+
     def _read(self, name: str) -> Definition:
-        row, text = self.rows[name], self._text(name)
+        row = self.rows[name]
         why_open = row.why_open
         try:
+            text = self._text(name)
             tree = skeleton.parse(text, row.file, wanted=survey.MAY_BE_OPEN)
             module = statements.module_of(tree, text, name=name, file=row.file)
             if why_open == tables.NOT_SURVEYED:
                 why_open = survey.why_open(tree, text)
-        except (SyntaxError, ValueError, RecursionError) as error:  # scanned by a newer Python than this one
+                _read_outside_functions(module)
+        except syntax.NOT_PARSED as error:  # scanned by a newer Python than this one
             module = Definition(kind="module", short_name=name, file=row.file)
-            why_open = f"this Python cannot parse it: {describe(error)}"
+            why_open = unparsable(error)
         module.why_open, module.was_imported = why_open, bool(row.was_imported)
         seen.apply(module, self._seen.get(name, ()))
         return module
@@ -127,12 +146,10 @@ class Modules:
 
         Only the first is sought in every module, and only once, so it should be the one that questions share.
         """
-        first, *others = words
-        names = [name for name in self._holding(first) if not within or paths.is_within(name, within)]
-        names = [name for name in names if all(word in self._texts[name] for word in others)]
-        if whole_words:
-            names = [name for name in names if all(has_word(self._texts[name], word) for word in words)]
-        return filter(None, map(self.get, names))
+        names = [name for name in self._holding(words[0]) if not within or paths.is_within(name, within)]
+        names = [name for name in names if _has_all(self._texts[name], words, whole_words=whole_words)]
+        kept = (name for name in names if _has_all(self._text_if_any(name), words, whole_words=whole_words))
+        return filter(None, map(self.get, kept))
 
     def is_mentioned(self, *words: str) -> bool:
         """Whether any module's source has one of these texts."""
@@ -140,20 +157,16 @@ class Modules:
 
     def _may_name(self, module: str, word: str) -> bool:
         is_seen = any(word in row.name for row in self._seen.get(module, ()))
-        return is_seen or word in module or word in self._skimmed[module]
+        return is_seen or word in module or word in self._texts[module]
 
     def skimmed_names(self, *words: str) -> Iterator[PythonName]:
         """Those that no table lists, of the modules that may have all these words in one."""
-        names = [name for name in sorted(self._skimmed) if all(self._may_name(name, word) for word in words)]
+        names = [name for name in sorted(self.skimmed.sources) if all(self._may_name(name, word) for word in words)]
         return (row for module in filter(None, map(self.get, names)) for row in api.names_in(module))
 
     @cached_property
-    def skimmed_functions(self) -> set[str]:
-        return {name for text in self._skimmed.values() for name in _FUNCTION.findall(text)}
-
-    @cached_property
     def _supplied(self) -> set[str]:
-        texts = (self._texts[name] for name in self._holding("sys.modules"))
+        texts = map(self._text_if_any, self._holding("sys.modules"))
         return {assigned or defaulted for text in texts for assigned, defaulted in _SUPPLYING.findall(text)}
 
     def supply(self, package: str) -> bool:
@@ -220,22 +233,11 @@ class Modules:
             return set()
         return set(found.body.names).union(*(self.star_names(star.module) for star in found.body.stars))
 
-    def _redacted(self, name: str) -> Lines:
-        """Of a skimmed module, no more is shown than a report would keep."""
-        if name not in self._shown:
-            text, packages = self._skimmed[name], {each.partition(".")[0] for each in self.rows}
-            tree = skeleton.parse(text, self.rows[name].file)
-            self._shown[name] = Lines(
-                redaction.redacted(tree, text, packages=packages, words=profiles.platforms().known)
-            )
-        return self._shown[name]
-
     def source(self, module: str, first: int, last: int) -> list[str]:
         found = self.get(module)
         if found is None or found.lines is None or not 0 < first <= found.lines.count:
             return []
-        lines = self._redacted(module) if module in self._skimmed else found.lines
-        return lines.between(first, last).split("\n")
+        return found.lines.between(first, last).split("\n")
 
 
 class _Modules1(Modules):

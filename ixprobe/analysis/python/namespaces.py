@@ -108,8 +108,9 @@ class Namespaces:
             found = self._modules.get(name)
             if found is None:
                 return f"it may come from {name}, which was not scanned"
-            if found.why_open and not found.was_imported:
-                return f"{name} may have it: {found.why_open}"
+            why = "" if found.was_imported else found.why_open or self._modules.skimmed.why_unparsable(name)
+            if why:
+                return f"{name} may have it: {why}"
         return ""
 
     def _absence(self, module: Definition, name: str, error: Any, passed_over: list[Maybe]) -> list[Maybe]:

@@ -8,7 +8,7 @@ from ixprobe.analysis.python.chains import Call, Guards
 from ixprobe.analysis.python.ends import Edge, Leaf
 from ixprobe.analysis.python.graph import Graph
 from ixprobe.analysis.python.values import Frame, Missing
-from ixprobe.formats.python import model
+from ixprobe.formats.python import model, origins
 from ixprobe.formats.python.model import Definition, Expression, Guard
 from ixprobe.support.graphs import closure
 from ixprobe.support.text import joined
@@ -139,22 +139,11 @@ def failing(graph: Graph, scope: Scope, is_target: Callable[[str], bool]) -> Ite
     yield from as_uses(scope, _failing_calls(graph.edges(scope.frame)), is_target)
 
 
-def _is_alias(value: Expression, name: str) -> bool:
-    value = model.unguarded(value)
-    return isinstance(value, model.ImportFrom | model.Attribute) and value.name == name
-
-
-def _spellings(module: Definition, name: str) -> set[str]:
-    """With those of `import name as other` and `other = package.name`."""
-    bound = module.body.bindings.items()
-    return {name, *(other for other, bindings in bound if any(_is_alias(each.value, name) for each in bindings))}
-
-
 def failing_of_name(
     graph: Graph, module: Definition, name: str, is_target: Callable[[str], bool]
 ) -> Iterator[FailingUse]:
     """As `failing` in each scope of the module, without the cost of working out its other names."""
-    spellings = _spellings(module, name)
+    spellings = origins.spellings(module, name)
     for scope in dict.fromkeys(scope for each in sorted(spellings) for scope in scopes_of(graph, module, each)):
         for find in (_imports, _reads, _by_name):
             yield from as_uses(scope, find(graph, scope, name), is_target)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ixprobe.formats.python import survey
+from ixprobe.formats.python import flow, skeleton, survey, syntax
 from ixprobe.formats.python.model import ANY_NAME
 
 _STRING_OR_COMMENT = re.compile(
@@ -19,24 +19,27 @@ _STRING_OR_COMMENT = re.compile(
 # Each of these starts with plain text, since that is found many times faster than \b.
 _IMPORT = re.compile(r"import\b(?<!\wimport)[ \t]*(\([^()]*|[^\n;]*)")
 _CLASS = re.compile(r"class(?<!\wclass)[ \t]+(\w+)([^:]*)")
-_DECORATOR = re.compile(r"@[ \t]*([\w.]+)")
+_DECORATOR = re.compile(r"@[ \t(]*([\w.]+)")
 _GLOBAL = re.compile(r"global(?<!\wglobal)[ \t]([^\n;]*)")
-_SETATTR = re.compile(r"setattr(?<![\w.]setattr)\((?:\s|#.*\n)*([\w.]+(?=\s*,))?")
+_SETATTR = re.compile(r"setattr\b(?<![\w.]setattr)")
+_SPACE_AFTER_A_DOT = re.compile(r"\.\s(?<!\.\.\s)(?<!from \.\s)")
 _AUGMENTING = r"(?:[-+*/%@&|^]|//|\*\*|<<|>>)"
-# Each ends at the `=` of what may set an attribute: `a.b =`, `a.b: int =`, `a.b, c =`, or a tuple's last line.
+_AFTER_A_BRACKET = rf"[\w \t,*|.]{{0,999}}{_AUGMENTING}?=(?!=)"
+# Each ends at the `=` of what may set an attribute: `a.b =`, `a.b: int =`, `a.b, c =`, or the last line of either.
 _BEFORE_A_VALUE = (
     re.compile(rf"\.(?<! self\.)\w+[ \t]*(?:{_AUGMENTING}?|[,:][^\n=]{{0,999}}(?<![!<>]))=(?!=)"),
-    re.compile(r"\)[\w ,*]{0,999}=(?!=)"),
-    re.compile(r"\][\w ,*]{0,999}=(?!=)"),
+    re.compile(rf"\){_AFTER_A_BRACKET}"),
+    re.compile(rf"\]{_AFTER_A_BRACKET}"),
 )
 
 _SOURCE_OF_AN_IMPORT = re.compile(r"from\b[ \t]*([\w.]+)[ \t]*$")
-_NAME_FOR_SETATTR = re.compile(r""",(?:\s|#.*\n)*['"](\w+)['"]\s*,""")
+_LOOSE_DOT = re.compile(r"\s\$?\.\w|\.\s")  # as after a bracket that only groups
 _INNERMOST_BRACKETS = re.compile(r"(?:(?<=([\w$)\]]))|)[(\[{]([^()\[\]{}]*)[)\]}]")
-_HEADER = re.compile(r"\s*(?:if|elif|else|try|except|finally|for|while|with|def|class|async|case)\b[^:]*:")
+_HEADER = re.compile(r"\s*(?:if|elif|else|try|except|finally|for|while|with|def|class|async|case)\b(?!\.)[^:]*:")
 _ATTRIBUTE = re.compile(r"(?<![\w.$])([\w.$]*)\.(\w+)(?![\w.$])")
 _LAST_NAME = re.compile(r"\b\w+\b(?!\.)")
 _LONGEST_STATEMENT, _DEEPEST_BRACKETS = 4000, 20
+_MOST_READINGS = 2  # of the whole text, since a statement is read once for each of its `=`
 
 
 class Target(NamedTuple):
@@ -74,7 +77,8 @@ def _statement_up_to(code: str, end: int) -> str:
 def _imports(code: str) -> Iterator[tuple[str, list[str]]]:
     """What stands after `from`, and the words of each name that follows: `a.b`, or `a as c`."""
     for found in _IMPORT.finditer(code):
-        source = _SOURCE_OF_AN_IMPORT.search(_statement_up_to(code, found.start()))
+        before = code[max(0, found.start() - _LONGEST_STATEMENT) : found.start()]
+        source = _SOURCE_OF_AN_IMPORT.search(before.rpartition("\n")[2].rpartition(";")[2])
         for words in filter(None, map(str.split, found[1].lstrip("(").split(","))):
             yield (source[1] if source else ""), words
 
@@ -110,32 +114,45 @@ def _targets(before_the_value: str) -> Iterator[Target]:
     header = _HEADER.match(line)
     statement = line[header.end() if header else 0 :].rpartition(";")[2]
     without_annotation = statement.partition(":")[0] if "=" not in statement else statement
-    for owner, name in _ATTRIBUTE.findall(without_annotation.rpartition("=")[2]):
+    targets = without_annotation.rpartition("=")[2]
+    if _LOOSE_DOT.search(targets):
+        raise NotPlain
+    for owner, name in _ATTRIBUTE.findall(targets):
         yield Target("" if "$" in owner else owner, name)
 
 
 def _set_by_name(source: str) -> Iterator[Target]:
-    for found in _SETATTR.finditer(source):
-        owner, rest = found[1] or "", source[found.end() : found.end() + _LONGEST_STATEMENT].lstrip()
-        # An owner that is no dotted name may hold commas of its own.
-        name = _NAME_FOR_SETATTR.match(rest) if owner else _NAME_FOR_SETATTR.search(rest)
-        if name:
-            yield Target(owner, name[1])
-        if not (name and owner):
-            yield Target(owner, ANY_NAME)
+    """Few modules call setattr, and the name is a string, so these statements are parsed."""
+    try:
+        tree = skeleton.parse(source, "", wanted=["setattr"])
+    except syntax.NOT_PARSED as error:
+        raise NotPlain from error
+    return (Target(*pair) for statement in flow.statements(tree) for pair in survey.targets(statement))
 
 
-def _attributes_set(source: str, code: str) -> Iterator[Target]:
-    for statement in {_statement_up_to(code, place) for place in _assigning_operators(code)}:
+def _assigned(code: str) -> Iterator[Target]:
+    room = _MOST_READINGS * len(code)
+    for place in _assigning_operators(code):
+        statement = _statement_up_to(code, place)
+        room -= len(statement)
+        if room < 0:
+            raise NotPlain
         if "." in statement:
             yield from _targets(statement)
-    if "setattr(" in code:
-        yield from _set_by_name(source)
+
+
+def _attributes_set(source: str, code: str) -> list[tuple[str, str]]:
+    return [*_assigned(code), *(_set_by_name(source) if _SETATTR.search(code) else ())]
+
+
+def _is_plainly_spelled(code: str) -> bool:
+    """The patterns take a dotted name for a run of \\w and dots, and know only blanks and tabs as space."""
+    return code.isascii() and "\f" not in code and not _SPACE_AFTER_A_DOT.search(code)
 
 
 def survey_of(source: str, code: str) -> survey.Survey:
     """`code` is `code_of(source)`. Raises NotPlain."""
-    if not code.isascii():  # not every name is then made of \w
+    if not _is_plainly_spelled(code):
         raise NotPlain
     found, outsiders = survey.Survey(), set()
     for module, words in _imports(code):
@@ -145,9 +162,11 @@ def survey_of(source: str, code: str) -> survey.Survey:
         elif not module.startswith(".") and words[0] != ANY_NAME:
             found.imported.add(f"{module}:{words[0]}")
     for name, bases in _CLASS.findall(code):
+        if _opened(bases):  # a colon stands among them
+            raise NotPlain
         outsiders.add(name)
         found.bases.update(_LAST_NAME.findall(bases))
     found.registers.update(each.rpartition(".")[2] for each in _DECORATOR.findall(code))
     found.patches.update(name for names in _GLOBAL.findall(code) for name in _LAST_NAME.findall(names))
-    survey.complete(found, source, attributes=list(_attributes_set(source, code)), outsiders=outsiders)
+    survey.complete(found, source, attributes=_attributes_set(source, code), outsiders=outsiders)
     return found

@@ -22,7 +22,7 @@ class Survey:
     why_open: str = ""
 
 
-def _targets(statement: ast.stmt) -> list[tuple[str, str]]:
+def targets(statement: ast.stmt) -> list[tuple[str, str]]:
     """The owner and name of each attribute that it sets."""
     if type(statement) is ast.Assign and len(statement.targets) == 1 and type(statement.targets[0]) is ast.Name:
         return []  # half of all statements
@@ -31,8 +31,8 @@ def _targets(statement: ast.stmt) -> list[tuple[str, str]]:
         return [(dotted(call.args[0]) or "", literal(call.args[1]) or ANY_NAME)]
     if not isinstance(statement, ast.Assign | ast.AnnAssign | ast.AugAssign):
         return []
-    targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
-    flat = [each for target in targets for each in getattr(target, "elts", [target])]
+    written = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
+    flat = [each for target in written for each in getattr(target, "elts", [target])]
     return [(dotted(each.value) or "", each.attr) for each in flat if isinstance(each, ast.Attribute)]
 
 
@@ -109,7 +109,7 @@ def survey(tree: ast.Module, source: str, statements: list[ast.stmt]) -> Survey:
     imported: set[str] = set()
     attributes = []
     for statement in statements:
-        attributes += _targets(statement)
+        attributes += targets(statement)
         if isinstance(statement, ast.Import | ast.ImportFrom):
             imported.update(alias.asname or alias.name.partition(".")[0] for alias in statement.names)
             found.imported.update(_absolute_imports(statement))

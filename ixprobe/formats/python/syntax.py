@@ -3,6 +3,8 @@
 import ast
 import warnings
 
+NOT_PARSED = (SyntaxError, ValueError, RecursionError)
+
 
 def absolute_module(node: ast.ImportFrom, module: str, file: str) -> str:
     if not node.level:
@@ -12,7 +14,7 @@ def absolute_module(node: ast.ImportFrom, module: str, file: str) -> str:
 
 
 def parse(source: str, file: str) -> ast.Module:
-    """Raises SyntaxError, ValueError or RecursionError for a file that does not parse."""
+    """Raises one of NOT_PARSED for a file that does not parse."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         return ast.parse(source, file)
