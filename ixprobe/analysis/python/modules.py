@@ -166,7 +166,9 @@ class Modules:
 
     @cached_property
     def _supplied(self) -> set[str]:
-        texts = map(self._text_if_any, self._holding("sys.modules"))
+        texts = (
+            self._text_if_any(name) for name in self._holding("sys.modules") if _SUPPLYING.search(self._texts[name])
+        )
         return {assigned or defaulted for text in texts for assigned, defaulted in _SUPPLYING.findall(text)}
 
     def supply(self, package: str) -> bool:
