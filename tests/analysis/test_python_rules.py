@@ -72,6 +72,15 @@ def test_what_runs_is_what_is_left_in(case):
     assert traced() == called((None,), (1,))
 
 
+@pytest.mark.parametrize("first", ["a", "gone"])
+@pytest.mark.parametrize("indent", ["", " "])
+def test_a_fallback_import_breaks_a_chain_only_where_the_first_fails(first, indent):
+    lines = ["try:", f" from p.k import {first} as f", "except ImportError:", " from p.old import f"]
+    trying = "".join(f"{indent}{line}\n" for line in lines)
+    package("from p.user import run", user=f"def run():\n{trying} f()" if indent else f"{trying}def run(): f()")
+    assert ixprobe.trace("p.user.run", report="p").exit_code == (first == "gone")
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_methods_are_found_in_the_order_of_random_hierarchies(seed):
     chance, classes, lines = random.Random(seed), [], []

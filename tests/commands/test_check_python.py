@@ -44,6 +44,8 @@ SCRIPTS = {
     "from vllm import Layer\nclass Mine(Layer):\n    def go(self): super().go()\nMine(1).go()": "attribute",
     "from vllm.layers import Backend\nclass Mine(Backend): pass\nMine()": "stub",
     "try:\n    from vllm.utils import gone\nexcept ImportError:\n    gone = None": None,
+    "try:\n    from vllm import Layer\nexcept ImportError:\n    from vllm.old import Layer": None,
+    "try:\n    from vllm.new import Layer\nexcept ImportError:\n    from vllm.old import Layer": "module",
     "try:\n    from vllm.utils import gone\nexcept KeyError:\n    pass": "attribute",
     "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    from vllm.gone import Name": None,
     "import vllm.utils\nif hasattr(vllm.utils, 'gone'):\n    vllm.utils.gone()": None,

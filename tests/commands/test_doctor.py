@@ -188,6 +188,26 @@ def test_a_call_into_a_neighbour_is_judged_under_any_name(install, calling):
     assert "arguments" in causes(install.ask("doctor")[1], "warning")
 
 
+@pytest.mark.parametrize("first", ["from helper.new import launch", "from helper.newer import launch", "import absent"])
+def test_a_fallback_import_counts_only_where_the_first_fails(install, first):
+    trying = f"try:\n    {first}\nexcept ImportError:\n    from helper.old import launch\n"
+    install.vllm("", *install.torch("2.8.0+cpu"), files={"vllm/user.py": trying})
+    install.add("helper", "1", {"helper/__init__.py": "", "helper/new.py": "def launch(): pass\n"})
+    fails = "helper.old" in install.log_of("import vllm.user")
+    assert fails == (first != "from helper.new import launch")
+    assert ("helper.old" in [each["name"] for each in install.ask("doctor")[1]["problems"]]) == fails
+
+
+def test_an_import_that_a_test_skips_is_not_to_be_made_to_work(install):
+    files = {
+        "vllm/_custom_ops.py": "import torch\nif torch.version.hip:\n    from os import nice\ndef go(): nice(0)\n",
+        "vllm/user.py": "from vllm import _custom_ops\ndef use():\n    _custom_ops.go()\n",
+    }
+    install.vllm("", *install.torch("2.8.0+cpu"), files=files)
+    fixes = [each["fix"] for each in install.ask("doctor")[1]["problems"] if each["cause"] == "undefined-name"]
+    assert fixes == ["turn off the feature that needs it, or meet that condition"]
+
+
 def test_a_compiled_module_that_lacks_a_name_is_read_though_its_package_does_not_import(install):
     install.vllm("", *install.torch("2.8.0+cpu"), files={"vllm/__init__.py": "raise RuntimeError('no device')\n"})
     code, answer = install.ask("explain", "AttributeError: module 'vllm._C' has no attribute 'silu_and_mul'")

@@ -13,7 +13,7 @@ from ixprobe.analysis.python.graph import Graph
 from ixprobe.analysis.python.values import SET_ONLY_ELSEWHERE
 from ixprobe.findings.lookup import Absent
 from ixprobe.findings.problem import Fault, Site
-from ixprobe.formats.python.model import Import, ImportFrom, unguarded
+from ixprobe.formats.python.model import Guard, Import, ImportFrom, Succeeds, unguarded
 from ixprobe.report import model
 from ixprobe.support import paths
 from ixprobe.support.likeness import closest, is_same_kind
@@ -82,6 +82,11 @@ class UndefinedName(NameFault):
 
 def remedy_for_import(module: str) -> str:
     return f"make `import {module}` work, or turn off the feature that needs it"
+
+
+def _hangs_on_an_import(guard: Guard) -> bool:
+    """As against a test, which no working import would pass."""
+    return bool(guard.handlers) or any(isinstance(each.test, Succeeds) for each in guard.conditions)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -218,12 +223,16 @@ class Diagnosis:
         """Where an import would have set it, that import is what the user can mend."""
         owner, _, last = name.rpartition(".")
         module = self._graph.modules.get(owner)
-        bound = [unguarded(each.value) for each in module.body.bindings.get(last, ())] if module else []
+        bindings = module.body.bindings.get(last, []) if module else []
+        bound = [unguarded(each.value) for each in bindings]
         imported = next((value.module for value in bound if isinstance(value, Import | ImportFrom)), None)
         if imported is None or not leaf.detail:
             return UndefinedName(dotted=name, similar=leaf.nearest, notes=tuple(filter(None, [leaf.detail])))
         why = leaf.detail.removeprefix(SET_ONLY_ELSEWHERE)
-        return SkippedImport(dotted=name, imported=imported, why=why, remedy=remedy_for_import(imported))
+        remedy = "turn off the feature that needs it, or meet that condition"
+        if any(_hangs_on_an_import(each.guard) for each in bindings):
+            remedy = remedy_for_import(imported)
+        return SkippedImport(dotted=name, imported=imported, why=why, remedy=remedy)
 
     def of_leaf(self, leaf: Leaf, calls: Sequence[Call]) -> list[Fault]:
         """For an end that raises."""

@@ -139,7 +139,7 @@ class Graph:
             missing = [each.value for each in found if isinstance(each.value, Missing) and not each.value.guarded]
             if found and len(missing) == len(found) and not values.absorbs(site.guard.handlers, missing[0].error):
                 standing = self.resolver.logic.standing(site.guard, frame)
-                if missing[0].name not in called:
+                if missing[0].name not in called and not self.resolver.logic.is_an_idle_fallback(site.guard, frame):
                     yield Edge(
                         self.missing(missing[0]), site.line, standing.condition, call=-1, ruled_out=standing.ruled_out
                     )

@@ -32,6 +32,7 @@ _ORDERINGS: dict[str, Callable[[Any, Any], object]] = {
     "Gt": operator.gt,
     "GtE": operator.ge,
 }
+_IMPORT_ERRORS = ("ImportError", "ModuleNotFoundError", "AttributeError")
 _ALWAYS_TRUE = (values.Module, values.Class, values.Function, values.Native, values.Dispatcher, values.PlatformObject)
 
 
@@ -135,6 +136,12 @@ def _is_stable(test: Expression) -> bool:
     return not isinstance(test, model.Name | model.Plain | model.Anything | model.Collection)
 
 
+def _only_tries_imports(test: Expression) -> bool:
+    if not isinstance(test, model.Succeeds) or not test.imports:
+        return False
+    return all(handler.exception in _IMPORT_ERRORS for handler in test.handlers)
+
+
 class Logic:
     def __init__(self, resolver: "Resolver") -> None:
         self._resolver = resolver
@@ -179,14 +186,22 @@ class Logic:
     def standing(self, guard: Guard, frame: Frame) -> Standing:
         return self._standing(guard.conditions, frame)
 
+    def is_an_idle_fallback(self, guard: Guard, frame: Frame) -> bool:
+        """In `try: import new; except ImportError: import old`, the old is meant to be absent beside the new."""
+        tests = (each.test for each in guard.conditions if not each.holds)
+        return any(_only_tries_imports(test) and self.truth(test, frame).holds is None for test in tests)
+
+    def _is_excused(self, value: Missing, guard: Guard, standing: Standing, frame: Frame) -> bool:
+        if values.absorbs(guard.handlers, value.error) or value.name in standing.tested:
+            return True
+        return self.is_an_idle_fallback(guard, frame)
+
     def guarded(self, node: model.Guarded, frame: Frame) -> Iterator[Maybe]:
         standing = self.standing(node.guard, frame)
         outer = Maybe(Data(), standing.condition, ruled_out=standing.ruled_out)
         for each in self._resolver.evaluate(node.inner, frame):
             value = each.value
-            if isinstance(value, Missing) and (
-                values.absorbs(node.guard.handlers, value.error) or value.name in standing.tested
-            ):
+            if isinstance(value, Missing) and self._is_excused(value, node.guard, standing, frame):
                 each = each._replace(value=replace(value, guarded=True))
             yield outer.then(each)
 

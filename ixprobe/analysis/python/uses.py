@@ -82,7 +82,7 @@ def _imports(graph: Graph, scope: Scope, named: str) -> Iterator[Edge]:
         if named and not _spells(site.value, named):
             continue
         missing = surely_missing(graph, site.value, scope.frame)
-        if missing:
+        if missing and not graph.resolver.logic.is_an_idle_fallback(site.guard, scope.frame):
             yield edge_at(graph, graph.missing(missing), scope, site.guard, site.line)
 
 

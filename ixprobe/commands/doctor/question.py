@@ -88,7 +88,7 @@ def _folded(problems: list[Problem]) -> list[Problem]:
     return [
         replace(
             first,
-            details=[*(f"also: {each.summary}" for each in others), *first.details],
+            details=[*dict.fromkeys(f"also: {each.summary}" for each in others), *first.details],
             sites=list(dict.fromkeys(site for each in (first, *others) for site in each.sites)),
         )
         for first, *others in groups.values()
