@@ -18,19 +18,29 @@ def _as_unused(judgement: Judgement, used: str) -> Judgement:
     return replace(judgement, faults=faults, hiding=[], is_unused_variant=True)
 
 
-def judge_all(judge: Judge, chosen: Sequence[tuple[Object, str]], named: Collection[str] = ()) -> list[Judgement]:
-    """`chosen` pairs each file with the name that it is opened by. One that the user `named` is meant to load."""
-    needers = defaultdict(list)
-    for other, _ in chosen:
-        for name in other.library.needed:
-            needers[name].append(other)
-    judgements = []
-    for subject, path in chosen:
-        companions = [each for name in sorted(subject.library.names) for each in needers[name] if each is not subject]
-        judgements.append(judge.judge(subject, path, list(dict.fromkeys(companions))[:_MOST_COMPANIONS]))
-    paths = [path for _, path in chosen]
-    loading = {variants.kind_of(path): path for path, each in zip(paths, judgements, strict=True) if not each.errors}
-    for place, path in enumerate(paths):
-        if judgements[place].errors and path not in named and variants.kind_of(path) in loading:
-            judgements[place] = _as_unused(judgements[place], loading[variants.kind_of(path)])
-    return judgements
+class Together:
+    """`chosen` pairs each file with the name that it is opened by."""
+
+    def __init__(self, judge: Judge, chosen: Sequence[tuple[Object, str]]) -> None:
+        self._judge, self._chosen = judge, chosen
+        self._needers = defaultdict(list)
+        for other, _ in chosen:
+            for name in other.library.needed:
+                self._needers[name].append(other)
+
+    def judge(self, subject: Object, path: str) -> Judgement:
+        needers = (each for name in sorted(subject.library.names) for each in self._needers[name])
+        companions = list(dict.fromkeys(each for each in needers if each is not subject))
+        return self._judge.judge(subject, path, companions[:_MOST_COMPANIONS])
+
+    def with_unused_variants(self, of_each: Sequence[Judgement], named: Collection[str] = ()) -> list[Judgement]:
+        """One that the user `named` is meant to load."""
+        judgements, paths = list(of_each), [path for _, path in self._chosen]
+        loading = {variants.kind_of(path): path for path, each in zip(paths, of_each, strict=True) if not each.errors}
+        for place, path in enumerate(paths):
+            if judgements[place].errors and path not in named and variants.kind_of(path) in loading:
+                judgements[place] = _as_unused(judgements[place], loading[variants.kind_of(path)])
+        return judgements
+
+    def judge_all(self) -> list[Judgement]:
+        return self.with_unused_variants([self.judge(subject, path) for subject, path in self._chosen])

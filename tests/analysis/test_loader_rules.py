@@ -1,5 +1,7 @@
 """The loader's rarer rules, and what a library that was not read may excuse. The real loader is the oracle."""
 
+import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -16,6 +18,18 @@ def check(path):
 
 def agrees_with_the_loader(path):
     return check(path)[0] == int(bool(loader_says(path)))
+
+
+def test_many_files_are_judged_by_workers_as_by_one_process():
+    library(Path("all/libwork.so"), "void work() {}")
+    linked = library(Path("linked.so"), CALLER, "-Lall", "-lwork", "-Wl,-rpath,$ORIGIN")
+    unlinked = library(Path("unlinked.so"), CALLER)
+    for number in range(130):
+        shutil.copy(linked if number % 10 else unlinked, f"all/ext{number}.so")
+    arguments = ("check", "all", "--no-cache", "--python", sys.executable)
+    alone = ask(*arguments, preexec_fn=lambda: os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:1]))
+    assert ask(*arguments) == alone
+    assert sum(file["verdict"] == "fails" for file in alone[1]["files"]) == 13
 
 
 @pytest.mark.parametrize("option", ["--filter", "--auxiliary"])

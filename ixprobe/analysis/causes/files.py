@@ -9,7 +9,7 @@ from ixprobe.analysis import device_fit, devices
 from ixprobe.analysis.causes.driver import Driver
 from ixprobe.analysis.causes.symbols import PythonApiLacking
 from ixprobe.analysis.loader.files import Files
-from ixprobe.analysis.loader.objects import Object
+from ixprobe.analysis.loader.objects import Described, Object
 from ixprobe.findings.problem import Fault, Site
 from ixprobe.findings.verdict import severity_if_required
 from ixprobe.profiles import families
@@ -223,7 +223,7 @@ RULES = (is_for_another_python, has_another_init_name, refuses_dlopen, lacks_dev
 class OtherPybind11(FileFault):
     cause: str = "pybind11-abi"
     tag: str
-    other: Object
+    other: Described
 
     def summary(self) -> str:
         both = f"{self.name()} and {self.other.name}"
@@ -240,4 +240,4 @@ def clashes_in_pybind11(subject: Object, others: Sequence[Object]) -> Iterator[F
     tag = subject.library.pybind11_abi
     differing = [each for each in others if each.library.pybind11_abi not in (None, tag)]
     if tag and differing:
-        yield OtherPybind11(path=subject.path, tag=tag, other=differing[0], severity="warning")
+        yield OtherPybind11(path=subject.path, tag=tag, other=differing[0].described, severity="warning")

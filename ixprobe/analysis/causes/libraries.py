@@ -10,7 +10,7 @@ from ixprobe import profiles
 from ixprobe.analysis.linking import link_flags
 from ixprobe.analysis.loader.attempt import Attempt, Outdated
 from ixprobe.analysis.loader.files import Files
-from ixprobe.analysis.loader.objects import Object
+from ixprobe.analysis.loader.objects import Described, Object
 from ixprobe.analysis.loader.process import Loaded
 from ixprobe.analysis.loader.search import NotFound
 from ixprobe.findings.problem import Fault, Site
@@ -143,7 +143,7 @@ class NotOnLinkPath(Fault):
     cause: str = "library-missing"
     stem: str
     as_typed: str  # what follows -l
-    copies: tuple[Object, ...]
+    copies: tuple[Described, ...]
 
     def name(self) -> str:
         return self.stem
@@ -164,7 +164,7 @@ def not_on_link_path(files: Files, as_typed: str) -> NotOnLinkPath:
     stem = f"lib{as_typed}"
     if as_typed.startswith(":"):
         stem = paths.library_stem(as_typed[1:])
-    copies = tuple(each for each in files.objects if paths.library_stem(each.path) == stem)
+    copies = tuple(each.described for each in files.objects if paths.library_stem(each.path) == stem)
     fault = NotOnLinkPath(stem=stem, as_typed=as_typed, copies=copies)
     if not copies:  # the linker also takes archives, which are not scanned
         return replace(fault, severity="unknown")
@@ -224,7 +224,7 @@ def shadowed(winner: Loaded, loser: Object, needer: str | None) -> ShadowedLibra
 @dataclass(frozen=True, kw_only=True)
 class OldLibrary(Fault):
     cause: str = "symbol-version"
-    library: Object
+    library: Described
     needer: str | None
     versions: tuple[str, ...]
     why_it_wins: str = field(compare=False)
@@ -259,7 +259,7 @@ def lacking_versions(files: Files, provider: Loaded, versions: tuple[str, ...], 
         if other.is_copy_of(provider.object) and set(versions) <= set(other.library.versions):
             return replace(shadowed(provider, other, needer), versions=versions)
     return OldLibrary(
-        library=provider.object,
+        library=provider.object.described,
         needer=needer,
         versions=versions,
         why_it_wins=provider.place.rule,

@@ -10,7 +10,7 @@ from ixprobe.analysis.causes import libraries
 from ixprobe.analysis.causes.symbol_search import Case
 from ixprobe.analysis.exports import Export
 from ixprobe.analysis.linking import link_flags
-from ixprobe.analysis.loader.objects import Object, is_python_api
+from ixprobe.analysis.loader.objects import Described, is_python_api
 from ixprobe.findings.problem import Comparison, Fault, Offer, Site, Wanted
 from ixprobe.formats.cxx.compare import difference
 from ixprobe.formats.cxx.names import CxxName, split
@@ -91,7 +91,7 @@ def in_a_losing_copy(case: Case) -> Fault | None:
 @dataclass(frozen=True, kw_only=True)
 class OtherVersion(SymbolFault):
     cause: str = "symbol-version"
-    library: Object
+    library: Described
     tag: str
     offered_tags: tuple[str, ...]
 
@@ -112,7 +112,9 @@ def has_another_version(case: Case) -> Fault | None:
     for provider in case.loaded:
         tags = provider.versions_of(case.symbol)
         if tags:
-            return OtherVersion(library=provider, tag=case.symbol.tag, offered_tags=tuple(tags), **_facts(case))
+            return OtherVersion(
+                library=provider.described, tag=case.symbol.tag, offered_tags=tuple(tags), **_facts(case)
+            )
     return None
 
 
@@ -137,7 +139,7 @@ def is_of_another_python(case: Case) -> Fault | None:
 @dataclass(frozen=True, kw_only=True)
 class NotLinked(SymbolFault):
     cause: str = "not-linked"
-    holder: Object
+    holder: Described
 
     def summary(self) -> str:
         return f"{self.wants} of {self.holder.path}, which it does not load"
@@ -150,7 +152,7 @@ def is_in_a_library_that_does_not_load(case: Case) -> Fault | None:
     if not case.holders or case.loaded_namesakes:
         return None
     holder = min(case.holders, key=lambda each: (each.is_python_module, each.library.role != "stack"))
-    return NotLinked(holder=holder, **_facts(case))
+    return NotLinked(holder=holder.described, **_facts(case))
 
 
 @dataclass(frozen=True, kw_only=True)

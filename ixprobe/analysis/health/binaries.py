@@ -36,7 +36,7 @@ class _Checker:
         self._inventory, self._judge = Inventory.of(graph.report), graph.loadability.judge
         self._module_of = {file: name for name, file in Diagnosis(graph).binaries.items()}
         self._subjects = list(filter(self._is_extension, self._judge.files.objects))
-        judged = together.judge_all(self._judge, [(each, each.path) for each in self._subjects])
+        judged = together.Together(self._judge, [(each, each.path) for each in self._subjects]).judge_all()
         self._judged = dict(zip(self._subjects, judged, strict=True))
         self._kinds = Counter(variants.kind_of(each.path) for each in self._subjects)
 

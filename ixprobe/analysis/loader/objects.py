@@ -3,6 +3,7 @@
 import mmap
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from ixprobe.formats.cxx.spelling import tidy
@@ -20,6 +21,16 @@ def is_python_api(symbol: Symbol) -> bool:
     return _PYTHON_API.match(symbol.mangled) is not None
 
 
+@dataclass(frozen=True)
+class Described:
+    """What a fault keeps of a library. It is plain data, since faults go from one process to another."""
+
+    path: str
+    name: str
+    soname: str
+    library: model.Library = field(compare=False)
+
+
 class Object:
     def __init__(self, report: ReportReader, library: model.Library) -> None:
         self.report, self.library = report, library
@@ -30,6 +41,10 @@ class Object:
         self._asked: set[Symbol] = set()
         self._offered: set[Symbol] = set()  # of those
         self.sufficient: set[Object] | None = None  # libraries that are known to serve all that it imports
+
+    @property
+    def described(self) -> Described:
+        return Described(path=self.path, name=self.name, soname=self.soname, library=self.library)
 
     @cached_property
     def _table(self) -> bytes | mmap.mmap:

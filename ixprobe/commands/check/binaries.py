@@ -3,9 +3,9 @@
 import functools
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from ixprobe.analysis import packages, together
+from ixprobe.analysis import packages
 from ixprobe.analysis.causes.symbols import Nowhere
 from ixprobe.analysis.file_judge import Judge, Judgement
 from ixprobe.analysis.loader.attempt import Attempt, Unbound
@@ -14,6 +14,7 @@ from ixprobe.analysis.loader.objects import Object
 from ixprobe.analysis.loader.process import Bound, Loaded
 from ixprobe.analysis.loader.search import NotFound
 from ixprobe.analysis.own.code import Code
+from ixprobe.analysis.together import Together
 from ixprobe.commands.check.result import FileVerdict, Import, ImportStatus, LoadedLibrary
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.lookup import Absent
@@ -22,8 +23,12 @@ from ixprobe.findings.verdict import decide
 from ixprobe.formats.records import Symbol
 from ixprobe.report import model
 from ixprobe.report.reader import ReportReader
+from ixprobe.scanning import workers
+from ixprobe.scanning.probe import Failure
 from ixprobe.support import paths
 from ixprobe.support.errors import InputError
+
+_FILES_A_SHARE, _FEWEST_SHARES = 30, 4
 
 
 def _why_nothing_to_check(report: ReportReader, path: str, real: str) -> str:
@@ -111,16 +116,51 @@ def _libraries(attempt: Attempt | None) -> Iterator[LoadedLibrary]:
                 yield _need(name, need, needer)
 
 
-def _file_verdict(world: ReportReader, subject: Object, path: str, judgement: Judgement) -> FileVerdict:
+@dataclass(frozen=True)
+class _Judged:
+    """With what is shown of the attempt in its place, since a worker cannot send that."""
+
+    path: str
+    judgement: Judgement
+    imports: list[Import]
+    libraries: list[LoadedLibrary]
+    notes: list[str]
+
+
+def _judged(group: Together, subject: Object, path: str) -> _Judged:
+    judgement = group.judge(subject, path)
     attempt = judgement.attempt
-    return FileVerdict(
+    return _Judged(
         path=path,
-        verdict=judgement.verdict.word,
+        judgement=replace(judgement, attempt=None),
         imports=list(_imports(subject, attempt)),
-        problems=packages.problems(world, judgement.faults),
         libraries=list(_libraries(attempt)),
-        not_covered={gap.subject: gap.reason for gap in judgement.hiding},
         notes=[attempt.note] if attempt and attempt.note else [],
+    )
+
+
+def _judge_in_shares(group: Together, chosen: Sequence[tuple[Object, str]]) -> list[_Judged]:
+    """Files side by side load the same libraries, so each worker takes a run of them."""
+
+    def share_from(start: int) -> list[_Judged]:
+        return [_judged(group, subject, path) for subject, path in chosen[start : start + _FILES_A_SHARE]]
+
+    starts, jobs = range(0, len(chosen), _FILES_A_SHARE), workers.default_jobs()
+    is_worth_it = len(starts) >= _FEWEST_SHARES and jobs > 1
+    results = workers.each(share_from, starts, jobs) if is_worth_it else ()
+    done = {start: share for start, share in results if not isinstance(share, Failure)}
+    return [each for start in starts for each in done.get(start) or share_from(start)]
+
+
+def _file_verdict(world: ReportReader, judged: _Judged, judgement: Judgement) -> FileVerdict:
+    return FileVerdict(
+        path=judged.path,
+        verdict=judgement.verdict.word,
+        imports=judged.imports,
+        problems=packages.problems(world, judgement.faults),
+        libraries=judged.libraries,
+        not_covered={gap.subject: gap.reason for gap in judgement.hiding},
+        notes=judged.notes,
     )
 
 
@@ -156,8 +196,10 @@ def check_binaries(code: Code, *, read: ReportReader, world: ReportReader) -> Lo
     found = (_subjects(files, read, path, may_be_empty=path in code.with_python) for path in given)
     chosen = list(dict.fromkeys(pair for subjects in found for pair in subjects.items()))
     named = {os.path.abspath(path) for path in given}
-    judgements = together.judge_all(Judge(files), chosen, named=named)
-    verdicts = [_file_verdict(world, *pair, judgement) for pair, judgement in zip(chosen, judgements, strict=True)]
+    group = Together(Judge(files), chosen)
+    judged = _judge_in_shares(group, chosen)
+    judgements = group.with_unused_variants([each.judgement for each in judged], named=named)
+    verdicts = [_file_verdict(world, *pair) for pair in zip(judged, judgements, strict=True)]
 
     folders = [files.resolve(os.path.abspath(path)) for path in given]
     unread = [gap for gap in read.gaps("library") if any(paths.is_under(gap.subject, folder) for folder in folders)]
