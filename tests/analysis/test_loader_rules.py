@@ -29,7 +29,7 @@ def test_many_files_are_judged_by_workers_as_by_one_process():
     arguments = ("check", "all", "--no-cache", "--python", sys.executable)
     alone = ask(*arguments, preexec_fn=lambda: os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:1]))
     assert ask(*arguments) == alone
-    assert sum(file["verdict"] == "fails" for file in alone[1]["files"]) == 13
+    assert sum("not-linked" in str(file["problems"]) for file in alone[1]["files"]) == 13
 
 
 @pytest.mark.parametrize("option", ["--filter", "--auxiliary"])
