@@ -58,7 +58,7 @@ class ReportReader:
         self.assumptions = Assumptions()
         self.target_host: ReportReader | None = None
         self.scratch: Scratch | None = None  # keeps a temporary folder alive
-        self.skimmed: dict[str, str] = {}  # the text of the modules whose rows have none, in a scan for one question
+        self.skimmed: dict[str, str] = {}  # in a scan for one question, the text of the modules that it only skimmed
         self._sections = dict(sections or {})
         self._verified = set(index.files if is_fresh else ())
         self._module_files: dict[str, dict[str, str]] = {}

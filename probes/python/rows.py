@@ -40,7 +40,7 @@ from .live import Additions
 
 # Files that stand for a module and hold no source.
 _NOT_READ = {".pyc": "only its bytecode is there, which is not read", ".pyi": "only a stub of it is there"}
-UNREADABLE = (SyntaxError, ValueError, RecursionError, MemoryError, OSError, InputError)
+UNREADABLE = (*syntax.NOT_PARSED, MemoryError, OSError, InputError)
 _QUICK_AND_SMALL = 4
 _SIGNS_OF_OPS = ("library", "Library", ".define(", "custom_op(", "triton_op(")
 
@@ -165,7 +165,9 @@ def with_what_was_seen(made: ModuleRows, source: str, live: LiveModule, packages
     """Of one that was skimmed, and then imported. Most questions lead to it, so it is redacted while it is parsed."""
     row, additions = made.module, Additions(rivals=packages)
     tree = skeleton.parse(source, row.file)
-    additions.take(statements.module_of(tree, source, name=row.module, file=row.file), live)
+    module = statements.module_of(tree, source, name=row.module, file=row.file)
+    additions.take(module, live)
+    _take_apart(module)
     kept = redaction.redacted(tree, source, packages=packages, words=profiles.platforms().known)
     row = row._replace(was_imported="imported", source=_packed(kept, is_stored=False))
     return replace(made, module=row, seen=additions.rows, replaced=additions.replaced)

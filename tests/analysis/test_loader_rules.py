@@ -1,12 +1,11 @@
 """The loader's rarer rules, and what a library that was not read may excuse. The real loader is the oracle."""
 
-import os
 import shutil
 import sys
 from pathlib import Path
 
 import pytest
-from support.tools import ask, causes, library, loader_says, python_says, run
+from support.tools import ask, causes, keep_to_one_core, library, loader_says, python_says, run
 
 BESIDE = ("-L.", "-Wl,-rpath,$ORIGIN")
 CALLER = "void work(); void call() { work(); }"
@@ -27,7 +26,7 @@ def test_many_files_are_judged_by_workers_as_by_one_process():
     for number in range(130):
         shutil.copy(linked if number % 10 else unlinked, f"all/ext{number}.so")
     arguments = ("check", "all", "--no-cache", "--python", sys.executable)
-    alone = ask(*arguments, preexec_fn=lambda: os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:1]))
+    alone = ask(*arguments, preexec_fn=keep_to_one_core)
     assert ask(*arguments) == alone
     assert sum("not-linked" in str(file["problems"]) for file in alone[1]["files"]) == 13
 

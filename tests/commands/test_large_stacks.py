@@ -1,12 +1,11 @@
 """On this host `doctor` skims a large package. It must answer as it does from a report, which parses all of it."""
 
-import os
 import shutil
 
 import pytest
 from ixprobe.probes.python.large import MOST_MODULES_TO_PARSE_ALL
 from support.installs import Install
-from support.tools import ask, cli, scanned, write_files
+from support.tools import ask, cli, keep_to_one_core, scanned, write_files
 
 LAYER = """
 from vllm import kernels
@@ -88,7 +87,7 @@ def test_skimming_knows_no_more_and_no_less_than_parsing(install, pitfall):
 
 def test_one_core_gives_the_same_answer(install):
     arguments = ("doctor", "--all", "--no-cache", "--python", install.python)
-    alone = cli(*arguments, preexec_fn=lambda: os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:1]))
+    alone = cli(*arguments, preexec_fn=keep_to_one_core)
     assert alone.stdout == cli(*arguments).stdout
 
 

@@ -39,6 +39,10 @@ def ask(*arguments, **options):
     return done.returncode, json.loads(done.stdout)
 
 
+def keep_to_one_core():
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:1])
+
+
 def refusal(*arguments, **options):
     """The message of a command that must exit 2."""
     done = cli(*arguments, **options)

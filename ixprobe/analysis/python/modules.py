@@ -5,7 +5,7 @@ import contextlib
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -47,7 +47,7 @@ def _read_outside_functions(definition: Definition) -> None:
             _read_outside_functions(inner)
 
 
-def _has_all(text: str, words: Iterable[str], *, whole_words: bool) -> bool:
+def _has_all(text: str, words: Sequence[str], *, whole_words: bool) -> bool:
     return all(word in text for word in words) and (not whole_words or all(has_word(text, word) for word in words))
 
 
@@ -141,15 +141,20 @@ class Modules:
             self._holders[text] = sorted(name for name, source in self._texts.items() if text in source)
         return self._holders[text]
 
+    def _mentions(self, name: str, words: Sequence[str], *, whole_words: bool) -> bool:
+        if not _has_all(self._texts[name], words, whole_words=whole_words):
+            return False
+        if name in self.skimmed.sources:  # the hit may be in a comment or a value that a report leaves out
+            return _has_all(self._text_if_any(name), words, whole_words=whole_words)
+        return True
+
     def mentioning(self, *words: str, within: str = "", whole_words: bool = False) -> Iterator[Definition]:
         """The modules whose source has all these texts in it, which spares parsing the others.
 
         Only the first is sought in every module, and only once, so it should be the one that questions share.
         """
         names = [name for name in self._holding(words[0]) if not within or paths.is_within(name, within)]
-        names = [name for name in names if _has_all(self._texts[name], words, whole_words=whole_words)]
-        kept = (name for name in names if _has_all(self._text_if_any(name), words, whole_words=whole_words))
-        return filter(None, map(self.get, kept))
+        return filter(None, (self.get(name) for name in names if self._mentions(name, words, whole_words=whole_words)))
 
     def is_mentioned(self, *words: str) -> bool:
         """Whether any module's source has one of these texts."""

@@ -5,10 +5,10 @@ It holds all that `survey` finds, and seldom a word more. It does not tell wheth
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from ixprobe.formats.python import flow, skeleton, survey, syntax
 from ixprobe.formats.python.model import ANY_NAME
+from ixprobe.formats.python.survey import Target
 
 _STRING_OR_COMMENT = re.compile(
     r"""\#.*
@@ -40,11 +40,6 @@ _ATTRIBUTE = re.compile(r"(?<![\w.$])([\w.$]*)\.(\w+)(?![\w.$])")
 _LAST_NAME = re.compile(r"\b\w+\b(?!\.)")
 _LONGEST_STATEMENT, _DEEPEST_BRACKETS = 4000, 20
 _MOST_READINGS = 2  # of the whole text, since a statement is read once for each of its `=`
-
-
-class Target(NamedTuple):
-    owner: str  # empty where that is no dotted name
-    name: str
 
 
 class NotPlain(Exception):
@@ -127,7 +122,7 @@ def _set_by_name(source: str) -> Iterator[Target]:
         tree = skeleton.parse(source, "", wanted=["setattr"])
     except syntax.NOT_PARSED as error:
         raise NotPlain from error
-    return (Target(*pair) for statement in flow.statements(tree) for pair in survey.targets(statement))
+    return (target for statement in flow.statements(tree) for target in survey.targets(statement))
 
 
 def _assigned(code: str) -> Iterator[Target]:
@@ -141,7 +136,7 @@ def _assigned(code: str) -> Iterator[Target]:
             yield from _targets(statement)
 
 
-def _attributes_set(source: str, code: str) -> list[tuple[str, str]]:
+def _attributes_set(source: str, code: str) -> list[Target]:
     return [*_assigned(code), *(_set_by_name(source) if _SETATTR.search(code) else ())]
 
 

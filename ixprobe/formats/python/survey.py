@@ -3,6 +3,7 @@
 import ast
 import re
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ixprobe.formats.python import flow
 from ixprobe.formats.python.flow import dotted, literal
@@ -22,18 +23,23 @@ class Survey:
     why_open: str = ""
 
 
-def targets(statement: ast.stmt) -> list[tuple[str, str]]:
-    """The owner and name of each attribute that it sets."""
+class Target(NamedTuple):
+    owner: str  # empty where that is no dotted name
+    name: str
+
+
+def targets(statement: ast.stmt) -> list[Target]:
+    """The attributes that it sets."""
     if type(statement) is ast.Assign and len(statement.targets) == 1 and type(statement.targets[0]) is ast.Name:
         return []  # half of all statements
     call = statement.value if isinstance(statement, ast.Expr) else None
     if isinstance(call, ast.Call) and dotted(call.func) == "setattr" and len(call.args) == 3:
-        return [(dotted(call.args[0]) or "", literal(call.args[1]) or ANY_NAME)]
+        return [Target(dotted(call.args[0]) or "", literal(call.args[1]) or ANY_NAME)]
     if not isinstance(statement, ast.Assign | ast.AnnAssign | ast.AugAssign):
         return []
     written = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
     flat = [each for target in written for each in getattr(target, "elts", [target])]
-    return [(dotted(each.value) or "", each.attr) for each in flat if isinstance(each, ast.Attribute)]
+    return [Target(dotted(each.value) or "", each.attr) for each in flat if isinstance(each, ast.Attribute)]
 
 
 def _absolute_imports(statement: ast.Import | ast.ImportFrom) -> list[str]:
@@ -95,8 +101,8 @@ def _owners_of_dicts(source: str) -> set[str]:
     return {name for line in lines for name in re.findall(r"(\w+)(?:\.\w+)*\.__dict__", line)}
 
 
-def complete(found: Survey, source: str, *, attributes: list[tuple[str, str]], outsiders: set[str]) -> None:
-    """`attributes` are the owners and names that it sets, and `outsiders` the names of its imports and classes."""
+def complete(found: Survey, source: str, *, attributes: list[Target], outsiders: set[str]) -> None:
+    """`attributes` are those that it sets, and `outsiders` the names of its imports and classes."""
     found.registers.update(_REGISTERING_CALL.findall(source))
     found.assigned = {name for owner, name in attributes if owner not in ("self", "cls")}
     found.patches |= {name for owner, name in attributes if owner.partition(".")[0] in outsiders}
