@@ -96,8 +96,7 @@ def named_report(report: str | None) -> Path:
 
 
 def print_json(value: object) -> None:
-    sys.stdout.writelines(json_text.pieces(value))
-    sys.stdout.write("\n")
+    sys.stdout.write(json_text.render(value))
 
 
 def answer(

@@ -96,6 +96,7 @@ class HostScan:
     """How much of this host a question needs."""
 
     loading: Sequence[AnyPath] = ()  # files whose needs are read too
+    protected: frozenset[str] = frozenset()
     with_python: bool = False
     packages: Sequence[str] = ()
     focus: "Focus | None" = None
@@ -112,6 +113,7 @@ def options_for(host: "Source", python: AnyPath | None, wish: HostScan) -> "Opti
         packages=wish.packages,
         only=[*_LOADER_PROBES, *(_PYTHON_PROBES if wish.with_python else ())],
         loading=host.admit(wish.loading),
+        protected=wish.protected,
         focus=wish.focus,
         is_for_one_question=True,
         skims=wish.skims,

@@ -323,7 +323,8 @@ class TensorLibrary:
     dated_symbols: dict[str, str]  # imports that only builds against a range of its releases have
     public_builds: str  # a regular expression on the local part of a version that is no vendor's own
     companions: list[str]  # distributions that are released with it, on its indexes
-    cpu_index: str
+    index: str  # of its own builds; {build} is the local part of a version, such as cu128
+    on_pypi: list[str]  # the platforms that PyPI has builds for
     device_plugins: list[str]  # distributions that add a device to a CPU build
     flavour_errors: dict[str, str]  # regular expressions on a log, and the platform that the code wanted, if it says
 

@@ -8,6 +8,7 @@ from importlib import resources
 
 from ixprobe.render.document import Block, Heading, Line, Table, Tree
 from ixprobe.support.records import plain
+from ixprobe.support.secrets import redact
 from ixprobe.support.text import printable
 
 
@@ -41,7 +42,7 @@ def render(title: str, blocks: Iterable[Block], changes: object = None) -> str:
     parts = {
         "TITLE": _text(title),
         "BODY": "\n".join(map(_block, blocks)),
-        "CHANGES": json.dumps(plain(changes), separators=(",", ":")).replace("<", "\\u003c"),
+        "CHANGES": redact(json.dumps(plain(changes), separators=(",", ":"))).replace("<", "\\u003c"),
     }
     template = (resources.files(__package__) / "page.html").read_text(encoding="utf-8")
     return re.sub(r"\{\{(\w+)\}\}", lambda slot: parts[slot[1]], template)

@@ -15,7 +15,7 @@ _LABELS: dict[Severity, str] = {"error": "", "warning": "warning: ", "unknown": 
 # Where all symbols differ in the same way, fewer examples do.
 _SYMBOLS_SHOWN = {"cxx11-abi": 1, "not-linked": 3}
 _SYMBOLS_SHOWN_BY_DEFAULT = 5
-_COMMAND = re.compile(r"\b((uv )?pip (un)?install|export|mv) .*")
+_COMMAND = re.compile(r"(\S+ -m pip (un)?install|\buv pip (un)?install|\bexport|\bmv) .*")
 _FITTING_FIX = 73
 _EVIDENCE_LINES = 4  # on a screen, for all its problems together
 

@@ -5,6 +5,7 @@ import mmap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from ixprobe.support.secrets import redact
 from ixprobe.support.text import printable
 
 PACKED = ".gz"  # is added to the name of a table that is stored compressed
@@ -153,16 +154,14 @@ def source_table_1(package: str) -> str:
 
 
 def _line(row: Sequence[str]) -> bytes:
-    if not "".join(row).isprintable():
-        row = [printable(cell) for cell in row]
-    return ("\t".join(row) + "\n").encode()
+    return ("\t".join(map(printable, row)) + "\n").encode()
 
 
 def encode(rows: Iterable[Sequence[str]]) -> list[bytes]:
     """The table, in pieces. Whether any cell needs escaping is asked once for many rows, which is far faster."""
     lines, pending = list[bytes](), iter(rows)
     while batch := list(itertools.islice(pending, _ROWS_AT_ONCE)):
-        text = "\n".join(map("\t".join, batch)) + "\n"
+        text = redact("\n".join(map("\t".join, batch)) + "\n")
         is_plain = text.isascii() and len(text.encode().translate(None, _PRINTABLE)) == sum(map(len, batch))
         lines += text.encode().splitlines(keepends=True) if is_plain else map(_line, batch)
     lines.sort()

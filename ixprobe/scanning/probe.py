@@ -1,12 +1,11 @@
 """The interface between ixprobe and a probe. It is public, so it stays small."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, BinaryIO, Protocol, TypeVar
 
 from ixprobe.findings.gap import GapKind
-from ixprobe.support.secrets import without_secrets
+from ixprobe.support.secrets import redact_message
 from ixprobe.support.text import without_colours, without_uuids
 
 PROBE_INTERFACE = 1
@@ -27,7 +26,7 @@ class Outcome:
 
     def why(self) -> str:
         """The failure, with the last thing the program said."""
-        lines = without_secrets(without_colours(self.stderr.strip() or self.stdout.strip()), os.environ).splitlines()
+        lines = redact_message(without_colours(self.stderr.strip() or self.stdout.strip())).splitlines()
         if not lines:
             return str(self.failure)
         return without_uuids(f"{self.failure}: {lines[-1][:300]}")

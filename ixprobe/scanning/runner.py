@@ -1,7 +1,6 @@
 """From a source to a report: run the probes, and put what they return in place."""
 
 import contextlib
-import os
 import re
 import sys
 from collections.abc import Callable
@@ -18,7 +17,7 @@ from ixprobe.scanning.workers import is_full_disk
 from ixprobe.support import yamlio
 from ixprobe.support.errors import InputError, describe
 from ixprobe.support.scratch import Scratch
-from ixprobe.support.secrets import without_secrets
+from ixprobe.support.secrets import redact_message
 
 Condense = Callable[[ReportReader, Path], model.Index]
 
@@ -108,7 +107,7 @@ def _run_probe(installed: registry.InstalledProbe, scan: Scan) -> str:
         if isinstance(error, BadRequest) or is_full_disk(error):
             raise
         scan.source.looks.are_repeatable = False
-        scan.gap("probe", name, f"the probe failed: {without_secrets(describe(error), os.environ)}")
+        scan.gap("probe", name, f"the probe failed: {redact_message(describe(error))}")
         return "failed"
     scan.sections[name] = section
     return "ok"

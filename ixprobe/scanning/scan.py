@@ -1,5 +1,6 @@
 """The state of one scan."""
 
+import json
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,12 +11,14 @@ from typing import Any, TypeVar
 from ixprobe.findings.gap import Gap, GapKind
 from ixprobe.report import model
 from ixprobe.report.reader import ReportReader, checksum
+from ixprobe.scanning import scripts
 from ixprobe.scanning.cache import Cache
 from ixprobe.scanning.source import Source
 from ixprobe.scanning.workers import Started, default_jobs
 from ixprobe.support import limits
 from ixprobe.support.errors import InputError
 from ixprobe.support.progress import Listener, report
+from ixprobe.support.scratch import Scratch
 from ixprobe.support.version import VERSION
 
 T = TypeVar("T")
@@ -53,6 +56,7 @@ class Options:
     progress: Listener = report
     # Set by `check`: files whose dependencies must be read too.
     loading: Sequence[str] = ()
+    protected: frozenset[str] = frozenset()  # the real paths of the user's code, which no child may run
     focus: Focus | None = None
     checksums: bool = False  # they take reading every byte, and only `fleet` compares them
     is_for_one_question: bool = False  # then what only `find`, `trace` and `diff` would ask is left out
@@ -84,6 +88,13 @@ class Scan:
     @property
     def environment(self) -> Mapping[str, str]:
         return self.source.start.environment if self.source.start else {}
+
+    def python_command(self, python: str, script: str, *arguments: str) -> list[str]:
+        """Return the command that runs one of our scripts in a child interpreter."""
+        command = [scripts.path_of(script), *arguments]
+        if not self.options.protected:
+            return [python, "-B", *command]
+        return [python, "-B", "-S", scripts.path_of("guard"), str(self.once(_list_protected).path / "files"), *command]
 
     def gap(self, kind: GapKind, subject: str, reason: str) -> None:
         self.gaps.add(Gap(self.probe, kind, subject, reason))
@@ -142,6 +153,12 @@ class Scan:
         reader = ReportReader(self.folder, label, index, self.sections, is_fresh=True)
         reader.skimmed = self.skimmed
         return reader
+
+
+def _list_protected(scan: Scan) -> Scratch:
+    scratch = Scratch()
+    (scratch.path / "files").write_text(json.dumps(sorted(scan.options.protected)))
+    return scratch
 
 
 def _now() -> datetime:

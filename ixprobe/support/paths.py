@@ -64,3 +64,13 @@ def module_suffix(path: str) -> str | None:
     if not match:
         return None
     return match[1]
+
+
+def free_name(path: str, exists: Callable[[str], bool]) -> str:
+    """Return the path if nothing is there; else the first free one of name_2.ext, name_3.ext and so on."""
+    stem, suffix = os.path.splitext(path)
+    number = 1
+    while exists(path):
+        number += 1
+        path = f"{stem}_{number}{suffix}"
+    return path

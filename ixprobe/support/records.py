@@ -1,6 +1,5 @@
 """Between dataclasses and the plain data of YAML and JSON."""
 
-import dataclasses
 import functools
 import math
 from collections.abc import Mapping
@@ -18,27 +17,13 @@ T = TypeVar("T")
 _ALWAYS_PLAIN = frozenset([type(None), bool, int])
 
 
-@functools.cache
-def _public_names(kind: type) -> set[str]:
-    """Raises TypeError for what is no dataclass."""
-    return {each.name for each in dataclasses.fields(kind) if each.name[0] != "_"}
-
-
-def public_fields(record: Any) -> dict[str, Any]:
-    """Those that start with `_` are working state."""
-    state: dict[str, Any] = vars(record)
-    if state.keys() == _public_names(record.__class__):
-        return state.copy()
-    return {name: item for name, item in state.items() if name[0] != "_"}
-
-
 def plain(value: Any) -> Any:
-    """Dicts, lists and scalars only."""
+    """Convert a value to dicts, lists and scalars. A field that starts with `_` is working state, and is left out."""
     kind = type(value)
     if kind in _ALWAYS_PLAIN or (kind is str and value.isascii()):  # nearly all values, so they are asked first
         return value
     if hasattr(kind, "__dataclass_fields__"):
-        return {name: plain(item) for name, item in public_fields(value).items()}
+        return {name: plain(item) for name, item in vars(value).items() if not name.startswith("_")}
     if isinstance(value, str | PurePath):
         return unicode_only(str(value))
     if value is None or isinstance(value, int | float):

@@ -1,44 +1,153 @@
-"""Messages of scanned code, without the secrets that they may quote."""
+"""Keep secrets out of everything that ixprobe writes.
 
+`redact` runs on the way to every output: screens and pages, YAML, JSON and a report's tables. It hides only what
+surely is a secret, since it must not change a symbol or a path. Two kinds of text are riskier, and get a stricter
+pass as they are read: source code, and the messages of other programs.
+"""
+
+import functools
+import json
+import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 
-SECRET_NAME = re.compile(r"(?i)key|token|secret|passw|credential|auth|cookie|session|signature|private|_pwd|_pass\b")
-_HIDDEN = "(hidden)"
+HIDDEN = "(hidden)"
+Setting = Sequence[str]  # the name and value of an environment variable or a flag
+
+# Each pattern starts with plain text, which `re` finds quickly in a large table. None matches a quote or a brace,
+# so source code still parses after it is redacted.
+_URL_CREDENTIALS = re.compile(r"""://(?!git@)[^/\s'"{}\\?#]{1,500}(?=@)""")
+_URL_PARAMETER = re.compile(r"""(?i)([?&][\w-]{0,30}(?:token|key|secret|signature|sig|password)=)[^\s&'"{}\\]{8,}""")
+_AUTHORIZATION = re.compile(r"(Bearer +|Basic +)(?=[\w.~+/=-]{0,200}\d)[\w.~+/=-]{12,}")
+_TOKEN_SHAPES = {
+    "hf_": r"[A-Za-z0-9]{30,}\b",
+    "sk-": r"(?=[\w-]{0,200}\d)[\w-]{16,}",
+    "ghp_": r"[A-Za-z0-9]{30,}\b",
+    "gho_": r"[A-Za-z0-9]{30,}\b",
+    "ghs_": r"[A-Za-z0-9]{30,}\b",
+    "github_pat_": r"\w{30,}",
+    "glpat-": r"[\w-]{16,}",
+    "nvapi-": r"[\w-]{16,}",
+    "pypi-AgE": r"[\w-]{16,}",
+    "xox": r"[a-z]-[\w-]{16,}",
+    "AKIA": r"[A-Z0-9]{16}\b",
+    "AIza": r"[\w-]{35}",
+    "eyJ": r"[\w-]{10,}\.[\w-]{10,}\.[\w-]{10,}",
+}
+_TOKENS = {start: re.compile(rf"{start}(?<!\w{start}){rest}") for start, rest in _TOKEN_SHAPES.items()}
+_PRIVATE_KEY = re.compile(r"PRIVATE KEY-----(?:[\s\w+/=]|\\n){40,}")
+
+_SECRET_NAME = re.compile(r"(?i)(^|[_-])(KEY|APIKEY|TOKEN|SECRET|PASSWORD|PASSWD|PASS|CREDENTIALS?)([_-]|$)")
+_MAYBE_SECRET_NAME = re.compile(r"(?i)key|token|secret|passw|credential|auth|cookie|session|signature|private|_pwd")
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^\s@]+)@")
-_PATTERNS = (
-    re.compile(r"(?P<before>://)[^/\s@]+(?=@)|(?P<query>://[^\s?]+\?)[^\s'\"]+"),
-    re.compile(r"(?i)(?P<before>\b(?:bearer|basic) +)[\w.~+/=-]{12,}"),
-    re.compile(r"(?i)(?P<before>(?:api[_-]?key|token|secret|password|passwd)['\"]? *[=:] *['\"]?)[^\s'\",)]{6,}"),
-    re.compile(r"(?P<before>\b)(?:hf_|sk-|gh[pousr]_|glpat-|xox[a-z]-|AKIA|eyJ)(?=[\w.-]*[A-Z\d])[\w.-]{16,}"),
+_URL_QUERY = re.compile(r"""(://[^\s?]{1,500}\?)[^\s'"]+""")
+_SECRET_WORD = r"(?i:api[_-]?key|access[_-]?key|secret(?:[_-]?key)?|passw(?:or)?d|token)"
+_STATED_SECRET = re.compile(rf"""({_SECRET_WORD}['"]? *[=:] *['"]?)[^\s'",)]{{6,}}""")
+# As in `password = "..."`, `token: str = "..."`, `{"api_key": "..."}` and `getenv("HF_TOKEN", "...")`.
+_ASSIGNED_SECRET = re.compile(
+    rf"""({_SECRET_WORD})((?:: *[\w\[\]| .]{{1,40}}?)? ?= ?|['"]\]? ?[=:,] ?)(['"])([\w$!#@*][^\s'"\\{{}}]{{3,}})\3"""
 )
-_SHORTEST_NAMED, _SHORTEST_UNNAMED = 4, 12
+_SHORTEST_IN_A_MESSAGE = 4
+_SHORTEST_ANYWHERE = 8
+_SHORTEST_UNNAMED = 12
+
+
+def is_secret_name(name: str) -> bool:
+    """Tell whether a variable's name says that it holds a secret. VLLM_MAX_TOKENS does not."""
+    return _SECRET_NAME.search(name) is not None
+
+
+def _looks_random(value: str) -> bool:
+    """Tell a credential from a word, a number or a path, any of which may be in a symbol or a file name."""
+    if len(value) < _SHORTEST_ANYWHERE or value.startswith("/"):
+        return False
+    return re.search(r"[A-Za-z]", value) is not None and re.search(r"[^A-Za-z_.-]", value) is not None
+
+
+@functools.cache
+def _own_secrets() -> list[str]:
+    """Return the values of our variables that surely are secrets, also as JSON and YAML spell them. Longest first."""
+    spellings = set()
+    for name, value in os.environ.items():
+        secret = value.strip()
+        if is_secret_name(name) and _looks_random(secret):
+            spellings |= {secret, json.dumps(secret)[1:-1], secret.replace("'", "''")}
+    return sorted(spellings, key=len, reverse=True)
+
+
+def _hide_private_key(found: re.Match[str]) -> str:
+    return "PRIVATE KEY-----" + "\n".join([HIDDEN, *[""] * found[0].count("\n")])  # lines keep their numbers
+
+
+def redact(text: str) -> str:
+    """Hide what surely is a secret: credentials in a URL, well-known tokens, and our own secret variables."""
+    for value in _own_secrets():
+        text = text.replace(value, HIDDEN)
+    if "://" in text:
+        text = _URL_CREDENTIALS.sub(f"://{HIDDEN}", text)
+        text = _URL_PARAMETER.sub(rf"\1{HIDDEN}", text)
+    if "Bearer " in text or "Basic " in text:
+        text = _AUTHORIZATION.sub(rf"\1{HIDDEN}", text)
+    if "PRIVATE KEY" in text:
+        text = _PRIVATE_KEY.sub(_hide_private_key, text)
+    for start, pattern in _TOKENS.items():
+        if start in text:
+            text = pattern.sub(HIDDEN, text)
+    return text
+
+
+def _is_credential(name: str, value: str) -> bool:
+    if re.fullmatch(r"[A-Z_]+|[a-z]+(_[a-z]+)+", value):  # the name of a variable or a field
+        return False
+    if name.lower() == "token":  # mostly a tokenizer's, such as "endoftext"
+        return _looks_random(value) and any(map(str.isdigit, value))
+    return True
+
+
+def _hide_assigned_secret(found: re.Match[str]) -> str:
+    name, operator, quote, value = found.groups()
+    if not _is_credential(name, value):
+        return found[0]
+    return f"{name}{operator}{quote}{HIDDEN}{quote}"
+
+
+def redact_source(source: str) -> str:
+    """Also hide the strings that source code gives to a name such as `password`. Lines keep their numbers."""
+    lowered = source.lower()
+    if any(word in lowered for word in ("key", "secret", "passw", "token")):
+        source = _ASSIGNED_SECRET.sub(_hide_assigned_secret, source)
+    return redact(source)
 
 
 def _may_be_secret(name: str, value: str) -> bool:
-    """Paths and plain words stay, since a message needs them to be of use."""
-    if value.startswith("/") and " " not in value:
+    if value.startswith("/") and " " not in value:  # a message needs its paths
         return False
-    if SECRET_NAME.search(name):
-        return len(value) >= _SHORTEST_NAMED and value.lower() not in ("true", "false")
-    is_a_version = re.fullmatch(r"v?\d+\.\d[\w.+-]*", value) is not None
-    return len(value) >= _SHORTEST_UNNAMED and any(map(str.isdigit, value)) and not is_a_version
+    if _MAYBE_SECRET_NAME.search(name) or is_secret_name(name):
+        return len(value) >= _SHORTEST_IN_A_MESSAGE and value.lower() not in ("true", "false")
+    if name.startswith("-") or re.fullmatch(r"v?\d+\.\d[\w.+-]*", value):  # a model's name, or a version
+        return False
+    return len(value) >= _SHORTEST_UNNAMED and any(map(str.isdigit, value))
 
 
-def _values(environment: Mapping[str, str]) -> Iterator[str]:
-    for name, value in environment.items():
-        yield from (each for each in _URL_PASSWORD.findall(value) if len(each) >= _SHORTEST_NAMED)
-        if _may_be_secret(name, value.strip()):
-            yield from (
-                value.strip(),
-                repr(value.strip())[1:-1],
-                *(word for word in value.split() if len(word) >= _SHORTEST_UNNAMED),
-            )
+def _possible_secrets(settings: Iterable[Setting]) -> Iterator[str]:
+    for name, raw_value in settings:
+        value = raw_value.strip()
+        yield from (found for found in _URL_PASSWORD.findall(value) if len(found) >= _SHORTEST_IN_A_MESSAGE)
+        if _may_be_secret(name, value):
+            yield value
+            yield repr(value)[1:-1]
+            yield from (word for word in value.split() if len(word) >= _SHORTEST_UNNAMED)
 
 
-def without_secrets(text: str, environment: Mapping[str, str]) -> str:
-    for value in sorted(_values(environment), key=len, reverse=True):
-        text = text.replace(value, _HIDDEN)
-    for pattern in _PATTERNS:
-        text = pattern.sub(lambda found: "".join(filter(None, found.groups())) + _HIDDEN, text)
-    return text
+def redact_message(message: str, settings: Iterable[Setting] = ()) -> str:
+    """Also hide whatever may be a secret in another program's message. `settings` are those that only it had."""
+    for value in sorted(_possible_secrets([*os.environ.items(), *settings]), key=len, reverse=True):
+        message = message.replace(value, HIDDEN)
+    message = _URL_QUERY.sub(rf"\1{HIDDEN}", redact(message))
+    return _STATED_SECRET.sub(_hide_stated_secret, message)
+
+
+def _hide_stated_secret(found: re.Match[str]) -> str:
+    if found[0].endswith(HIDDEN[:-1]):
+        return found[0]
+    return found[1] + HIDDEN

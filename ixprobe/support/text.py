@@ -10,6 +10,7 @@ from typing import BinaryIO
 
 from ixprobe.support import limits
 from ixprobe.support.errors import InputError, describe
+from ixprobe.support.secrets import redact
 
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _DEVICE_UUID = re.compile(r"\b(GPU|MIG)-[0-9a-fA-F][0-9a-fA-F-]{5,}")
@@ -21,7 +22,8 @@ def unicode_only(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """One line that cannot steer a terminal or split a table row."""
+    """Return the text as one line that holds no secret, and cannot steer a terminal or split a table row."""
+    text = redact(text)
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in unicode_only(text))

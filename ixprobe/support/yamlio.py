@@ -8,6 +8,7 @@ import yaml
 from ixprobe.support import limits
 from ixprobe.support.errors import InputError, describe
 from ixprobe.support.records import plain
+from ixprobe.support.secrets import redact
 
 
 class _Dumper(yaml.CSafeDumper):
@@ -21,7 +22,7 @@ _Dumper.add_implicit_resolver(
 
 
 def dump(value: object) -> str:
-    return yaml.dump(plain(value), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1 << 30)
+    return redact(yaml.dump(plain(value), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1 << 30))
 
 
 def load(text: str | bytes, where: str) -> Any:

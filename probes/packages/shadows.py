@@ -1,5 +1,6 @@
 """Distributions whose files `import` does not take, because something of the same name comes first."""
 
+import dataclasses
 import os
 import sys
 from collections.abc import Iterator
@@ -85,7 +86,13 @@ def _of_standard_library(context: ProbeContext, site: Site) -> Iterator[Shadow]:
                 yield Shadow(module, _STANDARD_LIBRARY, winner.path, place=winner.why, loser=loser.path, lacks=None)
 
 
+def _free_name(context: ProbeContext, path: str) -> str:
+    folder, name = os.path.split(path)
+    return paths.free_name(f"{folder}/my_{name}", context.files.exists)
+
+
 def find(context: ProbeContext, installed: list[Installed]) -> list[Shadow]:
     site = _as_the_user_starts_it(context)
     found = [shadow for each in installed for shadow in _of_distribution(context, site, each, installed)]
-    return [*found, *_of_standard_library(context, site)]
+    found += _of_standard_library(context, site)
+    return [dataclasses.replace(shadow, free_name=_free_name(context, shadow.winner)) for shadow in found]

@@ -1,7 +1,6 @@
 """The python probe: each package's copies, API and call outlines, from source and, on a host, from importing it."""
 
 import os
-import re
 from collections.abc import Iterator
 
 from ixprobe import Probe, ProbeContext, profiles
@@ -12,13 +11,10 @@ from ixprobe.report.model import Copy, FailedImport, Package, Python
 from ixprobe.report.tables import PythonName
 from ixprobe.scanning.groundwork import Groundwork
 from ixprobe.scanning.stack import importing
-from ixprobe.support import paths
+from ixprobe.support import paths, secrets
 
 from . import compiled, large, listed, neighbours, rows, sources
 from .rows import ModuleRows
-
-# Narrower than for a message: VLLM_MAX_TOKENS is a switch.
-_SECRET_NAME = re.compile(r"(^|_)(KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS?)(_|$)")
 
 
 def _module_files(context: ProbeContext) -> dict[str, str]:
@@ -66,7 +62,7 @@ def _switches(context: ProbeContext) -> dict[str, str | None]:
     prefixes = tuple(each.prefix for each in profiles.switches())
     found = {}
     for name, value in sorted(Groundwork(context).environment.items()):
-        if name.startswith(prefixes) and not _SECRET_NAME.search(name):
+        if name.startswith(prefixes) and not secrets.is_secret_name(name):
             found[name] = value if SWITCH_VALUE.fullmatch(value) else None
     return found
 

@@ -32,7 +32,7 @@ from ixprobe.report.tables import LISTED, NOT_SURVEYED, ModuleRow, PythonName
 from ixprobe.scanning.groundwork import Groundwork
 from ixprobe.scanning.probe import ProbeContext
 from ixprobe.scanning.stack.importing import LiveModule
-from ixprobe.support import limits, paths
+from ixprobe.support import limits, paths, secrets
 from ixprobe.support.errors import InputError, describe
 
 from .compiled import CompiledModule
@@ -122,7 +122,7 @@ def source_of(context: ProbeContext, file: str) -> str:
     if context.files.size(file) > limits.PYTHON_FILE_BYTES:
         raise InputError(f"larger than the limit of {limits.PYTHON_FILE_BYTES // limits.MIB} MiB")
     with context.open(file) as opened:
-        return importlib.util.decode_source(opened.read())
+        return secrets.redact_source(importlib.util.decode_source(opened.read()))
 
 
 def _may_register_ops(text: str) -> bool:

@@ -7,7 +7,7 @@ import pytest
 
 
 def other(version):
-    """Python 3.10 or 3.12, which .ci/run names in IXPROBE_TEST_PYTHON310 and IXPROBE_TEST_PYTHON312."""
+    """Return the Python of this version, which .ci/run names in a variable such as IXPROBE_TEST_PYTHON310."""
     if version == "{}.{}".format(*sys.version_info):
         return sys.executable
     variable = f"IXPROBE_TEST_PYTHON{version.replace('.', '')}"

@@ -102,7 +102,7 @@ class Flavours:
         if vendor.builds.is_own_fork:
             return f"reinstall the vendor's {name} wheel of {self._package}, and add packages with pip's --no-deps"
         if vendor.builds.torch_flavour == CPU:
-            index = ["--index-url", profiles.tensor_library().cpu_index]
+            index = ["--index-url", profiles.tensor_library().index.format(build=CPU)]
             return f"install a CPU build: {self._pip.install('--force-reinstall', self._wanted_release(), *index)}"
         offered = self._runtime_of_host(vendor)
         runtime = pip.newest_runtime(vendor, major=major, at_most=str(offered) if offered else None)

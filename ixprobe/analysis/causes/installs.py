@@ -16,6 +16,7 @@ from ixprobe.support.text import some
 class ShadowedPackage(Fault):
     cause: str = "shadowed-package"
     shadow: Shadow
+    uninstall: str = ""  # the command that removes the winning distribution
 
     def name(self) -> str:
         return self.shadow.module
@@ -31,13 +32,14 @@ class ShadowedPackage(Fault):
 
     def fix(self) -> str:
         shadow = self.shadow
-        rename = f"rename it: mv {shlex.join([shadow.winner, _out_of_the_way(shadow.winner)])}"
+        new_name = shadow.free_name or _out_of_the_way(shadow.winner)
+        rename = f"rename it: mv -nT {shlex.join([shadow.winner, new_name])}"
         if shadow.place == WORKING_DIRECTORY:
             return f"start Python in another folder, or {rename}"
         if shadow.place == "PYTHONPATH":
             return f"take {os.path.dirname(shadow.winner)} off PYTHONPATH, if the hidden copy is the one you want"
         if shadow.winning_distribution:
-            return f"pip uninstall {shlex.quote(shadow.winning_distribution)}, which removes the copy that wins"
+            return f"remove the copy that wins: {self.uninstall}"
         return rename
 
     def to_change(self) -> str | None:
@@ -61,7 +63,12 @@ def _severity(inventory: Inventory, shadow: Shadow) -> Severity:
 
 def shadowed(inventory: Inventory) -> Iterator[ShadowedPackage]:
     for shadow in inventory.section.shadows:
-        yield ShadowedPackage(shadow=shadow, severity=_severity(inventory, shadow), sites=(Site(shadow.winner),))
+        yield ShadowedPackage(
+            shadow=shadow,
+            uninstall=Pip(inventory).uninstall(shadow.winning_distribution or ""),
+            severity=_severity(inventory, shadow),
+            sites=(Site(shadow.winner),),
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

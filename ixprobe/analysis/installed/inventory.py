@@ -46,7 +46,8 @@ class Need:
 
 
 class Inventory:
-    def __init__(self, section: model.Packages, stack: str | None) -> None:
+    def __init__(self, section: model.Packages, stack: str | None, python: str | None) -> None:
+        self.python = python  # the path of the environment's interpreter
         self.stack = stack  # the name of the active SDK's profile
         self.section = section
         self.torch = section.torch
@@ -57,7 +58,9 @@ class Inventory:
     def of(cls, report: ReportReader) -> "Inventory":
         """Empty for a report of files, and for one without the packages probe."""
         if report not in _MADE:
-            _MADE[report] = cls(report.section(model.Packages) or _NOTHING, report.index.summary.stack)
+            host = report.section(model.Host)
+            python = host.python.path if host and host.python else None
+            _MADE[report] = cls(report.section(model.Packages) or _NOTHING, report.index.summary.stack, python)
         return _MADE[report]
 
     @cached_property

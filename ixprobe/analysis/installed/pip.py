@@ -27,21 +27,54 @@ class Pip:
 
     @property
     def has_vendors_torch(self) -> bool:
-        return self._inventory.torch is not None and is_vendors_build(self._inventory.torch.version)
+        """Tell whether no public index has this torch: a vendor's wheel, or a local build for a device."""
+        torch = self._inventory.torch
+        if torch is None:
+            return False
+        is_local_build = "+" not in torch.version and torch.flavour not in (None, *profiles.tensor_library().on_pypi)
+        return is_local_build or is_vendors_build(torch.version)
 
     def may_replace(self, installed: Installed) -> bool:
-        return not is_vendors_build(self._inventory.version_of(installed))
+        if installed.name == self._torch:
+            return not self.has_vendors_torch
+        return not is_vendors_build(installed.version)
+
+    def _is_uv(self) -> bool:
+        """Tell whether uv made this environment, which then has no pip."""
+        installed = self._inventory.by_name
+        return "pip" not in installed and any(each.installer == "uv" for each in installed.values())
+
+    def _command(self, verb: str, *words: str) -> str:
+        """Name the interpreter, since a bare `pip` belongs to whichever environment the shell has."""
+        python = self._inventory.python or "python3"
+        if self._is_uv():
+            return shlex.join(["uv", "pip", verb, *words, "--python", python])
+        return shlex.join([python, "-m", "pip", verb, *words])
+
+    def _keeping_torch(self, words: tuple[str, ...]) -> tuple[str, ...]:
+        """Add what stops pip from replacing this torch with PyPI's to satisfy a dependency."""
+        listed = self._inventory.by_name.get(self._torch)
+        names_torch = any(re.match(rf"{self._torch}([=<>!~]|$)", word) for word in words)
+        if "--no-deps" in words or names_torch or listed is None:
+            return words
+        if self.has_vendors_torch:
+            return ("--no-deps", *words)
+        if "+" in listed.version:
+            return (*words, f"{self._torch}=={listed.version}")
+        return words
 
     def install(self, *words: str) -> str:
-        if self.has_vendors_torch and "--no-deps" not in words:
-            words = ("--no-deps", *words)
-        command = f"pip install {shlex.join(words)}"
-        if all(each.installer == "uv" for each in self._inventory.by_name.values()):  # uv's environments have no pip
-            return f"uv {command}"
-        return command
+        return self._command("install", *self._keeping_torch(words))
+
+    def uninstall(self, *names: str) -> str:
+        if self._is_uv():
+            return self._command("uninstall", *names)
+        return self._command("uninstall", "-y", *names)
 
     def from_vendor(self, installed: Installed) -> str:
         local = self._inventory.version_of(installed).partition("+")[2]
+        if not local:
+            return f"your build of {installed.name}"
         return f"the vendor's wheel of {installed.name} (+{local})"
 
     def reinstall(self, installed: Installed) -> str:
@@ -61,18 +94,23 @@ class Pip:
         )
 
     def index_of_torch(self, installed: Installed, *, even_from_pypi: bool = False) -> list[str]:
-        """torch and its companions have a build for each runtime, which only that runtime's index holds."""
-        torch, vendor = self._inventory.torch, self._inventory.vendor_of_torch
-        is_companion = installed.name in profiles.tensor_library().companions
+        """Return pip's flags for the index that has this build of torch, if the package is one of its companions."""
+        torch, rules = self._inventory.torch, profiles.tensor_library()
         listed = self._inventory.by_name.get(self._torch)
-        is_from_an_index = listed is not None and "+" in listed.version
-        if not (is_companion and torch and (is_from_an_index or even_from_pypi)) or self.has_vendors_torch:
+        if torch is None or installed.name not in rules.companions or self.has_vendors_torch:
             return []
+        is_from_pypi = listed is not None and "+" not in listed.version and torch.flavour in rules.on_pypi
+        if is_from_pypi and not even_from_pypi:
+            return []
+        build = torch.version.partition("+")[2]
+        if build:  # an index is named like its builds
+            return ["--index-url", rules.index.format(build=build.partition(".cxx")[0])]
+        vendor = self._inventory.vendor_of_torch
         if vendor and torch.runtime:
-            flags = index_flags(vendor, torch.runtime)
-            # An index is named like its builds. HIP's number, which is the runtime here, need not be ROCm's.
-            return flags if "".join(flags).endswith(torch.version.partition("+")[2]) else []
-        return ["--index-url", profiles.tensor_library().cpu_index] if torch.flavour == "cpu" else []
+            return index_flags(vendor, torch.runtime)
+        if torch.flavour == "cpu":
+            return ["--index-url", rules.index.format(build="cpu")]
+        return []
 
 
 def index_flags(vendor: Vendor, runtime: str) -> list[str]:

@@ -35,6 +35,7 @@ class Code:
     objects: list[str] = field(default_factory=list)
     named: set[str] = field(default_factory=set)
     with_python: set[str] = field(default_factory=set)  # the given paths that hold some
+    runnable: set[str] = field(default_factory=set)  # the real paths of its Python files and libraries
     unread: list[Gap] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -91,6 +92,7 @@ class _Reader:
         if path in self._added:
             return
         self._added.add(path)
+        self.code.runnable.add(os.path.realpath(path))
         module = _module_name(path, root)
         if "." in module or path.endswith("/__init__.py"):
             self._packages.setdefault(f"{root}/{os.path.relpath(path, root).partition('/')[0]}", root)
@@ -120,6 +122,8 @@ class _Reader:
                 self._add_python(path, _import_root(self._source, path, wheel), is_checked=True)
             elif with_cxx and not wheel and path.lower().endswith(_CXX_SUFFIXES):
                 self._add_cxx(path)
+            elif paths.is_shared_object_name(path):
+                self.code.runnable.add(os.path.realpath(path))
 
     def add(self, path: str, *, with_cxx: bool) -> None:
         self.code.named.add(path)
@@ -135,6 +139,7 @@ class _Reader:
             self.code.objects.append(path)
         else:
             self.code.binaries.append(path)
+            self.code.runnable.add(os.path.realpath(path))
 
     def add_the_rest_of_packages(self) -> None:
         for folder, root in list(self._packages.items()):

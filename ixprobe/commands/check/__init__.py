@@ -31,7 +31,7 @@ def check(
     from ixprobe.commands.check.result import Checked
 
     rules, own = ignoring.read_rules(ignore), code.read([str(file) for file in listed(files)])
-    wish = opening.HostScan(loading=own.binaries, with_python=bool(own.with_python))
+    wish = opening.HostScan(loading=own.binaries, protected=frozenset(own.runnable), with_python=bool(own.with_python))
 
     def answer(scanned: ReportReader) -> Checked:
         world = read = opening.assuming(scanned, platform, assume, assume_present)

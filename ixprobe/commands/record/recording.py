@@ -12,16 +12,22 @@ from ixprobe.commands.record.summary import RunOverview, overview
 from ixprobe.findings.gap import Gap
 from ixprobe.report import runs
 from ixprobe.scanning.recording import logs, running
+from ixprobe.support import paths
 from ixprobe.support.errors import InputError, describe
 from ixprobe.support.paths import AnyPath
 from ixprobe.support.scratch import Scratch
 from ixprobe.support.version import VERSION
 
 
+def _is_another_file(path: Path) -> bool:
+    """Tell whether something other than a run is at the path. Only a run may be replaced."""
+    return os.path.lexists(path) and not runs.looks_like_run(path)
+
+
 def _target(output: AnyPath | None, now: datetime) -> Path:
     """Settled before the command starts, so that no run is lost to a wrong -o."""
     target = Path(output or f"run-{now:%Y%m%dT%H%M%SZ}-{os.getpid()}.yaml")
-    if os.path.lexists(target) and not runs.looks_like_run(target):
+    if _is_another_file(target):
         raise InputError(f"{target} exists and is no ixprobe run; choose another -o")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -83,6 +89,9 @@ def record_to(output: AnyPath | None, command: list[str], packages: list[str], *
         created=f"{now:%Y-%m-%dT%H:%M:%SZ}",
     )
     run = replace(run, gaps=[*run.gaps, *work.coverage_gaps(run, with_kernels=with_kernels)])
+    if _is_another_file(target):  # it appeared while the command ran
+        taken, target = target, Path(paths.free_name(str(target), os.path.lexists))
+        run = _with_gap(run, str(taken), f"the command wrote this file itself, so the run is in {target}")
     return replace(overview(_completed_and_written(run, target), str(target)), exit_code=exit_code)
 
 

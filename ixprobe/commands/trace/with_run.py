@@ -28,6 +28,9 @@ class _Seen:
     def __init__(self, run: Run, traced: Trace) -> None:
         self.ways: Ways = {}
         self.ends: dict[str, LeafStatus] = {}
+        self._named_by_leaves = {
+            ops.from_python_name(name) for leaf in traced.leaves for name in (leaf.name, *leaf.calls)
+        }
         for calls in map(Calls, run.processes):
             for ways in _under(calls, traced):
                 self.ways = ways | self.ways
@@ -43,7 +46,8 @@ class _Seen:
         if exact or leaf.status not in ("native", "unknown"):
             return exact
         last, caller = leaf.name.rpartition(".")[2], leaf.way[-1:]
-        alike = (name for name in self.ways if name.replace("::", ".").endswith(f".{last}"))
+        unclaimed = (name for name in self.ways if name not in self._named_by_leaves)
+        alike = (name for name in unclaimed if name.replace("::", ".").endswith(f".{last}"))
         return next((name for name in alike if list(self.ways[name][-1:]) == caller), None)
 
     def _is_unavoidable(self, leaf: TraceLeaf) -> bool:

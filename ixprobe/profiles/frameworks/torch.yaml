@@ -60,9 +60,10 @@ tensor_library:
     wheel_folders: ["*/nvidia/*/lib", "*/cusparselt/lib"]
     sdk_folders: ["*/_rocm_sdk_*/lib"]
   linked_by_extensions: [libc10.so, libtorch.so, libtorch_cpu.so, libtorch_python.so]
-  public_builds: 'cpu|cu\d|rocm|xpu|empty$|precompiled|torch\d|pt\d'
+  public_builds: 'cpu|cu\d|rocm[\d.]+$|xpu|empty$|precompiled|torch\d|pt\d'
   companions: [torch, torchvision, torchaudio]
-  cpu_index: https://download.pytorch.org/whl/cpu
+  index: https://download.pytorch.org/whl/{build}
+  on_pypi: [cuda, cpu]
   device_plugins: [torch-npu, torch-mlu, torch-musa, torch-xla, torch-gcu, habana-torch-plugin]
   flavour_errors:
     'Torch not compiled with CUDA enabled': cuda

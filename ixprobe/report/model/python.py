@@ -67,6 +67,7 @@ class Shadow:
     lacks: str | None  # what only the loser has
     winning_distribution: str | None = None
     losing_version: str | None = None
+    free_name: str | None = None  # a path that the winner can be renamed to
 
 
 WORKING_DIRECTORY = "the working directory"

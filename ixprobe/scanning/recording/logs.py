@@ -15,11 +15,14 @@ from ixprobe.findings.problem import Site
 from ixprobe.profiles import families
 from ixprobe.report import runs
 from ixprobe.support import paths
-from ixprobe.support.secrets import without_secrets
+from ixprobe.support.secrets import redact_message
 
 _LONGEST_ERROR = 300
 _NO_TOTALS: Any = ({}, {}, 0, 0)
-_NO_PYTHON = "no Python process was seen; one that is started with -I, -E or -S, or in a container, is not recorded"
+_NO_PYTHON = (
+    "no Python process was seen. If a launch script sets PYTHONPATH, make it keep the old value: "
+    "PYTHONPATH=DIR:$PYTHONPATH. A Python that is started with -I, -E or -S, or in a container, is not recorded"
+)
 
 
 @dataclass
@@ -82,7 +85,7 @@ class _Log:
         for name, module, file, line in self.rows["import"]:
             text = errors.get((name, line), "")
             if text not in self._firsts("fatal"):  # the program has told of that one
-                error = " ".join(without_secrets(text, os.environ).split())[:_LONGEST_ERROR]
+                error = " ".join(redact_message(text, self.rows["setting"]).split())[:_LONGEST_ERROR]
                 yield runs.FailedImport(name, by=module, site=Site(file, line), error=error)
 
     def packages(self) -> Iterator[tuple[str, str]]:
@@ -142,7 +145,10 @@ def read(folder: Path, libraries: dict[str, set[str]]) -> Recorded:
         recorded.packages |= dict(log.packages())
         reasons += [values[0] for values in log.rows["gap"]]
         recorded.gaps += [Gap("record", "ops", "ops and kernels", values[0]) for values in log.rows["unprofiled"]]
-    if (folder / "too-old").exists():
+    if (folder / "not-installed").exists():
+        why = redact_message((folder / "not-installed").read_text())
+        reasons.append(f"a Python could not load the hook, and was not recorded: {why}")
+    elif (folder / "too-old").exists():
         reasons.append("a Python older than 3.10 ran, and was not recorded")
     elif not recorded.processes:
         reasons.append(_NO_PYTHON)

@@ -1,6 +1,7 @@
 """The user's command, run so that it cannot tell the difference: same terminal, same signals, same end."""
 
 import contextlib
+import errno
 import os
 import shutil
 import signal
@@ -115,6 +116,8 @@ def _start(command: Sequence[str], folder: Path) -> subprocess.Popen[bytes]:
     try:
         return subprocess.Popen(command, env=environment, close_fds=False, preexec_fn=children.die_with_parent)
     except OSError as error:
+        if error.errno == errno.ENOEXEC:  # a script without a #! line, which execvp(3) gives to the shell
+            return _start(["/bin/sh", shutil.which(command[0]) or command[0], *command[1:]], folder)
         raise InputError(f"{command[0]}: {describe(error)}") from error
 
 

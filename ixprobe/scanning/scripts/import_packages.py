@@ -255,7 +255,11 @@ def frames_of(error: BaseException) -> Any:
     frames: Any = [[frame.filename, frame.lineno] for frame in traceback.extract_tb(error.__traceback__)]
     frames += frames_of(error.__cause__) if error.__cause__ else []
     return [
-        frame for frame in frames if frame[0].startswith("/") and frame[0] != __file__ and "/importlib/" not in frame[0]
+        frame
+        for frame in frames
+        if frame[0].startswith("/")
+        and os.path.dirname(frame[0]) != os.path.dirname(__file__)
+        and "/importlib/" not in frame[0]
     ]
 
 
@@ -278,6 +282,17 @@ def is_settled_by_files(error: Any) -> bool:
             return False
         error = error.__cause__ or error.__context__
     return True
+
+
+def was_refused_by_guard(error: Any) -> bool:
+    """Tell whether the import failed only because it led to the code that is being checked."""
+    seen = set()
+    while error is not None and id(error) not in seen:
+        if type(error).__name__ == "OnlyToBeRead":
+            return True
+        seen.add(id(error))
+        error = error.__cause__ or error.__context__
+    return False
 
 
 def failure_of(error: BaseException, earlier: Any) -> Any:
@@ -327,7 +342,8 @@ def main() -> None:
                     load(step, "torch" in request["steps"])
             except BaseException as error:
                 failed[step] = failure_of(error, failed)
-                emit("failed", step, *failed[step], is_settled_by_files(error))
+                if not was_refused_by_guard(error):
+                    emit("failed", step, *failed[step], is_settled_by_files(error))
         report_looks(own_folder)
         emit("end")
     os._exit(0)  # threads and exit handlers of what was imported could hang

@@ -12,13 +12,13 @@ from typing import Any
 
 from ixprobe import profiles
 from ixprobe.findings.problem import Site
-from ixprobe.scanning import children, scripts, workers
+from ixprobe.scanning import children, workers
 from ixprobe.scanning.looks import Looks, status_of
 from ixprobe.scanning.scan import Focus, Scan
 from ixprobe.scanning.stack import discovery, python_files
 from ixprobe.support import paths
 from ixprobe.support.scratch import Scratch
-from ixprobe.support.secrets import without_secrets
+from ixprobe.support.secrets import redact_message
 from ixprobe.support.text import version_key, without_colours, without_uuids
 
 PROBE = "python"  # the first that asks for the imports
@@ -109,7 +109,7 @@ def _steps(scan: Scan) -> list[str]:
 
 
 def _reason(text: str) -> str:
-    return without_uuids(" ".join(without_secrets(without_colours(text), os.environ).split())[:1500])
+    return without_uuids(" ".join(redact_message(without_colours(text)).split())[:1500])
 
 
 def _note_looks(looks: Looks, files: list[str], folders: list[str], read_at: float) -> None:
@@ -130,7 +130,7 @@ def _run_child(scan: Scan, steps: list[str], imports: Imports) -> str | None:
     log.touch()
     wanted = {"path": list(stack.site.folders), "packages": stack.api_packages, "steps": steps, "seconds": seconds}
     request.write_text(json.dumps({**wanted, "log": str(log)}))
-    command = [stack.python.path, scripts.path_of("import_packages"), str(request)]
+    command = scan.python_command(stack.python.path, "import_packages", str(request))
     started = time.time()
     outcome = children.run(command, seconds * (len(steps) + 1), stack.child_environment())
     current = steps[0]

@@ -14,18 +14,10 @@ from ixprobe import profiles
 from ixprobe.report.model import NAMED_INTERPRETER, Interpreter
 from ixprobe.scanning import children
 from ixprobe.scanning.scan import BadRequest, Scan
+from ixprobe.scanning.scripts.ask_interpreter import MARK
 from ixprobe.scanning.stack import image_python
 from ixprobe.scanning.stack.site import Site
 from ixprobe.support import paths
-
-_MARK = "ixprobe-interpreter:"
-_QUESTION = f"""
-import sys
-sys.path[:] = [folder for folder in sys.path if folder]
-import importlib.machinery, json
-version = "%d.%d.%d" % sys.version_info[:3]
-print("\\n{_MARK}" + json.dumps([sys.executable, version, importlib.machinery.EXTENSION_SUFFIXES, sys.path]))
-"""
 
 
 @dataclass(frozen=True)
@@ -104,8 +96,10 @@ class _Chooser:
     def _ask(self, command: str) -> Interpreter | str:
         """The interpreter's own account, or else why it gave none."""
         environment = {**os.environ, "PYTHONPATH": ":".join(python_path(os.environ))}
-        outcome = children.run([command, "-B", "-c", _QUESTION], self._scan.options.timeout, environment)
-        answer = re.search(f"^{_MARK}(.*)", outcome.stdout, re.MULTILINE)
+        outcome = children.run(
+            self._scan.python_command(command, "ask_interpreter"), self._scan.options.timeout, environment
+        )
+        answer = re.search(f"^{MARK}(.*)", outcome.stdout, re.MULTILINE)
         if not answer and outcome.failure:
             return outcome.why()
         if not answer:

@@ -7,6 +7,7 @@ import atexit
 import os
 import sys
 
+from . import variables
 from .log import Log
 from .sightings import Sightings
 
@@ -18,6 +19,8 @@ def install(folder: str, packages: tuple[str, ...], device_nodes: tuple[str, ...
     else:
         from .tracing import Events
 
+    if not variables.is_layout_known():
+        raise NotImplementedError("its frames are not laid out as CPython's")
     log = Log(folder)
     sightings = Sightings(log, packages, device_nodes, with_kernels)
     events = Events(sightings)

@@ -11,6 +11,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+_SHORTEST_SECRET = 4
+
 
 def _is_from_a_signal_handler(error: BaseException) -> bool:
     """Python runs the program's handlers wherever it is, which may be inside the hook."""
@@ -38,6 +40,15 @@ class Log:
         self._written.add(sighting)
         self._write(f"{self._path}.log", os.O_APPEND, sighting)
         return True
+
+    def settings_quoted_in(self, message: str) -> None:
+        """Log the variables and flags whose values a message quotes, so that ixprobe can redact the secret ones."""
+        flags = [word.partition("=")[::2] for word in sys.argv]
+        flags += zip(sys.argv, sys.argv[1:], strict=False)
+        for name, value in (*os.environ.items(), *flags):
+            parts = value.replace(":", " ").replace("@", " ").split()
+            if any(part in message for part in parts if len(part) >= _SHORTEST_SECRET):
+                self.once("setting", name, value)
 
     def totals(self, totals: object) -> None:
         self._write(f"{self._path}.part", os.O_TRUNC, totals)

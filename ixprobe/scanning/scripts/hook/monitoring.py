@@ -104,6 +104,7 @@ class Events:
         """This event cannot be switched off, and a steady run raises and catches all the time."""
         try:
             if isinstance(raised, ImportError) or code.co_code[offset] in names.IMPORTING:
-                self._sightings.raised(sys._getframe(1), raised)
+                frame = sys._getframe(1)
+                self._sightings.raised(frame, raised, offset, frame.f_lineno)
         except Exception as error:
             self._sightings.log.fault(error)

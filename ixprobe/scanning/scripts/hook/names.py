@@ -5,9 +5,11 @@ from __future__ import annotations
 import opcode
 import sys
 
+from . import variables
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from types import FrameType
+    from types import CodeType, FrameType
     from typing import Any
 
 _IS_FUNCTION = 0x1  # CO_OPTIMIZED, which the body of a module or class lacks
@@ -47,7 +49,7 @@ def of_class(kind: type) -> str:
 
 
 def receiver(frame: FrameType) -> Any:
-    return frame.f_locals.get(frame.f_code.co_varnames[0])
+    return variables.read(frame, frame.f_code.co_varnames[0])
 
 
 def unbound(target: Any) -> Any:
@@ -84,12 +86,12 @@ def of_triton(kernel: Any) -> str:
     return f"{kernel.fn.__module__}.{kernel.fn.__name__}"
 
 
-def being_imported(frame: FrameType) -> str | None:
-    """The name in the import statement at which a frame stands, if it stands at one."""
-    code, at = frame.f_code.co_code, frame.f_lasti
-    if code[at] not in IMPORTING:
+def being_imported(code: CodeType, offset: int) -> str | None:
+    """Return the name that the instruction at this offset imports, or None if it is no import."""
+    instructions = code.co_code
+    if instructions[offset] not in IMPORTING:
         return None
-    index = code[at + 1]
-    if at and code[at - 2] == opcode.EXTENDED_ARG:
-        index += code[at - 1] << 8
-    return frame.f_code.co_names[index]
+    index = instructions[offset + 1]
+    if offset and instructions[offset - 2] == opcode.EXTENDED_ARG:
+        index += instructions[offset - 1] << 8
+    return code.co_names[index]

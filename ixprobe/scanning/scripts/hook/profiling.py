@@ -10,6 +10,7 @@ import os
 import sys
 import time
 
+from . import variables
 from .log import Log
 from .totals import Totals
 
@@ -60,7 +61,7 @@ class Profiler:
     def _importing(self, frame: FrameType) -> bool:
         if self._is_off or "torch" in sys.modules:
             return True
-        if frame.f_locals.get("name") == "torch":
+        if variables.read(frame, "name") == "torch":
             self._torch_import, self.is_due = frame, True
         return False
 

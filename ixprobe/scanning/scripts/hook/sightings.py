@@ -10,7 +10,7 @@ import os
 import sys
 import time
 
-from . import names
+from . import names, variables
 from .log import Log
 from .profiling import Profiler
 
@@ -174,10 +174,13 @@ class Sightings:
         name = names.of_compiled(target, self.stack)
         if name is None:
             return False
+        self.compiled_call(frame, name)
+        return True
+
+    def compiled_call(self, caller: FrameType | None, name: str) -> None:
         if self.log.once("compiled", name):
             self._news()
-        self.called(frame, name)
-        return True
+        self.called(caller, name)
 
     def _is_first_launch(self, frame: FrameType, launched: object) -> bool:
         caller = frame.f_back
@@ -209,7 +212,7 @@ class Sightings:
 
     def _triton(self, frame: FrameType) -> bool:
         kernel = names.receiver(frame)
-        if self._is_first_launch(frame, kernel) and not frame.f_locals.get("warmup"):
+        if self._is_first_launch(frame, kernel) and not variables.read(frame, "warmup"):
             if self.log.once("triton", names.of_triton(kernel)):
                 self.profiler.news()
             self.called(frame.f_back, names.of_triton(kernel))
@@ -231,17 +234,29 @@ class Sightings:
         module = frame.f_globals.get("__name__")
         return module == "__main__" or self.stack.has(module)
 
-    def raised(self, frame: FrameType, error: BaseException) -> None:
-        """An error passes through a frame. Only the innermost one of the stack or the script is noted."""
+    def raised(self, frame: FrameType, error: BaseException, offset: int, line: int) -> None:
+        """Note a failed import, in the innermost frame of the stack or the script that its error passes through."""
         if not self.watches_imports_of(frame) or self._last_failure == (id(error), error.args[:1]):
             return
-        imported = names.being_imported(frame)
+        imported = names.being_imported(frame.f_code, offset)
         if imported is None and not isinstance(error, ImportError):
             return
         self._last_failure = (id(error), error.args[:1])
         name = imported or getattr(error, "name", None) or ""
-        if self.log.once("import", name, frame.f_globals["__name__"], frame.f_code.co_filename, frame.f_lineno):
-            self.log.once("error", name, frame.f_lineno, f"{type(error).__name__}: {error}"[:_LONGEST_MESSAGE])
+        if self.log.once("import", name, frame.f_globals["__name__"], frame.f_code.co_filename, line):
+            message = f"{type(error).__name__}: {error}"[:_LONGEST_MESSAGE]
+            self.log.once("error", name, line, message)
+            self.log.settings_quoted_in(message)
+
+    def caught(self, error: BaseException) -> None:
+        """Note a failed import from the traceback of an error that is being handled."""
+        entries = []
+        entry = error.__traceback__
+        while entry:
+            entries.append(entry)
+            entry = entry.tb_next
+        for entry in reversed(entries):
+            self.raised(entry.tb_frame, error, entry.tb_lasti, entry.tb_lineno)
 
     def after_fork_in_parent(self) -> None:
         if self.profiler.is_due:

@@ -30,9 +30,10 @@ def _give_way() -> None:
 
 
 if __name__ == "sitecustomize":
-    try:  # noqa: SIM105  # contextlib is not loaded yet
+    try:
         _install()
-    except Exception:
-        pass
+    except Exception as error:
+        with open(os.path.join(FOLDER, "not-installed"), "w") as note:
+            note.write(type(error).__name__ + ": " + str(error))
     sys.path[:] = [entry for entry in sys.path if entry != FOLDER]
     _give_way()
