@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from ixprobe import Probe, ProbeContext, profiles
 from ixprobe.report.model import Fact, Host
-from ixprobe.scanning.groundwork import Groundwork
+from ixprobe.scanning.stack_context import Groundwork
 from ixprobe.support.errors import describe
 from ixprobe.support.text import version_key
 

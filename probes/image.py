@@ -11,7 +11,7 @@ from ixprobe.formats.images.stacking import Folder, Node
 from ixprobe.profiles.model import Container, Vendor
 from ixprobe.report import model
 from ixprobe.report.tables import LAYERS_TABLE, LayerOf
-from ixprobe.scanning.groundwork import Groundwork
+from ixprobe.scanning.stack_context import Groundwork
 
 _REQUIREMENT = re.compile(r"(?:[\s,]*[a-z_-]+[<>=!]{1,2}[\w.]{1,20})+[\s,]*")
 

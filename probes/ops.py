@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ixprobe import Probe, ProbeContext, profiles
-from ixprobe.analysis.python.modules import Modules
 from ixprobe.report.model import CompiledLibrary, Native, Ops
+from ixprobe.report.python_modules import Modules
 from ixprobe.report.tables import OPS_TABLE, Op
-from ixprobe.scanning.groundwork import Groundwork
 from ixprobe.scanning.stack import importing
+from ixprobe.scanning.stack_context import Groundwork
 from ixprobe.support.text import count
 
 

@@ -12,9 +12,9 @@ from ixprobe.profiles.model import Vendor
 from ixprobe.profiles.values import ANY_VERSION
 from ixprobe.report.model import Distribution, Fact, Library, Root, Sdk, Toolchain
 from ixprobe.report.reader import ReportReader
-from ixprobe.scanning.groundwork import Groundwork
 from ixprobe.scanning.stack.discovery import Stack, existing
 from ixprobe.scanning.stack.roots import SdkRoot, version_of
+from ixprobe.scanning.stack_context import Groundwork
 from ixprobe.support import paths
 from ixprobe.support.text import version_key
 

@@ -13,7 +13,7 @@ from ixprobe.render import json_text, progress_line, terminal
 from ixprobe.render.document import Block, Line, gap_lines
 
 if TYPE_CHECKING:
-    from ixprobe.commands.ignoring import Ignored
+    from ixprobe.commands.ignore_file import Ignored
     from ixprobe.report.model import Fact
 
 
@@ -88,7 +88,7 @@ def warning_lines(texts: Sequence[str]) -> list[Line]:
 
 
 def named_report(report: str | None) -> Path:
-    from ixprobe.commands.opening import locate
+    from ixprobe.commands.inputs import locate
 
     path = locate(report)
     remark(Line(f"report: {path}", "dim"))

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from ixprobe.commands import opening
+from ixprobe.commands import inputs
 from ixprobe.report.reader import ReportReader
 from ixprobe.scanning import cache, runner, source
 from ixprobe.scanning.looks import Looks
@@ -39,7 +39,7 @@ def _recalled(kind: type[Answer], entry: cache.Entry, options: Options) -> Answe
     is_recent = 0 <= time.time() - entry.data["at"] < limits.ANSWER_KEPT_SECONDS
     if not is_recent or not Looks(entry.data["looks"]).still_hold():
         return None
-    now = runner.scan_temporarily(source.Source("host"), replace(options, only=_ASKING_PROBES), opening.THIS_HOST)
+    now = runner.scan_temporarily(source.Source("host"), replace(options, only=_ASKING_PROBES), inputs.THIS_HOST)
     if _asked(now) != entry.data["asked"]:
         return None
     with contextlib.suppress(InputError):
@@ -56,12 +56,12 @@ def about_this_host(
     kind: type[Answer],
     question: object,
     python: AnyPath | None,
-    wish: opening.HostScan,
+    wish: inputs.HostScan,
     work_out: Callable[[ReportReader], Answer],
 ) -> Answer:
     """`question` is all that `work_out` depends on, besides the report."""
     host, started = source.Source("host"), time.time()
-    options, kept = opening.options_for(host, python, wish), cache.of_user()
+    options, kept = inputs.options_for(host, python, wish), cache.of_user()
     key = _key(question, options)
     if kept is None:  # whoever doubts an answer asks without the cache, and must not get it again afterwards
         cache.forget(key)
@@ -70,7 +70,7 @@ def about_this_host(
     if recalled:
         host.close()
         return recalled
-    report = runner.scan_temporarily(host, options, opening.THIS_HOST)
+    report = runner.scan_temporarily(host, options, inputs.THIS_HOST)
     answer = work_out(report)
     # What is quickly found out anew is not worth the least risk of a stale answer.
     was_slow = time.time() - started > limits.ANSWER_KEPT_FROM_SECONDS

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from ixprobe.profiles import finding
+from ixprobe.profiles import discovery
 from ixprobe.profiles.model import (
     Dispatch,
     Family,
@@ -45,7 +45,7 @@ def _set_added(added: list[Vendor]) -> None:
 @contextlib.contextmanager
 def adding(files: Sequence[Path]) -> Iterator[None]:
     earlier = list(_added)
-    _set_added([*earlier, *(finding.read(Vendor, file) for file in files)])
+    _set_added([*earlier, *(discovery.read(Vendor, file) for file in files)])
     try:
         yield
     finally:
@@ -55,18 +55,18 @@ def adding(files: Sequence[Path]) -> Iterator[None]:
 @cached
 def vendors() -> list[Vendor]:
     """Of two with one name, the user's takes the place of ours."""
-    found = [finding.read(Vendor, file) for file in (*finding.own("vendors"), *finding.installed())]
+    found = [discovery.read(Vendor, file) for file in (*discovery.own("vendors"), *discovery.installed())]
     return sorted({vendor.name: vendor for vendor in (*found, *_added)}.values(), key=lambda vendor: vendor.rank)
 
 
 @functools.cache
 def frameworks() -> list[Framework]:
-    return [finding.read(Framework, file) for file in finding.own("frameworks")]
+    return [discovery.read(Framework, file) for file in discovery.own("frameworks")]
 
 
 @functools.cache
 def system() -> System:
-    return finding.read(System, finding.OWN_FOLDER / "system.yaml")
+    return discovery.read(System, discovery.OWN_FOLDER / "system.yaml")
 
 
 @functools.cache

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 import yaml
 
-from ixprobe.support.handwritten import Entry
+from ixprobe.support.config_yaml import Entry
 from ixprobe.support.text import choices_hint
 
 T = TypeVar("T")

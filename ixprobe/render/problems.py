@@ -8,7 +8,7 @@ from ixprobe.findings.problem import Comparison, Problem, Severity
 from ixprobe.formats.cxx.compare import differing_spans
 from ixprobe.formats.cxx.spelling import short
 from ixprobe.render.document import Block, Heading, Line, Tone
-from ixprobe.render.fitting import fitted
+from ixprobe.render.wrapping import fitted
 
 _TONES: dict[Severity, Tone] = {"error": "bad", "warning": "warn", "unknown": "warn"}
 _LABELS: dict[Severity, str] = {"error": "", "warning": "warning: ", "unknown": "not certain: "}

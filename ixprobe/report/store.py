@@ -11,7 +11,8 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from ixprobe.report import migrations, model, unpacking
+from ixprobe.report import model, unpacking
+from ixprobe.report.legacy import migrations
 from ixprobe.report.reader import INDEX_FILE, ReportReader, read_file
 from ixprobe.support import yamlio
 from ixprobe.support.errors import InputError

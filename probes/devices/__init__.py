@@ -5,13 +5,13 @@ import re
 from ixprobe import Probe, ProbeContext, profiles
 from ixprobe.profiles.model import Vendor
 from ixprobe.report.model import Device, Devices, Fact
-from ixprobe.scanning.groundwork import Groundwork
+from ixprobe.scanning.stack_context import Groundwork
 from ixprobe.support.text import without_uuids
 
-from .asking import DRIVER, SYSFS, ask_driver, ask_tools, read_kernel_module, read_sysfs
 from .listing import TOPOLOGY, of_topology
 from .merging import merge
 from .smi import Answer
+from .sources import DRIVER, SYSFS, ask_driver, ask_tools, read_kernel_module, read_sysfs
 
 
 def _driver_answers(context: ProbeContext) -> dict[str, list[Answer]]:

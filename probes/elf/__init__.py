@@ -6,11 +6,11 @@ import os
 from ixprobe import Probe, ProbeContext, profiles
 from ixprobe.report.model import Elf, Library, Opening
 from ixprobe.report.tables import FILES_TABLE
-from ixprobe.scanning.groundwork import Groundwork
+from ixprobe.scanning.stack_context import Groundwork
 from ixprobe.support import paths
 
-from . import openings, unlinked
-from .collecting import Collector
+from . import dlopen_calls, unlinked
+from .collector import Collector
 
 
 def _stack_tops(ground: Groundwork) -> list[str]:
@@ -87,7 +87,7 @@ def run(context: ProbeContext) -> Elf:
     collector.read_new()
     opened = []
     if has_loader or ground.options.loading:
-        opened = openings.find(context, collector, sorted(in_stack & collector.libraries.keys()))
+        opened = dlopen_calls.find(context, collector, sorted(in_stack & collector.libraries.keys()))
         collector.follow_needs()
         _add_unlinked_holders(context, collector)
         collector.follow_needs()

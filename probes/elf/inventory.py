@@ -9,8 +9,8 @@ from ixprobe import ProbeContext
 from ixprobe.formats import dumps
 from ixprobe.formats.elf.layout import MAGIC
 from ixprobe.report.tables import FileEntry
-from ixprobe.scanning.groundwork import Groundwork
 from ixprobe.scanning.scan import BadRequest
+from ixprobe.scanning.stack_context import Groundwork
 from ixprobe.support import paths
 from ixprobe.support.errors import describe
 

@@ -14,7 +14,7 @@ from ixprobe.formats.elf.module_marks import read_marks
 from ixprobe.formats.elf.symbols import read_linking
 from ixprobe.formats.records import DeviceCode
 from ixprobe.report.model import Library
-from ixprobe.scanning.groundwork import Groundwork
+from ixprobe.scanning.stack_context import Groundwork
 from ixprobe.support.text import user_text
 
 _CHECKSUM_CHUNK = 120 * 1024  # below the size at which malloc maps fresh pages

@@ -8,7 +8,7 @@ from ixprobe import ProbeContext
 from ixprobe.profiles import families
 from ixprobe.report.model import Library
 from ixprobe.report.reader import ReportReader
-from ixprobe.scanning.groundwork import Groundwork
+from ixprobe.scanning.stack_context import Groundwork
 from ixprobe.support import paths
 
 # C libraries put their name before their functions': numa_available, ibv_open_device, PMIx_Init.

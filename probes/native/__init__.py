@@ -8,9 +8,9 @@ from ixprobe.profiles import families
 from ixprobe.report import tables
 from ixprobe.report.model import CompiledLibrary, Library, Native
 from ixprobe.report.reader import ReportReader, checksum
-from ixprobe.scanning.groundwork import Groundwork
 from ixprobe.scanning.probe import Failure, Probe, ProbeContext
 from ixprobe.scanning.scan import Focus
+from ixprobe.scanning.stack_context import Groundwork
 from ixprobe.support import paths
 from ixprobe.support.graphs import closure
 

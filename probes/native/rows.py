@@ -13,9 +13,9 @@ from ixprobe.scanning.probe import ProbeContext
 from ixprobe.support.graphs import closure
 
 if TYPE_CHECKING:
-    from ixprobe.formats.native.python_objects import Overload
-    from ixprobe.formats.native.reading import Contents
-    from ixprobe.formats.native.torch_ops import Registration
+    from ixprobe.formats.extensions.python_objects import Overload
+    from ixprobe.formats.extensions.reader import Contents
+    from ixprobe.formats.extensions.torch_ops import Registration
 
 
 @dataclass(frozen=True)
@@ -122,10 +122,10 @@ class _Rows:
 
 
 def read_library(context: ProbeContext, library: Library, *, imported: Collection[str], with_reach: bool) -> Read:
-    from ixprobe.formats.native import reading
+    from ixprobe.formats.extensions import reader
 
     with context.open(library.path) as file:
-        contents = reading.read(file, with_kernels=with_reach)
+        contents = reader.read(file, with_kernels=with_reach)
         rows = _Rows(library.path, contents)
         offers = list(rows.offers())
         calls = list(rows.calls(imported)) if with_reach else []

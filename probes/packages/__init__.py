@@ -7,9 +7,9 @@ from collections import defaultdict
 from ixprobe import Probe, ProbeContext, profiles
 from ixprobe.formats import dist_info
 from ixprobe.report.model import Installed, Interpreter, Packages
-from ixprobe.scanning.groundwork import Groundwork
 from ixprobe.scanning.stack import torch_build
 from ixprobe.scanning.stack.site import Metadata, Site
+from ixprobe.scanning.stack_context import Groundwork
 from ixprobe.support import paths
 
 from . import shadows

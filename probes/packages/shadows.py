@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 from ixprobe import ProbeContext
 from ixprobe.report.model import WORKING_DIRECTORY, Installed, Shadow
-from ixprobe.scanning.groundwork import Groundwork
 from ixprobe.scanning.stack.site import Hit, Site
+from ixprobe.scanning.stack_context import Groundwork
 from ixprobe.support import paths
 
 _STANDARD_LIBRARY = "python"

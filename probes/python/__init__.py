@@ -4,16 +4,16 @@ import os
 from collections.abc import Iterator
 
 from ixprobe import Probe, ProbeContext, profiles
-from ixprobe.analysis.python.modules import Modules
 from ixprobe.formats.python.redaction import SWITCH_VALUE
 from ixprobe.report import tables
 from ixprobe.report.model import Copy, FailedImport, Package, Python
+from ixprobe.report.python_modules import Modules
 from ixprobe.report.tables import PythonName
-from ixprobe.scanning.groundwork import Groundwork
 from ixprobe.scanning.stack import importing
+from ixprobe.scanning.stack_context import Groundwork
 from ixprobe.support import paths, secrets
 
-from . import compiled, large, listed, neighbours, rows, sources
+from . import compiled, dependencies, large, listed, rows, sources
 from .rows import ModuleRows
 
 
@@ -130,7 +130,7 @@ def run(context: ProbeContext) -> Python | None:
     ground = Groundwork(context)
     stack = ground.stack
     skimmed = large.skim(context)
-    outside = neighbours.Finder(context)
+    outside = dependencies.Finder(context)
     outside.look_up(skimmed.values())  # now, since the imports still keep only one core busy
     early = sources.while_importing(context)
     files = _module_files(context)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ixprobe.formats.python.seen import OVERLOAD_SEPARATOR, SeenRow
+from ixprobe.formats.python.runtime_names import OVERLOAD_SEPARATOR, SeenRow
 from ixprobe.report.reader import ReportReader
 from ixprobe.report.tables import Offer
 from ixprobe.support import paths

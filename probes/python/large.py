@@ -4,9 +4,9 @@ import contextlib
 from collections.abc import Iterator
 
 from ixprobe import ProbeContext
-from ixprobe.scanning.groundwork import Groundwork
 from ixprobe.scanning.probe import Failure
 from ixprobe.scanning.scan import Focus
+from ixprobe.scanning.stack_context import Groundwork
 from ixprobe.support.text import has_word
 
 from . import rows

@@ -3,9 +3,9 @@
 from collections import defaultdict
 
 from ixprobe import ProbeContext
-from ixprobe.formats.python.seen import SeenRow
-from ixprobe.scanning.groundwork import Groundwork
+from ixprobe.formats.python.runtime_names import SeenRow
 from ixprobe.scanning.source import Listed
+from ixprobe.scanning.stack_context import Groundwork
 
 from .compiled import CompiledModule
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from ixprobe.formats.python import model, seen
+from ixprobe.formats.python import model, runtime_names
 from ixprobe.formats.python.model import Definition
-from ixprobe.formats.python.seen import OVERLOAD_SEPARATOR, SeenRow
+from ixprobe.formats.python.runtime_names import OVERLOAD_SEPARATOR, SeenRow
 from ixprobe.report.model import Replacement
 from ixprobe.scanning.stack.importing import LiveModule
 
@@ -75,7 +75,7 @@ class Additions:
             if name not in module.body.bindings:
                 self.rows.append(SeenRow(module.name, name, "open class"))
             for row in self._methods(module.name, name, members):
-                self._add(seen.class_in(module, name), row)
+                self._add(runtime_names.class_in(module, name), row)
         for name, member in live.members.items():
             if name not in live.classes:
                 self._add(module, _row(module.name, name, member))

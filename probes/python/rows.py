@@ -13,25 +13,25 @@ from typing import Any
 from isal import isal_zlib
 
 from ixprobe import profiles
-from ixprobe.analysis.python import api
 from ixprobe.formats.python import (
     flow,
+    module_index,
     redaction,
     registrations,
-    seen,
+    runtime_names,
     skeleton,
     skimming,
     statements,
-    survey,
     syntax,
 )
 from ixprobe.formats.python.model import Definition
-from ixprobe.formats.python.seen import SeenRow
+from ixprobe.formats.python.runtime_names import SeenRow
+from ixprobe.report import python_api
 from ixprobe.report.model import Replacement
 from ixprobe.report.tables import LISTED, NOT_SURVEYED, ModuleRow, PythonName
-from ixprobe.scanning.groundwork import Groundwork
 from ixprobe.scanning.probe import ProbeContext
 from ixprobe.scanning.stack.importing import LiveModule
+from ixprobe.scanning.stack_context import Groundwork
 from ixprobe.support import limits, paths, secrets
 from ixprobe.support.errors import InputError, describe
 
@@ -81,10 +81,10 @@ def _take_apart(definition: Definition) -> None:
 
 
 def _rows(row: ModuleRow, module: Definition, additions: Additions, problem: str | None = None) -> ModuleRows:
-    seen.apply(module, additions.rows)
+    runtime_names.apply(module, additions.rows)
     made = ModuleRows(
         module=row,
-        names=[PythonName(row.module, "module", "", row.file, ""), *api.names_in(module)],
+        names=[PythonName(row.module, "module", "", row.file, ""), *python_api.names_in(module)],
         seen=additions.rows,
         replaced=additions.replaced,
         has_stars=bool(module.body.stars),
@@ -134,7 +134,7 @@ def _ops_in(tree: ast.Module, module: str) -> str:
     return json.dumps(vars(registered)) if registered.ops or registered.unread else ""
 
 
-def _with_survey(row: ModuleRow, found: survey.Survey) -> ModuleRow:
+def _with_survey(row: ModuleRow, found: module_index.Survey) -> ModuleRow:
     return row._replace(
         bases=_words(found.bases),
         patches=_words(found.patches),
@@ -143,7 +143,7 @@ def _with_survey(row: ModuleRow, found: survey.Survey) -> ModuleRow:
     )
 
 
-def _foreign(found: survey.Survey, packages: Collection[str]) -> frozenset[str]:
+def _foreign(found: module_index.Survey, packages: Collection[str]) -> frozenset[str]:
     return frozenset(each for each in found.imported if each.partition(":")[0].partition(".")[0] not in packages)
 
 
@@ -178,7 +178,7 @@ def _from_source(
 ) -> tuple[ModuleRow, Definition, frozenset[str]]:
     source = source_of(context, file)
     tree = syntax.parse(source, file)
-    found = survey.survey(tree, source, list(flow.statements(tree)))
+    found = module_index.survey(tree, source, list(flow.statements(tree)))
     kept = redaction.redacted(tree, source, packages=packages, words=profiles.platforms().known)
     row = ModuleRow(
         module=name,

@@ -4,9 +4,9 @@ import functools
 from collections.abc import Iterator, Mapping
 
 from ixprobe import ProbeContext
-from ixprobe.scanning.groundwork import Groundwork
 from ixprobe.scanning.probe import Failure
 from ixprobe.scanning.stack.importing import LiveModule
+from ixprobe.scanning.stack_context import Groundwork
 
 from . import rows
 from .rows import ModuleRows

@@ -8,7 +8,7 @@ from support.modules import c_module, imported, pybind11_module
 from support.tools import library, stack
 
 from ixprobe.formats.elf.layout import BadElf, Layout
-from ixprobe.formats.native import reading
+from ixprobe.formats.extensions import reader
 from ixprobe.formats.python.signatures import parameters
 from ixprobe.support import limits
 
@@ -19,7 +19,7 @@ stacks = pytest.mark.stacks
 
 def read(path):
     with open(path, "rb") as file:
-        return {member.name: member for member in reading.read(file).members}
+        return {member.name: member for member in reader.read(file).members}
 
 
 def is_own(name):

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from support.tools import run
 
+from ixprobe.formats.extensions.start_up import StartUp
 from ixprobe.formats.machine.image import Image
-from ixprobe.formats.native.start_up import StartUp
 
 TYPES = ["unsigned long", "long", "unsigned", "int", "unsigned char", "short"]
 FORMS = [

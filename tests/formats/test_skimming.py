@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ixprobe.formats.python import flow, skimming, survey
+from ixprobe.formats.python import flow, module_index, skimming
 
 COLUMNS = ("bases", "patches", "assigned", "registers", "imported")
 STATEMENTS = [
@@ -60,7 +60,7 @@ def words(found):
 
 def both(source):
     tree = ast.parse(source)
-    parsed = survey.survey(tree, source, list(flow.statements(tree)))
+    parsed = module_index.survey(tree, source, list(flow.statements(tree)))
     return words(parsed), words(skimming.survey_of(source, skimming.code_of(source)))
 
 

@@ -3,13 +3,13 @@ import shutil
 
 import pytest
 import yaml
-from ixprobe.probes.devices.asking import read_sysfs
+from ixprobe.probes.devices.sources import read_sysfs
 from support import fatbins
 from support.tools import cli, library, run, shared, write_files
 
 import ixprobe
 from ixprobe import profiles
-from ixprobe.analysis import device_fit
+from ixprobe.analysis.devices import compatibility
 from ixprobe.formats.records import DeviceCode
 from ixprobe.report.model import Library
 from ixprobe.scanning.context import ScanContext
@@ -188,7 +188,7 @@ def test_unreadable_device_code_is_a_gap(tmp_path, data):
 )
 def test_which_code_a_device_runs(target, device, runs):
     built = Library("l", "t", 0, 0, device_code=[DeviceCode("", 1, [target], [])])
-    assert device_fit.containers_without_code(built, device) == (not runs)
+    assert compatibility.containers_without_code(built, device) == (not runs)
 
 
 def test_show_flags_a_library_without_code_for_the_device(sdk, tmp_path):

@@ -15,7 +15,7 @@ from support import images
 from support.images import Oci, tar
 from support.tools import cli, refusal, run, scanned
 
-from ixprobe.scanning.images.choosing import Wish
+from ixprobe.scanning.images.selector import Wish
 from ixprobe.scanning.images.source import of_archive
 from ixprobe.support import limits
 from ixprobe.support.errors import InputError

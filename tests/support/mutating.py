@@ -10,18 +10,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 import ixprobe
-from ixprobe.analysis.explaining import reading as log_reading
-from ixprobe.analysis.ran import work
+from ixprobe.analysis.log_errors import log_reader as log_reading
+from ixprobe.analysis.runs import work
 from ixprobe.formats import dumps, kfd, offload
 from ixprobe.formats.cxx import declarations
 from ixprobe.formats.elf import relocatable, symbols
 from ixprobe.formats.elf.layout import Layout, Section
-from ixprobe.formats.native import reading as native
+from ixprobe.formats.extensions import reader as native
 from ixprobe.formats.python import listing, skimming
-from ixprobe.profiles import finding
+from ixprobe.profiles import discovery
 from ixprobe.profiles.model import Vendor
 from ixprobe.report import runs
-from ixprobe.scanning.images import choosing, source
+from ixprobe.scanning.images import selector, source
 from support import fatbins, images, miniature
 from support.tools import PROJECT, run, write_files
 
@@ -58,7 +58,7 @@ def _bundles(data):
 
 
 def _image(data):
-    with contextlib.closing(source.of_archive(_saved(data), choosing.Wish())) as image:
+    with contextlib.closing(source.of_archive(_saved(data), selector.Wish())) as image:
         folders = image.walk("/", lambda *_: None)
         return {f"{top}/{name}": image.read_bytes(f"{top}/{name}") for top, names in folders for name in names}
 
@@ -118,7 +118,7 @@ def _of_texts():
     return {
         "runs": Target(Path("run.yaml").read_bytes(), lambda data: work.of_run(runs.read(_saved(data)))),
         "profiles": Target(
-            (PROJECT / "examples/profile/acme.yaml").read_bytes(), lambda data: finding.read(Vendor, _saved(data))
+            (PROJECT / "examples/profile/acme.yaml").read_bytes(), lambda data: discovery.read(Vendor, _saved(data))
         ),
         "headers": Target((miniature.SOURCES / "native/module.cpp").read_bytes(), _text(declarations.read_unit)),
         "listings": Target(

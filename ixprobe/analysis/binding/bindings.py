@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from ixprobe.analysis import device_fit
-from ixprobe.analysis.binding.choosing import choose_kernels
 from ixprobe.analysis.binding.manifest import Manifest
 from ixprobe.analysis.binding.result import BINDINGS_VERSION, Binding, Bindings, BuildSettings
-from ixprobe.analysis.linking import merged_flags
+from ixprobe.analysis.binding.selection import choose_kernels
+from ixprobe.analysis.devices import compatibility
+from ixprobe.analysis.lookups.linker_flags import merged_flags
 from ixprobe.analysis.python.loadability import Loadability
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.verdict import decide
@@ -35,7 +35,7 @@ def _include_dirs(sdk: model.Sdk) -> list[str]:
 
 def _settings(report: ReportReader, kernels: dict[str, Binding]) -> BuildSettings:
     sdk = report.section(model.Sdk)
-    architectures = device_fit.processors(report)
+    architectures = compatibility.processors(report)
     link_flags = merged_flags([binding.link_flags for binding in kernels.values()])
     if sdk is None:
         return BuildSettings(architectures=architectures, link_flags=link_flags)

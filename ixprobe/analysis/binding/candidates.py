@@ -5,14 +5,13 @@ import os
 from functools import cached_property
 from typing import Literal
 
-from ixprobe.analysis import chain_judge
 from ixprobe.analysis.binding import conditions
-from ixprobe.analysis.binding.declaring import Declarer
+from ixprobe.analysis.binding.declarations import Declarer
 from ixprobe.analysis.binding.manifest import Candidate
 from ixprobe.analysis.binding.result import Binding, Considered
-from ixprobe.analysis.exports import Export, Exports, ranked, wanted_symbol
-from ixprobe.analysis.linking import link_flags
-from ixprobe.analysis.python import chains, names
+from ixprobe.analysis.lookups.exports import Export, Exports, ranked, wanted_symbol
+from ixprobe.analysis.lookups.linker_flags import link_flags
+from ixprobe.analysis.python import chain_check, chains, names
 from ixprobe.analysis.python.graph import Graph
 from ixprobe.analysis.python.values import Constant, Module
 from ixprobe.findings.lookup import Absent, Present, Unknown
@@ -113,7 +112,7 @@ class _Symbols:
 
 def _why_it_cannot_be_called(candidate: Candidate, traced: chains.Chains) -> Considered | None:
     ends = [leaf for leaf, _ in traced.leaves]
-    breaking = chain_judge.breaking_ends(traced)
+    breaking = chain_check.breaking_ends(traced)
     if all(leaf.status == "missing" for leaf in ends):  # a guard helps only if it leaves something to call
         breaking = ends
     if not traced.roots or any(leaf.status == "stub" for leaf in breaking):
@@ -142,8 +141,8 @@ def _prove_python(graph: Graph, candidate: Candidate) -> Binding | Considered:
         return rejection
     if isinstance(answer, Absent):
         return _rejected(candidate, "absent", "it does not exist")
-    unsure = some([leaf.name for leaf in chain_judge.unscanned_ends(traced)])
-    if unsure and not chain_judge.reaches_a_kernel(traced):
+    unsure = some([leaf.name for leaf in chain_check.unscanned_ends(traced)])
+    if unsure and not chain_check.reaches_a_kernel(traced):
         return _rejected(candidate, "unknown", f"its chain could not be followed past {unsure}")
     return Binding(
         status="bound",

@@ -7,7 +7,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 from ixprobe.analysis.binding.manifest import Conditions
-from ixprobe.analysis.devices import in_use, passes_for
+from ixprobe.analysis.devices.selection import in_use, passes_for
 from ixprobe.report import model
 from ixprobe.report.reader import ReportReader
 

@@ -10,8 +10,8 @@ from packaging.utils import canonicalize_name
 
 from ixprobe import profiles
 from ixprobe.formats.cxx.names import split
-from ixprobe.support import handwritten
-from ixprobe.support.handwritten import Entry
+from ixprobe.support import config_yaml
+from ixprobe.support.config_yaml import Entry
 from ixprobe.support.text import did_you_mean
 
 MANIFEST_VERSION = 1
@@ -277,7 +277,7 @@ def _target(name: str, entry: Entry, folder: Path, kernels: dict[str, Kernel]) -
 
 
 def read_manifest(path: Path) -> Manifest:
-    top = handwritten.read(path)
+    top = config_yaml.read(path)
     version = top.mapping().get("version")  # first, since a newer manifest may have keys that we do not know
     if version and version.text() != str(MANIFEST_VERSION):
         raise version.error(f"manifest version {version.text()}, and this ixprobe reads version {MANIFEST_VERSION}")

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Collection
 
+from ixprobe.analysis.binding.latency import estimate
 from ixprobe.analysis.binding.manifest import Kernel, Workload
-from ixprobe.analysis.curve import estimate
 from ixprobe.formats.table_file import Row, column_name, read_rows
 from ixprobe.support.errors import InputError
 from ixprobe.support.text import did_you_mean

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from ixprobe import profiles
 from ixprobe.analysis.causes.requirements import UnmetRequirement
-from ixprobe.analysis.installed.inventory import Inventory
-from ixprobe.analysis.installed.pip import Pip, public_part
+from ixprobe.analysis.packages.inventory import Inventory
+from ixprobe.analysis.packages.pip import Pip, public_part
 from ixprobe.findings.problem import Fault
 from ixprobe.report.reader import ReportReader
 from ixprobe.support.text import version_key

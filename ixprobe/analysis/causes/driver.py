@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ixprobe import profiles
-from ixprobe.analysis import device_fit
 from ixprobe.analysis.causes.libraries import MissingLibrary
-from ixprobe.analysis.installed import built_for, pip
-from ixprobe.analysis.installed.inventory import Inventory
+from ixprobe.analysis.devices import compatibility
+from ixprobe.analysis.packages import built_for, pip
+from ixprobe.analysis.packages.inventory import Inventory
 from ixprobe.findings.problem import Fault, Site
 from ixprobe.profiles.model import Vendor
 from ixprobe.report import model
@@ -151,13 +151,13 @@ class Driver:
                 yield from self._too_old(vendor, owner.name if owner else library.name, major, change=library.path)
 
     def _ptx_in(self, vendor: Vendor, library: model.Library, architecture: str, newest: str) -> Iterator[DriverFault]:
-        needing = device_fit.needing_ptx(library, architecture)
+        needing = compatibility.needing_ptx(library, architecture)
         too_new = [code for code in needing if version_key(code.ptx_isa or "") > version_key(newest)]
         if not too_new:
             return
         isa = max((str(code.ptx_isa) for code in too_new), key=version_key)
         made_by = next((each for each in vendor.driver.releases.items() if each[1].ptx == isa), None)
-        lacking, containers = sum(code.containers for code in too_new), device_fit.containers(library)
+        lacking, containers = sum(code.containers for code in too_new), compatibility.containers(library)
         owner = self._inventory.owner_of_path(library.path)
         upgrade = f"upgrade the {vendor.title} driver" + (f" to {made_by[1].driver} or later" if made_by else "")
         source = f" ({built_for.title(vendor.platform or vendor.name)} {made_by[0]})" if made_by else ""

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from ixprobe.analysis import device_fit, devices
 from ixprobe.analysis.causes.driver import Driver
 from ixprobe.analysis.causes.symbols import PythonApiLacking
+from ixprobe.analysis.devices import compatibility, selection
 from ixprobe.analysis.loader.files import Files
 from ixprobe.analysis.loader.objects import Described, Object
 from ixprobe.findings.problem import Fault, Site
@@ -177,29 +177,29 @@ class NoDeviceCode(FileFault):
 
 
 def _with_its_disguise(report: ReportReader, library: model.Library, fault: NoDeviceCode) -> Fault:
-    for device in devices.in_use(report):
-        disguise, real = devices.disguise(report, device), devices.as_it_is(device)
+    for device in selection.in_use(report):
+        disguise, real = selection.disguise(report, device), selection.as_it_is(device)
         if disguise and real and disguise.architecture == fault.architecture != device.architecture:
             note = f"{disguise.variable}={disguise.value} makes the {device.architecture} device pass for it"
-            is_needless = not device_fit.containers_without_code(library, real)
+            is_needless = not compatibility.containers_without_code(library, real)
             return replace(fault, notes=(note,), needless_variable=disguise.variable if is_needless else None)
     return fault
 
 
 def without_code(report: ReportReader, library: model.Library, read_in: ReportReader) -> Iterator[Fault]:
     """`report` has the devices, and `read_in` the library."""
-    for architecture in device_fit.architectures(report, library):
-        lacking = device_fit.containers_without_code(library, architecture)
+    for architecture in compatibility.architectures(report, library):
+        lacking = compatibility.containers_without_code(library, architecture)
         if not lacking:
             continue
         fault = NoDeviceCode(
             path=library.path,
             architecture=architecture,
             lacking=lacking,
-            containers=device_fit.containers(library),
-            targets=tuple(device_fit.targets(library)),
+            containers=compatibility.containers(library),
+            targets=tuple(compatibility.targets(library)),
         )
-        answer = device_fit.look_up(read_in, library, architecture)
+        answer = compatibility.look_up(read_in, library, architecture)
         # With code in some containers, the kernels that matter may be among them.
         yield _with_its_disguise(report, library, replace(fault, severity=severity_if_required(answer) or "warning"))
 

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass, field
 
 from ixprobe import profiles
-from ixprobe.analysis.installed import built_for, pip
-from ixprobe.analysis.installed.built_for import title
-from ixprobe.analysis.installed.inventory import Inventory
+from ixprobe.analysis.packages import built_for, pip
+from ixprobe.analysis.packages.built_for import title
+from ixprobe.analysis.packages.inventory import Inventory
 from ixprobe.findings.problem import Fault
 from ixprobe.profiles.model import Vendor
 from ixprobe.report import model

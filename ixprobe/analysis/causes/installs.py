@@ -5,8 +5,8 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ixprobe.analysis.installed.inventory import Inventory
-from ixprobe.analysis.installed.pip import Pip, is_vendors_build
+from ixprobe.analysis.packages.inventory import Inventory
+from ixprobe.analysis.packages.pip import Pip, is_vendors_build
 from ixprobe.findings.problem import Fault, Severity, Site
 from ixprobe.report.model import WORKING_DIRECTORY, Installed, Shadow
 from ixprobe.support.text import some

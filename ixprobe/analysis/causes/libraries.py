@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from ixprobe import profiles
-from ixprobe.analysis.linking import link_flags
 from ixprobe.analysis.loader.attempt import Attempt, Outdated
 from ixprobe.analysis.loader.files import Files
 from ixprobe.analysis.loader.objects import Described, Object
 from ixprobe.analysis.loader.process import Loaded
 from ixprobe.analysis.loader.search import NotFound
+from ixprobe.analysis.lookups.linker_flags import link_flags
 from ixprobe.findings.problem import Fault, Site
 from ixprobe.formats.cxx.spelling import short
 from ixprobe.profiles import families

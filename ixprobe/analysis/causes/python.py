@@ -5,18 +5,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from ixprobe.analysis import ops, packages
+from ixprobe.analysis.lookups import ops
+from ixprobe.analysis.packages import ownership
 from ixprobe.analysis.python import names
 from ixprobe.analysis.python.chains import Call, file_of
-from ixprobe.analysis.python.ends import Leaf
 from ixprobe.analysis.python.graph import Graph
+from ixprobe.analysis.python.leaves import Leaf
 from ixprobe.analysis.python.values import SET_ONLY_ELSEWHERE
 from ixprobe.findings.lookup import Absent
 from ixprobe.findings.problem import Fault, Site
 from ixprobe.formats.python.model import Guard, Import, ImportFrom, Succeeds, unguarded
 from ixprobe.report import model
 from ixprobe.support import paths
-from ixprobe.support.likeness import closest, is_same_kind
+from ixprobe.support.similarity import closest, is_same_kind
 
 _MOST_CALLS_SHOWN = 10
 _MOST_SIMILAR = 4
@@ -255,7 +256,7 @@ class Diagnosis:
         calls = list(dict.fromkeys(calls))
         sites = tuple(Site(call.caller.module.file, call.line) for call in calls)
         shown = tuple(map(self._call_text, calls[:_MOST_CALLS_SHOWN]))
-        copies = tuple(packages.shadowed_copies(self._report, [name]))
+        copies = tuple(ownership.shadowed_copies(self._report, [name]))
         return [replace(each, sites=each.sites + sites, notes=shown + each.notes + copies) for each in faults]
 
     def _call_text(self, call: Call) -> str:

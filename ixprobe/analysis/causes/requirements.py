@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from packaging.specifiers import SpecifierSet
 
 from ixprobe import profiles
-from ixprobe.analysis.installed.inventory import Inventory, Need
-from ixprobe.analysis.installed.pip import Pip, public_part
+from ixprobe.analysis.packages.inventory import Inventory, Need
+from ixprobe.analysis.packages.pip import Pip, public_part
 from ixprobe.findings.problem import Fault, Severity
 from ixprobe.report.model import Installed
 from ixprobe.support.text import some

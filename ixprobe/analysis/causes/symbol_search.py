@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from ixprobe.analysis.exports import Export, Exports, ranked
 from ixprobe.analysis.loader.files import Files
 from ixprobe.analysis.loader.objects import Object
 from ixprobe.analysis.loader.process import Loaded
+from ixprobe.analysis.lookups.exports import Export, Exports, ranked
 from ixprobe.formats.cxx.names import CxxName, split
 from ixprobe.formats.cxx.spelling import tidy
 from ixprobe.formats.records import Symbol

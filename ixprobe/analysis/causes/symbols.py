@@ -8,15 +8,15 @@ from typing import TypedDict
 from ixprobe import profiles
 from ixprobe.analysis.causes import libraries
 from ixprobe.analysis.causes.symbol_search import Case
-from ixprobe.analysis.exports import Export
-from ixprobe.analysis.linking import link_flags
 from ixprobe.analysis.loader.objects import Described, is_python_api
+from ixprobe.analysis.lookups.exports import Export
+from ixprobe.analysis.lookups.linker_flags import link_flags
 from ixprobe.findings.problem import Comparison, Fault, Offer, Site, Wanted
 from ixprobe.formats.cxx.compare import difference
 from ixprobe.formats.cxx.names import CxxName, split
 from ixprobe.formats.cxx.spelling import canonical, short, uses_cxx11_abi
 from ixprobe.profiles import families
-from ixprobe.support.likeness import RENAMED, likeness
+from ixprobe.support.similarity import RENAMED, likeness
 from ixprobe.support.text import count, some
 
 _SHORTEST_TELLING_NAME = 5

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ixprobe.analysis.causes.files import FileFault
-from ixprobe.analysis.file_judge import Judge
-from ixprobe.analysis.installed import built_for
-from ixprobe.analysis.installed.inventory import Inventory
+from ixprobe.analysis.load_check.single_file import Judge
 from ixprobe.analysis.loader.objects import Object
+from ixprobe.analysis.packages import built_for
+from ixprobe.analysis.packages.inventory import Inventory
 from ixprobe.findings.problem import Fault
 from ixprobe.formats.records import Symbol
 from ixprobe.support.text import joined

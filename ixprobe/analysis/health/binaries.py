@@ -5,15 +5,15 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from ixprobe import profiles
-from ixprobe.analysis import together
 from ixprobe.analysis.causes import variants
 from ixprobe.analysis.causes.driver import is_about_no_driver
 from ixprobe.analysis.causes.flavours import links_to_torch
 from ixprobe.analysis.causes.python import Diagnosis
-from ixprobe.analysis.file_judge import Judgement
 from ixprobe.analysis.health.needed import Needed
-from ixprobe.analysis.installed.inventory import Inventory
+from ixprobe.analysis.load_check import batch
+from ixprobe.analysis.load_check.single_file import Judgement
 from ixprobe.analysis.loader.objects import Object
+from ixprobe.analysis.packages.inventory import Inventory
 from ixprobe.analysis.python.graph import Graph
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.problem import Fault, as_warnings
@@ -36,7 +36,7 @@ class _Checker:
         self._inventory, self._judge = Inventory.of(graph.report), graph.loadability.judge
         self._module_of = {file: name for name, file in Diagnosis(graph).binaries.items()}
         self._subjects = list(filter(self._is_extension, self._judge.files.objects))
-        judged = together.Together(self._judge, [(each, each.path) for each in self._subjects]).judge_all()
+        judged = batch.Together(self._judge, [(each, each.path) for each in self._subjects]).judge_all()
         self._judged = dict(zip(self._subjects, judged, strict=True))
         self._kinds = Counter(variants.kind_of(each.path) for each in self._subjects)
 

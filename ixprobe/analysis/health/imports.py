@@ -7,9 +7,9 @@ from dataclasses import replace
 from ixprobe import profiles
 from ixprobe.analysis.causes.python import Diagnosis, NotInstalled
 from ixprobe.analysis.causes.unconfirmed import FromLog
-from ixprobe.analysis.explaining import reading
-from ixprobe.analysis.explaining.explainer import Explainer
 from ixprobe.analysis.health.needed import Needed
+from ixprobe.analysis.log_errors import log_reader
+from ixprobe.analysis.log_errors.explainer import Explainer
 from ixprobe.analysis.python import uses
 from ixprobe.analysis.python.graph import Graph
 from ixprobe.findings.gap import Gap
@@ -34,7 +34,7 @@ def _log_of(report: ReportReader, gap: Gap) -> Log:
     frames = next(
         (each.frames for each in (python.failed_imports if python else ()) if each.subject == gap.subject), []
     )
-    log = reading.read(gap.reason)
+    log = log_reader.read(gap.reason)
     log.frames = dict.fromkeys(log.errors, frames)
     return log
 

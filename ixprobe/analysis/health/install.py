@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from ixprobe.analysis import device_fit, stack_faults
-from ixprobe.analysis.causes import adapters, installs
+from ixprobe.analysis.causes import adapters, device_code, installs
 from ixprobe.analysis.causes.driver import Driver
 from ixprobe.analysis.causes.flavours import Flavours, wish_in_version
+from ixprobe.analysis.devices import compatibility
 from ixprobe.analysis.health.needed import Needed
-from ixprobe.analysis.installed.blame import Blame
-from ixprobe.analysis.installed.inventory import Inventory
+from ixprobe.analysis.packages.inventory import Inventory
+from ixprobe.analysis.root_causes.blame import Blame
 from ixprobe.findings.problem import Fault, as_warnings
 from ixprobe.report import model
 from ixprobe.report.reader import ReportReader
@@ -22,13 +22,13 @@ def of_the_driver(report: ReportReader) -> Iterator[Fault]:
     yield from driver.refusal()
     yield from driver.no_device()
     of_torch = list(driver.older_than_the_runtime([]))
-    yield from of_torch or as_warnings(driver.older_than_the_runtime(stack_faults.extensions(report)))
+    yield from of_torch or as_warnings(driver.older_than_the_runtime(device_code.extensions(report)))
 
 
 def of_device_code(report: ReportReader, needed: Needed) -> Iterator[Fault]:
     """A package may keep a library for each kind of device, so only one that surely loads makes an error."""
     inventory = Inventory.of(report)
-    for fault in stack_faults.of_device_code(report):
+    for fault in device_code.of_device_code(report):
         if needed.library(str(fault.to_change())):
             yield fault
         elif not _has_code_elsewhere(report, inventory, fault):
@@ -40,8 +40,8 @@ def _has_code_elsewhere(report: ReportReader, inventory: Inventory, fault: Fault
     if owner is None:
         return False
     own = (each for each in report.libraries if each.device_code and inventory.owner_of_path(each.path) is owner)
-    architectures = device_fit.architectures(report)
-    return any(not any(device_fit.containers_without_code(each, name) for name in architectures) for each in own)
+    architectures = compatibility.architectures(report)
+    return any(not any(compatibility.containers_without_code(each, name) for name in architectures) for each in own)
 
 
 def _of_flavours(report: ReportReader, inventory: Inventory) -> Iterator[Fault]:

@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from ixprobe import profiles
-from ixprobe.analysis.installed.inventory import Inventory
+from ixprobe.analysis.packages.inventory import Inventory
 from ixprobe.analysis.python import uses
 from ixprobe.analysis.python.graph import Graph
 from ixprobe.profiles import families

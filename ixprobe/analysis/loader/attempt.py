@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ixprobe.analysis.loader import serving
+from ixprobe.analysis.loader import unread_providers
 from ixprobe.analysis.loader.files import Files
 from ixprobe.analysis.loader.objects import is_python_api
 from ixprobe.analysis.loader.process import C_LIBRARY, Loaded
@@ -72,9 +72,11 @@ class Attempt:
         source = unbound.needer.version_source(unbound.symbol)
         if source is not None:  # a versioned import names its library
             return source.name if isinstance(source, NotFound) and source.is_assumed else None
-        is_nobodys = serving.owner(unbound.symbol) is None
+        is_nobodys = unread_providers.owner(unbound.symbol) is None
         for name in self.assumed:
-            if serving.is_named_for(name, unbound.symbol) or (is_nobodys and serving.could_serve(name, unbound.symbol)):
+            if unread_providers.is_named_for(name, unbound.symbol) or (
+                is_nobodys and unread_providers.could_serve(name, unbound.symbol)
+            ):
                 return name
         return None
 
@@ -102,11 +104,11 @@ class Attempt:
             return
         if is_python_api(symbol) and not self._has_interpreter:
             yield Gap("elf", "library", "the interpreter", _NOT_COVERED)
-        yield from (gap for gap in self.unread_needs if serving.could_serve(gap.subject, symbol))
+        yield from (gap for gap in self.unread_needs if unread_providers.could_serve(gap.subject, symbol))
         # Every process has the C library, whether or not this file asks for it.
-        if unbound.needer.need(C_LIBRARY) is None and serving.could_serve(C_LIBRARY, symbol):
+        if unbound.needer.need(C_LIBRARY) is None and unread_providers.could_serve(C_LIBRARY, symbol):
             yield Gap("elf", "library", C_LIBRARY, _NOT_COVERED)
-        family = serving.owner(symbol)
+        family = unread_providers.owner(symbol)
         if family and family.package:
             yield from self._files.world.missed_stack()
 
@@ -116,7 +118,7 @@ def _gaps_in_dumps(scope: list[Loaded], symbol: Symbol) -> Iterator[Gap]:
         dump = each.object.library.dump
         if dump is None:
             continue
-        if serving.dump_may_hide(dump, symbol):
+        if unread_providers.dump_may_hide(dump, symbol):
             yield Gap("elf", "partial", each.object.path, "its dump has no lines for weak symbols and data")
         if any(tidy(row.name) == tidy(symbol.name) for row in each.object.imports):
             yield Gap("elf", "partial", each.object.path, "its dump does not say which libraries it needs")

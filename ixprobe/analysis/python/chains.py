@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ixprobe.analysis.python import values
-from ixprobe.analysis.python.ends import Edge, Leaf
 from ixprobe.analysis.python.graph import Graph
+from ixprobe.analysis.python.leaves import Edge, Leaf
 from ixprobe.analysis.python.values import Class, Dispatcher, Frame, Function, Instance, Maybe, Module, Native, Value
 from ixprobe.formats.python import model
 from ixprobe.formats.python.model import Definition

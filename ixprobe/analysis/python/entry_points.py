@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from ixprobe import profiles
 from ixprobe.analysis.python import chains
-from ixprobe.analysis.python.ends import Edge
 from ixprobe.analysis.python.graph import Graph
+from ixprobe.analysis.python.leaves import Edge
 from ixprobe.analysis.python.values import Function, Native
 from ixprobe.formats.python.model import Definition
 

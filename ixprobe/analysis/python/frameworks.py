@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ixprobe import profiles
 from ixprobe.analysis.python import values
 from ixprobe.analysis.python.logic import truth_of
-from ixprobe.analysis.python.setting import Capability, as_value
+from ixprobe.analysis.python.platform import Capability, as_value
 from ixprobe.analysis.python.values import (
     DATA,
     Class,

@@ -6,21 +6,21 @@ import functools
 from collections.abc import Callable, Iterable, Iterator
 
 from ixprobe import profiles
-from ixprobe.analysis import ops
+from ixprobe.analysis.lookups import ops
 from ixprobe.analysis.python import values
-from ixprobe.analysis.python.ends import Arguments, Edge, Leaf, Weight
+from ixprobe.analysis.python.compiled_leaves import CompiledEnds, without_implementation
+from ixprobe.analysis.python.leaves import Arguments, Edge, Leaf, Weight
 from ixprobe.analysis.python.loadability import Loadability
-from ixprobe.analysis.python.modules import Modules
-from ixprobe.analysis.python.op_ends import CompiledEnds, without_implementation
 from ixprobe.analysis.python.resolver import Resolver
-from ixprobe.analysis.python.standard import is_standard
+from ixprobe.analysis.python.standard_library import is_standard
 from ixprobe.analysis.python.values import Class, External, Frame, Function, Instance, Maybe, Missing, Unresolved, Value
 from ixprobe.formats.python import model, origins
 from ixprobe.formats.python.model import CallSite, Definition
 from ixprobe.formats.python.signatures import misfit
+from ixprobe.report.python_modules import Modules
 from ixprobe.report.reader import ReportReader
 from ixprobe.report.tables import PythonName
-from ixprobe.support.likeness import closest, is_same_kind
+from ixprobe.support.similarity import closest, is_same_kind
 from ixprobe.support.text import joined
 
 # Decorators known to leave a signature as it is.

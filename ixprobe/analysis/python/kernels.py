@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import NamedTuple
 
-from ixprobe.analysis.reach import Reaches
+from ixprobe.analysis.lookups.reach import Reaches
 from ixprobe.formats.cxx.names import split
 from ixprobe.formats.records import Symbol
 from ixprobe.profiles import families

@@ -8,7 +8,7 @@ from ixprobe.report.reader import ReportReader
 from ixprobe.support import paths
 
 if TYPE_CHECKING:
-    from ixprobe.analysis.file_judge import Judge
+    from ixprobe.analysis.load_check.single_file import Judge
 
 
 class Loadability:
@@ -19,7 +19,7 @@ class Loadability:
     @cached_property
     def judge(self) -> "Judge":
         # Late, since most chains meet no module that fails.
-        from ixprobe.analysis.file_judge import Judge
+        from ixprobe.analysis.load_check.single_file import Judge
         from ixprobe.analysis.loader.files import Files
 
         return Judge(Files([self._report]))

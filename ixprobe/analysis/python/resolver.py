@@ -7,17 +7,16 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from ixprobe import profiles
-from ixprobe.analysis import ops
-from ixprobe.analysis.python import memo, standard, values
+from ixprobe.analysis.lookups import ops
+from ixprobe.analysis.python import memo, standard_library, values
+from ixprobe.analysis.python.call_results import Results
 from ixprobe.analysis.python.classes import Hierarchy
 from ixprobe.analysis.python.containers import Containers
 from ixprobe.analysis.python.frameworks import Frameworks
 from ixprobe.analysis.python.loadability import Loadability
 from ixprobe.analysis.python.logic import Logic
-from ixprobe.analysis.python.modules import Modules
 from ixprobe.analysis.python.namespaces import Namespaces
-from ixprobe.analysis.python.results import Results
-from ixprobe.analysis.python.setting import Capability, Setting, as_value
+from ixprobe.analysis.python.platform import Capability, Setting, as_value
 from ixprobe.analysis.python.values import (
     ANY_VALUE,
     DATA,
@@ -39,6 +38,7 @@ from ixprobe.analysis.python.values import (
 from ixprobe.findings.lookup import Lookup
 from ixprobe.formats.python import model
 from ixprobe.formats.python.model import Definition, Expression
+from ixprobe.report.python_modules import Modules
 from ixprobe.report.reader import ReportReader
 
 Made = TypeVar("Made", bound=Expression)
@@ -59,7 +59,7 @@ class Resolver:
             Containers(self),
         )
         self.logic, self.results = Logic(self), Results(self)
-        self.standard, self.frameworks = standard.Standard(self), Frameworks(self)
+        self.standard, self.frameworks = standard_library.Standard(self), Frameworks(self)
         self._frames: dict[Hashable, Frame] = {}
         self._made: dict[Hashable, Any] = {}
         # These cost less to work out than to remember.
@@ -204,7 +204,7 @@ class Resolver:
             if not isinstance(value, External) or value.name in _SAYS_NOTHING:
                 yield ANY_VALUE
             elif (
-                standard.is_standard(value.name)
+                standard_library.is_standard(value.name)
                 or value.name.partition(".")[0] in profiles.tensor_library().plain_packages
             ):
                 yield DATA

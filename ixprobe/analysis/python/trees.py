@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ixprobe.analysis.python.chains import Chains, Guards, file_of, matters
-from ixprobe.analysis.python.ends import Edge, Leaf
 from ixprobe.analysis.python.graph import computes
+from ixprobe.analysis.python.leaves import Edge, Leaf
 from ixprobe.analysis.python.values import Frame
 from ixprobe.formats.cxx.spelling import short
 from ixprobe.formats.python.model import Definition

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from ixprobe.analysis.python import values
 from ixprobe.analysis.python.chains import Call, Guards
-from ixprobe.analysis.python.ends import Edge, Leaf
 from ixprobe.analysis.python.graph import Graph
+from ixprobe.analysis.python.leaves import Edge, Leaf
 from ixprobe.analysis.python.values import Frame, Missing
 from ixprobe.formats.python import model, origins
 from ixprobe.formats.python.model import Definition, Expression, Guard

@@ -46,6 +46,6 @@ def alltoall(
     question.check_query(layer, listed(tokens))
     if system:
         return question.latency(sources, question.read_system(Path(system)), layer, backend, listed(tokens))
-    from ixprobe.commands import opening
+    from ixprobe.commands import inputs
 
-    return question.latency(sources, question.machine_in(opening.open_any(report)), layer, backend, listed(tokens))
+    return question.latency(sources, question.machine_in(inputs.open_any(report)), layer, backend, listed(tokens))

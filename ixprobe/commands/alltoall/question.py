@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ixprobe.analysis.curve import Point, estimate
+from ixprobe.analysis.binding.latency import Point, estimate
 from ixprobe.commands.alltoall.tables import Key, Tables, nodes_for
 from ixprobe.findings import verdict
 from ixprobe.findings.gap import Gap
 from ixprobe.formats.table_file import LARGEST
-from ixprobe.support import handwritten
+from ixprobe.support import config_yaml
 from ixprobe.support.errors import InputError
 from ixprobe.support.text import choices_hint, did_you_mean, some
 
@@ -60,7 +60,7 @@ class AllToAll:
 
 
 def read_system(path: Path) -> Machine:
-    top = handwritten.read(path).mapping(required=["node"])
+    top = config_yaml.read(path).mapping(required=["node"])
     sm = top["gpu"].mapping().get("sm_version") if "gpu" in top else None
     gpus = top["node"].mapping(required=["num_gpus_per_node"])["num_gpus_per_node"].integer()
     return Machine(path.stem, sm.integer() if sm and not sm.is_empty else 0, gpus)

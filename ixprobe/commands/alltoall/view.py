@@ -1,6 +1,6 @@
 """The screen of `alltoall`."""
 
-from ixprobe.analysis.curve import Point
+from ixprobe.analysis.binding.latency import Point
 from ixprobe.commands.alltoall.question import AllToAll
 from ixprobe.render.document import Block, Line, Table
 

@@ -25,9 +25,9 @@ def bind(
     from ixprobe.analysis.binding import outputs
     from ixprobe.analysis.binding.bindings import bind_manifest
     from ixprobe.analysis.binding.manifest import read_manifest
-    from ixprobe.commands import opening
+    from ixprobe.commands import inputs
 
     wanted = read_manifest(Path(manifest))
     folder = Path(output) if output else wanted.path.parent / "bindings"
-    opened = opening.assuming(opening.open_any(report), platform, assume)
+    opened = inputs.assuming(inputs.open_any(report), platform, assume)
     return outputs.settle(bind_manifest(wanted, opened), wanted, folder, check)

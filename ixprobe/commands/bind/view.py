@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ixprobe.analysis.binding.result import Binding, Bindings
 from ixprobe.formats.cxx.spelling import short
 from ixprobe.render.document import Block, Line, Tone
-from ixprobe.render.fitting import fitted
+from ixprobe.render.wrapping import fitted
 from ixprobe.support.text import some
 
 _TONES: dict[str, Tone] = {"bound": "good", "fallback": "plain", "missing": "bad", "unknown": "warn"}

@@ -27,7 +27,7 @@ def build(
     from ixprobe.analysis.binding import outputs
     from ixprobe.analysis.binding.bindings import bind_manifest
     from ixprobe.analysis.binding.manifest import read_manifest
-    from ixprobe.commands import opening
+    from ixprobe.commands import inputs
     from ixprobe.commands.build import building, needs
 
     wanted = read_manifest(Path(manifest))
@@ -35,10 +35,10 @@ def build(
     folder = Path(output or wanted.path.parent / "prebuilt")
     progress("binding")
     if report:
-        world = opening.open_any(report)
+        world = inputs.open_any(report)
     else:
-        world = opening.this_host(python, opening.HostScan(with_python=wanted.needs_python))
-    opening.assuming(world, platform, assume)
+        world = inputs.this_host(python, inputs.HostScan(with_python=wanted.needs_python))
+    inputs.assuming(world, platform, assume)
     interpreter = building.interpreter(world, python)
     bindings = outputs.settle(bind_manifest(wanted, world), wanted, folder, check=False)
     builder = building.Builder(bindings, world, python=interpreter, output=folder)

@@ -13,9 +13,9 @@ from typing import Literal
 from ixprobe import profiles
 from ixprobe.analysis.binding.manifest import SourceFile, Target
 from ixprobe.analysis.binding.result import Binding, Bindings, torch_kwargs
-from ixprobe.analysis.linking import link_flags, merged_flags
-from ixprobe.analysis.own.code import Code
-from ixprobe.commands import opening
+from ixprobe.analysis.lookups.linker_flags import link_flags, merged_flags
+from ixprobe.analysis.user_code.code import Code
+from ixprobe.commands import inputs
 from ixprobe.commands.build import compile_extension, needs
 from ixprobe.commands.check.binaries import check_binaries
 from ixprobe.commands.check.result import FileVerdict
@@ -154,7 +154,7 @@ class Builder:
         root = self._build.root
         if root and not os.path.isdir(root):
             root = None
-        host = opening.this_host(self._python, opening.HostScan(loading=[file], sdk=root))
+        host = inputs.this_host(self._python, inputs.HostScan(loading=[file], sdk=root))
         return check_binaries(Code(binaries=[file]), read=host, world=host).files[0]
 
     def _check_in_place(self, made: Path, target: Target) -> FileVerdict:

@@ -5,16 +5,16 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from ixprobe.analysis import packages
 from ixprobe.analysis.causes.symbols import Nowhere
-from ixprobe.analysis.file_judge import Judge, Judgement
+from ixprobe.analysis.load_check.batch import Together
+from ixprobe.analysis.load_check.single_file import Judge, Judgement
 from ixprobe.analysis.loader.attempt import Attempt, Unbound
 from ixprobe.analysis.loader.files import Files
 from ixprobe.analysis.loader.objects import Object
 from ixprobe.analysis.loader.process import Bound, Loaded
 from ixprobe.analysis.loader.search import NotFound
-from ixprobe.analysis.own.code import Code
-from ixprobe.analysis.together import Together
+from ixprobe.analysis.root_causes import reporting
+from ixprobe.analysis.user_code.code import Code
 from ixprobe.commands.check.result import FileVerdict, Import, ImportStatus, LoadedLibrary
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.lookup import Absent
@@ -157,7 +157,7 @@ def _file_verdict(world: ReportReader, judged: _Judged, judgement: Judgement) ->
         path=judged.path,
         verdict=judgement.verdict.word,
         imports=judged.imports,
-        problems=packages.problems(world, judgement.faults),
+        problems=reporting.problems(world, judgement.faults),
         libraries=judged.libraries,
         not_covered={gap.subject: gap.reason for gap in judgement.hiding},
         notes=judged.notes,

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ixprobe.analysis import packages
-from ixprobe.analysis.own.code import Code
-from ixprobe.analysis.own.findings import Findings, Needed
-from ixprobe.commands import ignoring
+from ixprobe.analysis.root_causes import reporting
+from ixprobe.analysis.user_code.code import Code
+from ixprobe.analysis.user_code.findings import Findings, Needed
+from ixprobe.commands import ignore_file
 from ixprobe.commands.check.binaries import check_binaries
 from ixprobe.commands.check.result import Checked, FileVerdict, Import
 from ixprobe.findings.gap import Gap
@@ -42,7 +42,7 @@ def _source_verdicts(code: Code, found: Findings, world: ReportReader) -> Iterat
                 path=path,
                 verdict=decide(faults[path], hiding=found.hiding if is_open else gaps[path]).word,
                 imports=imports[path],
-                problems=packages.problems(world, faults[path]),
+                problems=reporting.problems(world, faults[path]),
                 not_covered={gap.subject: gap.reason for gap in gaps[path]},
             )
 
@@ -50,7 +50,7 @@ def _source_verdicts(code: Code, found: Findings, world: ReportReader) -> Iterat
 def _of_source(code: Code, world: ReportReader, own_ops: frozenset[str]) -> Findings:
     if not code.has_source:
         return Findings()
-    from ixprobe.analysis.own.judging import judge  # late, since binaries alone have no use for it
+    from ixprobe.analysis.user_code.check import judge
 
     return judge(code, world, own_ops)
 
@@ -67,11 +67,11 @@ def check_code(
     *,
     read: ReportReader,
     world: ReportReader,
-    rules: Sequence[ignoring.Rule] = (),
+    rules: Sequence[ignore_file.Rule] = (),
     own_ops: frozenset[str] = frozenset(),
 ) -> Checked:
     loading, found = check_binaries(code, read=read, world=world), _of_source(code, world, own_ops)
-    sifted = ignoring.sift(packages.root_problems(world, [*loading.faults, *found.faults]), rules)
+    sifted = ignore_file.sift(reporting.root_problems(world, [*loading.faults, *found.faults]), rules)
     hiding = [*loading.hiding, *found.hiding]
     partial = world.gaps("partial") if code.cxx or code.objects else []
     return Checked(

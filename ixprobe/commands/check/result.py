@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ixprobe.commands.ignoring import Ignored
+from ixprobe.commands.ignore_file import Ignored
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.problem import Problem
 from ixprobe.report.model import Fact

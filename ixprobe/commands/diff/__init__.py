@@ -26,9 +26,9 @@ def diff(
     assume: Assumed = (),
 ) -> Diff:
     """What changed between two reports or runs. `used_by` and `manifest` narrow the verdict to what is used."""
-    from ixprobe.commands import opening
+    from ixprobe.commands import inputs
     from ixprobe.commands.diff.question import diff_reports
-    from ixprobe.commands.ignoring import read_rules
+    from ixprobe.commands.ignore_file import read_rules
     from ixprobe.report import runs
 
     if runs.looks_like_run(Path(old)) or runs.looks_like_run(Path(new)):
@@ -38,7 +38,7 @@ def diff(
             raise InputError("two runs are compared whole, so --used-by, --manifest and --ignore do not apply")
         return diff_runs(runs.read(Path(old)), runs.read(Path(new)), labels=(str(old), str(new)))
     rules = read_rules(ignore)
-    before, after = (opening.assuming(each, platform, assume) for each in opening.open_pair(old, new))
+    before, after = (inputs.assuming(each, platform, assume) for each in inputs.open_pair(old, new))
     if not used_by and not manifest:
         return diff_reports(before, after, rules=rules)
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, get_args
 
-from ixprobe.analysis import packages
+from ixprobe.analysis.root_causes import reporting
 from ixprobe.commands.diff.comparing import chains, facts, libraries, matching, ops, pairing, python, symbols
 from ixprobe.commands.diff.comparing.changes import Both, Change, Comparison, Direction, Kind
 from ixprobe.commands.diff.result import Diff, Rebinding
-from ixprobe.commands.ignoring import Rule, sift
+from ixprobe.commands.ignore_file import Rule, sift
 from ixprobe.findings.verdict import decide
 from ixprobe.report.reader import ReportReader
 
@@ -85,7 +85,7 @@ def diff_reports(old: ReportReader, new: ReportReader, use: "Use | None" = None,
     comparison = _compare(Both(old, new), use)
     changes = sorted(comparison.changes, key=_order)
     source = use and use.source
-    of_source = sift(packages.root_problems(new, source.faults if source else []), rules)
+    of_source = sift(reporting.root_problems(new, source.faults if source else []), rules)
     if use:
         errors = [problem for problem in of_source.problems if problem.severity == "error"]
         use.breaking_names = {
@@ -117,7 +117,7 @@ def diff_reports(old: ReportReader, new: ReportReader, use: "Use | None" = None,
         warnings=[f"{rule.where}: {rule.name} matches no change" for rule in idle_rules if rule.reason not in reasons],
         gaps=list(dict.fromkeys([*hiding, *not_compared, *unread])),
         exit_code=decide([*changes, *bindings, *of_source.problems], hiding=hiding).exit_code,
-        problems=[*packages.root_problems(new, faults), *of_source.problems],
-        broken_before=packages.root_problems(new, source.before if source else []),
+        problems=[*reporting.root_problems(new, faults), *of_source.problems],
+        broken_before=reporting.root_problems(new, source.before if source else []),
         ignored=of_source.ignored,
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ixprobe.analysis.reach import Reaches
+from ixprobe.analysis.lookups.reach import Reaches
 from ixprobe.commands.diff.comparing.changes import Change
 from ixprobe.report.reader import ReportReader
 from ixprobe.report.runs import Process, Run

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ixprobe.analysis.ran import work
+from ixprobe.analysis.runs import work
 from ixprobe.commands.diff.comparing.changes import Change, Kind
 from ixprobe.commands.diff.result import Diff, TimeChange
 from ixprobe.findings.gap import Gap

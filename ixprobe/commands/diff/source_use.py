@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from ixprobe.analysis.causes.python import LostOverride
-from ixprobe.analysis.own.code import Code
-from ixprobe.analysis.own.findings import Findings
-from ixprobe.analysis.own.judging import judge
+from ixprobe.analysis.user_code.check import judge
+from ixprobe.analysis.user_code.code import Code
+from ixprobe.analysis.user_code.findings import Findings
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.problem import Fault, Site, merged
 from ixprobe.report.reader import ReportReader

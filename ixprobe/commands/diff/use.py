@@ -5,17 +5,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ixprobe.analysis.binding.choosing import choose_kernels
 from ixprobe.analysis.binding.manifest import read_manifest
 from ixprobe.analysis.binding.result import Binding
+from ixprobe.analysis.binding.selection import choose_kernels
 from ixprobe.analysis.causes.files import FileFault
-from ixprobe.analysis.file_judge import Judge
-from ixprobe.analysis.loader import serving
+from ixprobe.analysis.load_check.single_file import Judge
+from ixprobe.analysis.loader import unread_providers
 from ixprobe.analysis.loader.attempt import Attempt
 from ixprobe.analysis.loader.files import Files
 from ixprobe.analysis.loader.objects import Object
-from ixprobe.analysis.own import code
-from ixprobe.commands import opening
+from ixprobe.analysis.user_code import code
+from ixprobe.commands import inputs
 from ixprobe.commands.diff import run_use, source_use
 from ixprobe.commands.diff.comparing import facts
 from ixprobe.commands.diff.comparing.changes import Change, NotCompared
@@ -39,7 +39,7 @@ def _unread_owner(attempt: Attempt, symbol: Symbol) -> Gap | None:
     """A library that the file loads, that NEW does not cover, and that is known to have such names."""
     for gap in attempt.unread_needs:
         versions = attempt.root.object.library.version_needs.get(gap.subject, ())
-        if symbol.version in versions or serving.is_named_for(gap.subject, symbol):
+        if symbol.version in versions or unread_providers.is_named_for(gap.subject, symbol):
             return gap
     return None
 
@@ -59,9 +59,9 @@ class Use:
     def add_code(self, given: Sequence[str], old: ReportReader, new: ReportReader) -> None:
         own, own_ops = code.read(given), frozenset[str]()
         if own.binaries:
-            read = opening.read_files(own.binaries)
+            read = inputs.read_files(own.binaries)
             self._add_binaries(read, new, may_be_none=own.has_source)
-            own_ops = opening.ops_registered_by(own, read)
+            own_ops = inputs.ops_registered_by(own, read)
         if own.has_source:
             self.source = source_use.between(own, old, new, own_ops)
 

@@ -14,7 +14,7 @@ from ixprobe.formats.cxx.names import split
 from ixprobe.formats.cxx.spelling import short
 from ixprobe.render import page, problems
 from ixprobe.render.document import Block, Heading, Line, Table, gap_lines
-from ixprobe.render.fitting import fitted
+from ixprobe.render.wrapping import fitted
 from ixprobe.support.text import count, joined
 
 if TYPE_CHECKING:

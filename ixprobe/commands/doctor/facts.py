@@ -4,8 +4,8 @@ import fnmatch
 from collections import Counter
 
 from ixprobe import profiles
-from ixprobe.analysis.installed.built_for import title
-from ixprobe.analysis.installed.inventory import Inventory
+from ixprobe.analysis.packages.built_for import title
+from ixprobe.analysis.packages.inventory import Inventory
 from ixprobe.findings.problem import Problem
 from ixprobe.report import model
 from ixprobe.report.reader import ReportReader

@@ -6,15 +6,16 @@ from dataclasses import replace
 
 from packaging.utils import canonicalize_name
 
-from ixprobe.analysis import chain_judge, packages
 from ixprobe.analysis.causes import containers
 from ixprobe.analysis.causes.driver import DriverFault, is_about_no_driver
 from ixprobe.analysis.causes.python import Diagnosis
 from ixprobe.analysis.health import binaries, imports, install
 from ixprobe.analysis.health.needed import Needed
-from ixprobe.analysis.installed.inventory import Inventory
+from ixprobe.analysis.packages.inventory import Inventory
+from ixprobe.analysis.python import chain_check
 from ixprobe.analysis.python.graph import Graph
-from ixprobe.commands import ignoring
+from ixprobe.analysis.root_causes import reporting
+from ixprobe.commands import ignore_file
 from ixprobe.commands.doctor import facts
 from ixprobe.commands.doctor.result import Examined
 from ixprobe.findings.gap import Gap
@@ -39,7 +40,7 @@ def _order(problem: Problem) -> tuple[int, bool, int]:
 
 
 def _of_chains(graph: Graph, broken: list[str]) -> list[Fault]:
-    return [fault for name in broken for fault in chain_judge.faults_of_the_stack(graph, name)]
+    return [fault for name in broken for fault in chain_check.faults_of_the_stack(graph, name)]
 
 
 @contextlib.contextmanager
@@ -47,7 +48,7 @@ def _following_entry_points(graph: Graph) -> Iterator[Callable[[], list[Fault]]]
     """On a large stack that is half of the work, so another process does it meanwhile."""
 
     def work() -> list[Fault]:
-        return _of_chains(graph, chain_judge.broken_entry_points(graph))
+        return _of_chains(graph, chain_check.broken_entry_points(graph))
 
     if not graph.report.skimmed or workers.default_jobs() < 2:
         yield work
@@ -65,7 +66,7 @@ def _of_python(graph: Graph, needed: Needed, of_entry_points: Callable[[], list[
     failed = list(imports.failed_in_the_scan(graph, needed))
     if not graph.report.packages:
         return failed
-    of_wrappers = _of_chains(graph, chain_judge.broken_wrappers(graph))
+    of_wrappers = _of_chains(graph, chain_check.broken_wrappers(graph))
     across = list(imports.across_packages(graph, needed))
     return [*failed, *of_wrappers, *of_entry_points(), *across, *Diagnosis(graph).stale_entry_points()]
 
@@ -129,7 +130,7 @@ def _coverage(report: ReportReader, found: binaries.Binaries) -> tuple[list[str]
     return [name for name, was_made in checks.items() if was_made], left_out
 
 
-def _diagnose(report: ReportReader, requested: Sequence[str], rules: Sequence[ignoring.Rule]) -> Examined:
+def _diagnose(report: ReportReader, requested: Sequence[str], rules: Sequence[ignore_file.Rule]) -> Examined:
     graph = Graph(report)
     needed = Needed(graph)
     with _following_entry_points(graph) as of_entry_points:
@@ -142,7 +143,7 @@ def _diagnose(report: ReportReader, requested: Sequence[str], rules: Sequence[ig
             *install.of_device_code(report, needed),
             *_of_python(graph, needed, of_entry_points),
         ]
-    sifted = ignoring.sift(packages.root_problems(report, _with_one_for_no_driver(faults)), rules)
+    sifted = ignore_file.sift(reporting.root_problems(report, _with_one_for_no_driver(faults)), rules)
     problems = _folded(sorted(sifted.problems, key=_order))
     hiding = list(dict.fromkeys([*_hiding(report, requested), *found.hiding]))
     verdict, versions = decide(problems, hiding=hiding), facts.versions(report, problems)
@@ -163,9 +164,9 @@ def _diagnose(report: ReportReader, requested: Sequence[str], rules: Sequence[ig
 
 
 def _as_stored(
-    report: ReportReader, brief: model.Brief, requested: Sequence[str], rules: Sequence[ignoring.Rule]
+    report: ReportReader, brief: model.Brief, requested: Sequence[str], rules: Sequence[ignore_file.Rule]
 ) -> Examined:
-    sifted, hiding = ignoring.sift(brief.problems, rules), list(brief.hiding)
+    sifted, hiding = ignore_file.sift(brief.problems, rules), list(brief.hiding)
     is_another_question = requested or report.target_host or report.assumptions or report.assumptions.present
     if is_another_question or brief.problems_left_out:
         hiding.append(
@@ -187,7 +188,7 @@ def _as_stored(
     )
 
 
-def examine(report: ReportReader, requested: Sequence[str] = (), rules: Sequence[ignoring.Rule] = ()) -> Examined:
+def examine(report: ReportReader, requested: Sequence[str] = (), rules: Sequence[ignore_file.Rule] = ()) -> Examined:
     brief = report.section(model.Brief)
     if brief:
         return _as_stored(report, brief, requested, rules)

@@ -5,7 +5,7 @@ from collections import Counter
 from ixprobe.commands.doctor.result import Examined
 from ixprobe.render import problems
 from ixprobe.render.document import Block, Heading, Line, Table, Tone, gap_lines
-from ixprobe.render.fitting import fitted
+from ixprobe.render.wrapping import fitted
 from ixprobe.support.text import count, joined
 
 _TONES: dict[str, Tone] = {"ok": "good", "fails": "bad", "unknown": "warn"}

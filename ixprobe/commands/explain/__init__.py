@@ -24,23 +24,23 @@ def explain(
     ignore: AnyPath | None = None,
 ) -> Explained:
     """The causes of the errors in a message or a log: on this host, or on a report's."""
-    from ixprobe.analysis.explaining import reading
-    from ixprobe.commands import ignoring, opening, remembering
+    from ixprobe.analysis.log_errors import log_reader
+    from ixprobe.commands import ignore_file, inputs, remembering
     from ixprobe.commands.explain.question import Explained, explain_errors, nothing_of_ours
 
-    rules, log = ignoring.read_rules(ignore), reading.read(text)
+    rules, log = ignore_file.read_rules(ignore), log_reader.read(text)
     if not log.errors:
         raise nothing_of_ours(log.skipped)
-    wish = opening.HostScan(
-        loading=reading.libraries_at_hand(log),
-        with_python=any(map(reading.is_about_python, log.errors)),
-        focus=reading.focus_of(log),
+    wish = inputs.HostScan(
+        loading=log_reader.libraries_at_hand(log),
+        with_python=any(map(log_reader.is_about_python, log.errors)),
+        focus=log_reader.focus_of(log),
     )
 
     def answer(world: ReportReader) -> Explained:
-        return explain_errors(opening.assuming(world, platform, assume, assume_present), log, rules)
+        return explain_errors(inputs.assuming(world, platform, assume, assume_present), log, rules)
 
     if report:
-        return answer(opening.report_or_host(report, python, wish))
+        return answer(inputs.report_or_host(report, python, wish))
     question = ("explain", text, platform, assume, assume_present, rules)
     return remembering.about_this_host(Explained, question, python, wish, answer)

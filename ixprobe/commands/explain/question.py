@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ixprobe.analysis import packages
-from ixprobe.analysis.explaining.explainer import Explainer
-from ixprobe.analysis.explaining.reading import MOST_ERRORS, is_about_python
+from ixprobe.analysis.log_errors.explainer import Explainer
+from ixprobe.analysis.log_errors.log_reader import MOST_ERRORS, is_about_python
 from ixprobe.analysis.python.graph import Graph
-from ixprobe.commands import ignoring
+from ixprobe.analysis.root_causes import reporting
+from ixprobe.commands import ignore_file
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.problem import Problem
 from ixprobe.findings.verdict import decide
@@ -35,7 +35,7 @@ class Explained:
     gaps: list[Gap]
     exit_code: int
     skipped: list[str] = field(default_factory=list)
-    ignored: list[ignoring.Ignored] = field(default_factory=list)
+    ignored: list[ignore_file.Ignored] = field(default_factory=list)
     _interpreter: Fact | None = None
     _is_remembered: bool = False
 
@@ -67,13 +67,13 @@ def _left_open(problems: list[Problem], distinct_errors: int) -> list[Gap]:
     return gaps
 
 
-def explain_errors(world: ReportReader, log: Log, rules: Sequence[ignoring.Rule] = ()) -> Explained:
+def explain_errors(world: ReportReader, log: Log, rules: Sequence[ignore_file.Rule] = ()) -> Explained:
     explanation = Explainer(Graph(world), log).explain()
     skipped = list(dict.fromkeys([*log.skipped, *explanation.not_ours]))
     if not explanation.faults:
         raise nothing_of_ours(skipped)
-    problems = packages.root_problems(world, explanation.faults)
-    hiding, sifted = _left_open(problems, distinct_errors=len(log.errors)), ignoring.sift(problems, rules)
+    problems = reporting.root_problems(world, explanation.faults)
+    hiding, sifted = _left_open(problems, distinct_errors=len(log.errors)), ignore_file.sift(problems, rules)
     return Explained(
         errors=[_occurrence(error, times) for error, times in log.errors.items() if error.kind != "refusal"],
         problems=sifted.problems,

@@ -24,7 +24,7 @@ def find(
     weak: bool = True,
 ) -> Found:
     """Who has these names."""
-    from ixprobe.commands import opening
+    from ixprobe.commands import inputs
     from ixprobe.commands.find.query import Query
     from ixprobe.commands.find.question import search
 
@@ -37,4 +37,4 @@ def find(
         library=library,
         weak=weak,
     )
-    return search(opening.open_any(report), query)
+    return search(inputs.open_any(report), query)

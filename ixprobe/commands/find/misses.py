@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from ixprobe.analysis import ops
-from ixprobe.analysis.exports import Exports
+from ixprobe.analysis.lookups import ops
+from ixprobe.analysis.lookups.exports import Exports
 from ixprobe.commands.find.query import CXX_KINDS, Match, Query
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.lookup import Absent, Lookup, Present, Unknown, not_found

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from ixprobe.analysis import ops
+from ixprobe.analysis.lookups import ops
 from ixprobe.formats.cxx.names import split, split_top_level
 from ixprobe.formats.cxx.spelling import tidy
 from ixprobe.support import paths

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from ixprobe.analysis.exports import Exports, needles
+from ixprobe.analysis.lookups.exports import Exports, needles
 from ixprobe.commands.find.misses import Misses
 from ixprobe.commands.find.query import CXX_KINDS, Match, Query
 from ixprobe.findings.gap import Gap, GapKind
@@ -17,7 +17,7 @@ from ixprobe.report.model import Library
 from ixprobe.report.reader import ReportReader
 from ixprobe.report.tables import PythonName
 from ixprobe.support import paths
-from ixprobe.support.likeness import closest
+from ixprobe.support.similarity import closest
 from ixprobe.support.text import did_you_mean, joined, some
 
 _MOST_COMPARED = 5000  # names for each needle, when like ones are sought

@@ -2,7 +2,7 @@
 
 from ixprobe.commands.find.query import Match
 from ixprobe.commands.find.question import Found
-from ixprobe.formats.python.seen import OVERLOAD_SEPARATOR
+from ixprobe.formats.python.runtime_names import OVERLOAD_SEPARATOR
 from ixprobe.render.document import Block, Heading, Line, Table
 from ixprobe.support.text import count, joined, some
 

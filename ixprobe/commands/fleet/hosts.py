@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ixprobe.commands import opening
+from ixprobe.commands import inputs
 from ixprobe.report import store
 from ixprobe.report.reader import INDEX_FILE, ReportReader
 from ixprobe.support.errors import InputError
@@ -16,7 +16,7 @@ _SUFFIX = re.compile(r"\.(tar(\.(gz|zst|xz|bz2))?|tgz|zip)$", re.IGNORECASE)
 
 
 def _is_one_report(path: Path) -> bool:
-    return not path.is_dir() or store.is_itself_a_report(path) or opening.is_image(path)
+    return not path.is_dir() or store.is_itself_a_report(path) or inputs.is_image(path)
 
 
 def _in_folder(folder: Path) -> Iterator[Path]:
@@ -46,10 +46,10 @@ def named(given: Sequence[AnyPath]) -> dict[str, Path]:
 def open_host(path: Path) -> ReportReader:
     if not path.exists():
         raise InputError(f"{path}: no such report")
-    if opening.is_image(path):
+    if inputs.is_image(path):
         from ixprobe.scanning.scan import Options
 
-        return opening.open_image(path, Options(checksums=True))
+        return inputs.open_image(path, Options(checksums=True))
     if not store.looks_like_report(path):
         raise InputError(f"{path}: not a report")
     return store.open_report(path)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ixprobe.analysis import identity
+from ixprobe.analysis.packages import fingerprint
 from ixprobe.commands.fleet import hosts, traits
 from ixprobe.commands.fleet.traits import Trait
 from ixprobe.findings import verdict
@@ -77,7 +77,7 @@ def _was_not_compared(own: Trait | None, usual: Trait | None) -> bool:
     """A build ID is no checksum. The group's gap says so."""
     if own is None or usual is None or not own.name.startswith(traits.LIBRARY):
         return False
-    return own.value.startswith(identity.WITHOUT_CHECKSUM) != usual.value.startswith(identity.WITHOUT_CHECKSUM)
+    return own.value.startswith(fingerprint.WITHOUT_CHECKSUM) != usual.value.startswith(fingerprint.WITHOUT_CHECKSUM)
 
 
 def _differences(group: _Alike, usual: dict[str, Trait]) -> Iterator[Difference]:

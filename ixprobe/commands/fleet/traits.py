@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ixprobe.analysis import identity
-from ixprobe.analysis.identity import Places
+from ixprobe.analysis.packages import fingerprint
+from ixprobe.analysis.packages.fingerprint import Places
 from ixprobe.commands.scan import brief
 from ixprobe.findings.problem import Problem
 from ixprobe.report import model
@@ -41,7 +41,7 @@ def _of_devices(devices: model.Devices) -> dict[str, object]:
     listed = ", ".join(f"{number} x {card}" for card, number in cards)
     return {
         "devices": listed or ("none" if devices.count.value == 0 else None),
-        identity.DRIVER: devices.driver.value,
+        fingerprint.DRIVER: devices.driver.value,
         "management library": devices.management_library.value,
         "CUDA": devices.cuda.value,
         "kernel module": devices.kernel_module and devices.kernel_module.value,
@@ -51,7 +51,7 @@ def _of_devices(devices: model.Devices) -> dict[str, object]:
 
 def _of_sdk(sdk: model.Sdk) -> dict[str, object]:
     return {
-        identity.SDK: joined(" ", sdk.stack, str(sdk.version.value or "")) or "none",
+        fingerprint.SDK: joined(" ", sdk.stack, str(sdk.version.value or "")) or "none",
         "compiler": sdk.compiler_version.value,
         "C++ string ABI": sdk.cxx11_abi.value,
     }
@@ -75,7 +75,11 @@ def _facts(report: ReportReader, places: Places) -> Iterator[Trait]:
         facts |= _of_sdk(sdk)
     if host:
         facts |= _of_host(host)
-    following = {"management library": identity.DRIVER, "CUDA": identity.DRIVER, "kernel module": identity.DRIVER}
+    following = {
+        "management library": fingerprint.DRIVER,
+        "CUDA": fingerprint.DRIVER,
+        "kernel module": fingerprint.DRIVER,
+    }
     for name, value in facts.items():
         yield Trait(name, UNKNOWN if value is None else places.without(str(value)), following.get(name, ""))
 
@@ -109,8 +113,8 @@ def _each_name_once(traits: list[Trait]) -> list[Trait]:
 
 def of_report(report: ReportReader) -> Host:
     summary, places = report.section(model.Brief) or brief.section(report), Places(report)
-    traits = [*_facts(report, places), *(trait for part in identity.parts(report) for trait in _of_part(part))]
-    if any(trait.value.startswith(identity.WITHOUT_CHECKSUM) for trait in traits if trait.name.startswith(LIBRARY)):
+    traits = [*_facts(report, places), *(trait for part in fingerprint.parts(report) for trait in _of_part(part))]
+    if any(trait.value.startswith(fingerprint.WITHOUT_CHECKSUM) for trait in traits if trait.name.startswith(LIBRARY)):
         traits.append(Trait(f"{GAP}checksums", "its report has none, so libraries go by their build IDs; scan again"))
     traits += [Trait(f"{PROBLEM}{each.cause} {places.without(each.name)}", each.severity) for each in summary.problems]
     return Host(_each_name_once([*traits, *_gaps(report, summary, places)]), summary.problems)

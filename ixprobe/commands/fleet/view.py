@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from ixprobe.analysis import identity
+from ixprobe.analysis.packages import fingerprint
 from ixprobe.commands.fleet import traits
 from ixprobe.commands.fleet.question import Difference, Fleet, Group
 from ixprobe.render.document import Block, Heading, Line, Table, Tone, Tree, gap_lines
-from ixprobe.render.fitting import fitted
+from ixprobe.render.wrapping import fitted
 from ixprobe.support.text import count, joined, some
 
 _GROUPS_SHOWN, _DIFFERENCES_SHOWN, _HOSTS_SHOWN = 7, 3, 4
@@ -58,8 +58,8 @@ def _verdict(result: Fleet) -> Heading:
 def _usual(result: Fleet, everything: bool) -> Iterator[Line]:
     largest = result.groups[0]
     known = {name: value for name, value in result.usual.items() if value not in (traits.UNKNOWN, "none")}
-    facts = [known.get("devices"), known.get(identity.SDK)]
-    facts += [f"{name} {known[name]}" for name in (identity.DRIVER, "Python") if name in known]
+    facts = [known.get("devices"), known.get(fingerprint.SDK)]
+    facts += [f"{name} {known[name]}" for name in (fingerprint.DRIVER, "Python") if name in known]
     role = "compared with" if _is_a_tie(result) else "usual"
     hosts = some(largest.hosts, len(largest.hosts) if everything else 2)
     yield from fitted(f"{role} ({hosts}): {joined(', ', *facts)}", "dim")

@@ -18,15 +18,15 @@ def init(
     files: AnyPath | Sequence[AnyPath], *, report: AnyPath | None = None, output: AnyPath = DEFAULT_OUTPUT
 ) -> "Drafted":
     """Write a manifest with a kernel for each of the vendor's functions that this code uses. No file is replaced."""
-    from ixprobe.analysis.own import code
-    from ixprobe.commands import opening
+    from ixprobe.analysis.user_code import code
+    from ixprobe.commands import inputs
     from ixprobe.commands.init import question, writing
 
     target = Path(output)
     if target.is_symlink() or target.exists():
         raise InputError(f"{target} exists, and init never overwrites a file; name another with -o")
     own = code.read([str(file) for file in listed(files)], cxx_in_folders=True)
-    world = opening.open_any(report)
-    drafted = question.draft(own, world, opening.read_files(own.binaries) if own.binaries else None, target)
+    world = inputs.open_any(report)
+    drafted = question.draft(own, world, inputs.read_files(own.binaries) if own.binaries else None, target)
     writing.write_new(target, writing.manifest_text(drafted))
     return drafted

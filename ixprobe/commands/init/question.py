@@ -10,11 +10,11 @@ from ixprobe import profiles
 from ixprobe.analysis.binding.candidates import Prover
 from ixprobe.analysis.binding.manifest import Candidate, Conditions
 from ixprobe.analysis.binding.result import Binding
-from ixprobe.analysis.own import called, declared, linked
-from ixprobe.analysis.own.code import Code
-from ixprobe.analysis.own.findings import Findings, Needed, Status
-from ixprobe.analysis.own.project import Project
-from ixprobe.analysis.own.symbols import Offered
+from ixprobe.analysis.user_code import cxx_declarations, object_files, vendor_calls
+from ixprobe.analysis.user_code.code import Code
+from ixprobe.analysis.user_code.findings import Findings, Needed, Status
+from ixprobe.analysis.user_code.project import Project
+from ixprobe.analysis.user_code.symbols import Offered
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.problem import Site
 from ixprobe.formats.cxx import types
@@ -123,12 +123,12 @@ def _is_a_vendors_function(needed: Needed, offered: Offered) -> bool:
 
 
 def _of_binaries(code: Code, read: ReportReader | None, offered: Offered) -> Iterator[Needed]:
-    found = linked.check(code.objects, offered)
+    found = object_files.check(code.objects, offered)
     for library in read.libraries if read else ():
         assert read
         for symbol in (each for each in read.symbols(library) if library.role == "stack" and not each.is_export):
             if not families.is_plumbing_import(mangled=symbol.mangled, name=symbol.name):
-                found.needed.append(linked.judged(symbol.mangled, Site(library.path), offered, Findings()))
+                found.needed.append(object_files.judged(symbol.mangled, Site(library.path), offered, Findings()))
     return (needed for needed in found.needed if _is_a_vendors_function(needed, offered))
 
 
@@ -144,11 +144,11 @@ def _targets(code: Code, folder: Path) -> dict[str, str]:
 
 def draft(code: Code, world: ReportReader, read: ReportReader | None, target: Path) -> Drafted:
     offered, project = Offered(world), Project(code, world)
-    in_cxx = declared.check(code.cxx, offered)
+    in_cxx = cxx_declarations.check(code.cxx, offered)
     functions = [
         each for each in in_cxx.needed if not families.is_plumbing_import(mangled=each.mangled, name=each.name)
     ]
-    kernels = list(_kernels([*functions, *_of_binaries(code, read, offered), *called.find(project)], world))
+    kernels = list(_kernels([*functions, *_of_binaries(code, read, offered), *vendor_calls.find(project)], world))
     if not kernels:
         raise InputError(f"this code uses no function of the stack in {world.label}, so there is no kernel to list")
     return Drafted(str(target), kernels, _targets(code, target.parent), gaps=[*in_cxx.hiding, *project.unread])

@@ -7,7 +7,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 from ixprobe import profiles
-from ixprobe.analysis.ran import work
+from ixprobe.analysis.runs import work
 from ixprobe.commands.record.summary import RunOverview, overview
 from ixprobe.findings.gap import Gap
 from ixprobe.report import runs
@@ -51,7 +51,7 @@ def _platform(run: runs.Run) -> str | None:
 def _fallbacks(run: runs.Run) -> list[runs.Fallback]:
     """Only the modules that a layer leads to are parsed."""
     from ixprobe.analysis.python.graph import Graph
-    from ixprobe.analysis.ran import fallbacks
+    from ixprobe.analysis.runs import fallbacks
     from ixprobe.report.assumptions import Assumptions
     from ixprobe.scanning import runner, source
     from ixprobe.scanning.scan import Focus, Options

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from ixprobe.analysis.ran import work
-from ixprobe.analysis.ran.work import Work
+from ixprobe.analysis.runs import work
+from ixprobe.analysis.runs.work import Work
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.problem import Problem
 from ixprobe.findings.verdict import OK

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from ixprobe.analysis.ran.work import Work
+from ixprobe.analysis.runs.work import Work
 from ixprobe.commands.record.summary import RunOverview
 from ixprobe.formats.cxx.names import split
 from ixprobe.render.document import Block, Line
-from ixprobe.render.fitting import fitted
+from ixprobe.render.wrapping import fitted
 from ixprobe.report.runs import Fallback
 from ixprobe.support.text import count, joined
 

@@ -37,7 +37,7 @@ def scan(
     from ixprobe.commands.show.question import overview
     from ixprobe.report import store
     from ixprobe.scanning import runner, workers
-    from ixprobe.scanning.images.choosing import Wish
+    from ixprobe.scanning.images.selector import Wish
     from ixprobe.scanning.scan import Options
     from ixprobe.support.progress import report
 

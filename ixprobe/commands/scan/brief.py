@@ -3,7 +3,7 @@
 import dataclasses
 from pathlib import Path
 
-from ixprobe.analysis import identity
+from ixprobe.analysis.packages import fingerprint
 from ixprobe.commands.doctor.question import examine
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.problem import Problem
@@ -80,7 +80,7 @@ def _kept_sections(report: ReportReader) -> dict[str, object]:
 def write(report: ReportReader, folder: Path) -> model.Index:
     sections = _kept_sections(report) | {"brief": section(report)}
     files = {f"{name}.yaml": yamlio.dump(content).encode() for name, content in sections.items()}
-    files[tables.BRIEF_TABLE] = b"".join(tables.encode(identity.parts(report)))
+    files[tables.BRIEF_TABLE] = b"".join(tables.encode(fingerprint.parts(report)))
     for name, data in files.items():
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_bytes(data)

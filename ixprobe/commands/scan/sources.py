@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from ixprobe.commands.opening import is_image
+from ixprobe.commands.inputs import is_image
 from ixprobe.scanning import source
-from ixprobe.scanning.images.choosing import Wish
+from ixprobe.scanning.images.selector import Wish
 from ixprobe.support.errors import InputError
 from ixprobe.support.paths import AnyPath
 

@@ -14,10 +14,10 @@ if TYPE_CHECKING:
 
 def show(report: AnyPath | None = None, *, platform: str | None = None, assume: Assumed = ()) -> Overview | RunOverview:
     """What a report or a run holds, in brief."""
-    from ixprobe.commands import opening
+    from ixprobe.commands import inputs
     from ixprobe.report import runs
 
-    path = opening.locate(report)
+    path = inputs.locate(report)
     if runs.looks_like_run(path):
         from ixprobe.commands.record import summary
 
@@ -25,4 +25,4 @@ def show(report: AnyPath | None = None, *, platform: str | None = None, assume: 
 
     from ixprobe.commands.show.question import overview
 
-    return overview(opening.assuming(opening.open_any(path), platform, assume))
+    return overview(inputs.assuming(inputs.open_any(path), platform, assume))

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from ixprobe.analysis import device_fit, evident
-from ixprobe.analysis.python.setting import Setting
+from ixprobe.analysis.devices import compatibility
+from ixprobe.analysis.health import report_problems
+from ixprobe.analysis.python.platform import Setting
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.problem import Problem
 from ixprobe.findings.verdict import OK
@@ -55,23 +56,23 @@ def _host_facts(report: ReportReader) -> dict[str, model.Fact]:
 
 
 def _library(report: ReportReader, library: model.Library) -> LibraryOverview:
-    architectures = device_fit.architectures(report, library) if library.device_code else []
-    lacking = {name.partition(":")[0]: device_fit.containers_without_code(library, name) for name in architectures}
+    architectures = compatibility.architectures(report, library) if library.device_code else []
+    lacking = {name.partition(":")[0]: compatibility.containers_without_code(library, name) for name in architectures}
     leaves_out_imports = library.dump is not None and not library.imports
     return LibraryOverview(
         path=library.path,
         role=library.role,
         exports=library.exports,
         imports=None if leaves_out_imports else library.imports,
-        architectures=device_fit.targets(library),
-        containers=device_fit.containers(library),
+        architectures=compatibility.targets(library),
+        containers=compatibility.containers(library),
         containers_without_code={name: number for name, number in lacking.items() if number},
     )
 
 
 def overview(report: ReportReader) -> Overview:
     devices, ops, brief = report.section(model.Devices), report.section(model.Ops), report.section(model.Brief)
-    chains, problems = ([], brief.problems) if brief else evident.of_report(report)
+    chains, problems = ([], brief.problems) if brief else report_problems.of_report(report)
     return Overview(
         report=report.label,
         created=report.index.created,

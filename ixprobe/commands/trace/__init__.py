@@ -24,12 +24,12 @@ def trace(
     run: AnyPath | None = None,
 ) -> Trace:
     """Where a function, class or module ends up. `everything` keeps the branches of `tree` that reach no kernel."""
-    from ixprobe.commands import opening
+    from ixprobe.commands import inputs
     from ixprobe.commands.trace.question import follow
     from ixprobe.commands.trace.with_run import held_against
     from ixprobe.report import runs
 
     recorded = runs.read(Path(run)) if run else None
-    opened = opening.assuming(opening.open_any(report), platform, assume)
+    opened = inputs.assuming(inputs.open_any(report), platform, assume)
     traced = follow(opened, name, everything=everything, with_source=source, to=to)
     return held_against(traced, recorded, add_ends=to is None) if recorded else traced

@@ -8,15 +8,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from ixprobe import profiles
-from ixprobe.analysis import chain_judge, ops, packages
-from ixprobe.analysis.exports import needles
-from ixprobe.analysis.python import chains, trees
+from ixprobe.analysis.lookups import ops
+from ixprobe.analysis.lookups.exports import needles
+from ixprobe.analysis.lookups.reach import Reach, Reached
+from ixprobe.analysis.packages import ownership
+from ixprobe.analysis.python import chain_check, chains, trees
 from ixprobe.analysis.python.chains import Way
-from ixprobe.analysis.python.ends import Leaf
 from ixprobe.analysis.python.graph import Graph
+from ixprobe.analysis.python.leaves import Leaf
 from ixprobe.analysis.python.trees import Step
 from ixprobe.analysis.python.values import Class, External, Maybe, Missing, Unresolved
-from ixprobe.analysis.reach import Reach, Reached
+from ixprobe.analysis.root_causes import reporting
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.problem import Problem
 from ixprobe.findings.verdict import decide
@@ -24,7 +26,7 @@ from ixprobe.report.model import Fact, LeafStatus
 from ixprobe.report.reader import ReportReader
 from ixprobe.support import paths
 from ixprobe.support.errors import InputError
-from ixprobe.support.likeness import closest
+from ixprobe.support.similarity import closest
 from ixprobe.support.text import some
 
 
@@ -268,8 +270,8 @@ def follow(
     if with_source:
         sources = list({(each.file, each.line): each for each in _listings(graph, tree)}.values())
     names = [full_name, *(leaf.name for leaf in leaves)]
-    judgement = chain_judge.judge(traced)
-    notes = packages.shadowed_copies(report, names)
+    judgement = chain_check.judge(traced)
+    notes = ownership.shadowed_copies(report, names)
     notes += [
         f"--assume {each}: no condition on the way tests it" for each in graph.resolver.setting.unused_assumptions()
     ]
@@ -282,7 +284,7 @@ def follow(
         notes=notes,
         gaps=list(dict.fromkeys(_python_gaps(report, names) + judgement.hiding + unfollowed)),
         exit_code=decide(judgement.faults, hiding=judgement.hiding).exit_code,
-        problems=packages.root_problems(report, judgement.faults),
+        problems=reporting.root_problems(report, judgement.faults),
         platform=graph.resolver.setting.platform,
         _roots=tuple(edge.target.definition.name for edge in traced.roots if edge.target.definition),
         _class=_class_of(graph, full_name),

@@ -4,14 +4,14 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from ixprobe.analysis import ops
-from ixprobe.analysis.reach import Reached
+from ixprobe.analysis.lookups import ops
+from ixprobe.analysis.lookups.reach import Reached
 from ixprobe.commands.trace.question import Trace, TraceLeaf
 from ixprobe.findings import verdict as verdicts
 from ixprobe.findings.problem import Problem
 from ixprobe.formats.cxx.names import split
 from ixprobe.render.document import Line, Tone
-from ixprobe.render.fitting import WIDTH, fitted
+from ixprobe.render.wrapping import WIDTH, fitted
 from ixprobe.support.text import count, joined, some
 
 # The rest of a screen of 60 is left to the report's name and the gaps.

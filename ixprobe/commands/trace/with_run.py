@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ixprobe.analysis import ops
+from ixprobe.analysis.lookups import ops
 from ixprobe.analysis.python.trees import Step
-from ixprobe.analysis.ran.calls import Calls
+from ixprobe.analysis.runs.calls import Calls
 from ixprobe.commands.trace.question import Trace, TraceLeaf
 from ixprobe.findings.verdict import decide
 from ixprobe.report.model import LeafStatus

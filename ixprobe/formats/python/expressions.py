@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
 
-from ixprobe.formats.python import annotations, model, wording
+from ixprobe.formats.python import annotations, model, snippets
 from ixprobe.formats.python.changes import ADDING_METHODS, CHANGING_METHODS
 from ixprobe.formats.python.flow import dotted, literal
 from ixprobe.formats.python.lines import Lines
@@ -50,7 +50,7 @@ class ExpressionReader(ABC):
         read: Callable[[Any], Expression] = getattr(self, f"_read_{type(node).__name__}", self._read_any_other)
         found = read(node)
         if self._is_in_a_test and isinstance(node, ast.Name | ast.Attribute | ast.Call):
-            return model.Spelled(wording.text_of(self.lines, node), found)
+            return model.Spelled(snippets.text_of(self.lines, node), found)
         return found
 
     def _operand(self, node: Any, *, is_test: bool = False) -> Expression:
@@ -63,8 +63,8 @@ class ExpressionReader(ABC):
         """A test's condition for each of its outcomes."""
         test = self._operand(node, is_test=True)
         return (
-            Condition(test, holds=True, text=wording.affirmed(self.lines, node)),
-            Condition(test, holds=False, text=wording.denied(self.lines, node)),
+            Condition(test, holds=True, text=snippets.affirmed(self.lines, node)),
+            Condition(test, holds=False, text=snippets.denied(self.lines, node)),
         )
 
     def _value_under(self, guard: Guard, node: ast.expr) -> Expression:
@@ -176,7 +176,7 @@ class ExpressionReader(ABC):
         is_and, guard, operands = isinstance(node.op, ast.And), self.guard, list[Expression]()
         for operand in node.values:
             operands.append(self._value_under(guard, operand))
-            words = wording.affirmed if is_and else wording.denied
+            words = snippets.affirmed if is_and else snippets.denied
             guard = guard.under(Condition(operands[-1], holds=is_and, text=words(self.lines, operand)))
         return model.Logic(is_and, operands)
 

@@ -6,9 +6,9 @@ It holds all that `survey` finds, and seldom a word more. It does not tell wheth
 import re
 from collections.abc import Iterator
 
-from ixprobe.formats.python import flow, skeleton, survey, syntax
+from ixprobe.formats.python import flow, module_index, skeleton, syntax
 from ixprobe.formats.python.model import ANY_NAME
-from ixprobe.formats.python.survey import Target
+from ixprobe.formats.python.module_index import Target
 
 _STRING_OR_COMMENT = re.compile(
     r"""\#.*
@@ -122,7 +122,7 @@ def _set_by_name(source: str) -> Iterator[Target]:
         tree = skeleton.parse(source, "", wanted=["setattr"])
     except syntax.NOT_PARSED as error:
         raise NotPlain from error
-    return (target for statement in flow.statements(tree) for target in survey.targets(statement))
+    return (target for statement in flow.statements(tree) for target in module_index.targets(statement))
 
 
 def _assigned(code: str) -> Iterator[Target]:
@@ -145,11 +145,11 @@ def _is_plainly_spelled(code: str) -> bool:
     return code.isascii() and "\f" not in code and not _SPACE_AFTER_A_DOT.search(code)
 
 
-def survey_of(source: str, code: str) -> survey.Survey:
+def survey_of(source: str, code: str) -> module_index.Survey:
     """`code` is `code_of(source)`. Raises NotPlain."""
     if not _is_plainly_spelled(code):
         raise NotPlain
-    found, outsiders = survey.Survey(), set()
+    found, outsiders = module_index.Survey(), set()
     for module, words in _imports(code):
         outsiders.add(words[-1].partition(".")[0])
         if not module:
@@ -163,5 +163,5 @@ def survey_of(source: str, code: str) -> survey.Survey:
         found.bases.update(_LAST_NAME.findall(bases))
     found.registers.update(each.rpartition(".")[2] for each in _DECORATOR.findall(code))
     found.patches.update(name for names in _GLOBAL.findall(code) for name in _LAST_NAME.findall(names))
-    survey.complete(found, source, attributes=_attributes_set(source, code), outsiders=outsiders)
+    module_index.complete(found, source, attributes=_attributes_set(source, code), outsiders=outsiders)
     return found

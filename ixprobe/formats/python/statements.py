@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ixprobe.formats.python import annotations, changes, flow, model, skeleton, syntax, wording
+from ixprobe.formats.python import annotations, changes, flow, model, skeleton, snippets, syntax
 from ixprobe.formats.python.expressions import ExpressionReader
 from ixprobe.formats.python.flow import dotted, literal
 from ixprobe.formats.python.lines import Lines
@@ -267,7 +267,7 @@ class _BodyReader(ExpressionReader):
         start = merged = self.variables
         for case in node.cases:
             captured = {name: ANYTHING for part in ast.walk(case.pattern) if (name := getattr(part, "name", None))}
-            when = Condition(PLAIN, holds=True, text=f"case {wording.text_of(self.lines, case.pattern)}")
+            when = Condition(PLAIN, holds=True, text=f"case {snippets.text_of(self.lines, case.pattern)}")
             end, _ = self._branch(self.guard.under(when), case.body, {**start, **captured})
             self._merge(when, end or merged, Condition(PLAIN, True, ""), merged)
             merged = self.variables
@@ -313,7 +313,9 @@ class _BodyReader(ExpressionReader):
             kind="function",
             short_name=getattr(node, "name", "<lambda>"),
             read_body=functools.partial(_function_body, node),
-            spell_signature=functools.partial(wording.signature, self.lines, node.args, getattr(node, "returns", None)),
+            spell_signature=functools.partial(
+                snippets.signature, self.lines, node.args, getattr(node, "returns", None)
+            ),
         )
         self._define(node, made)
         positional = node.args.posonlyargs + node.args.args
@@ -340,7 +342,7 @@ class _BodyReader(ExpressionReader):
         self.bind(node.name, model.Defined(self._define(node, made)), node.lineno)
 
     def take_parameters(self, given: ast.arguments) -> None:
-        by_place = [(*pair, place) for place, pair in enumerate(wording.with_defaults(given))]
+        by_place = [(*pair, place) for place, pair in enumerate(snippets.with_defaults(given))]
         by_keyword = [(*pair, None) for pair in zip(given.kwonlyargs, given.kw_defaults, strict=True)]
         made = {}
         for parameter, default, place in (*by_place, *by_keyword):

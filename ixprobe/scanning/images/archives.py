@@ -10,7 +10,7 @@ from typing import BinaryIO, cast
 from ixprobe.formats.images import contents, tars
 from ixprobe.formats.images.stacking import File, Tree
 from ixprobe.formats.images.tars import BadImage, Budget, Layer
-from ixprobe.scanning.images.sniffing import is_of_a_file_system
+from ixprobe.scanning.images.detection import is_of_a_file_system
 from ixprobe.scanning.images.spool import Spool
 from ixprobe.support import compression, limits, paths, progress
 from ixprobe.support.errors import describe

@@ -15,7 +15,7 @@ from ixprobe.formats.images.stacking import File, Folder, Node, Tree
 from ixprobe.formats.images.tars import BadImage, Layer
 from ixprobe.scanning import cache
 from ixprobe.scanning.images import archives
-from ixprobe.scanning.images.choosing import Wish, choose
+from ixprobe.scanning.images.selector import Wish, choose
 from ixprobe.scanning.images.spool import Spool
 from ixprobe.scanning.source import Source, Start
 from ixprobe.support import progress

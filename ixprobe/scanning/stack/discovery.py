@@ -11,7 +11,7 @@ from ixprobe.report.model import Interpreter, Plugin
 from ixprobe.scanning.probe import FileView
 from ixprobe.scanning.scan import Scan
 from ixprobe.scanning.source import Source
-from ixprobe.scanning.stack import dependents, interpreter, named, torch_build
+from ixprobe.scanning.stack import dependents, error_packages, interpreter, torch_build
 from ixprobe.scanning.stack.roots import SdkRoot, find_roots
 from ixprobe.scanning.stack.site import Site
 from ixprobe.support import paths
@@ -187,8 +187,8 @@ def find(scan: Scan) -> Stack:
 
     plugins = site.plugins(known.plugin_groups)
     focus = scan.options.focus
-    in_error = named.in_error(source, site, focus) if focus else set()
-    defining = named.defining(source, site, focus, in_error) if focus else {}
+    in_error = error_packages.in_error(source, site, focus) if focus else set()
+    defining = error_packages.defining(source, site, focus, in_error) if focus else {}
     # Calls into plain packages such as torch are ends, so their Python is never read whole.
     beside = {*in_error, *defining} - set(profiles.tensor_library().plain_packages)
     installed = filter(site.winner, [*known.api, *(plugin.package for plugin in plugins), *beside])

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ixprobe import profiles
-from ixprobe.analysis import chain_judge
+from ixprobe.analysis.python import chain_check
 from ixprobe.commands.diff.comparing.changes import Both, Change, Comparison
 from ixprobe.report import model
 from ixprobe.report.reader import ReportReader
@@ -13,7 +13,7 @@ from ixprobe.support.text import joined, some
 def _chains(report: ReportReader) -> dict[str, model.Chain]:
     """An entry point goes by its newest name, so that it is compared across a rename."""
     newest = {name: names[0] for names in profiles.entry_points() for name in names}
-    return {newest.get(chain.name, chain.name): chain for chain in chain_judge.of_report(report)}
+    return {newest.get(chain.name, chain.name): chain for chain in chain_check.of_report(report)}
 
 
 def _comparable_ends(chains: Both[model.Chain]) -> Both[list[str]]:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from ixprobe.analysis import device_fit
+from ixprobe.analysis.devices import compatibility
 from ixprobe.commands.diff.comparing.changes import Both, Change, Comparison
 from ixprobe.commands.diff.comparing.matching import Pair
 from ixprobe.findings.lookup import Absent
@@ -25,20 +25,20 @@ def _changed(new: Library, values: Both[list[str]], *, detail: str, breaking: bo
 
 
 def _architectures(libraries: Both[Library], new_report: ReportReader) -> Iterator[Change]:
-    targets = libraries.map(device_fit.targets)
+    targets = libraries.map(compatibility.targets)
     if targets.old == targets.new:
         return
-    devices = [target for target in targets.old if not device_fit.is_ptx(target)]
-    is_lost = any(isinstance(device_fit.look_up(new_report, libraries.new, each), Absent) for each in devices)
+    devices = [target for target in targets.old if not compatibility.is_ptx(target)]
+    is_lost = any(isinstance(compatibility.look_up(new_report, libraries.new, each), Absent) for each in devices)
     before, after = targets.map(lambda names: " ".join(names) or "none")
-    breaking = is_lost and device_fit.containers(libraries.old) > 0
+    breaking = is_lost and compatibility.containers(libraries.old) > 0
     yield _changed(libraries.new, targets, detail=f"architectures: {before} -> {after}", breaking=breaking)
 
 
 def _kernels(comparison: Comparison, libraries: Both[Library]) -> None:
     sides = Both((comparison.reports.old, libraries.old), (comparison.reports.new, libraries.new))
     for (having, ours), (lacking, theirs) in sides.both_ways():
-        if having.kernel_table(ours) and not lacking.kernel_table(theirs) and device_fit.containers(theirs):
+        if having.kernel_table(ours) and not lacking.kernel_table(theirs) and compatibility.containers(theirs):
             subject = f"the kernels of {theirs.name}"
             comparison.skip("elf", subject, lacking=lacking, why="their names were not read", could_break=False)
             continue
@@ -51,7 +51,7 @@ def _kernels(comparison: Comparison, libraries: Both[Library]) -> None:
 
 def _device_code(comparison: Comparison, libraries: Both[Library]) -> None:
     sides = zip(comparison.reports, libraries, strict=True)
-    unread = [report for report, library in sides if device_fit.unread_code(report, library)]
+    unread = [report for report, library in sides if compatibility.unread_code(report, library)]
     if not unread:
         comparison.changes += _architectures(libraries, comparison.reports.new)
         _kernels(comparison, libraries)

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from ixprobe.analysis.ops import Registry
+from ixprobe.analysis.lookups.ops import Registry
 from ixprobe.commands.diff.comparing.changes import Both, Change, Comparison, absence_in, unread
 from ixprobe.findings.lookup import Absent, Unknown
 from ixprobe.formats.python import signatures

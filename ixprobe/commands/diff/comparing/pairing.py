@@ -11,7 +11,7 @@ from ixprobe.commands.diff.comparing.changes import Both, Change, Comparison
 from ixprobe.commands.diff.comparing.symbols import Entity
 from ixprobe.formats.cxx.compare import difference
 from ixprobe.formats.cxx.spelling import canonical, short, uses_cxx11_abi
-from ixprobe.support.likeness import RENAMED, likeness
+from ixprobe.support.similarity import RENAMED, likeness
 
 _TOKEN = re.compile(r"[\w:~]+|\S")
 _MOST_OPTIONS = 2500  # pairs in one group that are each scored

@@ -13,7 +13,7 @@ from ixprobe.analysis.python.values import Class, Function
 from ixprobe.commands.diff.comparing.changes import Both, Change, Comparison, absence_in, unread
 from ixprobe.findings.lookup import Absent, Lookup, Present, Unknown, not_found
 from ixprobe.formats.python import signatures
-from ixprobe.formats.python.seen import OVERLOAD_SEPARATOR
+from ixprobe.formats.python.runtime_names import OVERLOAD_SEPARATOR
 from ixprobe.report import tables
 from ixprobe.report.reader import ReportReader
 from ixprobe.report.tables import PythonName

@@ -1,0 +1,1 @@
+"""Will this file load?"""

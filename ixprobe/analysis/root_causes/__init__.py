@@ -1,0 +1,1 @@
+"""From faults to problems."""

@@ -1,0 +1,84 @@
+"""Where a run's work was done: in vendor kernels, in Triton or in plain torch."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from typing import Literal
+
+from ixprobe.analysis.runs.calls import Calls
+from ixprobe.findings.gap import Gap
+from ixprobe.profiles import families
+from ixprobe.report.runs import Kernel, Run
+
+Place = Literal["vendor", "triton", "torch", "other"]
+_GENERATED_BY_TORCH = "triton_"
+
+
+@dataclass(frozen=True)
+class Work:
+    """An op, a compiled function, a Triton kernel, or a kernel that nothing accounts for. For all processes."""
+
+    name: str
+    place: Place
+    count: int | None
+    device_us: float
+
+
+def _places(run: Run) -> dict[str, Place]:
+    places: dict[str, Place] = {}
+    for process in run.processes:
+        calls = Calls(process)
+        places |= dict.fromkeys(process.compiled, "vendor")
+        places |= {name.rpartition(".")[2]: "triton" for name in process.triton}
+        for op in process.ops:
+            if families.is_torchs_op(op.name):
+                places[op.name] = "torch"
+            elif calls.kind_of_end(op.name):
+                places[op.name] = "vendor"
+    return places
+
+
+def _owner(kernel: Kernel, places: dict[str, Place], launchers: dict[str, set[str]]) -> str:
+    """A CUDA graph replays kernels without their ops, which their first, plain run has shown."""
+    if places.get(kernel.name) == "triton" or kernel.name.startswith(_GENERATED_BY_TORCH):
+        return kernel.name
+    if kernel.op in places:
+        return str(kernel.op)
+    return min(launchers[kernel.name], default=kernel.name)
+
+
+def of_run(run: Run) -> list[Work]:
+    """The most device time first, and then the most calls."""
+    places, kernels = _places(run), [kernel for process in run.processes for kernel in process.kernels]
+    counts: Counter[str] = Counter()
+    for op in (op for process in run.processes for op in process.ops):
+        counts[op.name] += op.count or 0
+    launchers: dict[str, set[str]] = defaultdict(set)
+    for kernel in kernels:
+        launchers[kernel.name].update([kernel.op] if kernel.op in places else [])
+    times: dict[str, float] = defaultdict(float)
+    for kernel in kernels:
+        owner = _owner(kernel, places, launchers)
+        times[owner] += kernel.device_us
+        if owner == kernel.name:
+            places.setdefault(owner, "triton" if owner.startswith(_GENERATED_BY_TORCH) else "other")
+            counts[owner] += kernel.count
+    work = [Work(name, place, counts[name] or None, round(times[name], 3)) for name, place in places.items()]
+    return sorted(work, key=lambda each: (-each.device_us, -(each.count or 0), each.name))
+
+
+def coverage_gaps(run: Run, *, with_kernels: bool) -> list[Gap]:
+    """How far the counts and times fall short of the whole run."""
+    reasons = []
+    profiled = [process for process in run.processes if process.profile]
+    if not with_kernels:
+        reasons.append("torch's profiler was not asked for, so torch's own ops and all kernels are not listed")
+    elif run.processes and not profiled and not any(gap.kind == "ops" for gap in run.gaps):
+        reasons.append("torch's profiler ran in no process, so torch's own ops and all kernels are not listed")
+    for process in profiled:
+        assert process.profile
+        if not process.ended:
+            reasons.append("a process was killed, so the profiler's last window is lost")
+        elif not process.profile.is_whole:
+            covered = f"{process.profile.seconds:.1f} s of {process.profile.of_seconds:.1f} s"
+            reasons.append(f"counts and times cover {covered}: the profiler stops when it sees nothing new")
+    return [Gap("record", "ops", "ops and kernels", reason) for reason in dict.fromkeys(reasons)]

@@ -1,0 +1,1 @@
+"""Report format 1."""
