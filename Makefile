@@ -4,7 +4,7 @@ BIN = $(VENV)/bin
 TORCH = .stacks/torch-cpu
 TORCH_CUDA = .stacks/torch-cuda
 
-.PHONY: compiled scan test test-stacks lint stacks bench bundle
+.PHONY: compiled scan test test-slow test-all test-stacks lint stacks bench bundle
 
 scan: $(VENV)/.installed
 	$(BIN)/ixprobe scan
@@ -18,8 +18,16 @@ compiled: $(VENV)/.installed-dev
 # One more than there are cores, since some tests only wait.
 WORKERS ?= $(shell expr $$(nproc) + 1)
 
+PYTEST = $(BIN)/pytest -q -n $(WORKERS) --dist worksteal $(FLAGS)
+
 test: compiled
-	$(BIN)/pytest -q -n $(WORKERS) --dist worksteal $(TESTS)
+	$(PYTEST) -m 'not slow and not stacks'
+
+test-slow: compiled
+	$(PYTEST) -m 'slow and not stacks'
+
+test-all: compiled
+	$(PYTEST) $(TESTS)
 
 test-stacks: compiled stacks
 	$(BIN)/pytest -q -n auto -m stacks

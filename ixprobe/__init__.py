@@ -19,7 +19,8 @@ from ixprobe.commands.scan import scan
 from ixprobe.commands.settings import settings
 from ixprobe.commands.show import show
 from ixprobe.commands.trace import trace
-from ixprobe.scanning.probe import Probe, ProbeContext
+from ixprobe.scanning.probe import Probe
+from ixprobe.scanning.probe_context import ProbeContext
 from ixprobe.support.errors import InputError
 from ixprobe.support.version import VERSION as __version__
 

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable
 
-from ixprobe import Probe, ProbeContext, profiles
+from ixprobe import profiles
 from ixprobe.report.model import Fact, Host
-from ixprobe.scanning.stack_context import Groundwork
+from ixprobe.scanning.probe import Probe
+from ixprobe.scanning.stack_context import StackContext
 from ixprobe.support.errors import describe
 from ixprobe.support.text import version_key
 
@@ -13,7 +14,7 @@ _VARIABLES = ("LD_LIBRARY_PATH", "LD_PRELOAD", "PYTHONPATH", "PYTHONHOME", "VIRT
 _CONTAINER_MARKERS = {"/.dockerenv": "docker", "/run/.containerenv": "podman", "/.singularity.d": "apptainer"}
 
 
-def _os(context: ProbeContext) -> Fact:
+def _os(context: StackContext) -> Fact:
     for path in filter(context.files.is_file, ("/etc/os-release", "/usr/lib/os-release")):
         name = re.search(r'^PRETTY_NAME="?([^"\n]+)', context.files.read_text(path), re.MULTILINE)
         if name:
@@ -21,19 +22,19 @@ def _os(context: ProbeContext) -> Fact:
     return Fact(None, "no os-release file")
 
 
-def _container(context: ProbeContext) -> Fact:
+def _container(context: StackContext) -> Fact:
     if context.source == "image":
-        return Fact("image", "its archive" if Groundwork(context).layers else "--root")
+        return Fact("image", "its archive" if context.layers else "--root")
     for path, kind in _CONTAINER_MARKERS.items():
         if context.files.exists(path):
             return Fact(kind, path)
-    if "KUBERNETES_SERVICE_HOST" in Groundwork(context).environment:
+    if "KUBERNETES_SERVICE_HOST" in context.environment:
         return Fact("kubernetes", "$KUBERNETES_SERVICE_HOST is set")
     return Fact("no", "no container marker was found")
 
 
-def _runtime(context: ProbeContext, soname: str, version_in: Callable[[bytes], str | None]) -> Fact:
-    loader = Groundwork(context).loader
+def _runtime(context: StackContext, soname: str, version_in: Callable[[bytes], str | None]) -> Fact:
+    loader = context.loader
     on_path = [f"{folder}/{soname}" for folder in loader.library_path]
     by_default = [f"{folder}/{soname}" for folder in loader.default_folders]
     for path in filter(context.files.is_file, (*on_path, *loader.cache.get(soname, []), *by_default)):
@@ -54,35 +55,33 @@ def _newest_glibcxx(data: bytes) -> str | None:
     return max(names, key=version_key, default=None)
 
 
-def _note_missing_stack(context: ProbeContext) -> None:
+def _note_missing_stack(context: StackContext) -> None:
     """An SDK alone is no stack: the usual story is that its packages are in another interpreter."""
-    ground = Groundwork(context)
     marks = profiles.packages().marks_a_stack
-    if any(map(ground.stack.site.winner, [*marks, *ground.stack.requested])):
+    if any(map(context.stack.site.winner, [*marks, *context.stack.requested])):
         return
-    python = ground.stack.python
+    python = context.stack.python
     where = "no Python was found"
     if python:
         where = f"{python.path} has none of {', '.join(marks)}"
     context.gap("the stack", f"no stack found: {where}; name its interpreter with --python", kind="stack")
 
 
-def run(context: ProbeContext) -> Host | None:
+def run(context: StackContext) -> Host | None:
     if context.source == "files":
         return None
-    ground = Groundwork(context)
     _note_missing_stack(context)
     allowed = [*_VARIABLES, *(name for vendor in profiles.vendors() for name in vendor.roots.variables)]
     allowed += [vendor.devices.override.variable for vendor in profiles.vendors() if vendor.devices.override]
     return Host(
         os=_os(context),
-        machine=ground.machine,
+        machine=context.machine,
         glibc=_runtime(context, "libc.so.6", _glibc_release),
         libstdcxx=_runtime(context, "libstdc++.so.6", _newest_glibcxx),
         container=_container(context),
-        environment={name: ground.environment[name] for name in allowed if name in ground.environment},
-        python=ground.stack.python,
-        loader=ground.loader,
+        environment={name: context.environment[name] for name in allowed if name in context.environment},
+        python=context.stack.python,
+        loader=context.loader,
     )
 
 

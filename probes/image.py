@@ -5,20 +5,21 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from ixprobe import Probe, ProbeContext, profiles
+from ixprobe import profiles
 from ixprobe.formats.images import history
 from ixprobe.formats.images.stacking import Folder, Node
 from ixprobe.profiles.model import Container, Vendor
 from ixprobe.report import model
 from ixprobe.report.tables import LAYERS_TABLE, LayerOf
-from ixprobe.scanning.stack_context import Groundwork
+from ixprobe.scanning.probe import Probe
+from ixprobe.scanning.stack_context import StackContext
 
 _REQUIREMENT = re.compile(r"(?:[\s,]*[a-z_-]+[<>=!]{1,2}[\w.]{1,20})+[\s,]*")
 
 
-def _vendors(ground: Groundwork) -> list[Vendor]:
+def _vendors(context: StackContext) -> list[Vendor]:
     """An image gets only what its own stack's runtime brings. One without a stack may choose by a variable."""
-    stack = ground.report_so_far().index.summary.stack
+    stack = context.report_so_far().index.summary.stack
     own = [each for each in profiles.vendors() if each.name == stack]
     return own or [each for each in profiles.vendors() if each.container.capabilities_variable]
 
@@ -37,8 +38,8 @@ def _requirements(rules: Container, environment: Mapping[str, str]) -> dict[str,
     return {name: value for name, value in stated.items() if _REQUIREMENT.fullmatch(value)}
 
 
-def _driver_copies(context: ProbeContext, rules: Container) -> Iterator[model.DriverCopy]:
-    on_path = set(map(context.files.resolve, Groundwork(context).loader.library_path))
+def _driver_copies(context: StackContext, rules: Container) -> Iterator[model.DriverCopy]:
+    on_path = set(map(context.files.resolve, context.loader.library_path))
     globs = rules.forward_driver.files if rules.forward_driver else []
     for path in sorted({context.files.resolve(path) for glob in globs for path in context.glob("/", glob)}):
         version = re.search(r"\.so\.(\d+\.[\d.]+)$", path)
@@ -58,10 +59,9 @@ def _layer_rows(path: str, node: Node) -> tuple[int, list[LayerOf]]:
     return usual, rows + [LayerOf(inner, str(layer)) for inner, (layer, _) in found.items() if layer != usual]
 
 
-def _stack_paths(context: ProbeContext) -> set[str]:
+def _stack_paths(context: StackContext) -> set[str]:
     """Only these are listed, so the names of the image's other files stay out of the report."""
-    ground = Groundwork(context)
-    report, packages = ground.report_so_far(), ground.report_so_far().section(model.Packages)
+    report, packages = context.report_so_far(), context.report_so_far().section(model.Packages)
     tops = {library.path for library in report.libraries}
     tops |= {copy.path for package in report.packages for copy in package.copies}
     if packages:
@@ -69,11 +69,10 @@ def _stack_paths(context: ProbeContext) -> set[str]:
     return set(map(context.files.resolve, tops))
 
 
-def _layers(context: ProbeContext) -> list[model.Layer]:
-    ground = Groundwork(context)
-    if ground.layers is None:
+def _layers(context: StackContext) -> list[model.Layer]:
+    if context.layers is None:
         return []
-    image, tree = ground.layers
+    image, tree = context.layers
     rows: dict[str, str] = {}
     for path in _stack_paths(context):
         node = tree.at(path)
@@ -81,30 +80,29 @@ def _layers(context: ProbeContext) -> list[model.Layer]:
             layer, inner = _layer_rows(path, node)
             rows |= {path: str(layer), **dict(inner)}
     context.write_table(LAYERS_TABLE, rows.items())
-    installed = {each.name: each.version for each in ground.stack.site.distributions}
+    installed = {each.name: each.version for each in context.stack.site.distributions}
     return [
         model.Layer(number, digest, made_by=history.in_known_words(line, installed) if line else None)
         for number, (digest, line) in enumerate(zip(image.config.diff_ids, image.config.made_by(), strict=True), 1)
     ]
 
 
-def run(context: ProbeContext) -> model.Image | None:
+def run(context: StackContext) -> model.Image | None:
     if context.source != "image":
         return None
-    ground = Groundwork(context)
-    rules, image = [vendor.container for vendor in _vendors(ground)], ground.layers[0] if ground.layers else None
-    script = ground.entry_script
+    rules, image = [vendor.container for vendor in _vendors(context)], context.layers[0] if context.layers else None
+    script = context.entry_script
     if script:
         context.gap(script, "it may change the search paths before the program starts, and is not run")
     return model.Image(
         id=image.id if image else None,
         names=image.names if image else [],
         platform=image.config.platform if image else None,
-        working_directory=ground.start.folder if ground.start else None,
+        working_directory=context.start.folder if context.start else None,
         layers=_layers(context),
-        assumed=[glob for each in rules for glob in _mounted(each, ground.environment)],
+        assumed=[glob for each in rules for glob in _mounted(each, context.environment)],
         may_be_mounted=[glob for each in rules for glob in each.may_mount],
-        requirements={name: text for each in rules for name, text in _requirements(each, ground.environment).items()},
+        requirements={name: text for each in rules for name, text in _requirements(each, context.environment).items()},
         driver_copies=[copy for each in rules for copy in _driver_copies(context, each)],
         entry_script=script,
     )

@@ -3,21 +3,21 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ixprobe import Probe, ProbeContext, profiles
+from ixprobe import profiles
+from ixprobe.report import store
 from ixprobe.report.model import CompiledLibrary, Native, Ops
-from ixprobe.report.python_modules import Modules
 from ixprobe.report.tables import OPS_TABLE, Op
+from ixprobe.scanning.probe import Probe
 from ixprobe.scanning.stack import importing
-from ixprobe.scanning.stack_context import Groundwork
+from ixprobe.scanning.stack_context import StackContext
 from ixprobe.support.text import count
 
 
 class _Collector:
-    def __init__(self, context: ProbeContext) -> None:
+    def __init__(self, context: StackContext) -> None:
         self._context = context
-        self._ground = Groundwork(context)
-        self._report = self._ground.report_so_far()
-        self._modules = Modules.of(self._report)
+        self._report = self._context.report_so_far()
+        self._modules = store.python_modules(self._report)
         self.served: dict[str, set[str]] = defaultdict(set)
         self.unread_namespaces: dict[str, list[str]] = {}
 
@@ -42,7 +42,7 @@ class _Collector:
                 self.unread_namespaces[module] = sorted(set(namespaces))
 
     def live(self, from_python: dict[tuple[str, str], Op]) -> Iterator[Op]:
-        for name, overload, schema, library, keys, provider in self._ground.imports.ops or ():
+        for name, overload, schema, library, keys, provider in self._context.imports.ops or ():
             op = Op(name, overload, schema, "live", library=library, dispatch_keys=",".join(keys), provider=provider)
             if (name, overload) in from_python:
                 op = op._replace(function=from_python[name, overload].function)
@@ -62,7 +62,7 @@ class _Collector:
     def _is_out_of_focus(self, path: str) -> bool:
         native = self._report.section(Native)
         was_tried = native is not None and path in native.not_read
-        return self._ground.options.focus is not None and not was_tried and not self._report.not_run("native")
+        return self._context.options.focus is not None and not was_tried and not self._report.not_run("native")
 
     def in_binaries(self) -> Iterator[Op]:
         """Of the libraries that the import did not load."""
@@ -80,8 +80,8 @@ class _Collector:
                     yield Op(row.name, row.position, row.signature, "binary", library=path)
 
 
-def run(context: ProbeContext) -> Ops | None:
-    imports, torch = Groundwork(context).imports, profiles.tensor_library().package
+def run(context: StackContext) -> Ops | None:
+    imports, torch = context.imports, profiles.tensor_library().package
     if torch in imports.failures:
         context.gap(torch, imports.failures[torch], kind="import")
     elif importing.REPORT_OPS in imports.failures:

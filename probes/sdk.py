@@ -7,14 +7,15 @@ import re
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
-from ixprobe import Probe, ProbeContext, profiles
+from ixprobe import profiles
 from ixprobe.profiles.model import Vendor
 from ixprobe.profiles.values import ANY_VERSION
 from ixprobe.report.model import Distribution, Fact, Library, Root, Sdk, Toolchain
 from ixprobe.report.reader import ReportReader
+from ixprobe.scanning.probe import Probe
 from ixprobe.scanning.stack.discovery import Stack, existing
 from ixprobe.scanning.stack.roots import SdkRoot, version_of
-from ixprobe.scanning.stack_context import Groundwork
+from ixprobe.scanning.stack_context import StackContext
 from ixprobe.support import paths
 from ixprobe.support.text import version_key
 
@@ -43,7 +44,7 @@ def _version_in_wheel_names(vendor: Vendor, packages: list[Distribution]) -> Fac
     return None
 
 
-def _version(context: ProbeContext, root: SdkRoot, packages: list[Distribution]) -> Fact:
+def _version(context: StackContext, root: SdkRoot, packages: list[Distribution]) -> Fact:
     stated = version_of(context, root)
     if stated.value is not None or root.vendor is None:
         return stated
@@ -54,7 +55,7 @@ def _version(context: ProbeContext, root: SdkRoot, packages: list[Distribution])
     return _version_in_wheel_names(root.vendor, packages) or stated
 
 
-def _roots(context: ProbeContext, stack: Stack, packages: list[Distribution]) -> list[Root]:
+def _roots(context: StackContext, stack: Stack, packages: list[Distribution]) -> list[Root]:
     roots = []
     for root in stack.roots:
         is_active = root is stack.root
@@ -80,7 +81,7 @@ def _vendor_without_root(libraries: list[Library], packages: list[Distribution])
     return None
 
 
-def _compiler(context: ProbeContext, stack: Stack) -> Fact:
+def _compiler(context: StackContext, stack: Stack) -> Fact:
     if not stack.root or not stack.vendor:
         return _NO_ROOT
     if stack.vendor.compiler is None:
@@ -93,7 +94,7 @@ def _compiler(context: ProbeContext, stack: Stack) -> Fact:
     return Fact(path, f"the {stack.vendor.name} profile")
 
 
-def _compiler_version(context: ProbeContext, stack: Stack, compiler: Fact) -> Fact:
+def _compiler_version(context: StackContext, stack: Stack, compiler: Fact) -> Fact:
     if compiler.value is None or stack.vendor is None or stack.vendor.compiler is None:
         return compiler
     if context.source != "host":
@@ -108,7 +109,7 @@ def _compiler_version(context: ProbeContext, stack: Stack, compiler: Fact) -> Fa
     return Fact(None, f"{asked} printed no version")
 
 
-def _cutlass(context: ProbeContext, stack: Stack, version: Fact) -> Fact:
+def _cutlass(context: StackContext, stack: Stack, version: Fact) -> Fact:
     if not stack.root or not stack.vendor:
         return _NO_ROOT
     if stack.vendor.compiler is None or not stack.vendor.compiler.cutlass:
@@ -127,7 +128,7 @@ def _cutlass(context: ProbeContext, stack: Stack, version: Fact) -> Fact:
     return Fact(None, f"no {header} in {', '.join(places).replace('{root}', stack.root.path)}")
 
 
-def _cxx11_abi(context: ProbeContext, stack: Stack, report: ReportReader) -> Fact:
+def _cxx11_abi(context: StackContext, stack: Stack, report: ReportReader) -> Fact:
     """From torch's own library, or else from what a library built against it asks of it. Others are no witness."""
     torch = profiles.tensor_library()
     witness, stem = torch.string_abi, paths.library_stem(torch.string_abi.library)
@@ -166,7 +167,7 @@ def _device_flags(vendor: Vendor, version: Fact) -> list[str]:
     return []
 
 
-def _toolchain(context: ProbeContext, stack: Stack, version: Fact) -> Toolchain:
+def _toolchain(context: StackContext, stack: Stack, version: Fact) -> Toolchain:
     if not stack.root or not stack.vendor:
         return Toolchain(device_flags=[], include_dirs=[], library_dirs=stack.library_dirs, python_dirs=[])
     root = stack.root.path
@@ -178,16 +179,15 @@ def _toolchain(context: ProbeContext, stack: Stack, version: Fact) -> Toolchain:
     )
 
 
-def _setup_scripts(context: ProbeContext, stack: Stack) -> list[str]:
+def _setup_scripts(context: StackContext, stack: Stack) -> list[str]:
     if not stack.root or not stack.vendor:
         return []
     places = (os.path.normpath(f"{stack.root.path}/{name}") for name in stack.vendor.roots.setup_scripts)
     return list(filter(context.files.is_file, places))
 
 
-def run(context: ProbeContext) -> Sdk:
-    ground = Groundwork(context)
-    stack, report = ground.stack, ground.report_so_far()
+def run(context: StackContext) -> Sdk:
+    stack, report = context.stack, context.report_so_far()
     packages = _packages(stack)
     vendor = stack.vendor or _vendor_without_root(report.libraries, packages)
     roots = _roots(context, stack, packages)

@@ -13,6 +13,8 @@ from support.tools import PROJECT, cli, run
 
 import ixprobe
 
+pytestmark = pytest.mark.slow
+
 COMMANDS = "doctor record fleet init scan show find trace check explain diff bind build alltoall probes".split()
 
 

@@ -134,12 +134,5 @@ def interpreter_lines(interpreter: "Fact | None") -> list[Line]:
     return [Line(f"python: {interpreter.value} ({interpreter.source})", "dim")]
 
 
-def host_lines(interpreter: "Fact | None", is_remembered: bool) -> list[Line]:
-    lines = interpreter_lines(interpreter)
-    if is_remembered:
-        lines.append(Line("from the cache, since nothing that was read has changed; --no-cache looks anew", "dim"))
-    return lines
-
-
 def ignored_lines(ignored: "Sequence[Ignored]") -> list[Line]:
     return [Line(f"ignored: [{each.cause}] {each.name}: {each.reason}", "dim") for each in ignored]

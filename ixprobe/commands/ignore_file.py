@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 
-from ixprobe.commands.diff.comparing.changes import Change, Kind
+from ixprobe.analysis.lookups.changes import Change, Kind
 from ixprobe.findings.problem import CAUSES, Problem
 from ixprobe.formats.cxx.names import split
 from ixprobe.formats.cxx.spelling import short
-from ixprobe.support import config_yaml
+from ixprobe.support.config_yaml import Document, Line, Location, OneOrMore, Section
 from ixprobe.support.paths import AnyPath
 from ixprobe.support.text import did_you_mean
 
@@ -52,29 +52,38 @@ class Rule:
         return all(map(self._names_any, spellings))
 
 
-def _rule(entry: config_yaml.Entry) -> Rule:
-    keys = entry.mapping(allowed=["name", "reason", "kind", "cause", "library"], required=["name", "reason"])
-    given = {key: value.text() for key, value in keys.items()}
+@dataclass(frozen=True)
+class _RuleEntry(Section):
+    name: Line
+    reason: Line
+    kind: Line | None = None
+    cause: Line | None = None
+    library: Line | None = None
+
+
+@dataclass(frozen=True)
+class _IgnoreFile(Section):
+    ignore: OneOrMore[_RuleEntry]
+
+
+def _rule(entry: _RuleEntry, document: Document, at: Location) -> Rule:
     for key, known in (("kind", get_args(Kind)), ("cause", CAUSES)):
-        if key in given and given[key] not in known:
-            raise entry.error(f"unknown {key} {given[key]}{did_you_mean(given[key], known)}")
-    return Rule(
-        where=entry.where,
-        name=given["name"],
-        reason=given["reason"],
-        kind=given.get("kind"),
-        cause=given.get("cause"),
-        library=given.get("library"),
-    )
+        given = getattr(entry, key)
+        if given and given not in known:
+            raise document.error(at, f"unknown {key} {given}{did_you_mean(given, known)}")
+    return Rule(where=document.where(at), **vars(entry))
 
 
 def read_rules(path: AnyPath | None) -> list[Rule]:
+    """Read an ignore file: a list of rules, alone or under the key `ignore`."""
     if not path:
         return []
-    listed = config_yaml.read(Path(path))
-    if listed.is_mapping:
-        listed = listed.mapping(allowed=["ignore"], required=["ignore"])["ignore"]
-    return list(map(_rule, listed.items()))
+    document = Document(Path(path))
+    if isinstance(document.data, dict):
+        top, entries = ["ignore"], document.validate(_IgnoreFile).ignore
+    else:
+        top, entries = [], document.validate(list[_RuleEntry])
+    return [_rule(entry, document, [*top, index]) for index, entry in enumerate(entries)]
 
 
 @dataclass(frozen=True)

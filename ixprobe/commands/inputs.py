@@ -47,7 +47,7 @@ def open_image(path: Path, options: "Options") -> ReportReader:
     from ixprobe.scanning import runner
     from ixprobe.scanning.images import selector, source
 
-    return runner.scan_temporarily(source.of_archive(path, selector.Wish()), options, str(path))
+    return runner.scan_temporarily(source.of_archive(path, selector.ImageSelector()), options, str(path))
 
 
 def open_any(report: AnyPath | None) -> ReportReader:
@@ -60,9 +60,9 @@ def open_any(report: AnyPath | None) -> ReportReader:
         return open_image(path, Options())
     if store.looks_like_report(path):
         return store.open_report(path)
-    from ixprobe.scanning import runner, scan, source
+    from ixprobe.scanning import given_paths, runner, scan
 
-    scanned = runner.scan_temporarily(source.of_files([path]), scan.Options(), str(path))
+    scanned = runner.scan_temporarily(given_paths.of_files([path]), scan.Options(), str(path))
     if not (scanned.libraries or scanned.packages or scanned.index.gaps):
         unpacking.refuse_several(unpacking.innermost(path), str(path))
         raise InputError(f"{path}: no report, and it holds no library, dump or Python package")
@@ -71,15 +71,15 @@ def open_any(report: AnyPath | None) -> ReportReader:
 
 def read_files(files: Sequence[AnyPath]) -> ReportReader:
     """These libraries, with what they find beside them through $ORIGIN."""
-    from ixprobe.scanning import runner, scan, source
+    from ixprobe.scanning import given_paths, runner, scan
 
-    given = source.of_files(files)
+    given = given_paths.of_files(files)
     return runner.scan_temporarily(given, scan.Options(only=["elf"], loading=given.given), "the given files")
 
 
 def ops_registered_by(code: "Code", read: ReportReader) -> frozenset[str]:
     """By the user's own binaries, which `read` holds, for the Python beside them to call."""
-    from ixprobe.scanning import runner, scan, source
+    from ixprobe.scanning import given_paths, runner, scan
 
     given = [os.path.realpath(path) for path in code.binaries if path in code.with_python]
     registrars = read.op_registrars() if given else []
@@ -87,7 +87,7 @@ def ops_registered_by(code: "Code", read: ReportReader) -> frozenset[str]:
         return frozenset()
     options = scan.Options(only=["elf", "native", "ops"])
     return frozenset(
-        op.name for op in runner.scan_temporarily(source.of_files(given), options, "the given files").ops()
+        op.name for op in runner.scan_temporarily(given_paths.of_files(given), options, "the given files").ops()
     )
 
 
@@ -101,7 +101,6 @@ class HostScan:
     packages: Sequence[str] = ()
     focus: "Focus | None" = None
     sdk: str | None = None
-    skims: bool = False
 
 
 def options_for(host: "Source", python: AnyPath | None, wish: HostScan) -> "Options":
@@ -115,8 +114,7 @@ def options_for(host: "Source", python: AnyPath | None, wish: HostScan) -> "Opti
         loading=host.admit(wish.loading),
         protected=wish.protected,
         focus=wish.focus,
-        is_for_one_question=True,
-        skims=wish.skims,
+        with_kernels=False,
     )
 
 
@@ -150,7 +148,7 @@ def assuming(
 ) -> ReportReader:
     from ixprobe.analysis.python.platform import Setting
 
-    report.assumptions = assumptions(platform, assume, listed(present))
+    target = report.assuming(assumptions(platform, assume, listed(present)))
     if platform:
-        Setting(report)  # a wrong name is refused, even where no chain is followed
-    return report
+        Setting(target)  # a wrong name is refused, even where no chain is followed
+    return target

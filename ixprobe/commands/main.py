@@ -15,7 +15,7 @@ import typer
 from ixprobe import commands
 from ixprobe.commands.scan_flags import with_scan_flags
 from ixprobe.render import progress_line
-from ixprobe.support import deep_calls, errors, progress, scratch
+from ixprobe.support import errors, progress, scratch
 from ixprobe.support.text import printable
 from ixprobe.support.version import VERSION
 
@@ -97,7 +97,7 @@ def main() -> None:
             signal.signal(number, _stop)
     try:
         with _showing_progress():
-            deep_calls.run(lambda: app(prog_name="ixprobe"))
+            app(prog_name="ixprobe")
     except _Stopped as stopped:
         sys.exit(stopped.args[0])
     except Exception as error:  # Python's own exit code would be 1, which here means a firm "no"

@@ -37,15 +37,15 @@ def severity_if_required(answer: Lookup[object]) -> Severity | None:
 
 
 def decide(
-    findings: Iterable[Graded] = (), *, required: Iterable[Lookup[object]] = (), hiding: Iterable[Gap] = ()
+    findings: Iterable[Graded] = (), *, required: Iterable[Lookup[object]] = (), blocking_gaps: Iterable[Gap] = ()
 ) -> Verdict:
     """An error outweighs what could not be told, and a warning counts for nothing.
 
-    `required` are the lookups of what has to be there. `hiding` are only those gaps that could hide an error.
+    `required` are the lookups of what has to be there. `blocking_gaps` are only those gaps that could hide an error.
     """
     severities = {each.severity for each in findings} | set(map(severity_if_required, required))
     if "error" in severities:
         return FAILS
-    if "unknown" in severities or list(hiding):
+    if "unknown" in severities or list(blocking_gaps):
         return UNKNOWN
     return OK

@@ -1,14 +1,16 @@
 """The files in a .dist-info or .egg-info folder, as the packaging specifications describe them."""
 
-import configparser
 import contextlib
 import csv
+import email
 import functools
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping
+from importlib import metadata
+from pathlib import PurePosixPath
+from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 _URL = re.compile(r"\s*@\s*\S+")  # it may hold a password, and says nothing of versions
@@ -20,27 +22,41 @@ class EntryPoint(NamedTuple):
     target: str  # module:function
 
 
-def fields(metadata: str, name: str) -> list[str]:
-    """The values of a header. The description, which follows the first blank line, may quote headers."""
-    headers = metadata.partition("\n\n")[0]
-    return [value.strip() for value in re.findall(rf"^{name}:(.*)$", headers, re.MULTILINE | re.IGNORECASE)]
+class MetadataFolder(metadata.Distribution):
+    """A .dist-info or .egg-info folder on any scanned host. `read` returns the text at a path."""
+
+    def __init__(self, path: str, read: Callable[[str], str]) -> None:
+        self._folder = path
+        self._read = read
+
+    def read_text(self, filename: str) -> str | None:
+        return self._read(f"{self._folder}/{filename}".rstrip("/")) or None  # an .egg-info may be one file
+
+    def locate_file(self, path: Any) -> Any:
+        return PurePosixPath(self._folder).parent / path
+
+    @functools.cached_property
+    def metadata(self) -> Any:
+        """Parse only the headers, and only once. The long description after them is most of the file."""
+        text = self.read_text("METADATA") or self.read_text("PKG-INFO") or self.read_text("") or ""
+        return email.message_from_string(text.partition("\n\n")[0])
+
+    def requirements(self) -> list[str]:
+        return [_URL.sub("", " ".join(line.split())) for line in self.requires or ()]
+
+    def declared_entry_points(self) -> list[EntryPoint]:
+        """Return nothing for a file that cannot be parsed, since Python can load nothing from it either."""
+        with contextlib.suppress(TypeError, ValueError, AttributeError):
+            return [EntryPoint(each.group, each.name, _without_extras(each.value)) for each in self.entry_points]
+        return []
 
 
-def requirements(metadata: str) -> list[str]:
-    return [_URL.sub("", line) for line in fields(metadata, "Requires-Dist")]
+def _without_extras(target: str) -> str:
+    return "".join(target.partition("[")[0].split())
 
 
-def egg_requirements(text: str) -> Iterator[str]:
-    """requires.txt has a section `[extra:marker]` for each condition."""
-    conditions: list[str] = []
-    for line in filter(None, map(str.strip, text.splitlines())):
-        if line.startswith("["):
-            extra, _, marker = line.strip("[]").partition(":")
-            conditions = list(filter(None, [marker and f"({marker})", extra and f'extra == "{extra}"']))
-        elif conditions:
-            yield f"{_URL.sub('', line)}; {' and '.join(conditions)}"
-        else:
-            yield _URL.sub("", line)
+def wheel_tags(text: str) -> list[str]:
+    return email.message_from_string(text).get_all("Tag", [])
 
 
 def recorded_files(record: str) -> list[str]:
@@ -51,15 +67,6 @@ def recorded_files(record: str) -> list[str]:
             if row and not row[0].startswith(("../", "/")):
                 files.append(row[0])
     return [file for file in files if not file.partition("/")[0].endswith("-info")]
-
-
-def entry_points(text: str) -> Iterator[EntryPoint]:
-    entries = configparser.ConfigParser(delimiters="=", interpolation=None, strict=False)
-    with contextlib.suppress(configparser.Error):
-        entries.read_string(text)
-    for group in entries.sections():
-        for name, value in entries[group].items():
-            yield EntryPoint(group, name, target="".join(value.partition("[")[0].split()))  # it may end in [extras]
 
 
 def editable_folder(direct_url: str) -> str | None:

@@ -43,11 +43,6 @@ _FORMS = [
     Form("module", "No module named", r"No module named '(?P<name>[\w.]+)'"),
     Form("init", "export function", r"does not define module export function \(PyInit_(?P<name>\w+)\)"),
     Form("pybind11", "incompatible", r"\b(?P<name>\w+)\(\): incompatible (?:function|constructor) arguments"),
-    Form("op", "_OpNamespace", r"'_OpNamespace' '(?P<owner>\w+)' object has no attribute '(?P<name>\w+)'"),
-    Form("op", "perator", r"[oO]perator (?P<owner>\w+)::(?P<name>\w+)(?: does not exist|$)"),
-    Form(
-        "backend", "Could not run", r"Could not run '(?P<owner>\w+)::(?P<name>[\w.]+)' .* the '(?P<version>\w+)' back"
-    ),
     Form(
         "attribute", "has no attribute", r"module '?(?P<owner>[\w.]+)'?(?: from '.*')? has no attribute '?(?P<name>\w+)"
     ),
@@ -61,19 +56,14 @@ _FORMS = [
     Form("member", "has no attribute", r"AttributeError: (?P<owner>[A-Z]\w+) has no attribute (?P<name>\w+)"),
     Form("name", "is not defined", r"NameError: name '(?P<name>\w+)' is not defined"),
     Form("stub", "NotImplementedError", r"(?<!raise )(?<!except )\bNotImplementedError(?::|\s*$)"),
-    Form("arguments", "argument", rf"(?:{_CALLEE})?expected at most \d+ argument\(s\) but received \d+"),
     Form(
         "arguments",
         "argument",
         _CALLEE + r"(?:takes .{1,60} given|takes no |got an unexpected keyword argument '(?P<keyword>\w+)'"
         r"|got multiple values|missing \d+ required|is missing value for argument)",
     ),
-    Form(
-        "arguments", "Unknown keyword", r"Unknown keyword argument '(?P<keyword>\w+)' for operator '(?P<name>[\w:]+)'"
-    ),
     Form("requirement", " is required for ", r"(?P<name>[\w.-]+)[<>=!~][^\s]* is required for a normal functioning"),
     Form("requirement", "No package metadata", r"No package metadata was found for (?P<name>[\w.-]+)"),
-    Form("numpy", "", r"numpy\.\w+ size changed|_ARRAY_API not found|compiled using NumPy 1\.x", "numpy"),
     Form("refusal", "ImportError: ", r"(?<!raise )\bImportError: \S"),
 ]
 _BARE_SYMBOL = re.compile(

@@ -1,14 +1,7 @@
 """What the readers of binaries give. Reports store these as they are."""
 
-import functools
 from dataclasses import dataclass
 from typing import NamedTuple
-
-from ixprobe.formats.cxx.names import demangle
-
-# For `demangled`, in a scan that is never stored: demangling takes most of its time, and few names are ever shown.
-NOT_DEMANGLED = "?"
-_demangled = functools.lru_cache(maxsize=50_000)(demangle)  # many libraries import the same names
 
 
 class Symbol(NamedTuple):
@@ -22,8 +15,6 @@ class Symbol(NamedTuple):
 
     @property
     def name(self) -> str:
-        if self.demangled == NOT_DEMANGLED:
-            return _demangled(self.mangled)
         return self.demangled or self.mangled
 
     @property

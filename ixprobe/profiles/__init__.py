@@ -130,3 +130,8 @@ def op_helpers() -> list[str]:
 def machine_code() -> MachineCode:
     lists = [vars(profile.machine_code) for profile in _stack_profiles()] + [vars(system().machine_code)]
     return MachineCode(**{key: [entry for each in lists for entry in each[key]] for key in lists[0]})
+
+
+def layer_method() -> str:
+    """Return the name of the method that calling a layer runs."""
+    return tensor_library().layer_method

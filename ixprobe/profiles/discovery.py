@@ -7,7 +7,6 @@ from importlib import metadata, resources
 from pathlib import Path
 from typing import TypeVar
 
-from ixprobe.profiles import reading
 from ixprobe.support import config_yaml
 from ixprobe.support.errors import InputError, describe
 
@@ -18,7 +17,7 @@ OWN_FOLDER = Path(__file__).parent
 
 
 def read(kind: type[T], path: Path) -> T:
-    return reading.record(kind, config_yaml.read(path))
+    return config_yaml.Document(path).validate(kind)
 
 
 def own(folder: str) -> list[Path]:

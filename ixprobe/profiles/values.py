@@ -1,7 +1,10 @@
 """The kinds of text in a profile. Each has a check, which raises ValueError with the rest of a sentence."""
 
 import re
+from collections.abc import Callable
 from typing import Annotated
+
+from pydantic import AfterValidator
 
 
 def _compiled(text: str) -> re.Pattern[str]:
@@ -49,13 +52,21 @@ def _is_a_range(text: str) -> None:
         raise ValueError(f'must be `{ANY_VERSION}`, or a range such as ">=4,<5"')
 
 
+def _checked_by(check: Callable[[str], object]) -> AfterValidator:
+    def validate(text: str) -> str:
+        check(text)
+        return text
+
+    return AfterValidator(validate)
+
+
 ANY_VERSION = "any"
 
-Pattern = Annotated[str, _compiled]  # a regular expression
-ValuePattern = Annotated[str, _has_a_group]  # one whose first group is a value
-Name = Annotated[str, _is_a_name]
-AbsolutePath = Annotated[str, _is_absolute]
-ProgramName = Annotated[str, _is_a_bare_program]
-PciNumber = Annotated[str, _is_a_pci_number]
-Range = Annotated[str, _is_a_range]
-Form = Annotated[str, _takes_three_numbers]
+Pattern = Annotated[str, _checked_by(_compiled)]  # a regular expression
+ValuePattern = Annotated[str, _checked_by(_has_a_group)]  # one whose first group is a value
+Name = Annotated[str, _checked_by(_is_a_name)]
+AbsolutePath = Annotated[str, _checked_by(_is_absolute)]
+ProgramName = Annotated[str, _checked_by(_is_a_bare_program)]
+PciNumber = Annotated[str, _checked_by(_is_a_pci_number)]
+Range = Annotated[str, _checked_by(_is_a_range)]
+Form = Annotated[str, _checked_by(_takes_three_numbers)]

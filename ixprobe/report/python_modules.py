@@ -1,27 +1,23 @@
 """The modules in a report, each parsed when it is first needed."""
 
 import base64
-import contextlib
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
 from isal import isal_zlib
 
-from ixprobe.analysis.python.skimmed import Skimmed, unparsable
-from ixprobe.formats.python import module_index, runtime_names, skeleton, statements, syntax
+from ixprobe.formats.python import runtime_names, statements, syntax
 from ixprobe.formats.python.model import ANY_NAME, Definition
 from ixprobe.formats.python.registrations import Registered
 from ixprobe.formats.python.runtime_names import SeenRow
-from ixprobe.report import python_api, tables
-from ixprobe.report.legacy import outline
-from ixprobe.report.reader import ReportReader
-from ixprobe.report.tables import ModuleRow, OutlineRow1, PythonName, SourceRow1
+from ixprobe.report import tables
+from ixprobe.report.tables import ModuleRow
 from ixprobe.support import compression, limits, paths
-from ixprobe.support.errors import InputError
+from ixprobe.support.errors import InputError, describe
 from ixprobe.support.graphs import closure
 from ixprobe.support.text import has_word
 
@@ -33,18 +29,11 @@ def _damaged(module: str) -> InputError:
     return InputError(f"the report's line for the module {module} is damaged")
 
 
-def _from_json(text: str, module: str) -> Any:
+def from_json(text: str, module: str) -> Any:
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
         raise _damaged(module) from error
-
-
-def _read_outside_functions(definition: Definition) -> None:
-    """As a scan does, so that code which nests too deeply fails now, and not in the middle of a question."""
-    for inner in definition.body.inner:
-        if inner.is_class:
-            _read_outside_functions(inner)
 
 
 def _has_all(text: str, words: Sequence[str], *, whole_words: bool) -> bool:
@@ -54,31 +43,17 @@ def _has_all(text: str, words: Sequence[str], *, whole_words: bool) -> bool:
 class Modules:
     is_of_format_1 = False
 
-    def __init__(
-        self, rows: Iterable[ModuleRow], seen_rows: Iterable[SeenRow] = (), skimmed: Mapping[str, str] | None = None
-    ) -> None:
+    def __init__(self, rows: Iterable[ModuleRow], seen_rows: Iterable[SeenRow] = ()) -> None:
         self.rows = {row.module: row for row in rows}
         self._seen: dict[str, list[SeenRow]] = defaultdict(list)
         for row in seen_rows:
             self._seen[row.module].append(row)
         self._parsed: dict[str, Definition] = {}
-        self.skimmed = Skimmed(skimmed or {}, packages={name.partition(".")[0] for name in self.rows})
-        self._texts = dict(self.skimmed.sources)  # to search in; a skimmed one is not redacted
+        self._texts: dict[str, str] = {}
         self._holders: dict[str, list[str]] = {}
         self._placed: set[str] = set()
         self._star_names: dict[str, set[str]] = {}
         self._indices: dict[str, dict[str, list[str]]] = {}
-
-    @staticmethod
-    def of(report: ReportReader) -> "Modules":
-        packages = [package.name for package in report.packages]
-        if any(tables.outline_table_1(name) in report.index.files for name in packages):
-            return _Modules1(report)
-        return Modules(
-            rows=(row for name in packages for row in report.rows(ModuleRow, tables.module_table(name))),
-            seen_rows=(row for name in packages for row in report.rows(SeenRow, tables.seen_table(name))),
-            skimmed=report.skimmed,
-        )
 
     def put_in_place(self, rows: list[ModuleRow]) -> None:
         """Other packages, or other copies of these. Only before any module is read."""
@@ -88,10 +63,7 @@ class Modules:
         self._placed = {row.module for row in rows}
 
     def _text(self, name: str) -> str:
-        """As a report keeps it. For a skimmed module, it raises as `syntax.parse` does."""
-        if name in self.skimmed.sources and not self.rows[name].source:
-            return self.skimmed.redacted(name)
-        if name in self._texts and name not in self.skimmed.sources:
+        if name in self._texts:
             return self._texts[name]
         try:
             packed = base64.b64decode(self.rows[name].source)
@@ -99,24 +71,15 @@ class Modules:
         except _NOT_UNPACKED as error:
             raise _damaged(name) from error
 
-    def _text_if_any(self, name: str) -> str:
-        with contextlib.suppress(*syntax.NOT_PARSED):
-            return self._text(name)
-        return ""
-
     def _read(self, name: str) -> Definition:
         row = self.rows[name]
         why_open = row.why_open
         try:
             text = self._text(name)
-            tree = skeleton.parse(text, row.file, wanted=module_index.MAY_BE_OPEN)
-            module = statements.module_of(tree, text, name=name, file=row.file)
-            if why_open == tables.NOT_SURVEYED:
-                why_open = module_index.why_open(tree, text)
-                _read_outside_functions(module)
+            module = statements.module_of(syntax.parse(text, row.file), text, name=name, file=row.file)
         except syntax.NOT_PARSED as error:  # scanned by a newer Python than this one
             module = Definition(kind="module", short_name=name, file=row.file)
-            why_open = unparsable(error)
+            why_open = f"this Python cannot parse it: {describe(error)}"
         module.why_open, module.was_imported = why_open, bool(row.was_imported)
         runtime_names.apply(module, self._seen.get(name, ()))
         return module
@@ -141,39 +104,22 @@ class Modules:
             self._holders[text] = sorted(name for name, source in self._texts.items() if text in source)
         return self._holders[text]
 
-    def _mentions(self, name: str, words: Sequence[str], *, whole_words: bool) -> bool:
-        if not _has_all(self._texts[name], words, whole_words=whole_words):
-            return False
-        if name in self.skimmed.sources:  # the hit may be in a comment or a value that a report leaves out
-            return _has_all(self._text_if_any(name), words, whole_words=whole_words)
-        return True
-
     def mentioning(self, *words: str, within: str = "", whole_words: bool = False) -> Iterator[Definition]:
         """The modules whose source has all these texts in it, which spares parsing the others.
 
         Only the first is sought in every module, and only once, so it should be the one that questions share.
         """
         names = [name for name in self._holding(words[0]) if not within or paths.is_within(name, within)]
-        return filter(None, (self.get(name) for name in names if self._mentions(name, words, whole_words=whole_words)))
+        having_all = (name for name in names if _has_all(self._texts[name], words, whole_words=whole_words))
+        return filter(None, map(self.get, having_all))
 
     def is_mentioned(self, *words: str) -> bool:
         """Whether any module's source has one of these texts."""
         return any(map(self._holding, words))
 
-    def _may_name(self, module: str, word: str) -> bool:
-        is_seen = any(word in row.name for row in self._seen.get(module, ()))
-        return is_seen or word in module or word in self._texts[module]
-
-    def skimmed_names(self, *words: str) -> Iterator[PythonName]:
-        """Those that no table lists, of the modules that may have all these words in one."""
-        names = [name for name in sorted(self.skimmed.sources) if all(self._may_name(name, word) for word in words)]
-        return (row for module in filter(None, map(self.get, names)) for row in python_api.names_in(module))
-
     @cached_property
     def _supplied(self) -> set[str]:
-        texts = (
-            self._text_if_any(name) for name in self._holding("sys.modules") if _SUPPLYING.search(self._texts[name])
-        )
+        texts = (self._texts[name] for name in self._holding("sys.modules"))
         return {assigned or defaulted for text in texts for assigned, defaulted in _SUPPLYING.findall(text)}
 
     def supply(self, package: str) -> bool:
@@ -205,7 +151,7 @@ class Modules:
 
     @cached_property
     def registrations(self) -> dict[str, Registered]:
-        return {name: Registered(**_from_json(row.ops, name)) for name, row in sorted(self.rows.items()) if row.ops}
+        return {name: Registered(**from_json(row.ops, name)) for name, row in sorted(self.rows.items()) if row.ops}
 
     def _starred_through(self, name: str) -> list[str]:
         """The modules whose names a star import of this one passes on."""
@@ -245,41 +191,3 @@ class Modules:
         if found is None or found.lines is None or not 0 < first <= found.lines.count:
             return []
         return found.lines.between(first, last).split("\n")
-
-
-class _Modules1(Modules):
-    is_of_format_1 = True
-
-    def __init__(self, report: ReportReader) -> None:
-        self._report = report
-        stored = [
-            row for each in report.packages for row in report.rows(OutlineRow1, tables.outline_table_1(each.name))
-        ]
-        self._outlines = {row.module: row.outline for row in stored}
-        files = {row.name: row.file for row in report.python_names("\tmodule\t") if row.kind == "module"}
-        super().__init__(
-            ModuleRow(row.module, files.get(row.module, ""), bases=row.bases, patches=row.patches) for row in stored
-        )
-
-    def _text(self, name: str) -> str:
-        return super()._text(name) if name in self._placed else self._outlines[name]
-
-    def _read(self, name: str) -> Definition:
-        if name in self._placed:
-            return super()._read(name)
-        return outline.module_of(_from_json(self._outlines[name], name))
-
-    def mentioning(self, *words: str, within: str = "", whole_words: bool = False) -> Iterator[Definition]:
-        """An outline keeps the parts of a dotted name apart."""
-        return super().mentioning(*(part for word in words for part in word.strip("( ").split(".")), within=within)
-
-    @cached_property
-    def _sources(self) -> dict[str, str]:
-        names = [tables.source_table_1(each.name) for each in self._report.packages]
-        return dict(row for name in names for row in self._report.rows(SourceRow1, name))
-
-    def source(self, module: str, first: int, last: int) -> list[str]:
-        if module in self._placed:
-            return super().source(module, first, last)
-        lines: list[str] = _from_json(self._sources.get(module, "[]"), module)
-        return lines[first - 1 : last]

@@ -1,5 +1,6 @@
 """A report on disk, read piece by piece as questions need it."""
 
+import copy
 import dataclasses
 import fnmatch
 import hashlib
@@ -41,6 +42,14 @@ def checksum(*pieces: bytes) -> str:
     return digest.hexdigest()
 
 
+@dataclasses.dataclass(frozen=True)
+class Target:
+    """Where a question takes the scanned stack to run, beyond what its report says."""
+
+    assumptions: Assumptions = dataclasses.field(default_factory=Assumptions)
+    host: "ReportReader | None" = None
+
+
 class ReportReader:
     def __init__(
         self,
@@ -55,10 +64,8 @@ class ReportReader:
         self.folder = folder
         self.label = label
         self.index = index
-        self.assumptions = Assumptions()
-        self.target_host: ReportReader | None = None
+        self._target = Target()
         self.scratch: Scratch | None = None  # keeps a temporary folder alive
-        self.skimmed: dict[str, str] = {}  # in a scan for one question, the text of the modules that it only skimmed
         self._sections = dict(sections or {})
         self._verified = set(index.files if is_fresh else ())
         self._module_files: dict[str, dict[str, str]] = {}
@@ -85,10 +92,6 @@ class ReportReader:
         with (self.folder / name).open("rb") as file:
             return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
-    def content_key(self) -> object:
-        """Equal for reports that answer every question alike."""
-        return dataclasses.replace(self.index, created=""), self.assumptions
-
     def has(self, probe: str) -> bool:
         return self.index.probes.get(probe) == "ok"
 
@@ -102,10 +105,28 @@ class ReportReader:
         section: Section | None = self._sections.get(probe)
         return section
 
-    def on_the_host(self, host: "ReportReader", devices: model.Devices) -> None:
-        """From here on, questions are answered as if this stack ran on that host, and saw these devices."""
-        self._sections["devices"] = devices
-        self.target_host = host
+    @property
+    def assumptions(self) -> Assumptions:
+        return self._target.assumptions
+
+    @property
+    def target_host(self) -> "ReportReader | None":
+        return self._target.host
+
+    def _view(self, target: Target) -> "ReportReader":
+        view = copy.copy(self)  # it shares what has been read from disk
+        view._target = target
+        return view
+
+    def assuming(self, assumptions: Assumptions) -> "ReportReader":
+        """Return a view of this report that answers under the user's assumptions."""
+        return self._view(dataclasses.replace(self._target, assumptions=assumptions))
+
+    def on_host(self, host: "ReportReader", devices: model.Devices) -> "ReportReader":
+        """Return a view that answers as if this stack ran on another host, and saw these devices there."""
+        view = self._view(dataclasses.replace(self._target, host=host))
+        view._sections = {**self._sections, "devices": devices}
+        return view
 
     def _brought_by_the_host(self) -> list[str]:
         image, devices = self.section(model.Image), self.section(model.Devices)

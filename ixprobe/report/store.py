@@ -11,8 +11,11 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from ixprobe.report import model, unpacking
+from ixprobe.formats.python.runtime_names import SeenRow
+from ixprobe.report import model, tables, unpacking
 from ixprobe.report.legacy import migrations
+from ixprobe.report.legacy.modules import OutlinedModules, has_outlines
+from ixprobe.report.python_modules import Modules
 from ixprobe.report.reader import INDEX_FILE, ReportReader, read_file
 from ixprobe.support import yamlio
 from ixprobe.support.errors import InputError
@@ -195,3 +198,14 @@ def open_folder(folder: Path, label: str) -> ReportReader:
     report = ReportReader(folder, label, index)
     migrations.migrate(report)
     return report
+
+
+def python_modules(report: ReportReader) -> Modules:
+    """Open a report's Python modules, in whichever format it keeps them."""
+    if has_outlines(report):
+        return OutlinedModules(report)
+    packages = [package.name for package in report.packages]
+    return Modules(
+        rows=(row for name in packages for row in report.rows(tables.ModuleRow, tables.module_table(name))),
+        seen_rows=(row for name in packages for row in report.rows(SeenRow, tables.seen_table(name))),
+    )

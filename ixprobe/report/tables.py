@@ -15,8 +15,6 @@ FILES_TABLE = "elf/files.tsv"
 NEIGHBOURS_TABLE = "python/neighbours.outside.tsv"
 OFFERS_TABLE = "native/offers.tsv"
 OPS_TABLE = "ops/ops.tsv"
-# For `why_open`, in a scan that is never stored: the module is surveyed when it is first needed.
-NOT_SURVEYED = "?"
 # For `was_imported`: its names are those of a pasted dir().
 LISTED = "listed"
 _PACKED_FROM_BYTES = 512 * 1024
@@ -54,21 +52,6 @@ class Neighbour(NamedTuple):
     kind: str  # absent, absent module, function
     signature: str
     file: str  # that was read for it
-
-
-class OutlineRow1(NamedTuple):
-    """A module in format 1, which kept an outline and, apart from it, the lines of each function."""
-
-    module: str
-    bases: str
-    patches: str
-    ops: str
-    outline: str
-
-
-class SourceRow1(NamedTuple):
-    module: str
-    lines: str
 
 
 class Op(NamedTuple):
@@ -143,14 +126,6 @@ def module_table(package: str) -> str:
 
 def seen_table(package: str) -> str:
     return f"python/{package}.seen.tsv"
-
-
-def outline_table_1(package: str) -> str:
-    return f"python/{package}.calls.tsv"
-
-
-def source_table_1(package: str) -> str:
-    return f"python/{package}.source.tsv"
 
 
 def _line(row: Sequence[str]) -> bytes:

@@ -38,9 +38,9 @@ def turned_off() -> Iterator[None]:
         _turned_off.pop()
 
 
-def is_young(status: os.stat_result, now: float | None = None) -> bool:
+def is_young(status: os.stat_result) -> bool:
     """A further change within the same tick of the clock would leave its time as it is."""
-    return (now or time.time()) - status.st_ctime < _COARSEST_CLOCK_SECONDS
+    return time.time() - status.st_ctime < _COARSEST_CLOCK_SECONDS
 
 
 def stamp(status: os.stat_result) -> tuple[int, ...]:
@@ -94,6 +94,9 @@ class Cache:
         digest.update(ascii(key).encode())
         return self._folder / f"{digest.hexdigest()[:40]}.entry"
 
+    def has(self, key: object) -> bool:
+        return self._path(key).exists()
+
     def get(self, key: object) -> Entry | None:
         path = self._path(key)
         try:
@@ -115,9 +118,6 @@ class Cache:
         head = json.dumps([sizes, entry.data], default=as_json, check_circular=False).encode() + b"\n"
         with contextlib.suppress(OSError), replacing(path) as draft, draft.open("wb") as file:
             file.writelines([_crc([path.name.encode(), head, *entry.blobs]), head, *entry.blobs])
-
-    def remove(self, key: object) -> None:
-        self._path(key).unlink()
 
     def trim(self) -> None:
         """To its limit, from what was used longest ago. The drafts of killed runs go the same way."""
@@ -150,12 +150,6 @@ def _users_folder() -> Path:
     import platformdirs
 
     return platformdirs.user_cache_path("ixprobe")
-
-
-def forget(key: object) -> None:
-    """Even while the cache is turned off."""
-    with contextlib.suppress(OSError):
-        Cache(_users_folder()).remove(key)
 
 
 def of_user() -> Cache | None:

@@ -9,7 +9,7 @@ import subprocess
 import time
 from collections.abc import Mapping, Sequence
 
-from ixprobe.scanning.probe import Outcome
+from ixprobe.scanning.probe_context import Outcome
 from ixprobe.support import limits
 from ixprobe.support.errors import describe
 from ixprobe.support.scratch import Scratch

@@ -8,8 +8,7 @@ from typing import Any, BinaryIO, get_args
 from ixprobe.findings.gap import Gap, GapKind
 from ixprobe.report import tables
 from ixprobe.scanning import children, workers
-from ixprobe.scanning.looks import Looks
-from ixprobe.scanning.probe import Failure, FileView, Item, Outcome, ProbeContext, Result
+from ixprobe.scanning.probe_context import Failure, FileView, Item, Outcome, ProbeContext, Result
 from ixprobe.scanning.scan import Scan
 from ixprobe.support import compression
 from ixprobe.support.errors import describe
@@ -57,26 +56,30 @@ class ScanContext(ProbeContext):
         return children.run(command, min(limit, seconds or limit), environment)
 
     def each(self, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[tuple[Item, Result | Failure]]:
+        return self.each_in_memory(work, items, bytes_of=lambda _: 0)
+
+    def each_in_memory(
+        self, work: Callable[[Item], Result], items: Sequence[Item], bytes_of: Callable[[Item], int]
+    ) -> Iterator[tuple[Item, Result | Failure]]:
+        """Do as `each` does, for work that holds a whole file in memory. Few large files are read at once."""
         scan = self._scan
 
         def in_worker(place: int) -> _Delivery:
             # The worker's copy of the scan starts empty for each item, so that only what is new is sent home.
-            scan.files, scan.gaps, scan.source.looks = {}, set(), Looks()
+            scan.files, scan.gaps = {}, set()
             try:
-                return _Delivery(result=work(items[place]), files=scan.files, gaps=scan.gaps, looks=scan.source.looks)
+                return _Delivery(result=work(items[place]), files=scan.files, gaps=scan.gaps)
             except (OSError, MemoryError):  # these, like a crash, may not come again
                 raise
             except Exception as error:
-                return _Delivery(result=Failure(describe(error)), files={}, gaps=set(), looks=scan.source.looks)
+                return _Delivery(result=Failure(describe(error)), files={}, gaps=set())
 
-        finished = workers.each(in_worker, range(len(items)), scan.free_jobs)
+        finished = workers.each(in_worker, range(len(items)), scan.free_jobs, lambda place: bytes_of(items[place]))
         for done, (place, delivery) in enumerate(finished, 1):
             scan.options.progress(scan.probe, done, len(items))
             if isinstance(delivery, Failure):
-                scan.source.looks.are_repeatable = False
                 yield items[place], delivery
                 continue
-            scan.source.looks.take(delivery.looks)
             scan.files |= delivery.files
             scan.gaps |= delivery.gaps
             yield items[place], delivery.result
@@ -85,8 +88,7 @@ class ScanContext(ProbeContext):
         if not re.fullmatch(rf"{re.escape(self._scan.probe)}/[^/]+", name):
             raise ValueError(f"a table of this probe is named {self._scan.probe}/<file>, not {name}")
         pieces = tables.encode(rows)
-        is_stored = not self._scan.options.is_for_one_question
-        if is_stored and tables.is_stored_packed(name, sum(map(len, pieces))):
+        if tables.is_stored_packed(name, sum(map(len, pieces))):
             name, pieces = name + tables.PACKED, [compression.gzipped(b"".join(pieces))]
         self._scan.write(name, pieces)
 
@@ -104,4 +106,3 @@ class _Delivery:
     result: Any
     files: dict[str, str]
     gaps: set[Gap]
-    looks: Looks

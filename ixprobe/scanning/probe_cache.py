@@ -17,7 +17,11 @@ def _replayed(scan: Scan, entry: Entry) -> Any:
     return entry.data["result"]
 
 
-def remembered(scan: Scan, key: Callable[[], object], work: Callable[[], T], restore: Callable[[Any], T]) -> T:
+def has(scan: Scan, key: object) -> bool:
+    return scan.cache is not None and key is not None and scan.cache.has((scan.probe, key))
+
+
+def cached(scan: Scan, key: Callable[[], object], work: Callable[[], T], restore: Callable[[Any], T]) -> T:
     """`key` gives all that the work depends on, or None. `restore` makes its result from the JSON form."""
     before = key() if scan.cache else None
     if scan.cache is None or before is None:

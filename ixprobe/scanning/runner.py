@@ -7,12 +7,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ixprobe.report import model, store
-from ixprobe.report.reader import ReportReader, checksum
+from ixprobe.report.reader import ReportReader
 from ixprobe.scanning import cache, registry
-from ixprobe.scanning.context import ScanContext
 from ixprobe.scanning.scan import BadRequest, Options, Scan
 from ixprobe.scanning.source import Source
 from ixprobe.scanning.stack import importing
+from ixprobe.scanning.stack_context import StackContext
 from ixprobe.scanning.workers import is_full_disk
 from ixprobe.support import yamlio
 from ixprobe.support.errors import InputError, describe
@@ -77,13 +77,6 @@ def _run_probes(source: Source, options: Options, folder: Path) -> Scan:
     return scan
 
 
-def _keep(scan: Scan, probe: str, section: object) -> None:
-    if scan.options.is_for_one_question:  # nothing reads the file, and YAML is slow to write
-        scan.files[f"{probe}.yaml"] = checksum(ascii(section).encode())
-    else:
-        scan.write(f"{probe}.yaml", [yamlio.dump(section).encode()])
-
-
 def _run_probe(installed: registry.InstalledProbe, scan: Scan) -> str:
     name, probe = installed.name, installed._probe
     if probe is None:
@@ -99,14 +92,13 @@ def _run_probe(installed: registry.InstalledProbe, scan: Scan) -> str:
             return "skipped"
     try:
         with contextlib.redirect_stdout(sys.stderr):  # stdout is for results
-            section = probe.run(ScanContext(scan))
+            section = probe.run(StackContext(scan))
         if section is None:
             return "not-applicable"
-        _keep(scan, name, section)
+        scan.write(f"{name}.yaml", [yamlio.dump(section).encode()])
     except (Exception, SystemExit) as error:
         if isinstance(error, BadRequest) or is_full_disk(error):
             raise
-        scan.source.looks.are_repeatable = False
         scan.gap("probe", name, f"the probe failed: {redact_message(describe(error))}")
         return "failed"
     scan.sections[name] = section

@@ -35,7 +35,7 @@ class Focus:
     packages: frozenset[str] = frozenset()
     modules: frozenset[str] = frozenset()  # said to lack a name
     names: frozenset[str] = frozenset()  # dotted, and said to be absent
-    words: frozenset[str] = frozenset()  # of a large package, only the modules that hold one of these are parsed
+    words: frozenset[str] = frozenset()  # sought in compiled modules, and among the names imported from dependencies
     definitions: frozenset[str] = frozenset()  # classes and functions whose package the error does not name
     files: frozenset[str] = frozenset()  # in its traceback
     symbols: frozenset[str] = frozenset()  # sought in the libraries that nothing links to
@@ -59,8 +59,7 @@ class Options:
     protected: frozenset[str] = frozenset()  # the real paths of the user's code, which no child may run
     focus: Focus | None = None
     checksums: bool = False  # they take reading every byte, and only `fleet` compares them
-    is_for_one_question: bool = False  # then what only `find`, `trace` and `diff` would ask is left out
-    skims: bool = False  # in such a scan, a large package's modules are parsed when the question leads to them
+    with_kernels: bool = True  # which kernels each compiled function reaches; only `find`, `trace` and `diff` ask
 
 
 @dataclass
@@ -76,8 +75,6 @@ class Scan:
     sections: dict[str, Any] = field(default_factory=dict)
     gaps: set[Gap] = field(default_factory=set)
     files: dict[str, str] = field(default_factory=dict)
-    # By module, the text of those that were only skimmed. Such a scan is never stored, so they need no table.
-    skimmed: dict[str, str] = field(default_factory=dict)
     _shared: dict[object, Any] = field(default_factory=dict)
     _promised: dict[object, Started[Any]] = field(default_factory=dict)
 
@@ -150,9 +147,7 @@ class Scan:
             ixprobe=VERSION,
             created=_now().strftime("%Y-%m-%dT%H:%M:%SZ"),
         )
-        reader = ReportReader(self.folder, label, index, self.sections, is_fresh=True)
-        reader.skimmed = self.skimmed
-        return reader
+        return ReportReader(self.folder, label, index, self.sections, is_fresh=True)
 
 
 def _list_protected(scan: Scan) -> Scratch:

@@ -13,15 +13,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, Literal, NamedTuple
 
-from ixprobe.formats.python import listing
 from ixprobe.formats.python.listing import Listing
 from ixprobe.scanning import cache
-from ixprobe.scanning.looks import Looks, status_of
 from ixprobe.support import limits, paths
 from ixprobe.support.archives import Budget
 from ixprobe.support.errors import InputError, describe
 from ixprobe.support.scratch import Scratch, replacing
-from ixprobe.support.text import read_user_text
 
 if TYPE_CHECKING:
     from ixprobe.formats.images.contents import Described
@@ -47,14 +44,6 @@ class Start:
     command: tuple[str, ...] = ()
 
 
-def as_listing(argument: str | os.PathLike[str]) -> tuple[str, str] | None:
-    """The module and file of MODULE=FILE, unless a file has that very name."""
-    module, _, file = os.fspath(argument).partition("=")
-    if file and all(map(str.isidentifier, module.split("."))) and not os.path.lexists(argument):
-        return module, os.path.expanduser(file)
-    return None
-
-
 class Source:
     """Every path is absolute and as the scanned host sees it. A wheel is a folder: /x/y.whl/pkg/mod.py."""
 
@@ -64,7 +53,6 @@ class Source:
         self.listings: list[Listed] = []
         self.start = Start(os.environ, os.getcwd()) if kind == "host" else None
         self.layers: tuple[Described, Tree] | None = None  # of an image with a config
-        self.looks = Looks()
         self._root = root.rstrip("/")
         self._wheels: dict[str, Scratch] = {}
         self._packed: dict[str, tuple[str, zipfile.ZipInfo]] = {}
@@ -80,11 +68,10 @@ class Source:
         return self._root + path
 
     def _target_of(self, path: str) -> str | None:
-        local = self._local(path)
-        status = status_of(local)
-        if local == path:  # every path is resolved before it is used, so none goes unnoted
-            self.looks.add(path, status)
-        return os.readlink(local) if status and stat.S_ISLNK(status.st_mode) else None
+        try:
+            return os.readlink(self._local(path))
+        except (OSError, ValueError):  # it is no link
+            return None
 
     def _mode_of(self, path: str) -> int:
         return self._stat(path).st_mode
@@ -93,8 +80,6 @@ class Source:
         """Each name, and whether it is a regular file and no link."""
         real = self.resolve(folder)
         if real not in self._listings:
-            if self._local(real) == real:
-                self.looks.add_listing(real)
             with os.scandir(self._local(real)) as listed:
                 entries = list(listed)
             self._listings[real] = sorted([(entry.name, entry.is_file(follow_symlinks=False)) for entry in entries])
@@ -268,18 +253,3 @@ class Source:
 def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo, target: Path) -> None:
     with archive.open(member) as packed, target.open("wb") as file:
         shutil.copyfileobj(packed, file, limits.MIB)
-
-
-def of_files(given: Sequence[str | os.PathLike[str]]) -> Source:
-    source = Source("files")
-    source.given = source.admit([each for each in given if not as_listing(each)])
-    for module, file in filter(None, map(as_listing, given)):
-        text = read_user_text(Path(file), limits.HANDWRITTEN_BYTES)
-        source.listings.append(Listed(module, os.path.abspath(file), listing.parse(text, file)))
-    return source
-
-
-def of_image(root: str | os.PathLike[str]) -> Source:
-    if not os.path.isdir(root):
-        raise InputError(f"{os.fspath(root)}: no such folder")
-    return Source("image", root=os.path.realpath(root))

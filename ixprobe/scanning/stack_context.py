@@ -1,13 +1,12 @@
-"""What the engine works out once for the built-in probes, so that none of them depends on another for it."""
+"""The context that the built-in probes use: the public one, and the facts about the stack that they share."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ixprobe.report.model import Copy, Fact, Loader
 from ixprobe.report.reader import ReportReader
+from ixprobe.scanning import probe_cache
 from ixprobe.scanning.context import ScanContext
-from ixprobe.scanning.probe import ProbeContext
-from ixprobe.scanning.probe_cache import remembered
 from ixprobe.scanning.scan import Options
 from ixprobe.scanning.source import Listed, Start
 from ixprobe.scanning.stack import discovery, entry_script, importing, loader_paths, python_files
@@ -20,11 +19,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-class Groundwork:
-    """Its types are internal, so it is no part of ProbeContext. It gives facts: no files, children or gaps."""
-
-    def __init__(self, context: ProbeContext) -> None:
-        self._scan = cast(ScanContext, context)._scan
+class StackContext(ScanContext):
+    """Each fact is worked out once per scan, so no probe depends on another for it. These types are internal."""
 
     @property
     def options(self) -> Options:
@@ -78,10 +74,6 @@ class Groundwork:
         return self._scan.is_under_way(importing.find)
 
     @property
-    def skimmed(self) -> dict[str, str]:
-        return self._scan.skimmed
-
-    @property
     def listings(self) -> list[Listed]:
         return self._scan.source.listings
 
@@ -99,18 +91,16 @@ class Groundwork:
                 copies.append(Copy(copy.path, copy.version, wins=False, why=why))
         return copies
 
-    def remembered(self, file: str, given: object, work: Callable[[], T], restore: Callable[[Any], T]) -> T:
-        """Work that depends only on a file, its path and what is `given`."""
+    def _cache_key(self, file: str, given: object) -> object:
+        identity = self._scan.source.identity(file)
+        return identity and (file, identity, given)
 
-        def key() -> object:
-            identity = self._scan.source.identity(file)
-            return identity and (file, identity, given)
+    def is_cached(self, file: str, given: object) -> bool:
+        return probe_cache.has(self._scan, self._cache_key(file, given))
 
-        return remembered(self._scan, key, work, restore)
-
-    def remembered_for_the_report(self, work: Callable[[], T], restore: Callable[[Any], T]) -> T:
-        """Work that depends only on what has been scanned so far."""
-        return remembered(self._scan, lambda: self.report_so_far().content_key(), work, restore)
+    def cached(self, file: str, given: object, work: Callable[[], T], restore: Callable[[Any], T]) -> T:
+        """Do work that depends only on a file, its path and what is `given`; or take its result from the cache."""
+        return probe_cache.cached(self._scan, lambda: self._cache_key(file, given), work, restore)
 
     def links_seen(self) -> dict[str, str]:
         return self._scan.source.links_seen()

@@ -14,7 +14,7 @@ from multiprocessing.connection import Connection, wait
 from typing import Any, Generic, TypeVar
 
 from ixprobe.scanning.children import die_with_parent, exit_reason
-from ixprobe.scanning.probe import Failure
+from ixprobe.scanning.probe_context import Failure
 from ixprobe.support import limits
 from ixprobe.support.errors import describe
 from ixprobe.support.scratch import Scratch
@@ -108,26 +108,52 @@ def meanwhile(work: Callable[[], Result]) -> Iterator[Started[Result | Failure]]
         scratch.remove()
 
 
-def _hand_out(worker: _Worker, waiting: deque[Any], jobs: int) -> None:
-    """While there is plenty, a worker gets several at once, or it would wait for us after each short one."""
-    if waiting and not worker.items:
-        share = min(_MOST_AT_ONCE, 1 + len(waiting) // (_PLENTY * jobs))
-        worker.items.extend(waiting.popleft() for _ in range(share))
-        worker.pipe.send(list(worker.items))
+class _Queue:
+    """The items that wait for a worker. Large files wait until there is memory for them."""
+
+    def __init__(self, items: Iterable[Any], jobs: int, bytes_of: Callable[[Any], int]) -> None:
+        self.waiting = deque(items)
+        self._jobs = jobs
+        self._bytes_of = bytes_of
+
+    def _bytes_in_use(self, workers: Iterable[_Worker]) -> int:
+        return sum(max(map(self._bytes_of, worker.items), default=0) for worker in workers)
+
+    def next_share(self, workers: Iterable[_Worker]) -> list[Any]:
+        """Take the items for one idle worker. While there is plenty it gets several, so that it waits less for us."""
+        in_use = self._bytes_in_use(workers)
+        most = min(_MOST_AT_ONCE, 1 + len(self.waiting) // (_PLENTY * self._jobs))
+        share: list[Any] = []
+        while self.waiting and len(share) < most:
+            if in_use and in_use + self._bytes_of(self.waiting[0]) > limits.FILES_IN_MEMORY_BYTES:
+                break
+            share.append(self.waiting.popleft())
+        return share
 
 
-def each(work: Callable[[Item], Result], items: Iterable[Item], jobs: int) -> Iterator[tuple[Item, Result | Failure]]:
-    """Results as they finish. Workers are forked, so `work` may be a closure and sees what we have imported."""
-    waiting = deque(items)
+def _hand_out(queue: _Queue, workers: dict[Any, _Worker]) -> None:
+    for worker in workers.values():
+        if not worker.items:
+            worker.items.extend(queue.next_share(workers.values()))
+            if worker.items:
+                worker.pipe.send(list(worker.items))
+
+
+def each(
+    work: Callable[[Item], Result], items: Iterable[Item], jobs: int, bytes_of: Callable[[Item], int] = lambda _: 0
+) -> Iterator[tuple[Item, Result | Failure]]:
+    """Yield each item with its result, as they finish. `bytes_of` gives the memory that an item's work needs.
+
+    Workers are forked, so `work` may be a closure and sees what we have imported.
+    """
+    queue = _Queue(items, jobs, bytes_of)
     workers: dict[Any, _Worker] = {}
     try:
-        while waiting or any(worker.items for worker in workers.values()):
-            for worker in workers.values():
-                _hand_out(worker, waiting, jobs)
-            while waiting and len(workers) < jobs:
+        while queue.waiting or any(worker.items for worker in workers.values()):
+            while len(workers) < min(jobs, len(queue.waiting)):
                 worker = _Worker(work)
                 workers[worker.pipe] = worker
-                _hand_out(worker, waiting, jobs)
+            _hand_out(queue, workers)
             for pipe in wait([pipe for pipe, worker in workers.items() if worker.items]):
                 worker = workers[pipe]
                 item = worker.items.popleft()
@@ -135,7 +161,7 @@ def each(work: Callable[[Item], Result], items: Iterable[Item], jobs: int) -> It
                     result = worker.pipe.recv()
                 except (EOFError, OSError):
                     result = worker.cause_of_death()
-                    waiting.extendleft(worker.items)
+                    queue.waiting.extendleft(worker.items)
                     workers.pop(pipe).stop()
                 if isinstance(result, OSError):
                     raise result

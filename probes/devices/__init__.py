@@ -2,10 +2,11 @@
 
 import re
 
-from ixprobe import Probe, ProbeContext, profiles
+from ixprobe import profiles
 from ixprobe.profiles.model import Vendor
 from ixprobe.report.model import Device, Devices, Fact
-from ixprobe.scanning.stack_context import Groundwork
+from ixprobe.scanning.probe import Probe
+from ixprobe.scanning.stack_context import StackContext
 from ixprobe.support.text import without_uuids
 
 from .listing import TOPOLOGY, of_topology
@@ -14,7 +15,7 @@ from .smi import Answer
 from .sources import DRIVER, SYSFS, ask_driver, ask_tools, read_kernel_module, read_sysfs
 
 
-def _driver_answers(context: ProbeContext) -> dict[str, list[Answer]]:
+def _driver_answers(context: StackContext) -> dict[str, list[Answer]]:
     """By vendor. Several may offer the same library, so the cards' names tell whose it is."""
     found = {}
     for api in dict.fromkeys(vendor.devices.driver_api for vendor in profiles.vendors()):
@@ -24,7 +25,7 @@ def _driver_answers(context: ProbeContext) -> dict[str, list[Answer]]:
         names = " ".join(str(device.get("name")) for answer in answers for device in answer.devices or [])
         offering = [vendor for vendor in profiles.vendors() if vendor.devices.driver_api == api]
         by_name = [vendor for vendor in offering if vendor.devices.name and re.search(vendor.devices.name, names)]
-        active = [vendor for vendor in offering if vendor is Groundwork(context).stack.vendor]
+        active = [vendor for vendor in offering if vendor is context.stack.vendor]
         found[[*by_name, *active, offering[-1]][0].name] = answers
     return found
 
@@ -49,7 +50,7 @@ def _hides_cards(vendor: Vendor, visibility: dict[str, str]) -> bool:
     return api is not None and api.hidden_by in visibility
 
 
-def _no_devices(context: ProbeContext, answers: list[Answer], visibility: dict[str, str]) -> Fact:
+def _no_devices(context: StackContext, answers: list[Answer], visibility: dict[str, str]) -> Fact:
     hidden = any(_hides_cards(vendor, visibility) for vendor in profiles.vendors())
     empty = [answer for answer in answers if answer.devices == []]
     for answer in empty:
@@ -66,8 +67,8 @@ def _no_devices(context: ProbeContext, answers: list[Answer], visibility: dict[s
     return Fact(0, "no SMI tool, driver library, device node or PCI device of a known vendor")
 
 
-def _visibility(context: ProbeContext) -> dict[str, str]:
-    environment = Groundwork(context).environment
+def _visibility(context: StackContext) -> dict[str, str]:
+    environment = context.environment
     names = sorted({name for vendor in profiles.vendors() for name in vendor.devices.visibility})
     return {name: without_uuids(environment[name]) for name in names if name in environment}
 
@@ -76,17 +77,17 @@ def _version(answers: list[Answer], key: str) -> Fact:
     return next((each.versions[key] for each in answers if key in each.versions), Fact(None, "no source gave it"))
 
 
-def _in_use_first(context: ProbeContext) -> list[Vendor]:
-    return sorted(profiles.vendors(), key=lambda vendor: vendor is not Groundwork(context).stack.vendor)
+def _in_use_first(context: StackContext) -> list[Vendor]:
+    return sorted(profiles.vendors(), key=lambda vendor: vendor is not context.stack.vendor)
 
 
-def _kernel_module(context: ProbeContext, devices: list[Device]) -> Fact | None:
+def _kernel_module(context: StackContext, devices: list[Device]) -> Fact | None:
     present = {device.vendor for device in devices}
     vendors = [vendor for vendor in _in_use_first(context) if vendor.vendor in present or not present]
     return next(filter(None, (read_kernel_module(context, each) for each in vendors)), None)
 
 
-def run(context: ProbeContext) -> Devices | None:
+def run(context: StackContext) -> Devices | None:
     if context.source != "host":
         return None
     from_driver = _driver_answers(context)

@@ -4,11 +4,11 @@ import os
 import re
 from collections.abc import Iterator
 
-from ixprobe import ProbeContext
 from ixprobe.formats import kfd
 from ixprobe.profiles.model import DeviceRules, DeviceTool
 from ixprobe.report.model import Fact
-from ixprobe.scanning.probe import Outcome
+from ixprobe.scanning.probe_context import Outcome
+from ixprobe.scanning.stack_context import StackContext
 from ixprobe.support.errors import describe
 from ixprobe.support.text import version_key, without_colours
 
@@ -50,7 +50,7 @@ def of_tool(tool: DeviceTool, outcome: Outcome) -> Answer:
     return Answer(source, devices, {key: Fact(value, source) for key, value in versions.items()})
 
 
-def _nodes(context: ProbeContext, rules: DeviceRules) -> Iterator[tuple[str, kfd.Node]]:
+def _nodes(context: StackContext, rules: DeviceRules) -> Iterator[tuple[str, kfd.Node]]:
     """Other vendors' cards use the same driver."""
     for folder in sorted(context.glob(rules.topology or "", "*"), key=lambda path: version_key(os.path.basename(path))):
         try:
@@ -62,7 +62,7 @@ def _nodes(context: ProbeContext, rules: DeviceRules) -> Iterator[tuple[str, kfd
             yield folder, node
 
 
-def _memory_mib(context: ProbeContext, folder: str) -> int | None:
+def _memory_mib(context: StackContext, folder: str) -> int | None:
     try:
         size = kfd.bank_bytes(context.files.read_text(f"{folder}/mem_banks/0/properties"))
     except OSError:
@@ -70,7 +70,7 @@ def _memory_mib(context: ProbeContext, folder: str) -> int | None:
     return size and size >> 20
 
 
-def of_topology(context: ProbeContext, rules: DeviceRules) -> list[Answer]:
+def of_topology(context: StackContext, rules: DeviceRules) -> list[Answer]:
     """Each part of a split card is a device, as it is to programs. They share the card's address."""
     if rules.topology is None or not context.files.is_dir(rules.topology):
         return []

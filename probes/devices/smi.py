@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 from ixprobe.profiles.model import DeviceRules
 from ixprobe.report.model import DriverLibrary, Fact
-from ixprobe.scanning.probe import Outcome
+from ixprobe.scanning.probe_context import Outcome
 
 Values = dict[str, str | int]
 Run = Callable[[Sequence[str]], Outcome]

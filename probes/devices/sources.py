@@ -8,13 +8,12 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from ixprobe import ProbeContext
 from ixprobe.profiles.model import DeviceTool, DriverApi, Vendor
 from ixprobe.report.model import DriverLibrary, Fact
 from ixprobe.scanning import scripts
-from ixprobe.scanning.probe import Outcome
+from ixprobe.scanning.probe_context import Outcome
 from ixprobe.scanning.stack.discovery import existing
-from ixprobe.scanning.stack_context import Groundwork
+from ixprobe.scanning.stack_context import StackContext
 
 from . import listing, smi
 from .smi import Answer, Values
@@ -24,16 +23,15 @@ SYSFS = "sysfs"
 _MOST_SECONDS = 20
 
 
-def _places_of(context: ProbeContext, vendor: Vendor, name: str) -> list[str]:
-    ground = Groundwork(context)
-    roots = [root.path for root in ground.stack.roots if root.vendor is vendor]
+def _places_of(context: StackContext, vendor: Vendor, name: str) -> list[str]:
+    roots = [root.path for root in context.stack.roots if root.vendor is vendor]
     folders = [f"{root}/{folder}" for root in roots for folder in vendor.roots.program_dirs]
-    folders += filter(os.path.isabs, ground.environment.get("PATH", "").split(":"))
+    folders += filter(os.path.isabs, context.environment.get("PATH", "").split(":"))
     return [f"{folder}/{name}" for folder in folders]
 
 
-def _environment_of(context: ProbeContext, vendor: Vendor, program: str) -> dict[str, str]:
-    environment = Groundwork(context).stack.child_environment()
+def _environment_of(context: StackContext, vendor: Vendor, program: str) -> dict[str, str]:
+    environment = context.stack.child_environment()
     its_root = os.path.dirname(os.path.dirname(context.files.resolve(program)))
     its_libraries = existing(context.files, its_root, vendor.roots.library_dirs[:1])
     environment["LD_LIBRARY_PATH"] = ":".join(filter(None, [environment["LD_LIBRARY_PATH"], *its_libraries]))
@@ -42,7 +40,7 @@ def _environment_of(context: ProbeContext, vendor: Vendor, program: str) -> dict
     return environment
 
 
-def _ask(context: ProbeContext, vendor: Vendor, name: str, ask: Callable[[smi.Run], list[Answer]]) -> list[Answer]:
+def _ask(context: StackContext, vendor: Vendor, name: str, ask: Callable[[smi.Run], list[Answer]]) -> list[Answer]:
     places = _places_of(context, vendor, name)
     program = next(filter(context.files.is_file, places), "")
     if not program:
@@ -60,7 +58,7 @@ def _with_tool(tool: DeviceTool, run: smi.Run) -> list[Answer]:
     return [listing.of_tool(tool, run(tool.arguments))]
 
 
-def ask_tools(context: ProbeContext, vendor: Vendor) -> Iterator[Answer]:
+def ask_tools(context: StackContext, vendor: Vendor) -> Iterator[Answer]:
     rules = vendor.devices
     if rules.smi:
         yield from _ask(context, vendor, rules.smi, functools.partial(smi.ask, rules.smi, rules))
@@ -68,9 +66,9 @@ def ask_tools(context: ProbeContext, vendor: Vendor) -> Iterator[Answer]:
         yield from _ask(context, vendor, tool.program, functools.partial(_with_tool, tool))
 
 
-def ask_driver(context: ProbeContext, api: DriverApi) -> list[Answer]:
+def ask_driver(context: StackContext, api: DriverApi) -> list[Answer]:
     command = [sys.executable, "-I", "-S", scripts.path_of("ask_driver"), api.library]
-    environment = Groundwork(context).stack.child_environment()
+    environment = context.stack.child_environment()
     outcome = context.attempt(command, seconds=_MOST_SECONDS, environment=environment)
     if outcome.failure:
         return [Answer(DRIVER, problem=outcome.why())]
@@ -100,7 +98,7 @@ def _driver_values(device: dict[str, Any]) -> Values:
     return values
 
 
-def read_sysfs(context: ProbeContext, vendor: Vendor) -> Answer:
+def read_sysfs(context: StackContext, vendor: Vendor) -> Answer:
     rules, devices = vendor.devices, []
     for folder in context.glob("/sys/bus/pci/devices", "*"):
         try:
@@ -114,9 +112,9 @@ def read_sysfs(context: ProbeContext, vendor: Vendor) -> Answer:
     return Answer(SYSFS, devices or None)  # a pod may see no PCI device and still have GPUs
 
 
-def read_kernel_module(context: ProbeContext, vendor: Vendor) -> Fact | None:
+def read_kernel_module(context: StackContext, vendor: Vendor) -> Fact | None:
     """A relative file lies by one of the vendor's roots."""
-    roots = [root.path for root in Groundwork(context).stack.roots if root.vendor is vendor] or ["/"]
+    roots = [root.path for root in context.stack.roots if root.vendor is vendor] or ["/"]
     for name, pattern in vendor.driver.kernel_module.items():
         for file in filter(context.files.is_file, (os.path.join(root, name) for root in roots)):
             version = re.search(pattern, context.files.read_text(file))

@@ -5,13 +5,13 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from ixprobe import ProbeContext
 from ixprobe.formats import dumps
 from ixprobe.formats.cxx.names import demangler
+from ixprobe.formats.elf.parsing import load_lief
 from ixprobe.formats.elf.search_path import expand_origin
 from ixprobe.report.model import Library, Loader
-from ixprobe.scanning.probe import Failure
-from ixprobe.scanning.stack_context import Groundwork
+from ixprobe.scanning.probe_context import Failure
+from ixprobe.scanning.stack_context import StackContext
 from ixprobe.support.text import printable
 
 from .inventory import Inventory
@@ -22,14 +22,14 @@ _LONGEST_TABLE_NAME = 180
 
 
 class Collector:
-    def __init__(self, context: ProbeContext) -> None:
+    def __init__(self, context: StackContext) -> None:
         self._context = context
         self.inventory = Inventory(context)
         self.libraries: dict[str, Library] = {}
         self.not_found: dict[str, set[str]] = defaultdict(set)  # a needed name, and who needs it
         self._loader = _NO_LOADER
         if context.source != "files":
-            self._loader = Groundwork(context).loader
+            self._loader = context.loader
         self._tables: dict[str, str] = {}
         self._taken = {"files"}
         self._inherited: dict[str, set[str]] = defaultdict(set)  # RPATH folders, from those that load a file
@@ -45,26 +45,27 @@ class Collector:
         self._taken.add(table.lower())
         return f"elf/{table}"
 
+    def _cache_key(self, path: str) -> object:
+        return self._tables[path], self._context.options.checksums
+
     def read_new(self) -> None:
         context, inventory = self._context, self.inventory
         dump_names = _dump_names(inventory.dumps)
         new = sorted({*inventory.names, *inventory.dumps} - self._tables.keys())
         self._tables |= {path: self._table_for(dump_names.get(path, path)) for path in new}
-        options = Groundwork(context).options
-        if new and not options.is_for_one_question:
-            demangler()  # once here, not in every worker
+        if not all(context.is_cached(path, self._cache_key(path)) for path in new):
+            demangler()  # these imports are slow, so they happen once here and not in every worker
+            load_lief()
 
         def read(path: str) -> Library | list[Library] | Skipped:
             if path in dump_names:
                 return read_dump(context, path, name=dump_names[path], table=self._tables[path])
-            ground, work = Groundwork(context), functools.partial(read_library, context, path, table=self._tables[path])
-            return ground.remembered(
-                path, (self._tables[path], options.checksums, options.is_for_one_question), work, restored
-            )
+            work = functools.partial(read_library, context, path, table=self._tables[path])
+            return context.cached(path, self._cache_key(path), work, restored)
 
         # Largest first, so that no worker is left alone with a giant at the end.
         new.sort(key=context.files.size, reverse=True)
-        for path, result in context.each(read, new):
+        for path, result in context.each_in_memory(read, new, bytes_of=context.files.size):
             if isinstance(result, Failure):
                 context.gap(path, result.reason, kind="library")
             elif isinstance(result, Skipped):
@@ -107,7 +108,7 @@ class Collector:
 
     def _follow(self, library: Library) -> None:
         rpath = self._expanded(library, library.rpath)
-        python = Groundwork(self._context).stack.python
+        python = self._context.stack.python
         if python and library.path == python.executable:
             self._program_rpath |= rpath  # a program's RPATH serves all that it loads
         inherited = self._inherited[library.path] | self._program_rpath | rpath

@@ -9,9 +9,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
-from ixprobe import ProbeContext, profiles
+from ixprobe import profiles
 from ixprobe.formats.elf.search_path import expand_origin
 from ixprobe.report.model import Library, Opening
+from ixprobe.scanning.stack_context import StackContext
 from ixprobe.support import limits, paths
 
 from .collector import Collector
@@ -25,7 +26,7 @@ _GLOBALLY = "RTLD_GLOBAL"
 _SHORTEST_STEM = 5
 
 
-def _package_folders(context: ProbeContext, binary: str) -> list[str]:
+def _package_folders(context: StackContext, binary: str) -> list[str]:
     """From the outermost package down to the binary's own folder."""
     above = list(map(str, reversed(PurePosixPath(binary).parents)))
     importable = (each for each in above if os.path.basename(each).isidentifier())
@@ -56,7 +57,7 @@ def _opened(collector: Collector, package: str, source: str) -> Iterator[str]:
         yield from collector.add_copies(text)[:1] or [path for path in collector.libraries if path.endswith(f"/{name}")]
 
 
-def _in_python(context: ProbeContext, collector: Collector, package: str, file: str) -> Opening | None:
+def _in_python(context: StackContext, collector: Collector, package: str, file: str) -> Opening | None:
     with context.open(file) as opened:
         text = opened.read(limits.PYTHON_FILE_BYTES).decode(errors="replace")
     if not any(sign in text for sign in _SIGNS):  # far quicker than the patterns, and nearly no file has one
@@ -71,7 +72,7 @@ def _in_python(context: ProbeContext, collector: Collector, package: str, file: 
     return Opening(file, package, sorted(libraries), for_everyone=_GLOBALLY in source, module_names=module_names)
 
 
-def _counts_on_global_loading(context: ProbeContext, binary: str) -> bool:
+def _counts_on_global_loading(context: StackContext, binary: str) -> bool:
     """Compiled code that speaks of it arranges its own loading, in a way that cannot be read."""
     if paths.module_suffix(binary) in (None, ".so") or context.files.size(binary) > limits.MIB:
         return False
@@ -87,7 +88,7 @@ def _needs_a_library_off_its_path(collector: Collector, package: str, library: L
     return any(os.path.basename(path) not in found for path in own)
 
 
-def find(context: ProbeContext, collector: Collector, binaries: Iterable[str]) -> list[Opening]:
+def find(context: StackContext, collector: Collector, binaries: Iterable[str]) -> list[Opening]:
     """What they open is added to the inventory."""
     found: list[Opening | None] = []
     folders: dict[str, set[str]] = defaultdict(set)

@@ -5,12 +5,11 @@ import os
 from collections import defaultdict
 from pathlib import PurePosixPath
 
-from ixprobe import ProbeContext
 from ixprobe.formats import dumps
 from ixprobe.formats.elf.layout import MAGIC
 from ixprobe.report.tables import FileEntry
 from ixprobe.scanning.scan import BadRequest
-from ixprobe.scanning.stack_context import Groundwork
+from ixprobe.scanning.stack_context import StackContext
 from ixprobe.support import paths
 from ixprobe.support.errors import describe
 
@@ -18,7 +17,7 @@ _HEAD_BYTES = 64 * 1024
 
 
 class Inventory:
-    def __init__(self, context: ProbeContext) -> None:
+    def __init__(self, context: StackContext) -> None:
         self._context, self._files = context, context.files
         self.names: dict[str, set[str]] = defaultdict(set)  # real path -> every name it was found by
         self.dumps: set[str] = set()
@@ -126,7 +125,7 @@ class Inventory:
         above = {str(folder) for path in recorded for folder in PurePosixPath(path).parents}
         walked = [entry.path for entry in self._entries if entry.kind == "walked"]
         links = set()
-        for path, target in Groundwork(self._context).links_seen().items():
+        for path, target in self._context.links_seen().items():
             with contextlib.suppress(OSError):
                 real = self._files.resolve(path)
                 if real in recorded or real in above or any(paths.is_under(real, top) for top in walked):

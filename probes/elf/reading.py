@@ -7,14 +7,14 @@ from typing import Any, BinaryIO
 
 from isal import isal_zlib
 
-from ixprobe import ProbeContext, profiles
+from ixprobe import profiles
 from ixprobe.formats import dumps, fatbin, offload
 from ixprobe.formats.elf.layout import MAGIC, BadElf, Layout
 from ixprobe.formats.elf.module_marks import read_marks
 from ixprobe.formats.elf.symbols import read_linking
 from ixprobe.formats.records import DeviceCode
 from ixprobe.report.model import Library
-from ixprobe.scanning.stack_context import Groundwork
+from ixprobe.scanning.stack_context import StackContext
 from ixprobe.support.text import user_text
 
 _CHECKSUM_CHUNK = 120 * 1024  # below the size at which malloc maps fresh pages
@@ -33,7 +33,7 @@ def restored(data: Any) -> Library | Skipped:
     return Library(**{**data, "device_code": [DeviceCode(**code) for code in data["device_code"]]})
 
 
-def read_dump(context: ProbeContext, file: str, *, name: str, table: str) -> list[Library]:
+def read_dump(context: StackContext, file: str, *, name: str, table: str) -> list[Library]:
     with context.open(file) as opened:
         found = dumps.parse(user_text(opened, "the dump"), file)
     if len(found) == 1:
@@ -44,7 +44,7 @@ def read_dump(context: ProbeContext, file: str, *, name: str, table: str) -> lis
     ]
 
 
-def _of_dump(context: ProbeContext, parsed: dumps.ParsedDump, *, name: str, table: str) -> Library:
+def _of_dump(context: StackContext, parsed: dumps.ParsedDump, *, name: str, table: str) -> Library:
     exports = sum(symbol.is_export for symbol in parsed.symbols)
     library = Library(name, f"{table}.tsv", exports=exports, imports=len(parsed.symbols) - exports, dump=parsed.dump)
     context.write_table(library.table, parsed.symbols)
@@ -59,7 +59,7 @@ def _runs_on_a_card(path: str) -> bool:
     return any(fnmatch.fnmatchcase(path, glob) for vendor in profiles.vendors() for glob in vendor.device_files)
 
 
-def read_library(context: ProbeContext, path: str, *, table: str) -> Library | Skipped:
+def read_library(context: StackContext, path: str, *, table: str) -> Library | Skipped:
     if _runs_on_a_card(path):
         return Skipped("it runs on the card, and not on the host")
     with context.open(path) as file:
@@ -71,12 +71,12 @@ def read_library(context: ProbeContext, path: str, *, table: str) -> Library | S
         if not head.startswith(MAGIC):
             raise BadElf("not an ELF file")
         elf = Layout(file)
-        linking = read_linking(elf, demangles=not Groundwork(context).options.is_for_one_question)
+        linking = read_linking(file)
         imports = [row[0] for row in linking.rows if row[2] == "import"]
         device = _device_code(file, elf, imports)
         marks = read_marks(elf, set(imports))
         build_id = elf.build_id()
-        checksum = _checksum(file) if Groundwork(context).options.checksums else None
+        checksum = _checksum(file) if context.options.checksums else None
     context.write_table(f"{table}.tsv", linking.rows)
     kernel_table = None
     if device.kernels:
@@ -100,10 +100,10 @@ def read_library(context: ProbeContext, path: str, *, table: str) -> Library | S
         pybind11_abi=marks.pybind11_abi,
         device_code=device.code,
         kernel_table=kernel_table,
-        filters=linking.loading.filters,
-        auxiliaries=linking.loading.auxiliaries,
-        no_default_folders=linking.loading.no_default_folders,
-        refuses_dlopen=linking.loading.refuses_dlopen,
+        filters=linking.filters,
+        auxiliaries=linking.auxiliaries,
+        no_default_folders=linking.no_default_folders,
+        refuses_dlopen=linking.refuses_dlopen,
         python_versions=marks.python_versions,
         checksum=checksum,
     )

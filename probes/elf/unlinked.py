@@ -4,11 +4,10 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 
-from ixprobe import ProbeContext
 from ixprobe.profiles import families
 from ixprobe.report.model import Library
 from ixprobe.report.reader import ReportReader
-from ixprobe.scanning.stack_context import Groundwork
+from ixprobe.scanning.stack_context import StackContext
 from ixprobe.support import paths
 
 # C libraries put their name before their functions': numa_available, ibv_open_device, PMIx_Init.
@@ -32,9 +31,9 @@ def _is_extension(library: Library) -> bool:
     return paths.module_suffix(library.path) is not None
 
 
-def _on_the_loaders_path(context: ProbeContext) -> dict[str, str]:
+def _on_the_loaders_path(context: StackContext) -> dict[str, str]:
     """By file name; the first that the loader would take."""
-    loader = Groundwork(context).loader
+    loader = context.loader
     on_path = (path for folder in loader.library_path for path in context.glob(folder, "lib*.so*"))
     found: dict[str, str] = {}
     for path in (*on_path, *(places[0] for places in loader.cache.values() if places)):
@@ -42,8 +41,8 @@ def _on_the_loaders_path(context: ProbeContext) -> dict[str, str]:
     return found
 
 
-def likely_holders(context: ProbeContext, report: ReportReader, libraries: Iterable[Library]) -> Iterator[str]:
-    focus, read = Groundwork(context).options.focus, list(libraries)
+def likely_holders(context: StackContext, report: ReportReader, libraries: Iterable[Library]) -> Iterator[str]:
+    focus, read = context.options.focus, list(libraries)
     wanted = _prefixes([*(focus.symbols if focus else ()), *_unversioned_imports(report, read)])
     wanted -= {paths.library_stem(name).removeprefix("lib").lower() for each in read for name in each.names}
     stems: dict[str, list[str]] = {}

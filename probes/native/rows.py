@@ -9,7 +9,7 @@ from ixprobe.formats.records import Kernel
 from ixprobe.profiles import families
 from ixprobe.report.model import CompiledLibrary, Library
 from ixprobe.report.tables import CallNode, Offer
-from ixprobe.scanning.probe import ProbeContext
+from ixprobe.scanning.stack_context import StackContext
 from ixprobe.support.graphs import closure
 
 if TYPE_CHECKING:
@@ -121,7 +121,7 @@ class _Rows:
             yield node
 
 
-def read_library(context: ProbeContext, library: Library, *, imported: Collection[str], with_reach: bool) -> Read:
+def read_library(context: StackContext, library: Library, *, imported: Collection[str], with_reach: bool) -> Read:
     from ixprobe.formats.extensions import reader
 
     with context.open(library.path) as file:

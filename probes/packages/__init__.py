@@ -4,12 +4,13 @@ import dataclasses
 import os
 from collections import defaultdict
 
-from ixprobe import Probe, ProbeContext, profiles
+from ixprobe import profiles
 from ixprobe.formats import dist_info
 from ixprobe.report.model import Installed, Interpreter, Packages
+from ixprobe.scanning.probe import Probe
 from ixprobe.scanning.stack import torch_build
 from ixprobe.scanning.stack.site import Metadata, Site
-from ixprobe.scanning.stack_context import Groundwork
+from ixprobe.scanning.stack_context import StackContext
 from ixprobe.support import paths
 
 from . import shadows
@@ -23,7 +24,7 @@ def _owned(site: Site) -> dict[str, list[str]]:
     return {path: owned for files in by_folder.values() for path, owned in dist_info.condensed(files).items()}
 
 
-def _installed(context: ProbeContext, site: Site, metadata: Metadata, owns: list[str]) -> Installed:
+def _installed(context: StackContext, site: Site, metadata: Metadata, owns: list[str]) -> Installed:
     folder, modules = os.path.dirname(metadata.path), site.modules_of(metadata)
     libraries = filter(paths.is_shared_object_name, site.files_of(metadata))
     commands = [each for each in site.entry_points_of(metadata) if each.group == "console_scripts"]
@@ -32,7 +33,7 @@ def _installed(context: ProbeContext, site: Site, metadata: Metadata, owns: list
         version=metadata.version,
         path=f"{context.files.resolve(folder)}/{os.path.basename(metadata.path)}",
         requires=list(metadata.requires),
-        tags=dist_info.fields(site.text(f"{metadata.path}/WHEEL"), "Tag"),
+        tags=dist_info.wheel_tags(site.text(f"{metadata.path}/WHEEL")),
         modules=modules,
         owns=owns or modules,  # a system's package manager leaves no RECORD
         lost=[file for file in libraries if not context.files.exists(f"{folder}/{file}")],
@@ -42,12 +43,12 @@ def _installed(context: ProbeContext, site: Site, metadata: Metadata, owns: list
     )
 
 
-def _has_files(context: ProbeContext, installed: Installed) -> bool:
+def _has_files(context: StackContext, installed: Installed) -> bool:
     places = (f"{installed.site}/{owned}" for owned in installed.owns)
     return bool(installed.editable) or any(map(context.files.exists, places))
 
 
-def _with_winners(context: ProbeContext, found: list[Installed], torch_version: str | None) -> list[Installed]:
+def _with_winners(context: StackContext, found: list[Installed], torch_version: str | None) -> list[Installed]:
     """Of those with one name, the first on the path whose files are there. torch's own word on its version counts."""
 
     def is_stale(each: Installed) -> tuple[bool, bool]:
@@ -82,9 +83,8 @@ def _providing(installed: list[Installed], modules: set[str]) -> list[str]:
     return [each.name for each in installed if each.wins and not modules.isdisjoint(each.modules)]
 
 
-def run(context: ProbeContext) -> Packages | None:
-    ground = Groundwork(context)
-    stack, site = ground.stack, ground.stack.site
+def run(context: StackContext) -> Packages | None:
+    stack, site = context.stack, context.stack.site
     if stack.python is None:
         return None
     owned, stated = _owned(site), torch_build.stated(site)
@@ -93,11 +93,11 @@ def run(context: ProbeContext) -> Packages | None:
     of_torch = [each.version for each in installed if each.name == profiles.tensor_library().package and each.wins]
     return Packages(
         distributions=installed,
-        markers=_markers(stack.python, ground.machine.value),
+        markers=_markers(stack.python, context.machine.value),
         torch=torch_build.describe(context.files, site, of_torch),
         shadows=shadows.find(context, installed),
         stack=_providing(installed, set(stack.library_packages)),
-        requested=_providing(installed, set(ground.stack.requested)),
+        requested=_providing(installed, set(context.stack.requested)),
     )
 
 

@@ -5,35 +5,33 @@ import os
 import sys
 from collections.abc import Iterator
 
-from ixprobe import ProbeContext
 from ixprobe.report.model import WORKING_DIRECTORY, Installed, Shadow
 from ixprobe.scanning.stack.site import Hit, Site
-from ixprobe.scanning.stack_context import Groundwork
+from ixprobe.scanning.stack_context import StackContext
 from ixprobe.support import paths
 
 _STANDARD_LIBRARY = "python"
 
 
-def _as_the_user_starts_it(context: ProbeContext) -> Site:
-    ground = Groundwork(context)
-    site, focus = ground.stack.site, ground.options.focus
-    if ground.start is None or ground.environment.get("PYTHONSAFEPATH"):
+def _as_the_user_starts_it(context: StackContext) -> Site:
+    site, focus = context.stack.site, context.options.focus
+    if context.start is None or context.environment.get("PYTHONSAFEPATH"):
         return site
-    if focus and focus.script_folder and focus.script_folder != ground.start.folder:
+    if focus and focus.script_folder and focus.script_folder != context.start.folder:
         site = site.with_first(focus.script_folder, "the script's folder")
-    if ground.start.folder in site.folders:
+    if context.start.folder in site.folders:
         return site
-    return site.with_first(ground.start.folder, WORKING_DIRECTORY)
+    return site.with_first(context.start.folder, WORKING_DIRECTORY)
 
 
-def _is_own(context: ProbeContext, hit: Hit, installed: Installed) -> bool:
+def _is_own(context: StackContext, hit: Hit, installed: Installed) -> bool:
     resolve = context.files.resolve
     if installed.editable and hit.is_regular and paths.is_under(resolve(hit.path), resolve(installed.editable)):
         return True
     return resolve(hit.folder) == installed.site
 
 
-def _lacking(context: ProbeContext, winner: Hit, loser: Hit) -> str | None:
+def _lacking(context: StackContext, winner: Hit, loser: Hit) -> str | None:
     """What shows that the winner cannot stand in for the loser."""
     if not winner.is_regular:
         return "__init__.py"
@@ -55,7 +53,7 @@ def _main_modules(installed: Installed) -> list[str]:
     return installed.modules
 
 
-def _of_distribution(context: ProbeContext, site: Site, own: Installed, others: list[Installed]) -> Iterator[Shadow]:
+def _of_distribution(context: StackContext, site: Site, own: Installed, others: list[Installed]) -> Iterator[Shadow]:
     for module in _main_modules(own):
         hits = site.hits(module)
         loser = next((hit for hit in hits if hit.is_regular and _is_own(context, hit, own)), None)
@@ -74,7 +72,7 @@ def _of_distribution(context: ProbeContext, site: Site, own: Installed, others: 
         )
 
 
-def _of_standard_library(context: ProbeContext, site: Site) -> Iterator[Shadow]:
+def _of_standard_library(context: StackContext, site: Site) -> Iterator[Shadow]:
     """A user's own random.py or tokenize.py. Only a folder that comes before the library can hold one."""
     for folder in site.folders:
         if context.files.is_file(f"{folder}/os.py"):
@@ -86,12 +84,12 @@ def _of_standard_library(context: ProbeContext, site: Site) -> Iterator[Shadow]:
                 yield Shadow(module, _STANDARD_LIBRARY, winner.path, place=winner.why, loser=loser.path, lacks=None)
 
 
-def _free_name(context: ProbeContext, path: str) -> str:
+def _free_name(context: StackContext, path: str) -> str:
     folder, name = os.path.split(path)
     return paths.free_name(f"{folder}/my_{name}", context.files.exists)
 
 
-def find(context: ProbeContext, installed: list[Installed]) -> list[Shadow]:
+def find(context: StackContext, installed: list[Installed]) -> list[Shadow]:
     site = _as_the_user_starts_it(context)
     found = [shadow for each in installed for shadow in _of_distribution(context, site, each, installed)]
     found += _of_standard_library(context, site)

@@ -3,25 +3,25 @@
 import os
 from collections.abc import Iterator
 
-from ixprobe import Probe, ProbeContext, profiles
+from ixprobe import profiles
 from ixprobe.formats.python.redaction import SWITCH_VALUE
 from ixprobe.report import tables
 from ixprobe.report.model import Copy, FailedImport, Package, Python
 from ixprobe.report.python_modules import Modules
 from ixprobe.report.tables import PythonName
+from ixprobe.scanning.probe import Probe
 from ixprobe.scanning.stack import importing
-from ixprobe.scanning.stack_context import Groundwork
+from ixprobe.scanning.stack_context import StackContext
 from ixprobe.support import paths, secrets
 
-from . import compiled, dependencies, large, listed, rows, sources
+from . import compiled, dependencies, listed, rows, sources
 from .rows import ModuleRows
 
 
-def _module_files(context: ProbeContext) -> dict[str, str]:
-    ground = Groundwork(context)
-    files = ground.module_files
+def _module_files(context: StackContext) -> dict[str, str]:
+    files = context.module_files
     # A compiled module's submodules have no file of their own.
-    for name, live in ground.imports.modules.items():
+    for name, live in context.imports.modules.items():
         if live.file.endswith(".so"):
             files.setdefault(name, context.files.resolve(live.file))
     return files
@@ -45,7 +45,7 @@ def _without_the_usual_file(row: PythonName, files: dict[str, str]) -> PythonNam
     return PythonName(row.name, row.kind, row.signature, "", row.line)
 
 
-def _write_tables(context: ProbeContext, package: str, own: dict[str, ModuleRows], modules: Modules) -> None:
+def _write_tables(context: StackContext, package: str, own: dict[str, ModuleRows], modules: Modules) -> None:
     names = [name for each in own.values() for name in each.names]
     known = {name.name for name in names if name.kind != "module"}
     for module, each in own.items():
@@ -57,41 +57,39 @@ def _write_tables(context: ProbeContext, package: str, own: dict[str, ModuleRows
     context.write_table(tables.seen_table(package), (row for each in own.values() for row in each.seen))
 
 
-def _switches(context: ProbeContext) -> dict[str, str | None]:
+def _switches(context: StackContext) -> dict[str, str | None]:
     """A key or a token is not named at all, and of any other variable only a value such as 1 or false is kept."""
     prefixes = tuple(each.prefix for each in profiles.switches())
     found = {}
-    for name, value in sorted(Groundwork(context).environment.items()):
+    for name, value in sorted(context.environment.items()):
         if name.startswith(prefixes) and not secrets.is_secret_name(name):
             found[name] = value if SWITCH_VALUE.fullmatch(value) else None
     return found
 
 
-def _note_unread_packages(context: ProbeContext) -> None:
-    ground = Groundwork(context)
-    for name in set(ground.stack.requested) - ground.python_files.keys():
+def _note_unread_packages(context: StackContext) -> None:
+    for name in set(context.stack.requested) - context.python_files.keys():
         context.gap(name, "no such package is on the target interpreter's path", kind="module")
-    for archive in filter(context.files.is_file, ground.stack.site.folders):
+    for archive in filter(context.files.is_file, context.stack.site.folders):
         context.gap(archive, "it is on the interpreter's path, and an archive is not read")
 
 
-def _note_import_failures(context: ProbeContext) -> None:
-    ground = Groundwork(context)
+def _note_import_failures(context: StackContext) -> None:
     # The ops probe tells of torch. A plug-in that is gone is a problem, and leaves nothing unread.
-    gone = ground.stack.plugin_packages - ground.python_files.keys()
-    for step, reason in ground.imports.failures.items():
+    gone = context.stack.plugin_packages - context.python_files.keys()
+    for step, reason in context.imports.failures.items():
         if step not in (profiles.tensor_library().package, importing.REPORT_OPS, *gone):
             context.gap(step, reason, kind="import")
-    for package in gone - ground.imports.failures.keys():
-        if context.source == "files" or ground.imports.modules:
+    for package in gone - context.imports.failures.keys():
+        if context.source == "files" or context.imports.modules:
             context.gap(package, "an entry point names it, and its files were not found", kind="module")
 
 
-def _loose_modules(context: ProbeContext, files: dict[str, str]) -> dict[str, str]:
+def _loose_modules(context: StackContext, files: dict[str, str]) -> dict[str, str]:
     """Among given files, a compiled module outside any package goes by the name in its PyInit_."""
     if context.source != "files":
         return {}
-    report, in_packages = Groundwork(context).report_so_far(), set(files.values())
+    report, in_packages = context.report_so_far(), set(files.values())
     folders = [os.path.dirname(file) for name, file in files.items() if "." not in name and "/__init__." in file]
     loose: dict[str, str] = {}
     for library in report.libraries:
@@ -105,12 +103,11 @@ def _loose_modules(context: ProbeContext, files: dict[str, str]) -> dict[str, st
     return loose
 
 
-def _read_compiled(context: ProbeContext, files: dict[str, str]) -> dict[str, ModuleRows]:
+def _read_compiled(context: StackContext, files: dict[str, str]) -> dict[str, ModuleRows]:
     """Where an import saw a module, that wins."""
-    ground = Groundwork(context)
-    report, found = ground.report_so_far(), dict[str, ModuleRows]()
+    report, found = context.report_so_far(), dict[str, ModuleRows]()
     for name, file in files.items():
-        if paths.is_shared_object_name(file) and name not in ground.imports.modules:
+        if paths.is_shared_object_name(file) and name not in context.imports.modules:
             modules = compiled.modules(report, name, context.files.resolve(file))
             found |= {module.name: rows.of_compiled(module) for module in modules}
             doubted = [module for module in modules if module.why_open]
@@ -120,33 +117,28 @@ def _read_compiled(context: ProbeContext, files: dict[str, str]) -> dict[str, Mo
     return found
 
 
-def _copies(ground: Groundwork, package: str, loose: dict[str, str]) -> list[Copy]:
+def _copies(context: StackContext, package: str, loose: dict[str, str]) -> list[Copy]:
     if package in loose:
         return [Copy(loose[package], version=None, wins=True, why="given as a path")]
-    return ground.copies(package)
+    return context.copies(package)
 
 
-def run(context: ProbeContext) -> Python | None:
-    ground = Groundwork(context)
-    stack = ground.stack
-    skimmed = large.skim(context)
-    outside = dependencies.Finder(context)
-    outside.look_up(skimmed.values())  # now, since the imports still keep only one core busy
+def run(context: StackContext) -> Python | None:
+    stack = context.stack
     early = sources.while_importing(context)
     files = _module_files(context)
     loose = _loose_modules(context, files)
     pasted = listed.modules(context, read_packages={*stack.api_packages, *loose})
-    if not stack.api_packages and not loose and not pasted and not ground.options.focus:
+    if not stack.api_packages and not loose and not pasted and not context.options.focus:
         return None
     _note_unread_packages(context)
     _note_import_failures(context)
     read = _read_compiled(context, files | loose)
-    read |= large.with_what_was_seen(context, skimmed)
     read |= sources.read_all(context, {name: file for name, file in files.items() if name not in read}, early)
     read |= {module.name: rows.of_listed(module) for module in pasted}
     loose |= {module.name: module.file for module in pasted if "." not in module.name}
     seen = [row for each in read.values() for row in each.seen]
-    modules = Modules([each.module for each in read.values()], seen, skimmed=ground.skimmed)
+    modules = Modules([each.module for each in read.values()], seen)
     packages = []
     for package in sorted({*stack.api_packages, *loose}):
         own = {name: each for name, each in read.items() if paths.is_within(name, package)}
@@ -155,15 +147,14 @@ def run(context: ProbeContext) -> Python | None:
         packages.append(
             Package(
                 name=package,
-                copies=_copies(ground, package, loose),
+                copies=_copies(context, package, loose),
                 plugin=package in stack.plugin_packages,
-                requested=package in ground.stack.requested,
+                requested=package in context.stack.requested,
                 modules=len(own),
-                imported=package in ground.imports.modules,
+                imported=package in context.imports.modules,
             )
         )
-    outside.look_up(read.values())
-    outside.write_table()
+    dependencies.write_table(context, read.values())
     replaced = [replacement for each in read.values() for replacement in each.replaced]
     return Python(
         packages=packages,
@@ -171,7 +162,7 @@ def run(context: ProbeContext) -> Python | None:
         plugins=stack.plugins,
         installed=stack.site.top_level_names() if stack.python else None,
         switches=_switches(context),
-        failed_imports=[FailedImport(step, frames) for step, frames in sorted(ground.imports.frames.items())],
+        failed_imports=[FailedImport(step, frames) for step, frames in sorted(context.imports.frames.items())],
     )
 
 

@@ -4,12 +4,11 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from ixprobe import ProbeContext
-from ixprobe.formats.python import model, module_index, skeleton, statements
+from ixprobe.formats.python import model, module_index, statements, syntax
 from ixprobe.formats.python.model import Definition
 from ixprobe.report.tables import NEIGHBOURS_TABLE, Neighbour
-from ixprobe.scanning.probe import Failure
-from ixprobe.scanning.stack_context import Groundwork
+from ixprobe.scanning.probe_context import Failure
+from ixprobe.scanning.stack_context import StackContext
 from ixprobe.support import paths
 
 from . import rows
@@ -20,9 +19,9 @@ _MAKES_MODULES = ("sys.modules", "meta_path", "__path__")
 
 
 class _Package:
-    def __init__(self, context: ProbeContext, name: str) -> None:
+    def __init__(self, context: StackContext, name: str) -> None:
         self._context, self._name = context, name
-        self._portions = Groundwork(context).stack.site.portions(name)
+        self._portions = context.stack.site.portions(name)
         self._parsed: dict[str, Definition | None] = {}
 
     def _places(self, module: str) -> list[str]:
@@ -39,11 +38,11 @@ class _Package:
         beside = (self._context.glob(os.path.dirname(place), f"{os.path.basename(place)}.*") for place in places)
         return any(map(self._context.files.exists, places)) or any(not f.endswith(".pyi") for fs in beside for f in fs)
 
-    def _read(self, module: str, *, with_members: bool = False) -> Definition | None:
+    def _read(self, module: str) -> Definition | None:
         file = self._file(module)
         try:
             source = rows.source_of(self._context, file) if file else ""
-            tree = skeleton.parse(source, module, wanted=module_index.MAY_BE_OPEN, with_members=with_members)
+            tree = syntax.parse(source, module)
         except rows.UNREADABLE:
             return None
         read = statements.module_of(tree, source, name=module, file=file or "")
@@ -109,7 +108,7 @@ class _Package:
         folder = next((os.path.dirname(each) for each in real if paths.is_under(file, each)), None)
         inner = os.path.relpath(file, folder).removesuffix(".py").removesuffix("/__init__") if folder else ""
         dotted = inner.replace("/", ".")
-        module = self._read(dotted, with_members=True) if paths.is_within(dotted, self._name) else None
+        module = self._read(dotted) if paths.is_within(dotted, self._name) else None
         for name in names if module else ():
             for each in module.walk(name) if module else ():
                 is_meant = name in (each.short_name, each.parent and each.parent.short_name)
@@ -117,57 +116,48 @@ class _Package:
                     yield Neighbour(each.name, "function", each.signature, file)
 
 
-def _of_the_error(context: ProbeContext) -> Iterator[Neighbour]:
-    ground = Groundwork(context)
-    yield from (Neighbour(name, "absent", "", file) for name, file in ground.imports.absent.items())
-    definitions = ground.options.focus.definitions if ground.options.focus else ()
-    for package, files in ground.stack.defining_files.items():
-        for file in files if package not in ground.stack.api_packages else ():
+def _of_the_error(context: StackContext) -> Iterator[Neighbour]:
+    yield from (Neighbour(name, "absent", "", file) for name, file in context.imports.absent.items())
+    definitions = context.options.focus.definitions if context.options.focus else ()
+    for package, files in context.stack.defining_files.items():
+        for file in files if package not in context.stack.api_packages else ():
             yield from _Package(context, package).defined_in(file, definitions)
 
 
-class Finder:
-    """Only functions, and names that are surely absent, get a row."""
+def _imported_names(context: StackContext, modules: Iterable[rows.ModuleRows]) -> set[str]:
+    """Return what the modules import from other packages, each as `module` or `module:name`."""
+    imported = {name for module in modules for name in module.foreign}
+    focus = context.options.focus
+    if focus is None:
+        return imported
+    return {*focus.modules, *(name for name in imported if any(word in name for word in focus.words))}
 
-    def __init__(self, context: ProbeContext) -> None:
-        self._context, self._ground = context, Groundwork(context)
-        self._asked: set[str] = set()
-        self._found: set[Neighbour] = set()
 
-    def _imported_by(self, modules: Iterable[rows.ModuleRows]) -> set[str]:
-        """As `module` or `module:name`."""
-        imported, focus = {name for each in modules for name in each.foreign}, self._ground.options.focus
-        if focus is None:
-            return imported
-        return {*focus.modules, *(name for name in imported if any(word in name for word in focus.words))}
+def _by_package(context: StackContext, imported: set[str]) -> dict[str, list[str]]:
+    """Group imported names by their package, for the installed packages that the scan does not read whole."""
+    stack = context.stack
+    distributed = {name for each in stack.site.distributions for name in stack.site.modules_of(each)}
+    by_package = defaultdict(list)
+    for name in sorted(imported):
+        package = name.partition(":")[0].partition(".")[0]
+        if package in distributed and package not in stack.api_packages:
+            by_package[package].append(name)
+    return by_package
 
-    def _by_package(self, imported: set[str]) -> dict[str, list[str]]:
-        stack = self._ground.stack
-        distributed = {name for each in stack.site.distributions for name in stack.site.modules_of(each)}
-        by_package = defaultdict(list)
-        for each in sorted(imported):
-            package = each.partition(":")[0].partition(".")[0]
-            if package in distributed and package not in stack.api_packages:
-                by_package[package].append(each)
-        return by_package
 
-    def look_up(self, modules: Iterable[rows.ModuleRows]) -> None:
-        """What these import, unless that was looked up before."""
-        stack, new = self._ground.stack, self._imported_by(modules) - self._asked
-        if not new or not stack.python:
-            return
-        self._asked |= new
-        by_package = self._by_package(new)
+def write_table(context: StackContext, modules: Iterable[rows.ModuleRows]) -> None:
+    """Look up what the modules import from their dependencies. Only functions and absent names get a row."""
+    stack = context.stack
+    if not stack.python:
+        return
+    by_package = _by_package(context, _imported_names(context, modules))
 
-        def read(name: str) -> list[Neighbour]:
-            return list(filter(None, map(_Package(self._context, name).look_up, by_package[name])))
+    def look_up(package: str) -> list[Neighbour]:
+        return list(filter(None, map(_Package(context, package).look_up, by_package[package])))
 
-        for _, result in self._context.each(read, list(filter(stack.site.winner, by_package))):
-            if not isinstance(result, Failure):
-                self._found.update(result)
-
-    def write_table(self) -> None:
-        if self._ground.stack.python:
-            self._found.update(_of_the_error(self._context))
-        if self._found:
-            self._context.write_table(NEIGHBOURS_TABLE, self._found)
+    found = set(_of_the_error(context))
+    for _, result in context.each(look_up, list(filter(stack.site.winner, by_package))):
+        if not isinstance(result, Failure):
+            found.update(result)
+    if found:
+        context.write_table(NEIGHBOURS_TABLE, found)

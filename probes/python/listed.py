@@ -2,10 +2,9 @@
 
 from collections import defaultdict
 
-from ixprobe import ProbeContext
 from ixprobe.formats.python.runtime_names import SeenRow
 from ixprobe.scanning.source import Listed
-from ixprobe.scanning.stack_context import Groundwork
+from ixprobe.scanning.stack_context import StackContext
 
 from .compiled import CompiledModule
 
@@ -18,10 +17,10 @@ def _members(module: str, listings: list[Listed]) -> dict[str, SeenRow]:
     return members
 
 
-def modules(context: ProbeContext, read_packages: set[str]) -> list[CompiledModule]:
+def modules(context: StackContext, read_packages: set[str]) -> list[CompiledModule]:
     """With the packages above each, of which nothing else is known."""
     by_module: dict[str, list[Listed]] = defaultdict(list)
-    for each in Groundwork(context).listings:
+    for each in context.listings:
         if each.module.partition(".")[0] in read_packages:
             context.gap(each.file, f"it is not used, since the files of {each.module} are given too")
         else:

@@ -10,8 +10,6 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from isal import isal_zlib
-
 from ixprobe import profiles
 from ixprobe.formats.python import (
     flow,
@@ -19,8 +17,6 @@ from ixprobe.formats.python import (
     redaction,
     registrations,
     runtime_names,
-    skeleton,
-    skimming,
     statements,
     syntax,
 )
@@ -28,10 +24,9 @@ from ixprobe.formats.python.model import Definition
 from ixprobe.formats.python.runtime_names import SeenRow
 from ixprobe.report import python_api
 from ixprobe.report.model import Replacement
-from ixprobe.report.tables import LISTED, NOT_SURVEYED, ModuleRow, PythonName
-from ixprobe.scanning.probe import ProbeContext
+from ixprobe.report.tables import LISTED, ModuleRow, PythonName
 from ixprobe.scanning.stack.importing import LiveModule
-from ixprobe.scanning.stack_context import Groundwork
+from ixprobe.scanning.stack_context import StackContext
 from ixprobe.support import limits, paths, secrets
 from ixprobe.support.errors import InputError, describe
 
@@ -113,12 +108,11 @@ def _words(names: set[str]) -> str:
     return " ".join(sorted(filter(None, names)))
 
 
-def _packed(source: str, *, is_stored: bool) -> str:
-    packed = zlib.compress(source.encode(), _QUICK_AND_SMALL) if is_stored else isal_zlib.compress(source.encode(), 1)
-    return base64.b64encode(packed).decode()
+def _packed(source: str) -> str:
+    return base64.b64encode(zlib.compress(source.encode(), _QUICK_AND_SMALL)).decode()
 
 
-def source_of(context: ProbeContext, file: str) -> str:
+def source_of(context: StackContext, file: str) -> str:
     if context.files.size(file) > limits.PYTHON_FILE_BYTES:
         raise InputError(f"larger than the limit of {limits.PYTHON_FILE_BYTES // limits.MIB} MiB")
     with context.open(file) as opened:
@@ -147,34 +141,8 @@ def _foreign(found: module_index.Survey, packages: Collection[str]) -> frozenset
     return frozenset(each for each in found.imported if each.partition(":")[0].partition(".")[0] not in packages)
 
 
-def unparsed(name: str, file: str) -> ModuleRows:
-    return ModuleRows(ModuleRow(name, file, why_open=NOT_SURVEYED), names=[PythonName(name, "module", "", file, "")])
-
-
-def skimmed(name: str, file: str, source: str, packages: Collection[str]) -> ModuleRows:
-    """With its survey and its ops. Its names are left to whoever parses it. Raises NotPlain."""
-    code, bare = skimming.code_of(source), unparsed(name, file)
-    found = skimming.survey_of(source, code)
-    row = _with_survey(bare.module, found)
-    if _may_register_ops(code):
-        row = row._replace(ops=_ops_in(syntax.parse(source, file), name))
-    return replace(bare, module=row, foreign=_foreign(found, packages))
-
-
-def with_what_was_seen(made: ModuleRows, source: str, live: LiveModule, packages: set[str]) -> ModuleRows:
-    """Of one that was skimmed, and then imported. Most questions lead to it, so it is redacted while it is parsed."""
-    row, additions = made.module, Additions(rivals=packages)
-    tree = skeleton.parse(source, row.file)
-    module = statements.module_of(tree, source, name=row.module, file=row.file)
-    additions.take(module, live)
-    _take_apart(module)
-    kept = redaction.redacted(tree, source, packages=packages, words=profiles.platforms().known)
-    row = row._replace(was_imported="imported", source=_packed(kept, is_stored=False))
-    return replace(made, module=row, seen=additions.rows, replaced=additions.replaced)
-
-
 def _from_source(
-    context: ProbeContext, name: str, file: str, packages: Collection[str]
+    context: StackContext, name: str, file: str, packages: Collection[str]
 ) -> tuple[ModuleRow, Definition, frozenset[str]]:
     source = source_of(context, file)
     tree = syntax.parse(source, file)
@@ -185,14 +153,14 @@ def _from_source(
         file=file,
         why_open=found.why_open,
         ops=_ops_in(tree, name) if _may_register_ops(source) else "",
-        source=_packed(kept, is_stored=not Groundwork(context).options.is_for_one_question),
+        source=_packed(kept),
     )
     module = statements.module_of(tree, source, name=name, file=file)
     module.body  # noqa: B018 (read here, where its errors are the file's)
     return _with_survey(row, found), module, _foreign(found, packages)
 
 
-def read(context: ProbeContext, name: str, file: str, *, live: LiveModule | None, packages: set[str]) -> ModuleRows:
+def read(context: StackContext, name: str, file: str, *, live: LiveModule | None, packages: set[str]) -> ModuleRows:
     """`packages` are all those that are read."""
     problem = _NOT_READ.get(os.path.splitext(file)[1])
     row = ModuleRow(name, file, why_open=problem or "")

@@ -13,6 +13,8 @@ from support.tools import ask, cli, library, refusal, run, write_files
 
 import ixprobe
 
+pytestmark = pytest.mark.slow
+
 SUFFIX = sysconfig.get_config_var("EXT_SUFFIX")
 MODULE = """#include <Python.h>
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "ext"};

@@ -9,6 +9,8 @@ from support.tools import run
 
 import ixprobe
 
+pytestmark = pytest.mark.slow
+
 NAMES, FOLDERS = ["a", "b", "x", "d"], ["one", "two", "three"]
 # Prints the files that were mapped, or fails as dlopen does.
 LOADER = "import ctypes, sys; ctypes.CDLL(sys.argv[1]); print(open('/proc/self/maps').read())"

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from support.tools import ask, causes, keep_to_one_core, library, loader_says, python_says, run
 
+pytestmark = pytest.mark.slow
+
 BESIDE = ("-L.", "-Wl,-rpath,$ORIGIN")
 CALLER = "void work(); void call() { work(); }"
 

@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from support.tools import ask, causes, library, loader_says, python_says, scanned, venv, write_files
 
+pytestmark = pytest.mark.slow
+
 
 def find(name, report):
     return ask("find", "--exact", name, "-r", report)[0]

@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from support.tools import ask, library, loader_says, python_says, scanned, venv, write_files
 
+pytestmark = pytest.mark.slow
+
 SUFFIX = sysconfig.get_config_var("EXT_SUFFIX")
 INCLUDE = f"-I{sysconfig.get_path('include')}"
 LAYER = "vllm.model_executor.layers.activation"

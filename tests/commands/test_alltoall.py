@@ -9,6 +9,8 @@ from support.tools import ask, cli, refusal, shared, write_files
 import ixprobe
 from ixprobe.commands.alltoall.tables import Tables, TableSource
 
+pytestmark = pytest.mark.slow
+
 HEADER = "kernel_source,op_name,moe_dtype,num_tokens,hidden_size,topk,num_experts,moe_ep_size,latency\n"
 TABLE = (
     HEADER

@@ -8,6 +8,8 @@ from support.tools import PROJECT, ask, cli, library, nm, refusal, run, write_fi
 import ixprobe
 from ixprobe.formats.cxx.spelling import as_typed
 
+pytestmark = pytest.mark.slow
+
 SILU = """
 kernels:
   silu:

@@ -11,6 +11,8 @@ from support.tools import ask, cli, library, refusal, run, scanned, write_files
 
 import ixprobe
 
+pytestmark = pytest.mark.slow
+
 HEADER = """
 #pragma once
 #include "tensor.h"

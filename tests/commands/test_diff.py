@@ -8,6 +8,8 @@ from support.tools import PROJECT, ask, cli, library, refusal, run, write_files
 
 import ixprobe
 
+pytestmark = pytest.mark.slow
+
 TYPES = "#include <optional>\n#include <string>\nnamespace c10 { template<class> struct optional {}; }\n"
 
 

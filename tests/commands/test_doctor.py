@@ -10,6 +10,8 @@ from support.tools import ask, causes, cli, refusal, write_files
 
 import ixprobe
 
+pytestmark = pytest.mark.slow
+
 USES_TORCH = "namespace c10 { void set_device(int); } void use() { c10::set_device(0); }"
 
 
@@ -40,7 +42,7 @@ def test_a_healthy_install_without_a_device_has_one_warning(install):
 def test_another_torch_is_a_requirement_and_the_symbol_its_evidence(install):
     install.vllm(USES_TORCH, *install.torch("2.8.0", parameter="signed char"), requires=["torch==2.7.0"])
     problem = agreed(install)
-    assert (problem["cause"], problem["fix"]) == ("requirement", "pip install torch==2.7.0")
+    assert (problem["cause"], problem["fix"]) == ("requirement", f"{install.python} -m pip install torch==2.7.0")
     assert problem["symbols"] == ["_ZN3c1010set_deviceEi"]
 
 

@@ -12,6 +12,8 @@ from support.tools import PROJECT, ask, cli, refusal, run, scanned, write_files
 
 import ixprobe
 
+pytestmark = pytest.mark.slow
+
 LIBRARY = "usr/local/corex-4.4.0/lib64/libcuinfer.so.8"
 
 

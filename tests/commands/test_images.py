@@ -14,6 +14,8 @@ from ixprobe.report import model, store
 from ixprobe.report.reader import checksum
 from ixprobe.support import yamlio
 
+pytestmark = pytest.mark.slow
+
 
 def _package(name, version, site=SITE, requires=()):
     metadata = f"Name: {name}\nVersion: {version}\n" + "".join(f"Requires-Dist: {each}\n" for each in requires)

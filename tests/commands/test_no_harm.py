@@ -11,6 +11,8 @@ from support.tools import ask, cli, scanned, write_files
 
 from ixprobe.support import secrets
 
+pytestmark = pytest.mark.slow
+
 TOKEN = "hf_" + "MadeUp4f9c2e71b8" * 2
 
 

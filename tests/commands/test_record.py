@@ -16,6 +16,8 @@ from support.tools import PROJECT, ask, cli, library, refusal, write_files
 
 import ixprobe
 
+pytestmark = pytest.mark.slow
+
 LAYER = """
 from torch import nn
 

@@ -11,6 +11,8 @@ import yaml
 from support import pythons
 from support.tools import cli, write_files
 
+pytestmark = pytest.mark.slow
+
 PROGRAMS = {
     "threads share a closure": """
         import threading

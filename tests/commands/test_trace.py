@@ -7,6 +7,8 @@ from support.tools import ask, causes, cli, refusal, scanned, venv, write_files
 
 import ixprobe
 
+pytestmark = pytest.mark.slow
+
 VLLM = {
     "vllm/__init__.py": "",
     "vllm/k.py": "".join(f"def {name}(): pass\n" for name in "cuda rocm hopper switched plain vendor".split()),

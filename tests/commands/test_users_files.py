@@ -13,6 +13,8 @@ from support.tools import ask, cli, library, refusal, run, scanned, venv, write_
 
 import ixprobe
 
+pytestmark = pytest.mark.slow
+
 SOURCE = """
 #include <cstdio>
 #include <string>

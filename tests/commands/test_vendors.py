@@ -16,8 +16,10 @@ from support.tools import PROJECT, ask, causes, cli, library, refusal, run, shar
 import ixprobe
 from ixprobe import profiles
 from ixprobe.scanning.context import ScanContext
+from ixprobe.scanning.given_paths import of_image
 from ixprobe.scanning.scan import Options, Scan
-from ixprobe.scanning.source import of_image
+
+pytestmark = pytest.mark.slow
 
 EXAMPLE = PROJECT / "examples/profile/acme.yaml"
 
@@ -245,6 +247,8 @@ def test_an_operator_that_is_sought_at_run_time(install):
 def test_a_library_for_the_card_is_not_judged_as_the_hosts(install):
     library(Path("plugin/libhost.so"), "")
     write_files(Path("plugin/aicpu_kernel/impl"), {"k.c": ""})
+    if not shutil.which("aarch64-linux-gnu-g++"):
+        pytest.skip("the aarch64 cross-compiler is not installed")
     run("aarch64-linux-gnu-g++", "-shared", "-o", "plugin/aicpu_kernel/impl/libk.so", "plugin/aicpu_kernel/impl/k.c")
     assert ask("check", "plugin")[0] == 0
 

@@ -30,7 +30,7 @@ def test_one_gap_outweighs_all_that_was_read():
 
 
 @pytest.mark.parametrize(
-    ("severities", "required", "hiding", "exit_code"),
+    ("severities", "required", "blocking_gaps", "exit_code"),
     [
         ([], [], [], 0),
         (["warning"], [Present(1)], [], 0),
@@ -41,8 +41,8 @@ def test_one_gap_outweighs_all_that_was_read():
         ([], [Unknown((GAP,)), Absent(("a",))], [], 1),
     ],
 )
-def test_the_exit_code(severities, required, hiding, exit_code):
-    assert decide(map(fault, severities), required=required, hiding=hiding).exit_code == exit_code
+def test_the_exit_code(severities, required, blocking_gaps, exit_code):
+    assert decide(map(fault, severities), required=required, blocking_gaps=blocking_gaps).exit_code == exit_code
 
 
 def test_a_fault_met_again_is_one_problem_with_all_its_sites_and_the_worst_comes_first():

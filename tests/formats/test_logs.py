@@ -58,4 +58,4 @@ def test_condensing_keeps_the_owner_of_each_file(owners):
 
 def test_a_requirements_url_and_the_description_are_left_out():
     metadata = "Name: a\nRequires-Dist: b @ https://user:secret@example.invalid/b.whl\n\nRequires-Dist: quoted\n"
-    assert dist_info.requirements(metadata) == ["b"]
+    assert dist_info.MetadataFolder("a.dist-info", lambda path: metadata).requirements() == ["b"]

@@ -5,6 +5,7 @@ import hashlib
 import random
 import shutil
 
+import pytest
 import yaml
 from support import fatbins, mutating
 from support.mutating import mutated
@@ -14,6 +15,8 @@ import ixprobe
 from ixprobe.commands.diff import view as diff_view
 from ixprobe.commands.show import view as show_view
 from ixprobe.commands.trace import view as trace_view
+
+pytestmark = pytest.mark.slow
 
 
 def accounted_for(tmp_path, number):

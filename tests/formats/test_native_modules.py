@@ -12,6 +12,8 @@ from ixprobe.formats.extensions import reader
 from ixprobe.formats.python.signatures import parameters
 from ixprobe.support import limits
 
+pytestmark = pytest.mark.slow
+
 BOUND = (Path(__file__).parent / "modules/bound.cpp").read_text()
 VENDOR = 'extern "C" { int vendorGemm(int x) { return x; } int vendorSoftmax(int x) { return x; } }'
 stacks = pytest.mark.stacks

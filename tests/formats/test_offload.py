@@ -15,6 +15,8 @@ from support.tools import ask, library, run, stack
 from ixprobe.formats import offload
 from ixprobe.formats.elf.layout import Layout
 
+pytestmark = pytest.mark.slow
+
 PLAIN = fatbins.hip_bundle("gfx90a:xnack+", "gfx10-3-generic")
 
 

@@ -11,6 +11,8 @@ from support.tools import run
 from ixprobe.formats.extensions.start_up import StartUp
 from ixprobe.formats.machine.image import Image
 
+pytestmark = pytest.mark.slow
+
 TYPES = ["unsigned long", "long", "unsigned", "int", "unsigned char", "short"]
 FORMS = [
     "{} + {}",

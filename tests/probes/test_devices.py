@@ -13,8 +13,10 @@ from ixprobe.analysis.devices import compatibility
 from ixprobe.formats.records import DeviceCode
 from ixprobe.report.model import Library
 from ixprobe.scanning.context import ScanContext
+from ixprobe.scanning.given_paths import of_image
 from ixprobe.scanning.scan import Options, Scan
-from ixprobe.scanning.source import of_image
+
+pytestmark = pytest.mark.slow
 
 DRIVER = """
 #include <string.h>

@@ -10,6 +10,8 @@ import pytest
 from support.modules import SUFFIX, c_module
 from support.tools import PROJECT, ask, causes, library, run, scanned, stack, write_files
 
+pytestmark = pytest.mark.slow
+
 STABLE_ABI = """extern "C" {
 int aoti_torch_library_init_fragment(const char*, const char*, unsigned, void**);
 int aoti_torch_library_init_impl(const char*, const char*, const char*, unsigned, void**);

@@ -6,6 +6,8 @@ import shutil
 import pytest
 from support.tools import cli, write_files
 
+pytestmark = pytest.mark.slow
+
 HOSTILE = "ns::f(a<b>|`c`</script><img src=x onerror=document.title='run'>[x](y)\x07)"
 
 

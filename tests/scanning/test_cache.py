@@ -14,6 +14,8 @@ from support.tools import ask, cli, library, write_files
 import ixprobe
 from ixprobe.support import limits
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def cache(tmp_path, monkeypatch):

@@ -17,6 +17,8 @@ from support.tools import cli, library, refusal, run, write_files
 import ixprobe
 from ixprobe.support import limits
 
+pytestmark = pytest.mark.slow
+
 COMMAND = [sys.executable, "-m", "ixprobe"]
 
 
@@ -112,7 +114,7 @@ def test_a_crash_in_the_parser_costs_one_file(tmp_path, small, monkeypatch):
 
     real = reading.read_linking
     monkeypatch.setattr(
-        reading, "read_linking", lambda elf, **how: os.kill(os.getpid(), 9) if elf.size > 10**6 else real(elf, **how)
+        reading, "read_linking", lambda file: os.kill(os.getpid(), 9) if file.seek(0, 2) > 10**6 else real(file)
     )
     result = ixprobe.scan([small, library(tmp_path / "big.so", "char data[2000000] = {1};")], output="r")
     assert [each.path for each in result.libraries] == [str(small)]

@@ -15,10 +15,12 @@ from support import images
 from support.images import Oci, tar
 from support.tools import cli, refusal, run, scanned
 
-from ixprobe.scanning.images.selector import Wish
+from ixprobe.scanning.images.selector import ImageSelector
 from ixprobe.scanning.images.source import of_archive
 from ixprobe.support import limits
 from ixprobe.support.errors import InputError
+
+pytestmark = pytest.mark.slow
 
 needs_tools = pytest.mark.skipif(not all(map(shutil.which, ("umoci", "skopeo"))), reason="umoci or skopeo is absent")
 ETC = {"etc/os-release": 'PRETTY_NAME="Tiny"\n'}
@@ -129,13 +131,13 @@ def test_random_layers_stack_as_umoci_stacks_them():
             expected = _on_disk(images.umoci_unpack(oci.folder, "bundle"))
         except AssertionError:  # such as a file under a file, which no builder writes
             continue
-        assert dict(_seen_by_us(of_archive(oci.folder, Wish()))) == expected, (seed, layers)
+        assert dict(_seen_by_us(of_archive(oci.folder, ImageSelector()))) == expected, (seed, layers)
         compared += 1
     assert compared > 40
 
 
 def _files(path, wish=None):
-    return dict(_seen_by_us(of_archive(Path(path), wish or Wish())))
+    return dict(_seen_by_us(of_archive(Path(path), wish or ImageSelector())))
 
 
 def test_a_hard_link_keeps_the_old_bytes():
@@ -173,7 +175,7 @@ def test_several_images_are_listed_and_chosen():
     assert "a:latest (linux/amd64), b:2 (linux/amd64); choose with `ixprobe scan --image NAME`" in refusal(
         "show", "x.tar"
     )
-    assert _files("x.tar", Wish("a")) == {"/etc/n": "docker.io/library/a:latest"}
+    assert _files("x.tar", ImageSelector("a")) == {"/etc/n": "docker.io/library/a:latest"}
     assert "no image c; it holds" in refusal("scan", "x.tar", "--image", "c")
     assert cli("scan", "x.tar", "--image", "b:2").returncode == 0
 
@@ -191,7 +193,7 @@ def test_platforms_in_a_nested_index():
     oci.index(oci.blob("index.v1+json", json.dumps({"manifests": [*by_platform, attestation]}).encode()))
     message = refusal("scan", "oci")
     assert "--image-platform" in message and "linux/arm64" in message and "s390x" not in message
-    assert _files("oci", Wish(platform="linux/aarch64")) == {"/etc/n": "arm64"}
+    assert _files("oci", ImageSelector(platform="linux/aarch64")) == {"/etc/n": "arm64"}
 
 
 @pytest.mark.parametrize("flat", [False, True])
@@ -203,7 +205,7 @@ def test_a_cut_archive_is_refused_wherever_it_is_cut(pack, flat):
     for size in range(0, len(packed) if pack is gzip.compress else len(whole.rstrip(b"\0")), 256):
         Path("x.tar").write_bytes(packed[:size])
         with pytest.raises(InputError):
-            of_archive(Path("x.tar"), Wish())
+            of_archive(Path("x.tar"), ImageSelector())
     assert "cut short" in refusal("scan", "x.tar", "-o", "r") and not Path("r").exists()
 
 
@@ -217,7 +219,7 @@ def test_a_wrong_digest_is_refused(text):
 def test_no_member_reaches_outside(tmp_path):
     (tmp_path / "secret").write_text("of this host")
     members = {"../../up": "x", "out": ("link", str(tmp_path)), "out/written": "x", "s": ("link", f"{tmp_path}/secret")}
-    source = of_archive(images.docker_save("x.tar", members), Wish())
+    source = of_archive(images.docker_save("x.tar", members), ImageSelector())
     assert source.read_text("/up") == source.read_text(f"{tmp_path}/written") == "x" and not source.exists("/s")
     assert not (tmp_path / "written").exists()
     assert "is no file in the image" in refusal(
@@ -230,7 +232,7 @@ def test_no_member_reaches_outside(tmp_path):
 
 def test_only_what_probes_read_is_kept():
     source = of_archive(
-        images.docker_save("x.tar", {"models/w.safetensors": bytes(limits.MIB), "a.py": "#" * 99_999}), Wish()
+        images.docker_save("x.tar", {"models/w.safetensors": bytes(limits.MIB), "a.py": "#" * 99_999}), ImageSelector()
     )
     assert source.size("/models/w.safetensors") == limits.MIB and len(source.read_text("/a.py")) == 99_999
     with pytest.raises(OSError, match="are kept"):
@@ -242,4 +244,4 @@ def test_limits(monkeypatch, limit, words):
     image = images.docker_save("x.tar", {f"usr/{number}": "x" for number in range(20)})
     monkeypatch.setattr(limits, limit, 10)
     with pytest.raises(InputError, match=words):
-        of_archive(image, Wish())
+        of_archive(image, ImageSelector())

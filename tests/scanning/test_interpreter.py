@@ -5,8 +5,11 @@ import sys
 import sysconfig
 from pathlib import Path
 
+import pytest
 import yaml
 from support.tools import ask, library, run, scanned, venv, write_files
+
+pytestmark = pytest.mark.slow
 
 VLLM = {"vllm/__init__.py": "def only_here(): pass\n"}
 

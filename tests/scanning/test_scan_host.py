@@ -12,6 +12,8 @@ from support.tools import PROJECT, ask, cli, library, refusal, run, write_files
 
 import ixprobe
 
+pytestmark = pytest.mark.slow
+
 
 def section(report, name):
     return yaml.safe_load((Path(report) / f"{name}.yaml").read_text())

@@ -17,7 +17,7 @@ from ixprobe.formats.cxx import declarations
 from ixprobe.formats.elf import relocatable, symbols
 from ixprobe.formats.elf.layout import Layout, Section
 from ixprobe.formats.extensions import reader as native
-from ixprobe.formats.python import listing, skimming
+from ixprobe.formats.python import listing
 from ixprobe.profiles import discovery
 from ixprobe.profiles.model import Vendor
 from ixprobe.report import runs
@@ -58,7 +58,7 @@ def _bundles(data):
 
 
 def _image(data):
-    with contextlib.closing(source.of_archive(_saved(data), selector.Wish())) as image:
+    with contextlib.closing(source.of_archive(_saved(data), selector.ImageSelector())) as image:
         folders = image.walk("/", lambda *_: None)
         return {f"{top}/{name}": image.read_bytes(f"{top}/{name}") for top, names in folders for name in names}
 
@@ -78,12 +78,6 @@ def _text(read):
     return lambda data: read(data.decode(errors="replace"))
 
 
-def _skimmed(text):
-    with contextlib.suppress(skimming.NotPlain):
-        return skimming.survey_of(text, skimming.code_of(text))
-    raise ixprobe.InputError("it is left to parsing")
-
-
 def _of_binaries(root):
     module = next(miniature.packages_of(root).glob("ixformer/_*.so"))
     whole = module.read_bytes()
@@ -91,7 +85,7 @@ def _of_binaries(root):
     run("sh", "-ec", "echo 'int f(); int g() { return f(); }' | g++ -xc++ -c -o k.o -; ar rc k.a k.o")
     bundle = fatbins.hip_bundle("gfx90a:xnack-", "gfx1030")
     return {
-        "symbols": Target(whole, lambda data: symbols.read_linking(Layout(io.BytesIO(data))), range(code.offset)),
+        "symbols": Target(whole, lambda data: symbols.read_linking(io.BytesIO(data)), range(code.offset)),
         "machine code": Target(whole, _machine_code, range(data.offset + data.size)),
         "object files": Target(Path("k.a").read_bytes(), _archive),
         "plain bundles": Target(bundle * 2, _bundles),
@@ -124,7 +118,6 @@ def _of_texts():
         "listings": Target(
             b"['gelu', 'silu']\nrms_norm(input, eps: float = 1e-6)\n", _text(lambda text: listing.parse(text, "l"))
         ),
-        "skimmed modules": Target((PROJECT / "ixprobe/scanning/workers.py").read_bytes(), _text(_skimmed)),
         "logs": Target(log.encode(), _text(log_reading.read)),
         "topology": Target(b"simd_count 416\nsimd_per_cu 4\ngfx_target_version 90010\n", _text(kfd.node)),
     }

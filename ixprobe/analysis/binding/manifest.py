@@ -5,26 +5,16 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
-from ixprobe import profiles
+from ixprobe.analysis.binding.manifest_file import CandidateEntry, KernelEntry, ManifestFile, TargetEntry, When
 from ixprobe.formats.cxx.names import split
-from ixprobe.support import config_yaml
-from ixprobe.support.config_yaml import Entry
+from ixprobe.support.config_yaml import Document, Location
 from ixprobe.support.text import did_you_mean
 
 MANIFEST_VERSION = 1
 _KINDS = ("symbol", "python", "op", "fallback")
-_FORMS = {
-    "symbol": (r"[\w:~].*", "ns::name, ns::name(int, float) or a mangled name"),
-    "python": (r"\w+(\.\w+)+", "package.module.function"),
-    "op": (r"\w+::\w+(\.\w+)?", "namespace::name"),
-    "fallback": (r".+", "a name"),
-}
-_CANDIDATE_KEYS = ("id", *_KINDS, "returns", "library", "when")
-_TYPE = r"(?!.*(/\*|//))[\w:<>,*&()\[\] ]+"  # it goes into a header, so it may hold no comment or statement
-_FLAG_LISTS = ("cflags", "cuda_cflags", "ldflags")
 
 
 @dataclass(frozen=True)
@@ -100,194 +90,130 @@ def macro_part(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9]", "_", name).upper()
 
 
-def _matching(entry: Entry, pattern: str, form: str) -> str:
-    if not re.fullmatch(pattern, entry.text(), re.ASCII):
-        raise entry.error(f"{entry.key} must be {form}, not {entry.text()}")
-    return entry.text()
-
-
-def _one_or_more(entry: Entry | None) -> list[Entry]:
-    if entry is None:
-        return []
-    if entry.is_list:
-        return entry.items()
-    return [entry]
-
-
-def _items(given: dict[str, Entry], key: str) -> list[Entry]:
-    if key not in given:
-        return []
-    return given[key].items()
-
-
-def _texts(given: dict[str, Entry], key: str) -> list[str]:
-    return [item.text() for item in _items(given, key)]
-
-
-def _named(given: dict[str, Entry], key: str) -> dict[str, Entry]:
-    if key not in given:
-        return {}
-    return given[key].mapping()
-
-
-def _is_optional(given: dict[str, Entry]) -> bool:
-    return "optional" in given and given["optional"].flag()
-
-
-def _range(entry: Entry) -> SpecifierSet:
-    text = entry.text()
-    if re.fullmatch(r"[\d.]+", text):  # a bare version stands for itself and all that start with it
-        text = f"=={text}.*"
-    elif text[0].isdigit():
-        text = f"=={text}"
-    try:
-        return SpecifierSet(text)
-    except InvalidSpecifier as error:
-        raise entry.error(f'{entry.key} must be a version or a range such as ">=4.2,<5", not {entry.text()}') from error
-
-
-def _vendor(entry: Entry) -> str:
-    known = [profile.vendor for profile in profiles.vendors()]
-    if entry.text().lower() not in known:
-        raise entry.error(f"unknown vendor {entry.text()}; choose from {', '.join(known)}, or add its --profile")
-    return entry.text().lower()
-
-
-def _conditions(entry: Entry | None) -> Conditions:
-    if entry is None:
-        return Conditions()
-    given = entry.mapping(["vendor", "architecture", "capability", "sdk", "packages"])
-    versions: dict[str, SpecifierSet] = {key: _range(given[key]) for key in ("capability", "sdk") if key in given}
-    for name, value in _named(given, "packages").items():
-        versions[f"package {canonicalize_name(name)}"] = _range(value)
+def _conditions(when: When) -> Conditions:
+    ranges = {"capability": when.capability, "sdk": when.sdk}
+    ranges |= {f"package {canonicalize_name(name)}": text for name, text in when.packages.items()}
     return Conditions(
-        vendors=list(map(_vendor, _one_or_more(given.get("vendor")))),
-        architectures=[each.text().lower() for each in _one_or_more(given.get("architecture"))],
-        versions=versions,
+        vendors=when.vendor,
+        architectures=[name.lower() for name in when.architecture],
+        versions={subject: SpecifierSet(text) for subject, text in ranges.items() if text},
     )
 
 
-def _kind(entry: Entry) -> str:
-    kinds = [kind for kind in _KINDS if kind in entry.mapping(_CANDIDATE_KEYS)]
-    if len(kinds) != 1:
-        raise entry.error(f"a candidate needs exactly one of {', '.join(_KINDS)}")
-    return kinds[0]
+class _Reader:
+    """Turns the entries of a validated file into a Manifest. `at` is an entry's location, for the line of an error."""
 
+    def __init__(self, document: Document, folder: Path) -> None:
+        self._document = document
+        self._folder = folder
 
-def _candidate(entry: Entry, default_id: str) -> Candidate:
-    given, kind = entry.mapping(_CANDIDATE_KEYS), _kind(entry)
-    name = _matching(given[kind], *_FORMS[kind])
-    if kind == "symbol" and "(" in name and split(name).parameters is None:
-        raise entry.error(f"the parameter list of {name} does not close; in {{...}} a value with commas needs quotes")
-    for key in ("returns", "library"):
-        if key in given and kind != "symbol":
-            raise given[key].error(f"{key} goes only with a symbol")
-    if kind == "fallback":
-        default_id = name
-    return Candidate(
-        where=entry.where,
-        id=given["id"].text() if "id" in given else default_id,
-        kind=kind,
-        name=name,
-        returns=_matching(given["returns"], _TYPE, "a C++ type") if "returns" in given else None,
-        library=given["library"].text() if "library" in given else None,
-        when=_conditions(given.get("when")),
-    )
+    def _kind(self, entry: CandidateEntry, at: Location) -> str:
+        kinds = [kind for kind in _KINDS if getattr(entry, kind)]
+        if len(kinds) != 1:
+            raise self._document.error(at, f"a candidate needs exactly one of {', '.join(_KINDS)}")
+        return kinds[0]
 
+    def _candidate(self, entry: CandidateEntry, at: Location, default_id: str) -> Candidate:
+        kind = self._kind(entry, at)
+        if entry.symbol and "(" in entry.symbol and split(entry.symbol).parameters is None:
+            hint = "in {...} a value with commas needs quotes"
+            raise self._document.error(at, f"the parameter list of {entry.symbol} does not close; {hint}")
+        for key in ("returns", "library"):
+            if getattr(entry, key) and not entry.symbol:
+                raise self._document.error([*at, key], f"{key} goes only with a symbol")
+        return Candidate(
+            where=self._document.where(at),
+            id=entry.id or entry.fallback or default_id,
+            kind=kind,
+            name=getattr(entry, kind),
+            returns=entry.returns,
+            library=entry.library,
+            when=_conditions(entry.when),
+        )
 
-def _candidates(listed: Entry) -> list[Candidate]:
-    entries = listed.items()
-    if not entries:
-        raise listed.error("candidates must list at least one")
-    kinds = list(map(_kind, entries))
-    found: list[Candidate] = []
-    for place, (entry, kind) in enumerate(zip(entries, kinds, strict=True), 1):
-        default_id = kind
-        if kinds.count(kind) > 1:
-            default_id = f"{kind}_{place}"
-        candidate = _candidate(entry, default_id)
-        if any(macro_part(candidate.id) == macro_part(each.id) for each in found):
-            raise entry.error(f"the id {candidate.id} is taken by an earlier candidate of this kernel")
-        found.append(candidate)
-    return found
+    def _candidates(self, entries: list[CandidateEntry], at: Location) -> list[Candidate]:
+        kinds = [self._kind(entry, [*at, index]) for index, entry in enumerate(entries)]
+        by_macro: dict[str, Candidate] = {}
+        for index, (entry, kind) in enumerate(zip(entries, kinds, strict=True)):
+            default_id = kind
+            if kinds.count(kind) > 1:
+                default_id = f"{kind}_{index + 1}"
+            candidate = self._candidate(entry, [*at, index], default_id)
+            if macro_part(candidate.id) in by_macro:
+                message = f"the id {candidate.id} is taken by an earlier candidate of this kernel"
+                raise self._document.error([*at, index], message)
+            by_macro[macro_part(candidate.id)] = candidate
+        return list(by_macro.values())
 
+    def _workload(self, name: str, entry: KernelEntry) -> Workload | None:
+        if entry.workload is None and entry.measurements is None:
+            return None
+        if entry.workload is None or entry.measurements is None:
+            raise self._document.error(["kernels", name], f"{name} needs both measurements and workload, or neither")
+        at = ["kernels", name, "workload"]
+        columns = dict(entry.workload)
+        tokens = columns.pop("tokens", None)
+        if tokens is None:
+            raise self._document.error(at, "workload lacks the key tokens")
+        if not re.fullmatch(r"[0-9]{1,18}", tokens):
+            raise self._document.error([*at, "tokens"], f"tokens must be a whole number, not {tokens}")
+        return Workload(self._document.where(at), self._folder / entry.measurements, int(tokens), key=columns)
 
-def _workload(given: dict[str, Entry], folder: Path) -> Workload | None:
-    if "workload" not in given:
-        return None
-    columns = given["workload"].mapping(required=["tokens"])
-    return Workload(
-        where=given["workload"].where,
-        table=folder / given["measurements"].text(),
-        tokens=columns.pop("tokens").integer(),
-        key={column: each.text() for column, each in columns.items()},
-    )
-
-
-def _kernel(name: str, entry: Entry, folder: Path) -> Kernel:
-    given = entry.mapping(["optional", "candidates", "measurements", "workload"], required=["candidates"])
-    if ("measurements" in given) != ("workload" in given):
-        raise entry.error(f"{name} needs both measurements and workload, or neither")
-    return Kernel(
-        name=name,
-        optional=_is_optional(given),
-        candidates=_candidates(given["candidates"]),
-        workload=_workload(given, folder),
-    )
-
-
-def _kernels(entries: dict[str, Entry], folder: Path) -> dict[str, Kernel]:
-    kernels: dict[str, Kernel] = {}
-    for name, entry in entries.items():
-        if not re.fullmatch(r"[\w.-]+", name, re.ASCII) or macro_part(name) in map(macro_part, kernels):
-            raise entry.error(
-                f"the kernel name {name} must be letters, digits and _, and differ from the others in more than case"
+    def kernels(self, entries: dict[str, KernelEntry]) -> dict[str, Kernel]:
+        kernels: dict[str, Kernel] = {}
+        macros: set[str] = set()
+        for name, entry in entries.items():
+            if not re.fullmatch(r"[\w.-]+", name, re.ASCII) or macro_part(name) in macros:
+                rule = "must be letters, digits and _, and differ from the others in more than case"
+                raise self._document.error(["kernels", name], f"the kernel name {name} {rule}")
+            macros.add(macro_part(name))
+            kernels[name] = Kernel(
+                name=name,
+                optional=entry.optional,
+                candidates=self._candidates(entry.candidates, ["kernels", name, "candidates"]),
+                workload=self._workload(name, entry),
             )
-        kernels[name] = _kernel(name, entry, folder)
-    return kernels
+        return kernels
+
+    def target(self, name: str, entry: TargetEntry, kernels: dict[str, Kernel]) -> Target:
+        at = ["targets", name]
+        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+            raise self._document.error(at, f"the target {name} must be named as a Python module is")
+        for index, kernel in enumerate(entry.kernels or ()):
+            if kernel not in kernels:
+                message = f"no kernel is named {kernel}{did_you_mean(kernel, kernels)}"
+                raise self._document.error([*at, "kernels", index], message)
+        sources = [
+            SourceFile(self._document.where([*at, "sources", index]), self._folder / source.path, source.optional)
+            for index, source in enumerate(entry.sources)
+        ]
+        return Target(
+            name=name,
+            optional=entry.optional,
+            sources=sources,
+            kernels=list(kernels) if entry.kernels is None else entry.kernels,
+            needs=entry.needs,
+            libraries=entry.libraries,
+            include_dirs=[os.path.abspath(self._folder / folder) for folder in entry.include_dirs],
+            flags={"cflags": entry.cflags, "cuda_cflags": entry.cuda_cflags, "ldflags": entry.ldflags},
+        )
 
 
-def _source(entry: Entry, folder: Path) -> SourceFile:
-    given = {"path": entry}
-    if entry.is_mapping:
-        given = entry.mapping(["path", "optional"], required=["path"])
-    return SourceFile(where=entry.where, path=folder / given["path"].text(), optional=_is_optional(given))
-
-
-def _target(name: str, entry: Entry, folder: Path, kernels: dict[str, Kernel]) -> Target:
-    keys = ["optional", "sources", "kernels", "needs", "libraries", "include_dirs", *_FLAG_LISTS]
-    given = entry.mapping(keys, required=["sources"])
-    if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
-        raise entry.error(f"the target {name} must be named as a Python module is")
-    for each in _items(given, "kernels"):
-        if each.text() not in kernels:
-            raise each.error(f"no kernel is named {each.text()}{did_you_mean(each.text(), kernels)}")
-    if not given["sources"].items():
-        raise given["sources"].error("sources must list at least one file")
-    return Target(
-        name=name,
-        optional=_is_optional(given),
-        sources=[_source(each, folder) for each in given["sources"].items()],
-        kernels=_texts(given, "kernels") if "kernels" in given else list(kernels),
-        needs=_texts(given, "needs"),
-        libraries=_texts(given, "libraries"),
-        include_dirs=[os.path.abspath(folder / each) for each in _texts(given, "include_dirs")],
-        flags={key: _texts(given, key) for key in _FLAG_LISTS},
-    )
+def _require_known_version(document: Document) -> None:
+    """Check the version before all else, since a newer manifest may have keys that we do not know."""
+    version = document.data.get("version") if isinstance(document.data, dict) else None
+    if version not in (None, str(MANIFEST_VERSION)):
+        message = f"manifest version {version}, and this ixprobe reads version {MANIFEST_VERSION}"
+        raise document.error(["version"], message)
 
 
 def read_manifest(path: Path) -> Manifest:
-    top = config_yaml.read(path)
-    version = top.mapping().get("version")  # first, since a newer manifest may have keys that we do not know
-    if version and version.text() != str(MANIFEST_VERSION):
-        raise version.error(f"manifest version {version.text()}, and this ixprobe reads version {MANIFEST_VERSION}")
-    given = top.mapping(["version", "includes", "kernels", "targets"])
-    if not given.keys() & {"kernels", "targets"}:
-        raise top.error("a manifest needs kernels or targets")
-    kernels = _kernels(_named(given, "kernels"), path.parent)
-    return Manifest(
-        path=path,
-        includes=[_matching(each, r"[\w./+-]+", "a header's path") for each in _items(given, "includes")],
-        kernels=kernels,
-        targets=[_target(name, entry, path.parent, kernels) for name, entry in _named(given, "targets").items()],
-    )
+    document = Document(path)
+    _require_known_version(document)
+    written = document.validate(ManifestFile)
+    if not {"kernels", "targets"} & set(document.data or ()):
+        raise document.error([], "a manifest needs kernels or targets")
+    reader = _Reader(document, path.parent)
+    kernels = reader.kernels(written.kernels)
+    targets = [reader.target(name, entry, kernels) for name, entry in written.targets.items()]
+    return Manifest(path=path, includes=written.includes, kernels=kernels, targets=targets)

@@ -48,7 +48,7 @@ class OtherMachine(FileFault):
 
 
 def is_for_another_machine(files: Files, subject: Object) -> Iterator[Fault]:
-    machines: list[object] = [each.machine for each in files.world.libraries]
+    machines: list[object] = [each.machine for each in files.target.libraries]
     if files.host:
         machines = [files.host.machine.value]
     offered = sorted({str(machine) for machine in machines if machine})
@@ -205,15 +205,15 @@ def without_code(report: ReportReader, library: model.Library, read_in: ReportRe
 
 
 def lacks_device_code(files: Files, subject: Object) -> Iterator[Fault]:
-    faults = without_code(files.world, subject.library, read_in=subject.report)
+    faults = without_code(files.target, subject.library, read_in=subject.report)
     # A vendor's library keeps some kernels for some devices, and never launches them on others.
     return (each for each in faults if each.severity != "warning" or not families.is_large_runtime(subject.name))
 
 
 def needs_a_newer_driver(files: Files, subject: Object) -> Iterator[Fault]:
-    section = files.world.section(model.Devices)
+    section = files.target.section(model.Devices)
     if section and subject.library.device_code:
-        yield from Driver(files.world, section).older_than_the_ptx(subject.library)
+        yield from Driver(files.target, section).older_than_the_ptx(subject.library)
 
 
 RULES = (is_for_another_python, has_another_init_name, refuses_dlopen, lacks_device_code, needs_a_newer_driver)

@@ -122,7 +122,7 @@ def missing(files: Files, need: NotFound, needer: str | None) -> MissingLibrary:
 
 
 def _script_that_brings(files: Files, copies: list[str]) -> str | None:
-    sdk = files.world.section(model.Sdk)
+    sdk = files.target.section(model.Sdk)
     for script in sdk.setup_scripts if sdk else ():
         if any(paths.is_under(copy, os.path.dirname(script)) for copy in copies):
             return script
@@ -131,7 +131,7 @@ def _script_that_brings(files: Files, copies: list[str]) -> str | None:
 
 def _whose_driver_brings(files: Files, name: str) -> Vendor | None:
     """A stack that poses as another has its own library of that name in its SDK."""
-    stack = files.world.index.summary.stack
+    stack = files.target.index.summary.stack
     for vendor in profiles.vendors():
         if stack in (None, vendor.name) and any(fnmatch.fnmatchcase(name, glob) for glob in vendor.driver.libraries):
             return vendor

@@ -2,11 +2,11 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ixprobe.analysis.causes.files import FileFault
-from ixprobe.analysis.load_check.single_file import Judge
+from ixprobe.analysis.loader.files import Files
 from ixprobe.analysis.loader.objects import Object
 from ixprobe.analysis.packages import built_for
 from ixprobe.analysis.packages.inventory import Inventory
@@ -45,17 +45,17 @@ class WrongVariant(FileFault):
         return joined(": ", choose, self.runtime and f"put the folder of {self.runtime} on LD_LIBRARY_PATH")
 
 
-def wrong_one(judge: Judge, loaded: Object, having: Sequence[Object], symbol: Symbol) -> WrongVariant:
-    torch = Inventory.of(judge.files.world).torch
+def wrong_one(files: Files, loaded: Object, having: Mapping[Object, list[Fault]], symbol: Symbol) -> WrongVariant:
+    """`having` maps each build that has the symbol to the errors that keep it from loading."""
+    torch = Inventory.of(files.target).torch
     digits = "".join(((torch and torch.runtime) or "-").split(".")[:2])
-    judged = {each: judge.judge(each).errors for each in having}
-    better = min(having, key=lambda each: (digits not in each.name, len(judged[each])))
+    better = min(having, key=lambda each: (digits not in each.name, len(having[each])))
     runtimes = (name for name in better.library.needed if built_for.runtime_needed([name]))
     return WrongVariant(
         path=loaded.path,
         symbol=symbol.name,
         better=better.path,
-        obstacle=next(iter(judged[better]), None),
+        obstacle=next(iter(having[better]), None),
         runtime=next(runtimes, None),
     )
 

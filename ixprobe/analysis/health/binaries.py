@@ -8,12 +8,12 @@ from ixprobe import profiles
 from ixprobe.analysis.causes import variants
 from ixprobe.analysis.causes.driver import is_about_no_driver
 from ixprobe.analysis.causes.flavours import links_to_torch
-from ixprobe.analysis.causes.python import Diagnosis
 from ixprobe.analysis.health.needed import Needed
 from ixprobe.analysis.load_check import batch
 from ixprobe.analysis.load_check.single_file import Judgement
 from ixprobe.analysis.loader.objects import Object
 from ixprobe.analysis.packages.inventory import Inventory
+from ixprobe.analysis.python.diagnosis import Diagnosis
 from ixprobe.analysis.python.graph import Graph
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.problem import Fault, as_warnings
@@ -27,7 +27,7 @@ class Binaries:
     checked: int = 0
     faults: list[Fault] = field(default_factory=list)
     unused: list[str] = field(default_factory=list)  # they do not load, and their package is made to do without
-    hiding: list[Gap] = field(default_factory=list)
+    blocking_gaps: list[Gap] = field(default_factory=list)
 
 
 class _Checker:
@@ -91,11 +91,11 @@ class _Checker:
 
     def _add(self, result: Binaries, subject: Object, judgement: Judgement) -> None:
         faults = [each for each in judgement.errors if each.cause not in _OF_DEVICE_CODE]
-        if judgement.is_unused_variant or not (faults or judgement.hiding):
+        if judgement.is_unused_variant or not (faults or judgement.blocking_gaps):
             return
         if self._is_needed(subject):
             result.faults += faults
-            result.hiding += judgement.hiding
+            result.blocking_gaps += judgement.blocking_gaps
         elif faults and self._is_one_of_several(subject):
             result.unused.append(subject.path)
         else:

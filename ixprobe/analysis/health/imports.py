@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ixprobe import profiles
-from ixprobe.analysis.causes.python import Diagnosis, NotInstalled
+from ixprobe.analysis.causes.python import NotInstalled
 from ixprobe.analysis.causes.unconfirmed import FromLog
 from ixprobe.analysis.health.needed import Needed
 from ixprobe.analysis.log_errors import log_reader
 from ixprobe.analysis.log_errors.explainer import Explainer
+from ixprobe.analysis.lookups import ops
 from ixprobe.analysis.python import uses
+from ixprobe.analysis.python.diagnosis import Diagnosis
 from ixprobe.analysis.python.graph import Graph
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.problem import Fault, Site, as_errors, as_warnings
@@ -101,7 +103,7 @@ def _failing_uses(graph: Graph, module: Definition, words: set[str]) -> set[uses
     own = module.name.partition(".")[0]
 
     def is_elsewhere(name: str) -> bool:
-        return name.partition(".")[0] != own and not name.startswith("torch.ops.")
+        return name.partition(".")[0] != own and not name.startswith(ops.PYTHON_PREFIX)
 
     if "" in words:
         found = [use for scope in uses.scopes_of(graph, module) for use in uses.failing(graph, scope, is_elsewhere)]

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from ixprobe.analysis.causes import files as file_causes
-from ixprobe.analysis.causes.python import Diagnosis
 from ixprobe.analysis.python import chain_check
+from ixprobe.analysis.python.diagnosis import Diagnosis
 from ixprobe.analysis.python.graph import Graph
 from ixprobe.analysis.root_causes import reporting
 from ixprobe.findings.problem import Fault, Problem, as_warnings

@@ -15,7 +15,7 @@ _MOST_COMPANIONS = 3
 def _as_unused(judgement: Judgement, used: str) -> Judgement:
     note = f"it is one of several builds, and {os.path.basename(used)} loads"
     faults = [replace(fault, severity="warning", notes=(note,)) for fault in judgement.faults]
-    return replace(judgement, faults=faults, hiding=[], is_unused_variant=True)
+    return replace(judgement, faults=faults, blocking_gaps=[], is_unused_variant=True)
 
 
 class Together:

@@ -25,12 +25,12 @@ from ixprobe.profiles import families
 class Judgement:
     faults: list[Fault]
     attempt: Attempt | None = None  # None where the loader refuses the file outright
-    hiding: list[Gap] = field(default_factory=list)
+    blocking_gaps: list[Gap] = field(default_factory=list)
     is_unused_variant: bool = False
 
     @property
     def verdict(self) -> Verdict:
-        return decide(self.faults, hiding=self.hiding)
+        return decide(self.faults, blocking_gaps=self.blocking_gaps)
 
     @property
     def errors(self) -> list[Fault]:
@@ -137,12 +137,12 @@ class Judge:
         yield from filter(None, (self._fault_of(attempt, unbound, search) for unbound in attempt.unbound))
         yield from file_causes.clashes_in_pybind11(subject, [each.object for each in attempt.closure])
 
-    def _hiding(self, subject: Object, attempt: Attempt) -> Iterator[Gap]:
+    def _blocking_gaps(self, subject: Object, attempt: Attempt) -> Iterator[Gap]:
         yield from attempt.unread_needs
         for answer in map(attempt.answer_for, attempt.unbound):
             if isinstance(answer, Unknown):
                 yield from answer.gaps
-        if compatibility.architectures(self.files.world):
+        if compatibility.architectures(self.files.target):
             yield from compatibility.unread_code(subject.report, subject.library)
         versions = subject.library.python_versions
         if len(versions) > 1 and ".cpython-" not in subject.name and subject.is_python_module:
@@ -154,5 +154,5 @@ class Judge:
         if refusals:
             return Judgement(refusals)
         attempt = self._ways.best(subject, path or subject.path, companions)
-        hiding = list(dict.fromkeys(self._hiding(subject, attempt)))
-        return Judgement(merged(self._faults(subject, attempt)), attempt, hiding)
+        blocking_gaps = list(dict.fromkeys(self._blocking_gaps(subject, attempt)))
+        return Judgement(merged(self._faults(subject, attempt)), attempt, blocking_gaps)

@@ -110,7 +110,7 @@ class Attempt:
             yield Gap("elf", "library", C_LIBRARY, _NOT_COVERED)
         family = unread_providers.owner(symbol)
         if family and family.package:
-            yield from self._files.world.missed_stack()
+            yield from self._files.target.missed_stack()
 
 
 def _gaps_in_dumps(scope: list[Loaded], symbol: Symbol) -> Iterator[Gap]:

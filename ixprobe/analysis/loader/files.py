@@ -57,8 +57,8 @@ class Files:
 
     def __init__(self, reports: Sequence[ReportReader]) -> None:
         self._listings = [_Listing(report) for report in dict.fromkeys(reports)]
-        self.world = reports[-1]
-        self.host = self.world.section(model.Host)
+        self.target = reports[-1]
+        self.host = self.target.section(model.Host)
         self.python = self.host.python if self.host else None
         self.loader = self.host.loader if self.host else None
         by_path = {path: each for listing in reversed(self._listings) for path, each in listing.objects.items()}

@@ -29,7 +29,7 @@ def _helps(library: Object, failed: Attempt, *, for_everyone: bool) -> bool:
 class Beforehand:
     def __init__(self, files: Files) -> None:
         self._files = files
-        self._inventory = Inventory.of(files.world)
+        self._inventory = Inventory.of(files.target)
 
     def _comes_first(self, path: str, subject: Object) -> bool:
         """Whether a file is of the subject's distribution, or of one that it requires."""

@@ -27,7 +27,7 @@ class Ways:
 
     @cached_property
     def _stack(self) -> dict[str, Object]:
-        installed = (each for each in self._files.objects if each.report is self._files.world)
+        installed = (each for each in self._files.objects if each.report is self._files.target)
         return {each.path: each for each in installed if each.library.role == "stack"}
 
     def _in_stack(self, glob: str) -> list[Object]:

@@ -108,7 +108,7 @@ def _look_at(files: Files, path: str) -> Lookup[Object]:
 
 
 def _gaps_of_an_image(files: Files, name: str) -> Iterator[Gap]:
-    image = files.world.section(model.Image)
+    image = files.target.section(model.Image)
     if image is None:
         return
     if any(fnmatch.fnmatchcase(name, glob) for glob in image.may_be_mounted):
@@ -121,7 +121,7 @@ def _gaps_beyond_the_search(files: Files, name: str, tried: list[str]) -> Iterat
     if files.host is None:
         yield Gap("elf", "library", name, "the report does not cover it")
     if families.package_of(name):  # its package may be in an interpreter that the scan did not find
-        yield from files.world.missed_stack()
+        yield from files.target.missed_stack()
     yield from _gaps_of_an_image(files, name)
     for copy in (copy for path in tried for copy in files.tuned_copies(path)):
         yield Gap("elf", "library", name, f"it depends on the processor whether {copy} loads")
@@ -150,7 +150,7 @@ def search(files: Files, name: str, *, loaded_by: Sequence[Opened], machine: obj
     loose = files.host is None and files.by_name(name)
     if loose:
         return Found(loose, Place(loose.path, "in the report by that name"))
-    if files.world.assumes_library(name):
+    if files.target.assumes_library(name):
         assumed = Unknown.because(Gap("elf", "library", name, "it is assumed to be present"))
         return NotFound(name, searched(), assumed, is_assumed=True)
     gaps = [*_gaps_beyond_the_search(files, name, tried), *gaps]

@@ -7,19 +7,13 @@ from dataclasses import replace
 
 from ixprobe import profiles
 from ixprobe.analysis.causes.flavours import links_to_torch
-from ixprobe.analysis.causes.python import (
-    AbsentAttribute,
-    Diagnosis,
-    OnlyStub,
-    SkippedImport,
-    UndefinedName,
-    remedy_for_import,
-)
+from ixprobe.analysis.causes.python import AbsentAttribute, OnlyStub, SkippedImport, UndefinedName, remedy_for_import
 from ixprobe.analysis.causes.unconfirmed import FromLog
 from ixprobe.analysis.log_errors.install_errors import SETTLE_IT
 from ixprobe.analysis.packages.inventory import Inventory
 from ixprobe.analysis.python import values
 from ixprobe.analysis.python.chains import file_of
+from ixprobe.analysis.python.diagnosis import Diagnosis
 from ixprobe.analysis.python.graph import Graph
 from ixprobe.findings.problem import Fault, Site
 from ixprobe.formats.logs import LoggedError

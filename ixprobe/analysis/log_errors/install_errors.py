@@ -52,13 +52,13 @@ class InstallErrors:
         assert self._devices
         hidden = [f"{name}={value}" for name, value in self._devices.visibility.items() if value in ("", "-1", "none")]
         if hidden:
-            hiding = FromLog(
+            blocking_gaps = FromLog(
                 cause="driver",
                 subject=hidden[0],
                 observation=f"{hidden[0]} hides every device",
                 next_step=f"unset {hidden[0].partition('=')[0]}",
             )
-            return as_errors([hiding])
+            return as_errors([blocking_gaps])
         return as_errors(list(driver.no_device()))
 
     def _of_the_driver(self, kind: str, frames: list[Site]) -> list[Fault]:

@@ -4,6 +4,7 @@ import os
 import re
 
 from ixprobe import profiles
+from ixprobe.analysis.lookups import ops
 from ixprobe.formats import logs
 from ixprobe.formats.logs import Form, Log, LoggedError
 from ixprobe.scanning.scan import Focus
@@ -21,7 +22,8 @@ def _forms() -> list[Form]:
         Form("flavour", "", text, name=wanted) for text, wanted in profiles.tensor_library().flavour_errors.items()
     ]
     lookups = [Form("late-lookup", "", each.text) for vendor in profiles.vendors() for each in vendor.late_lookups]
-    return [*of_drivers, *of_torch, *lookups]
+    of_frameworks = [Form(**vars(error)) for framework in profiles.frameworks() for error in framework.log_errors]
+    return [*of_drivers, *of_torch, *lookups, *of_frameworks]
 
 
 def read(text: str) -> Log:
@@ -48,7 +50,7 @@ def _words(log: Log, error: LoggedError) -> list[str]:
     if error.kind == "none":
         return re.findall(r"(?<![\w.])(?!self\b)(\w+)(?=[.(])", log.code.get(error, ""))
     if error.kind == "arguments":
-        return callee_names(error) or ["torch.ops."]
+        return callee_names(error) or [ops.PYTHON_PREFIX]
     if error.kind == "member":
         return [error.name, f"class {error.owner}"]
     return list(filter(None, [error.name.rpartition(".")[2]]))

@@ -71,7 +71,7 @@ class NativeErrors:
                 next_step="scan the whole host, and explain from that",
                 wanted=fault.wanted,
             )
-        if isinstance(fault, symbols.Nowhere) and isinstance(exports.absence(self._files.world, symbol), Unknown):
+        if isinstance(fault, symbols.Nowhere) and isinstance(exports.absence(self._files.target, symbol), Unknown):
             return replace(fault, severity="unknown")
         return fault
 
@@ -114,7 +114,7 @@ class NativeErrors:
         return fault
 
     def _may_be_in_a_missed_stack(self, name: str) -> bool:
-        return bool(families.package_of(name) and self._files.world.missed_stack())
+        return bool(families.package_of(name) and self._files.target.missed_stack())
 
     def link(self, error: LoggedError) -> list[Fault]:
         return [libraries.not_on_link_path(self._files, error.name)]
@@ -186,7 +186,8 @@ class NativeErrors:
         beside = [each for each in self._stack if os.path.dirname(each.path) == os.path.dirname(error.file)]
         having = [each for each in beside if each.offers(symbol)]
         if loaded and having and not loaded.offers(symbol):
-            return [variants.wrong_one(self._judge, loaded, having, symbol)]
+            errors = {build: self._judge.judge(build).errors for build in having}
+            return [variants.wrong_one(self._judge.files, loaded, errors, symbol)]
         if loaded and not loaded.offers(symbol):
             return [variants.NotExported(path=loaded.path, symbol=error.name, similar=self._like(loaded, error.name))]
         return self.symbols([error])[error]

@@ -7,12 +7,13 @@ from dataclasses import replace
 
 from packaging.utils import canonicalize_name
 
-from ixprobe.analysis.causes.python import Diagnosis, NotInstalled, UnfitCall
+from ixprobe.analysis.causes.python import NotInstalled, UnfitCall
 from ixprobe.analysis.causes.unconfirmed import FromLog
 from ixprobe.analysis.lookups import ops
 from ixprobe.analysis.packages.inventory import Inventory
 from ixprobe.analysis.python import names
 from ixprobe.analysis.python.chains import Call
+from ixprobe.analysis.python.diagnosis import Diagnosis
 from ixprobe.analysis.python.graph import Graph
 from ixprobe.analysis.python.leaves import Leaf
 from ixprobe.analysis.python.values import Missing
@@ -134,7 +135,7 @@ class PythonErrors:
         if name:
             found = self._calls(name.rpartition(".")[2], lambda leaf: _is_unfit(leaf) and _is_called(leaf, name))
         else:  # the message was pasted without the op's name
-            found = self._calls("torch.ops.", _is_unfit)
+            found = self._calls(ops.PYTHON_PREFIX, _is_unfit)
         callees = list(found.items())[:_MOST_CALLEES]
         faults = [fault for leaf, calls in callees for fault in self._diagnosis.of_leaf(leaf, calls)]
         unconfirmed = FromLog(

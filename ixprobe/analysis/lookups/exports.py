@@ -15,7 +15,7 @@ from ixprobe.formats.cxx.names import CxxName, demangle, split
 from ixprobe.formats.cxx.spelling import canonical
 from ixprobe.formats.records import Symbol
 from ixprobe.profiles import families
-from ixprobe.report import symbol_lines, tables
+from ixprobe.report import tables
 from ixprobe.report.model import Library
 from ixprobe.report.reader import ReportReader
 from ixprobe.support.similarity import ALIKE, likeness, words
@@ -47,6 +47,10 @@ def needles(name: str) -> list[str]:
     return list(dict.fromkeys(piece.lower() for piece in pieces if len(piece) >= 3 and piece.isascii()))
 
 
+def _lines_holding(table: bytes, text: str) -> Iterator[bytes]:
+    return tables.lines_with(table, table, text.encode(errors="replace"))
+
+
 class Exports:
     """Searches the tables as text, and parses only the lines that hit."""
 
@@ -73,14 +77,14 @@ class Exports:
 
     def _holding(self, needle: str, among: Iterable[int]) -> Iterator[Export]:
         for index in among:
-            yield from self._exports_in(index, symbol_lines.holding(self._table(index), needle))
+            yield from self._exports_in(index, _lines_holding(self._table(index), needle))
 
     def _using(self, scope: Sequence[str]) -> list[int]:
         """The libraries that mention the outermost part of a scope."""
         needle = "".join(f"{part}::" for part in scope[:1])
         if needle not in self._by_scope:
             self._by_scope[needle] = [
-                index for index in self._everywhere if not needle or symbol_lines.may_hold(self._table(index), needle)
+                index for index in self._everywhere if needle.encode(errors="replace") in self._table(index)
             ]
         return self._by_scope[needle]
 
@@ -97,7 +101,7 @@ class Exports:
 
     def any_holding(self, text: str, is_wanted: Callable[[str], object]) -> bool:
         """Whether a symbol's readable name, exported or imported, holds the text and passes a test."""
-        lines = (line for table in map(self._table, self._everywhere) for line in symbol_lines.holding(table, text))
+        lines = (line for table in map(self._table, self._everywhere) for line in _lines_holding(table, text))
         return any(is_wanted(line.decode(errors="replace")) for line in lines)
 
     def directly_in(self, scope: tuple[str, ...]) -> list[Export]:
@@ -134,7 +138,7 @@ class Exports:
         scope = () if wanted.bare_scope[:1] == ("std",) else wanted.bare_scope
         # Many classes have a method of one name, so the longer of the two is the rarer.
         parts = (wanted.name, *filter(str.isidentifier, scope[1:][-1:]))
-        needle = max(parts, key=lambda part: (bool(symbol_lines.mangled_trace(part)), len(part)))
+        needle = max(parts, key=len)
         mentions = re.compile(rf"(?<!\w){re.escape(wanted.name)}(?![\w:])").search  # far cheaper than splitting
         found = (each for each in self._holding(needle, self._using(scope)) if mentions(each.symbol.name))
         return [each for each in found if _is_namesake(split(each.symbol.name), wanted)]
@@ -161,7 +165,7 @@ class Exports:
             lowered = table.lower()
             for piece in pieces:
                 for line in itertools.islice(tables.lines_with(table, lowered, piece), room[piece]):
-                    lines[index, symbol_lines.readable(line)], room[piece] = None, room[piece] - 1
+                    lines[index, line], room[piece] = None, room[piece] - 1
         parts = {*pieces, *(word.encode() for word in words(wanted.name))}
 
         def distance(found: tuple[int, bytes]) -> tuple[int, int]:

@@ -12,19 +12,19 @@ from ixprobe.report.reader import ReportReader
 from ixprobe.report.tables import Op
 from ixprobe.support.similarity import closest
 
-_PYTHON_PREFIX = "torch.ops."
+PYTHON_PREFIX = "torch.ops."
 _REGISTRY = "torch's registry"
 
 
 def from_python_name(name: str) -> str:
     """`_C::rms_norm` for `torch.ops._C.rms_norm`. Any other name stays as it is."""
-    if not name.startswith(_PYTHON_PREFIX):
+    if not name.startswith(PYTHON_PREFIX):
         return name
-    return name.removeprefix(_PYTHON_PREFIX).replace(".", "::", 1)
+    return name.removeprefix(PYTHON_PREFIX).replace(".", "::", 1)
 
 
 def python_name(op: str) -> str:
-    return _PYTHON_PREFIX + op.replace("::", ".")
+    return PYTHON_PREFIX + op.replace("::", ".")
 
 
 class Registry:

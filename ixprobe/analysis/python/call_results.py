@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 from ixprobe import profiles
 from ixprobe.analysis.python import standard_library, values
+from ixprobe.analysis.python.evaluator import Evaluator
 from ixprobe.analysis.python.values import (
     ANY_VALUE,
     DATA,
@@ -23,9 +23,6 @@ from ixprobe.analysis.python.values import (
 from ixprobe.formats.python import model
 from ixprobe.formats.python.model import Definition
 
-if TYPE_CHECKING:
-    from ixprobe.analysis.python.resolver import Resolver
-
 # A function is worked out anew for each call of it, up to these limits. Past them, its arguments are unknown.
 _CALLS_REMEMBERED, _MOST_FRAMES_OF_A_FUNCTION = 3, 40
 _PASSED_IN = Maybe(Unresolved("", "the caller passes it in", "minor"))
@@ -33,7 +30,7 @@ _OBJECTS = (Class, Instance, Function, values.Native, values.Dispatcher)
 
 
 class Results:
-    def __init__(self, resolver: "Resolver") -> None:
+    def __init__(self, resolver: Evaluator) -> None:
         self._resolver = resolver
         self._frames: dict[tuple[Function, model.Call, Frame], Frame] = {}
         self._counts: Counter[Definition] = Counter()
@@ -189,4 +186,4 @@ class Results:
 
 
 def _is_forward(value: Value) -> bool:
-    return isinstance(value, Function) and value.definition.short_name == "forward"
+    return isinstance(value, Function) and value.definition.short_name == profiles.layer_method()

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from ixprobe import profiles
-from ixprobe.analysis.causes.python import Diagnosis
 from ixprobe.analysis.python import chains, entry_points, trees
 from ixprobe.analysis.python.chains import Chains
+from ixprobe.analysis.python.diagnosis import Diagnosis
 from ixprobe.analysis.python.graph import Graph
 from ixprobe.analysis.python.leaves import Leaf
 from ixprobe.findings.gap import Gap
@@ -18,7 +18,7 @@ from ixprobe.report.reader import ReportReader
 @dataclass(frozen=True)
 class ChainJudgement:
     faults: list[Fault]
-    hiding: list[Gap]
+    blocking_gaps: list[Gap]
 
 
 def _unguarded(traced: Chains) -> list[Leaf]:
@@ -55,8 +55,10 @@ def faults_at(traced: Chains, leaf: Leaf) -> list[Fault]:
 
 def judge(traced: Chains) -> ChainJudgement:
     faults = [fault for leaf in breaking_ends(traced) for fault in faults_at(traced, leaf)]
-    hiding = [Gap("python", "module", leaf.name, leaf.detail or "only a run can tell") for leaf in _open_ends(traced)]
-    return ChainJudgement(faults, hiding=list(dict.fromkeys(hiding)))
+    blocking_gaps = [
+        Gap("python", "module", leaf.name, leaf.detail or "only a run can tell") for leaf in _open_ends(traced)
+    ]
+    return ChainJudgement(faults, blocking_gaps=list(dict.fromkeys(blocking_gaps)))
 
 
 def _summary(graph: Graph, name: str, *, is_wrapper: bool) -> Chain:

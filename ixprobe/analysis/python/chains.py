@@ -197,11 +197,7 @@ class Chains:
                 edges = [edge for edge in self.edges(target) if not edge.ruled_out]
                 choices = Counter(edge.call for edge in edges)
                 sure = (edge for edge in edges if edge.call < 0 or choices[edge.call] == 1)
-                pending += [
-                    edge
-                    for edge in sure
-                    if not edge.inferred and edge.condition.startswith("replaced") == bool(edge.condition)
-                ]
+                pending += [edge for edge in sure if not edge.inferred and not edge.is_conditional]
         return found
 
     def ends(self) -> list[End]:

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
+from ixprobe import profiles
 from ixprobe.analysis.python import values
+from ixprobe.analysis.python.evaluator import Evaluator
 from ixprobe.analysis.python.values import (
     DATA,
     Class,
@@ -21,9 +22,6 @@ from ixprobe.analysis.python.values import (
 )
 from ixprobe.formats.python import model
 from ixprobe.formats.python.model import Definition
-
-if TYPE_CHECKING:
-    from ixprobe.analysis.python.resolver import Resolver
 
 # A base that was not scanned goes by its name.
 Base = Definition | str
@@ -91,7 +89,7 @@ def _methods_setting(definition: Definition, name: str) -> Iterator[Definition]:
 
 
 class Hierarchy:
-    def __init__(self, resolver: "Resolver") -> None:
+    def __init__(self, resolver: Evaluator) -> None:
         self._resolver = resolver
         self._orders: dict[Definition, list[Base]] = {}
         self._setting_methods: dict[tuple[Definition, str], list[Definition]] = {}
@@ -160,10 +158,13 @@ class Hierarchy:
 
     def when_called(self, instance: Instance) -> list[Maybe]:
         """Calling a torch module means its forward."""
-        for name in ("__call__", "forward"):
+        for name in ("__call__", profiles.layer_method()):
             found = self._resolver.attribute(instance, name)
             owners = [each.value.definition.name for each in found if isinstance(each.value, Function)]
-            if any(name == "forward" or not owner.startswith("torch.nn.") for owner in owners):
+            if any(
+                name == profiles.layer_method() or not owner.startswith(f"{profiles.tensor_library().layer_package}.")
+                for owner in owners
+            ):
                 return found
         return [
             Maybe(
@@ -190,11 +191,7 @@ class Hierarchy:
             yield from self._lookup(order[order.index(owner.after) + 1 :], owner.receiver, name) or [DATA]
         elif name == "__class__":
             yield Maybe(Class(owner.definition, owner.exact))
-        elif (
-            name == "apply"
-            and isinstance(owner, Class)
-            and self._derives_from(owner.definition, "torch.autograd.", ".Function")
-        ):
+        elif isinstance(owner, Class) and self._starts_autograd(owner.definition, name):
             yield from self._autograd_forward(owner)
         elif self.is_enum(owner.definition) and self._of_enum(owner, name):
             yield from self._of_enum(owner, name)
@@ -239,8 +236,12 @@ class Hierarchy:
                     guess.then, self._own(type(owner)(subclass, exact=not self._direct_subclasses(subclass)), name)
                 )
 
+    def _starts_autograd(self, definition: Definition, method: str) -> bool:
+        rule = profiles.tensor_library().autograd_function
+        return method == rule.called_by and self._derives_from(definition, f"{rule.package}.", f".{rule.name}")
+
     def _autograd_forward(self, owner: Class) -> Iterator[Maybe]:
-        for each in self._resolver.attribute(owner, "forward"):
+        for each in self._resolver.attribute(owner, profiles.layer_method()):
             if isinstance(each.value, Function):  # autograd passes a context first, in most styles
                 yield each._replace(value=Function(each.value.definition, owner, wrapped=True))
 

@@ -1,15 +1,12 @@
 """What can be taken out of tuples, lists, dicts and registries."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from ixprobe.analysis.python import values
+from ixprobe.analysis.python.evaluator import Evaluator
 from ixprobe.analysis.python.values import DATA, Class, Constant, Container, Data, Frame, Maybe, Unresolved, Value
 from ixprobe.formats.python import model
 from ixprobe.formats.python.model import Definition, Expression
-
-if TYPE_CHECKING:
-    from ixprobe.analysis.python.resolver import Resolver
 
 TAKEN_AT_RUN_TIME = "it is taken from a container at run time"
 # In brackets, these give themselves: a Triton kernel with its grid, a generic class, or an op's overload.
@@ -17,7 +14,7 @@ _UNCHANGED = (values.Function, values.Missing, values.External, Data)
 
 
 class Containers:
-    def __init__(self, resolver: "Resolver") -> None:
+    def __init__(self, resolver: Evaluator) -> None:
         self._resolver = resolver
 
     def _decorated_with(self, function: Definition) -> Iterator[Maybe]:

@@ -42,7 +42,7 @@ def lost(graph: Graph, found: dict[str, str | None]) -> Iterator[str]:
     """Those that no longer resolve. A package that is only a part of the framework is not expected to have them all."""
     is_whole = 2 * sum(map(bool, found.values())) >= len(found)
     for names in profiles.entry_points():
-        homes = {name.rsplit(".", 2 if name.endswith(".forward") else 1)[0] for name in names}
+        homes = {name.rsplit(".", 2 if name.endswith(f".{profiles.layer_method()}") else 1)[0] for name in names}
         if found[names[0]] is None and (is_whole or not homes.isdisjoint(graph.modules.rows)):
             yield names[0]
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ixprobe import profiles
+from ixprobe.analysis.lookups import ops
 from ixprobe.analysis.python import values
+from ixprobe.analysis.python.evaluator import Evaluator
 from ixprobe.analysis.python.logic import truth_of
 from ixprobe.analysis.python.platform import Capability, as_value
 from ixprobe.analysis.python.values import (
@@ -25,9 +27,6 @@ from ixprobe.formats.python.model import Definition
 from ixprobe.profiles.model import Dispatcher as DispatcherRule
 from ixprobe.support.text import version_key
 
-if TYPE_CHECKING:
-    from ixprobe.analysis.python.resolver import Resolver
-
 
 class _Replacement(NamedTuple):
     names: list[str]  # of the classes that it may stand in for
@@ -41,7 +40,7 @@ def _last(name: str) -> str:
 
 
 class Frameworks:
-    def __init__(self, resolver: "Resolver") -> None:
+    def __init__(self, resolver: Evaluator) -> None:
         self._resolver, self._setting = resolver, resolver.setting
         self._rules, self._platforms = profiles.dispatch(), profiles.platforms()
         self._exclusions: dict[Definition, str] = {}
@@ -218,7 +217,7 @@ class Frameworks:
         beside = [
             each
             for each in module.body.inner
-            if each.is_class and "forward" in each.body.names and each.may_mention("torch.ops.")
+            if each.is_class and profiles.layer_method() in each.body.names and each.may_mention(ops.PYTHON_PREFIX)
         ]
         entered = [each for each in beside if each.may_mention("] = self")]
         possible = entered or dict.fromkeys([*beside, *self._layers_near(module)])
@@ -356,7 +355,11 @@ class Frameworks:
             standing = self._resolver.logic.standing(replacement.guard, self._resolver.frame(replacement.registered_in))
             ruled_out = standing.ruled_out or self._setting.excludes_package(package)
             found.append(
-                Maybe(Instance(replacement.by), standing.condition or f"replaced by {name}", ruled_out=ruled_out)
+                Maybe(
+                    Instance(replacement.by),
+                    standing.condition or values.Remark(f"replaced by {name}"),
+                    ruled_out=ruled_out,
+                )
             )
             if not ruled_out and not standing.condition and self._setting.surely_loads(package):
                 original = original._replace(ruled_out=f"{package} puts {name} in its place")

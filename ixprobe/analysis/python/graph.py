@@ -17,6 +17,7 @@ from ixprobe.analysis.python.values import Class, External, Frame, Function, Ins
 from ixprobe.formats.python import model, origins
 from ixprobe.formats.python.model import CallSite, Definition
 from ixprobe.formats.python.signatures import misfit
+from ixprobe.report import store
 from ixprobe.report.python_modules import Modules
 from ixprobe.report.reader import ReportReader
 from ixprobe.report.tables import PythonName
@@ -32,7 +33,7 @@ _NO_SITE = CallSite(model.Call(model.PLAIN, is_spread=True), model.ALWAYS, line=
 
 
 def computes(name: str) -> bool:
-    return any(word in name.rpartition(".")[2] for word in ("forward", "apply", "launch", "kernel"))
+    return any(word in name.rpartition(".")[2] for word in profiles.tensor_library().computing_words)
 
 
 def _arguments(call: model.Call) -> Arguments:
@@ -48,11 +49,26 @@ def _label(expression: model.Expression) -> str:
     return expression.name if isinstance(expression, model.Name | model.Parameter) else ""
 
 
+def _why_unset(value: Missing) -> str | None:
+    if not value.unset_because:
+        return None
+    return f"it is set only on a branch that is not taken: {value.unset_because}"
+
+
+def _condition_of_call(open_condition: str, of_target: str, *, is_a_choice: bool) -> str:
+    """Join the condition around a call with that of one target. The latter matters only where there are others."""
+    if of_target == open_condition or not (is_a_choice or isinstance(of_target, values.Remark)):
+        return open_condition
+    if not open_condition:
+        return of_target
+    return joined("; ", open_condition, of_target)
+
+
 class Graph:
     def __init__(self, report: ReportReader, modules: Modules | None = None) -> None:
         self.report = report
         self.loadability = Loadability(report)
-        self.resolver = Resolver(report, self.loadability, modules or Modules.of(report))
+        self.resolver = Resolver(report, self.loadability, modules or store.python_modules(report))
         self.modules, self.ops, self.named = self.resolver.modules, self.resolver.ops, self.resolver.named
         self.compiled = CompiledEnds(report, self.ops, self.loadability)
         self._torch = profiles.tensor_library()
@@ -61,11 +77,11 @@ class Graph:
 
     def names_with(self, word: str) -> list[PythonName]:
         """The Python names whose last part holds this word."""
-        found = (*self.report.python_names(word), *self.modules.skimmed_names(word))
+        found = self.report.python_names(word)
         return sorted(row for row in found if word in row.name.rpartition(".")[2])
 
     def names_ending_in(self, parts: str) -> list[PythonName]:
-        found = (*self.report.python_names(f"{parts}\t"), *self.modules.skimmed_names(*parts.split(".")[-2:]))
+        found = self.report.python_names(f"{parts}\t")
         return sorted(row for row in found if f".{row.name}".endswith(f".{parts}"))
 
     def classes_named(self, name: str) -> list[str]:
@@ -111,11 +127,10 @@ class Graph:
             edges = list(map(self._as_a_choice, edges))
         is_a_choice = sum(not edge.ruled_out for edge in edges) > 1
         for edge in edges:
-            is_told = (is_a_choice or edge.condition.startswith("replaced")) and edge.condition != standing.condition
             yield edge._replace(
                 line=site.line,
                 call=number,
-                condition=joined("; ", standing.condition, edge.condition if is_told else ""),
+                condition=_condition_of_call(standing.condition, edge.condition, is_a_choice=is_a_choice),
                 handlers=site.guard.handlers,
                 tested=tested,
                 ruled_out=standing.ruled_out or edge.ruled_out,
@@ -197,7 +212,8 @@ class Graph:
         return Leaf(
             name=value.name + value.path,
             status="missing",
-            detail=value.why or None,
+            detail=_why_unset(value),
+            unset_because=value.unset_because,
             nearest=tuple(f"{owner}.{each}" for each in closest(name, others)),
             error=value.error,
             guarded=value.guarded,
@@ -206,7 +222,7 @@ class Graph:
 
     def _function(self, function: Function, call: model.Call, caller: Frame | None) -> Frame | Leaf:
         definition, arguments = function.definition, _arguments(call)
-        if any(each.name.endswith("jit") and self._is_triton(each, definition) for each in definition.decorators):
+        if any(self._is_triton(each, definition) for each in definition.decorators):
             return Leaf(definition.name, "triton", definition=definition)
         is_as_written = all(each.name.rpartition(".")[2] in _TRANSPARENT for each in definition.decorators)
         if is_as_written and not function.wrapped:
@@ -223,9 +239,14 @@ class Graph:
         return self.resolver.results.frame_of(function, call if _calls_a_parameter(definition) else None, caller)
 
     def _is_triton(self, decorator: model.Decorator, definition: Definition) -> bool:
+        triton = self._torch.triton
+        if not decorator.name.endswith(triton.decorator):
+            return False
         named = decorator.value.callee if isinstance(decorator.value, model.Call) else decorator.value
         found = self.resolver.evaluate(named, self.resolver.frame(definition.parent or definition))
-        return "triton" in decorator.name or any("triton" in getattr(each.value, "name", "") for each in found)
+        return triton.package in decorator.name or any(
+            triton.package in getattr(each.value, "name", "") for each in found
+        )
 
     def _unfit_outside(self, name: str, call: model.Call) -> Leaf | None:
         known, arguments = self.report.neighbours.get(name), _arguments(call)
@@ -268,8 +289,7 @@ class Graph:
 
     @functools.cached_property
     def _method_names(self) -> set[str]:
-        listed = {row.name.rpartition(".")[2] for row in self.report.python_names("\tfunction\t")}
-        return listed | self.modules.skimmed.function_names
+        return {row.name.rpartition(".")[2] for row in self.report.python_names("\tfunction\t")}
 
     def _unknown(self, value: Unresolved, site: CallSite) -> Iterator[Edge]:
         label, callee = site.label or _label(site.call.callee), site.call.callee

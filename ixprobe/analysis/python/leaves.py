@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from ixprobe.analysis.python.kernels import Kernel
-from ixprobe.analysis.python.values import Frame
+from ixprobe.analysis.python.values import Frame, Remark
 from ixprobe.formats.python.model import Definition, Handlers
 from ixprobe.report.model import LeafStatus
 
@@ -26,6 +26,7 @@ class Leaf:
     guarded: bool = False  # where the name was bound, whatever the call
     definition: Definition | None = None
     missing: str = ""  # the start of its name, where that is what is absent
+    unset_because: str = ""  # of a missing global: the fact that rules out the branch which would set it
     package: str = ""  # one that was not scanned
 
     @property
@@ -44,6 +45,10 @@ class Edge(NamedTuple):
     call: int = 0  # edges of one call are its alternatives
     via: str = ""  # the op that a Python function serves
     ruled_out: str = ""
+
+    @property
+    def is_conditional(self) -> bool:
+        return bool(self.condition) and not isinstance(self.condition, Remark)
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,11 @@ import contextlib
 import operator
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 from ixprobe.analysis.python import values
+from ixprobe.analysis.python.conditions import Standing, Truth
+from ixprobe.analysis.python.evaluator import Evaluator
 from ixprobe.analysis.python.values import (
     DATA,
     Constant,
@@ -23,9 +25,6 @@ from ixprobe.formats.python import model
 from ixprobe.formats.python.model import Expression, Guard
 from ixprobe.support.text import joined
 
-if TYPE_CHECKING:
-    from ixprobe.analysis.python.resolver import Resolver
-
 _ORDERINGS: dict[str, Callable[[Any, Any], object]] = {
     "Lt": operator.lt,
     "LtE": operator.le,
@@ -34,30 +33,6 @@ _ORDERINGS: dict[str, Callable[[Any, Any], object]] = {
 }
 _IMPORT_ERRORS = ("ImportError", "ModuleNotFoundError", "AttributeError")
 _ALWAYS_TRUE = (values.Module, values.Class, values.Function, values.Native, values.Dispatcher, values.PlatformObject)
-
-
-class Truth(NamedTuple):
-    holds: bool | None
-    because: str = ""
-    tested: frozenset[str] = frozenset()  # the names that exist if it holds
-
-    def as_value(self) -> Maybe:
-        if self.holds is None:
-            return Maybe(Data(tested=self.tested))
-        return Maybe(Constant(self.holds, self.because, self.tested))
-
-
-class Standing(NamedTuple):
-    """Of a guard."""
-
-    ruled_out: str = ""
-    open_conditions: tuple[str, ...] = ()
-    tested: frozenset[str] = frozenset()
-    facts: frozenset[tuple[object, bool]] = frozenset()  # what its tests say of local variables
-
-    @property
-    def condition(self) -> str:
-        return " and ".join(self.open_conditions)
 
 
 _UNCONDITIONAL = Standing()
@@ -143,7 +118,7 @@ def _only_tries_imports(test: Expression) -> bool:
 
 
 class Logic:
-    def __init__(self, resolver: "Resolver") -> None:
+    def __init__(self, resolver: Evaluator) -> None:
         self._resolver = resolver
         self._standings: dict[tuple[tuple[model.Condition, ...], Frame], Standing] = {}
 

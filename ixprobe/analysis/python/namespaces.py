@@ -3,9 +3,10 @@
 import builtins
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ixprobe.analysis.python import values
+from ixprobe.analysis.python.evaluator import Evaluator
 from ixprobe.analysis.python.loadability import Loadability
 from ixprobe.analysis.python.values import Class, Constant, External, Maybe, Missing, Module, Unbound, Unresolved, Value
 from ixprobe.findings.lookup import Absent
@@ -13,9 +14,6 @@ from ixprobe.formats.python import model
 from ixprobe.formats.python.model import ANY_NAME, Definition
 from ixprobe.support.graphs import closure
 from ixprobe.support.paths import is_shared_object_name
-
-if TYPE_CHECKING:
-    from ixprobe.analysis.python.resolver import Resolver
 
 
 def _is_bound(found: list[Maybe]) -> bool:
@@ -34,7 +32,7 @@ def _labelled(each: Maybe, name: str) -> Maybe:
 
 
 class Namespaces:
-    def __init__(self, resolver: "Resolver", loadability: Loadability) -> None:
+    def __init__(self, resolver: Evaluator, loadability: Loadability) -> None:
         self._resolver, self._modules, self._loadability = resolver, resolver.modules, loadability
         self._patches_by_name: dict[str, list[tuple[model.Patch, Definition]]] = {}
 
@@ -108,7 +106,7 @@ class Namespaces:
             found = self._modules.get(name)
             if found is None:
                 return f"it may come from {name}, which was not scanned"
-            why = "" if found.was_imported else found.why_open or self._modules.skimmed.why_unparsable(name)
+            why = "" if found.was_imported else found.why_open
             if why:
                 return f"{name} may have it: {why}"
         return ""
@@ -131,8 +129,8 @@ class Namespaces:
             return [*others, Maybe(Unresolved(full, f"{setter.name} sets names in {module.name}", "unscanned"))]
         if name.startswith("__"):
             return [Maybe(Unresolved(full, values.RUN_TIME, "minor"))]
-        why = next((values.SET_ONLY_ELSEWHERE + each.ruled_out for each in others), "")
-        return [*others, Maybe(Missing(full, error, proof=Absent(read_whole=(module.file,)), why=why))]
+        why = next((each.ruled_out for each in others), "")
+        return [*others, Maybe(Missing(full, error, proof=Absent(read_whole=(module.file,)), unset_because=why))]
 
     def free_name(self, module: Definition, name: str) -> list[Maybe]:
         """A global, as the module's own code finds it."""

@@ -4,7 +4,7 @@ import functools
 import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from ixprobe import profiles
 from ixprobe.analysis.lookups import ops
@@ -12,6 +12,7 @@ from ixprobe.analysis.python import memo, standard_library, values
 from ixprobe.analysis.python.call_results import Results
 from ixprobe.analysis.python.classes import Hierarchy
 from ixprobe.analysis.python.containers import Containers
+from ixprobe.analysis.python.evaluator import Made
 from ixprobe.analysis.python.frameworks import Frameworks
 from ixprobe.analysis.python.loadability import Loadability
 from ixprobe.analysis.python.logic import Logic
@@ -41,8 +42,7 @@ from ixprobe.formats.python.model import Definition, Expression
 from ixprobe.report.python_modules import Modules
 from ixprobe.report.reader import ReportReader
 
-Made = TypeVar("Made", bound=Expression)
-_SAYS_NOTHING = ("typing.Any", "typing.Callable", "collections.abc.Callable", "builtins.object", "torch.nn.Module")
+_SAYS_NOTHING = ("typing.Any", "typing.Callable", "collections.abc.Callable", "builtins.object")
 _PYTHON_FRAMES_A_QUESTION = 20
 _LONGEST_NAME = 200
 _OF_A_WRAPPED_FUNCTION = ("run", "__wrapped__", "fn", "__func__")
@@ -51,15 +51,18 @@ _OF_A_WRAPPED_FUNCTION = ("run", "__wrapped__", "fn", "__func__")
 class Resolver:
     def __init__(self, report: ReportReader, loadability: Loadability, modules: Modules) -> None:
         sys.setrecursionlimit(max(sys.getrecursionlimit(), memo.DEEPEST * _PYTHON_FRAMES_A_QUESTION))
-        self.modules, self.setting, self.memo = modules, Setting(report), memo.Memo()
-        self.ops, self.neighbours = ops.Registry(report), report.neighbours
-        self.namespaces, self.classes, self.containers = (
-            Namespaces(self, loadability),
-            Hierarchy(self),
-            Containers(self),
-        )
-        self.logic, self.results = Logic(self), Results(self)
-        self.standard, self.frameworks = standard_library.Standard(self), Frameworks(self)
+        self.modules = modules
+        self.setting = Setting(report)
+        self.memo = memo.Memo()
+        self.ops = ops.Registry(report)
+        self.neighbours = report.neighbours
+        self.namespaces = Namespaces(self, loadability)
+        self.classes = Hierarchy(self)
+        self.containers = Containers(self)
+        self.logic = Logic(self)
+        self.results = Results(self)
+        self.standard = standard_library.Standard(self)
+        self.frameworks = Frameworks(self)
         self._frames: dict[Hashable, Frame] = {}
         self._made: dict[Hashable, Any] = {}
         # These cost less to work out than to remember.
@@ -201,7 +204,10 @@ class Resolver:
         classes = [value for value in found if isinstance(value, Class)]
         yield from (Maybe(form(each.definition, exact=False)) for each in classes)
         for value in [] if classes else [each for each in found if not isinstance(each, Missing)] or found:
-            if not isinstance(value, External) or value.name in _SAYS_NOTHING:
+            if not isinstance(value, External) or value.name in (
+                *_SAYS_NOTHING,
+                profiles.tensor_library().module_class,
+            ):
                 yield ANY_VALUE
             elif (
                 standard_library.is_standard(value.name)
@@ -215,10 +221,13 @@ class Resolver:
         module = self.modules.get(node.module)
         for definition in module.walk(node.name.strip("<>")) if module else ():
             if definition.is_function and definition.span[0] == node.line:
-                return [Maybe(Function(definition), node.note)]
+                return [Maybe(Function(definition), values.Remark(node.note))]
         name = f"{node.module}.{node.name}"
         return [
-            Maybe(Unresolved(name, "its source was not read", "unscanned") if module else External(name), node.note)
+            Maybe(
+                Unresolved(name, "its source was not read", "unscanned") if module else External(name),
+                values.Remark(node.note),
+            )
         ]
 
     def attributes(self, found: Iterable[Maybe], name: str) -> list[Maybe]:

@@ -4,17 +4,16 @@ import contextlib
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ixprobe import profiles
 from ixprobe.analysis.python import values
-from ixprobe.analysis.python.logic import Truth, truth_of
+from ixprobe.analysis.python.conditions import Truth
+from ixprobe.analysis.python.evaluator import Evaluator
+from ixprobe.analysis.python.logic import truth_of
 from ixprobe.analysis.python.values import ANY_VALUE, DATA, Constant, External, Frame, Maybe, Missing, Unresolved, Value
 from ixprobe.findings.lookup import Absent, Present
 from ixprobe.formats.python import model
-
-if TYPE_CHECKING:
-    from ixprobe.analysis.python.resolver import Resolver
 
 Rule = Callable[[model.Call, Frame], list[Maybe]]
 _SAME_ITEMS = "list tuple set frozenset sorted reversed iter dict".split()
@@ -33,7 +32,7 @@ def applied(function: Callable[..., object], constant: Constant, *arguments: obj
 
 
 class Standard:
-    def __init__(self, resolver: "Resolver") -> None:
+    def __init__(self, resolver: Evaluator) -> None:
         self._resolver = resolver
         self._rules: dict[str, Rule] = {
             **{f"builtins.{name}": self.first for name in _SAME_ITEMS},

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from ixprobe.analysis.lookups import ops
 from ixprobe.analysis.python.chains import Chains, Guards, file_of, matters
 from ixprobe.analysis.python.graph import computes
 from ixprobe.analysis.python.leaves import Edge, Leaf
@@ -65,7 +66,7 @@ def _may_be_a_kernel(leaf: Leaf) -> bool:
     if leaf.status in ("native", "triton", "missing", "mismatch") or leaf.library:
         return True
     if leaf.weight == "unscanned":
-        return leaf.name.startswith("torch.ops.")
+        return leaf.name.startswith(ops.PYTHON_PREFIX)
     return leaf.weight == "dynamic" and computes(leaf.name)
 
 

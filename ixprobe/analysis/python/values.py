@@ -113,7 +113,7 @@ class Missing:
     proof: Absent
     path: str = ""  # what is taken from it, such as `.silu`
     guarded: bool = False
-    why: str = ""
+    unset_because: str = ""  # the fact that rules out the branch which would set it
 
 
 @dataclass(unsafe_hash=True, slots=True)
@@ -151,6 +151,10 @@ Value = (
 )
 
 
+class Remark(str):
+    """A note that stands where a condition would, such as "replaced by X". It does not make a call conditional."""
+
+
 class Maybe(NamedTuple):
     """One possible value. An `inferred` one comes from a subclass of an annotated type, and may never occur."""
 
@@ -171,7 +175,6 @@ class Maybe(NamedTuple):
 
 
 RUN_TIME = "only a run can tell"
-SET_ONLY_ELSEWHERE = "it is set only on a branch that is not taken: "
 DATA = Maybe(Data())
 ANY_VALUE = Maybe(Unresolved("", RUN_TIME, "minor"))
 

@@ -4,6 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
+from ixprobe import profiles
 from ixprobe.profiles import families
 from ixprobe.report.runs import OUTSIDE, Process
 
@@ -49,7 +50,7 @@ class Calls:
 
     def _was_watched(self, place: _Place) -> bool:
         """A function that had gone quiet was seen to be called, but not what it called. A layer's own never is."""
-        return place.name.rpartition(".")[2].startswith("forward") or "::" in place.name
+        return place.name.rpartition(".")[2].startswith(profiles.layer_method()) or "::" in place.name
 
     def _ways(self, starts: list[_Place], *, into_layers: bool) -> dict[str, tuple[str, ...]]:
         ways: dict[_Place, tuple[str, ...]] = dict.fromkeys(starts, ())

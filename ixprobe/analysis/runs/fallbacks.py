@@ -25,7 +25,9 @@ def _failed_import(process: Process, leaf: Leaf, way: Way) -> FailedImport | Non
     modules = {edge.target.definition.module.name for edge in way.edges() if edge.target.definition}
     for failed in process.failed_imports:
         is_its_name = paths.is_within(leaf.name, failed.name) or (failed.by in modules and failed.name in parts)
-        is_its_namespace = f".{failed.name.rpartition('.')[2]}." in leaf.name and leaf.name.startswith("torch.ops.")
+        is_its_namespace = f".{failed.name.rpartition('.')[2]}." in leaf.name and leaf.name.startswith(
+            ops.PYTHON_PREFIX
+        )
         if failed.name and (is_its_name or is_its_namespace):
             return failed
     return None
@@ -49,7 +51,7 @@ def _is_elsewhere(frame: Frame, root: Frame) -> bool:
     definition = frame.definition
     if any(paths.is_within(definition.name, name) for each in profiles.frameworks() for name in each.between_devices):
         return True
-    is_forward = definition.short_name.startswith("forward") and frame.receiver is not None
+    is_forward = definition.short_name.startswith(profiles.layer_method()) and frame.receiver is not None
     return is_forward and (root.receiver is None or frame.receiver != root.receiver)
 
 
@@ -82,7 +84,7 @@ def _took(calls: Calls, ran: dict[str, tuple[str, ...]], way: Way, layer: str) -
     context = layer if layer in calls.process.layers else OUTSIDE
     callees = calls.process.calls.get(context, {}).get(last, ())
     functions = [name for name in callees if name in calls.process.functions]
-    others = [name for name in functions if ".forward" in name] or functions
+    others = [name for name in functions if f".{profiles.layer_method()}" in name] or functions
     condition = next((edge.condition for edge in edges[left_at:] if edge.condition), "")
     return (others[0] if len(others) == 1 else last), condition
 

@@ -4,13 +4,13 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Literal
 
+from ixprobe import profiles
 from ixprobe.analysis.runs.calls import Calls
 from ixprobe.findings.gap import Gap
 from ixprobe.profiles import families
 from ixprobe.report.runs import Kernel, Run
 
 Place = Literal["vendor", "triton", "torch", "other"]
-_GENERATED_BY_TORCH = "triton_"
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def _places(run: Run) -> dict[str, Place]:
 
 def _owner(kernel: Kernel, places: dict[str, Place], launchers: dict[str, set[str]]) -> str:
     """A CUDA graph replays kernels without their ops, which their first, plain run has shown."""
-    if places.get(kernel.name) == "triton" or kernel.name.startswith(_GENERATED_BY_TORCH):
+    if places.get(kernel.name) == "triton" or kernel.name.startswith(profiles.tensor_library().triton.generated_prefix):
         return kernel.name
     if kernel.op in places:
         return str(kernel.op)
@@ -60,7 +60,9 @@ def of_run(run: Run) -> list[Work]:
         owner = _owner(kernel, places, launchers)
         times[owner] += kernel.device_us
         if owner == kernel.name:
-            places.setdefault(owner, "triton" if owner.startswith(_GENERATED_BY_TORCH) else "other")
+            places.setdefault(
+                owner, "triton" if owner.startswith(profiles.tensor_library().triton.generated_prefix) else "other"
+            )
             counts[owner] += kernel.count
     work = [Work(name, place, counts[name] or None, round(times[name], 3)) for name, place in places.items()]
     return sorted(work, key=lambda each: (-each.device_us, -(each.count or 0), each.name))

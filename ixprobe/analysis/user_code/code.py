@@ -9,7 +9,8 @@ from pathlib import Path
 
 from ixprobe.findings.gap import Gap
 from ixprobe.formats.cxx.declarations import Unit, read_unit
-from ixprobe.scanning.source import Source, of_files
+from ixprobe.scanning.given_paths import of_files
+from ixprobe.scanning.source import Source
 from ixprobe.support import limits, paths
 from ixprobe.support.errors import InputError, describe
 from ixprobe.support.text import read_user_text

@@ -46,7 +46,7 @@ class _Checker:
 
     def _is_the_stacks(self, function: Function) -> bool:
         outermost = function.scope[:1]
-        if outermost and self._offered.files.world.not_run("elf"):  # any namespace may be
+        if outermost and self._offered.files.target.not_run("elf"):  # any namespace may be
             return True
         if function.is_c or (outermost and any(each.knows(outermost) for each in self._having_namespaces)):
             return True
@@ -125,7 +125,7 @@ class _Checker:
             why = f"it exists, but what {unresolved} stands for is not in the named files"
             gaps = [Gap("check", "fact", f"{function.qualified} ({os.path.basename(site.path)}:{site.line})", why)]
         if gaps:
-            self.found.hiding |= dict.fromkeys(gaps, site.path)
+            self.found.blocking_gaps |= dict.fromkeys(gaps, site.path)
             return replace(needed, nearest=tuple(each.symbol.name for each in namesakes[:3]))
         fault = self._offered.fault_of(symbol, site)
         self.found.faults.append(self._as_to_a_header(fault, function, os.path.basename(site.path)))
@@ -133,7 +133,7 @@ class _Checker:
 
     def check(self, path: str, unit: Unit) -> None:
         for line, why in unit.unread.items():
-            self.found.hiding[Gap("check", "module", f"{path}:{line}", why)] = path
+            self.found.blocking_gaps[Gap("check", "module", f"{path}:{line}", why)] = path
         for function in unit.declared:
             if self._is_defined(function):
                 continue

@@ -30,7 +30,7 @@ class Findings:
     files: list[str] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)
     needed: list[Needed] = field(default_factory=list)
-    hiding: dict[Gap, str] = field(default_factory=dict)  # each with its file
+    blocking_gaps: dict[Gap, str] = field(default_factory=dict)  # each with its file
     outside: set[str] = field(default_factory=set)  # the packages and namespaces that are not judged
     overridden: dict[str, list[Site]] = field(default_factory=dict)  # the stack's methods
     overriding_nothing: set[Site] = field(default_factory=set)  # methods that no base in the stack has
@@ -39,7 +39,7 @@ class Findings:
         self.files += other.files
         self.faults += other.faults
         self.needed += other.needed
-        self.hiding |= other.hiding
+        self.blocking_gaps |= other.blocking_gaps
         self.outside |= other.outside
         self.overriding_nothing |= other.overriding_nothing
         self.overridden |= other.overridden

@@ -65,7 +65,7 @@ class Members:
         self._words: dict[Definition, set[str]] = {}
 
     def _unread_base_may_have(self, base: str, name: str, *, is_called: bool) -> bool:
-        if base in (self._torch.module_class, "torch.nn.modules.module.Module"):
+        if base in (self._torch.module_class, *self._torch.module_aliases):
             # Other code registers a module's parameters, under names that it may compute.
             return not is_called or any(fnmatch.fnmatchcase(name, glob) for glob in self._torch.module_members)
         if base.startswith("enum.") or base in ("builtins.str", "builtins.int"):

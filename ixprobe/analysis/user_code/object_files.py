@@ -14,7 +14,10 @@ from ixprobe.findings.gap import Gap
 from ixprobe.findings.problem import Fault, Site
 from ixprobe.formats.elf import relocatable
 from ixprobe.formats.elf.layout import BadElf
+from ixprobe.formats.elf.parsing import load_lief
 from ixprobe.formats.elf.relocatable import ObjectFile
+from ixprobe.scanning import workers
+from ixprobe.scanning.probe_context import Failure
 from ixprobe.support.errors import InputError, describe
 
 
@@ -34,17 +37,33 @@ def _members(path: str, found: Findings) -> Iterator[_Part]:
                 with open(os.path.join(os.path.dirname(path), member.name), "rb") as file:
                     yield _Part(path, relocatable.read_object(file), is_member=True)
             except (BadElf, OSError) as error:
-                found.hiding[Gap("check", "library", f"{path}({member.name})", describe(error))] = path
+                found.blocking_gaps[Gap("check", "library", f"{path}({member.name})", describe(error))] = path
 
 
 def _parts(path: str, found: Findings) -> list[_Part]:
-    try:
-        with open(path, "rb") as file:
-            if file.read(8) in (relocatable.ARCHIVE_MAGIC, relocatable.THIN_ARCHIVE_MAGIC):
-                return list(_members(path, found))
-            return [_Part(path, relocatable.read_object(file), is_member=False)]
-    except BadElf as error:
-        raise InputError(f"{path}: {error}") from error
+    with open(path, "rb") as file:
+        if file.read(8) in (relocatable.ARCHIVE_MAGIC, relocatable.THIN_ARCHIVE_MAGIC):
+            return list(_members(path, found))
+        return [_Part(path, relocatable.read_object(file), is_member=False)]
+
+
+def _parts_of_all(paths: Sequence[str], found: Findings) -> list[_Part]:
+    """Read the files in workers, since lief can crash on a damaged one."""
+
+    def read(path: str) -> tuple[list[_Part], Findings]:
+        unread = Findings()
+        return _parts(path, unread), unread
+
+    load_lief()
+    results = dict(workers.each(read, paths, workers.default_jobs()))
+    parts = []
+    for path in paths:
+        result = results[path]
+        if isinstance(result, Failure):
+            raise InputError(f"{path}: {result.reason}")
+        parts += result[0]
+        found.blocking_gaps |= result[1].blocking_gaps
+    return parts
 
 
 def _taken(parts: list[_Part]) -> list[_Part]:
@@ -85,7 +104,7 @@ def judged(
         return Needed(symbol.name, "resolved", site, mangled=mangled, library=holder, is_weak=is_weak)
     gaps = offered.gaps_hiding(symbol)
     if gaps or not is_whole:
-        found.hiding |= dict.fromkeys(gaps, site.path)
+        found.blocking_gaps |= dict.fromkeys(gaps, site.path)
         return Needed(symbol.name, "unknown", site, mangled=mangled)
     found.faults.append(offered.fault_of(symbol, site))
     return Needed(symbol.name, "missing", site, mangled=mangled, nearest=tuple(found.faults[-1].nearest()))
@@ -93,8 +112,8 @@ def judged(
 
 def check(given: Sequence[str], offered: Offered) -> Findings:
     found = Findings(files=list(given))
-    taken = _taken([part for path in given for part in _parts(path, found)])
-    is_whole = not found.hiding  # a member that was not read may define anything
+    taken = _taken(_parts_of_all(given, found))
+    is_whole = not found.blocking_gaps  # a member that was not read may define anything
     defined = {name for part in taken for name in part.content.defined}
     wanted: dict[tuple[str, str], bool] = {}
     for part in taken:

@@ -14,7 +14,7 @@ from ixprobe.analysis.user_code.code import Code, PythonFile
 from ixprobe.findings.gap import Gap
 from ixprobe.formats.python import flow, module_index, registrations, syntax
 from ixprobe.formats.python.model import Definition
-from ixprobe.report.python_modules import Modules
+from ixprobe.report import store
 from ixprobe.report.reader import ReportReader
 from ixprobe.report.tables import ModuleRow
 from ixprobe.support import paths
@@ -26,11 +26,11 @@ def _top(name: str) -> str:
 
 
 class Project:
-    def __init__(self, code: Code, world: ReportReader, own_ops: frozenset[str] = frozenset()) -> None:
+    def __init__(self, code: Code, target: ReportReader, own_ops: frozenset[str] = frozenset()) -> None:
         """A package that the user gives takes the place of the stack's copy of it."""
-        self.files, self._world = code.python, world
+        self.files, self._world = code.python, target
         self.own = set(map(_top, self.files))
-        self.stack = {package.name for package in world.packages} - self.own
+        self.stack = {package.name for package in target.packages} - self.own
         self.unread: dict[Gap, str] = {gap: gap.subject for gap in code.unread}
         self.imported: set[str] = set()
         self.assigned: set[str] = set()  # attributes that the user's code sets on any object
@@ -66,13 +66,13 @@ class Project:
 
     @cached_property
     def graph(self) -> Graph:
-        modules = Modules.of(self._world)
+        modules = store.python_modules(self._world)
         folders = {name.rsplit(".", depth)[0] for name in self.files for depth in range(1, name.count(".") + 1)}
         modules.put_in_place([*(ModuleRow(name, "") for name in folders - self.files.keys()), *self._rows])
         return Graph(self._world, modules)
 
     def checked_modules(self) -> Iterator[Definition]:
-        words = [*self.stack, "torch.ops", "import ops"]
+        words = [*self.stack, ops.PYTHON_PREFIX.rstrip("."), "import ops"]
         if any(word in file.text for file in self.files.values() for word in words):
             yield from filter(None, (self.graph.modules.get(name) for name, f in self.files.items() if f.is_checked))
 

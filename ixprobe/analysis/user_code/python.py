@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ixprobe import profiles
-from ixprobe.analysis.causes.python import AbsentModule, Diagnosis
+from ixprobe.analysis.causes.python import AbsentModule
+from ixprobe.analysis.lookups import ops
 from ixprobe.analysis.python import names, uses, values
 from ixprobe.analysis.python.chains import Call
+from ixprobe.analysis.python.diagnosis import Diagnosis
 from ixprobe.analysis.python.leaves import Leaf
 from ixprobe.analysis.python.uses import FailingUse, Scope
 from ixprobe.analysis.python.values import Class, Missing, Module, Unresolved
@@ -66,7 +68,9 @@ class _Checker:
             if self._use(scope, each.name, guard, line) and not isinstance(
                 names.look_up(self._graph, each.name), Present
             ):
-                self._found.hiding[Gap("python", "module", each.name, each.reason)] = scope.frame.definition.module.file
+                self._found.blocking_gaps[Gap("python", "module", each.name, each.reason)] = (
+                    scope.frame.definition.module.file
+                )
 
     def _check_reads(self, scope: Scope) -> None:
         body = scope.frame.definition.body
@@ -95,13 +99,13 @@ class _Checker:
     def _check_ops(self, scope: Scope) -> None:
         for edge in self._graph.edges(scope.frame):
             leaf = edge.target
-            if isinstance(leaf, Leaf) and leaf.name.startswith("torch.ops.") and not edge.ruled_out:
+            if isinstance(leaf, Leaf) and leaf.name.startswith(ops.PYTHON_PREFIX) and not edge.ruled_out:
                 is_guarded = scope.guards.below(edge).cover(leaf)
                 if not self._project.leads_into_the_stack(leaf.name):
                     self._found.outside.add(".".join(leaf.name.split(".")[:3]))
                 elif leaf.status == "unknown" and leaf.weight == "unscanned" and not is_guarded:
                     gap = Gap("ops", "ops", leaf.name, leaf.detail or "")
-                    self._found.hiding[gap] = scope.frame.definition.module.file
+                    self._found.blocking_gaps[gap] = scope.frame.definition.module.file
 
     def _absent_target(self, owner: values.Value, name: str) -> list[Fault]:
         if isinstance(owner, Class) and not self._project.is_own(owner.definition):
@@ -230,11 +234,11 @@ class _Checker:
 
 def check(project: Project) -> Findings:
     found = Findings(
-        files=[file.path for file in project.files.values() if file.is_checked], hiding=dict(project.unread)
+        files=[file.path for file in project.files.values() if file.is_checked], blocking_gaps=dict(project.unread)
     )
     found.outside = project.imported - project.own - project.stack - sys.stdlib_module_names
     if not found.outside.isdisjoint(profiles.packages().marks_a_stack):  # the code is for a stack, and there is none
-        found.hiding |= {gap: file for gap in project.graph.report.gaps("stack") for file in found.files[:1]}
+        found.blocking_gaps |= {gap: file for gap in project.graph.report.gaps("stack") for file in found.files[:1]}
     modules = list(project.checked_modules())
     if not modules:
         return found
@@ -244,6 +248,6 @@ def check(project: Project) -> Findings:
             for scope in uses.scopes_of(project.graph, module):
                 checker.check(scope)
         except RecursionError:
-            found.hiding[Gap("check", "module", module.file, "its names nest too deeply")] = module.file
+            found.blocking_gaps[Gap("check", "module", module.file, "its names nest too deeply")] = module.file
     checker.finish()
     return found

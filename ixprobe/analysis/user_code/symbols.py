@@ -22,9 +22,9 @@ def preferred(exports: list[Export]) -> Export:
 
 
 class Offered:
-    def __init__(self, world: ReportReader) -> None:
-        self._world, self.files = world, Files([world])
-        self.exports = Exports.of(world)
+    def __init__(self, target: ReportReader) -> None:
+        self._world, self.files = target, Files([target])
+        self.exports = Exports.of(target)
         self._search = Search(self.files, self.exports)
 
     def gaps_hiding(self, symbol: Symbol) -> list[Gap]:

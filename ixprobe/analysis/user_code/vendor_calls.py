@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from ixprobe import profiles
-from ixprobe.analysis.causes.python import Diagnosis
 from ixprobe.analysis.lookups import ops
 from ixprobe.analysis.python import names, uses, values
+from ixprobe.analysis.python.diagnosis import Diagnosis
 from ixprobe.analysis.user_code.findings import Needed, Status
 from ixprobe.analysis.user_code.project import Project
 from ixprobe.findings.lookup import Absent, Lookup, Present

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pydantic import NonNegativeInt
+
 from ixprobe.analysis.binding.latency import Point, estimate
 from ixprobe.commands.alltoall.tables import Key, Tables, nodes_for
 from ixprobe.findings import verdict
@@ -59,11 +61,28 @@ class AllToAll:
     exit_code: int = verdict.OK.exit_code
 
 
+@dataclass(frozen=True)
+class _Node:
+    num_gpus_per_node: NonNegativeInt
+
+
+@dataclass(frozen=True)
+class _Gpu:
+    sm_version: NonNegativeInt | None = None
+
+
+@dataclass(frozen=True)
+class _SystemFile:
+    """The keys that we read of a system file. It has many others."""
+
+    node: _Node
+    gpu: _Gpu | None = None
+
+
 def read_system(path: Path) -> Machine:
-    top = config_yaml.read(path).mapping(required=["node"])
-    sm = top["gpu"].mapping().get("sm_version") if "gpu" in top else None
-    gpus = top["node"].mapping(required=["num_gpus_per_node"])["num_gpus_per_node"].integer()
-    return Machine(path.stem, sm.integer() if sm and not sm.is_empty else 0, gpus)
+    system = config_yaml.Document(path).validate(_SystemFile)
+    sm_version = system.gpu.sm_version if system.gpu else None
+    return Machine(path.stem, sm_version or 0, system.node.num_gpus_per_node)
 
 
 def machine_in(report: "ReportReader") -> Machine | Gap:

@@ -35,11 +35,11 @@ def build(
     folder = Path(output or wanted.path.parent / "prebuilt")
     progress("binding")
     if report:
-        world = inputs.open_any(report)
+        stack_report = inputs.open_any(report)
     else:
-        world = inputs.this_host(python, inputs.HostScan(with_python=wanted.needs_python))
-    inputs.assuming(world, platform, assume)
-    interpreter = building.interpreter(world, python)
-    bindings = outputs.settle(bind_manifest(wanted, world), wanted, folder, check=False)
-    builder = building.Builder(bindings, world, python=interpreter, output=folder)
+        stack_report = inputs.this_host(python, inputs.HostScan(with_python=wanted.needs_python))
+    stack_report = inputs.assuming(stack_report, platform, assume)
+    interpreter = building.interpreter(stack_report, python)
+    bindings = outputs.settle(bind_manifest(wanted, stack_report), wanted, folder, check=False)
+    builder = building.Builder(bindings, stack_report, python=interpreter, output=folder)
     return builder.build_all(wanted.targets, starting=lambda name: progress(f"building {name}"))

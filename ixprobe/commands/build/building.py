@@ -25,7 +25,7 @@ from ixprobe.findings.verdict import decide
 from ixprobe.report import model
 from ixprobe.report.reader import ReportReader
 from ixprobe.scanning import children
-from ixprobe.scanning.probe import Outcome
+from ixprobe.scanning.probe_context import Outcome
 from ixprobe.support import limits
 from ixprobe.support.errors import InputError
 from ixprobe.support.paths import AnyPath
@@ -155,7 +155,7 @@ class Builder:
         if root and not os.path.isdir(root):
             root = None
         host = inputs.this_host(self._python, inputs.HostScan(loading=[file], sdk=root))
-        return check_binaries(Code(binaries=[file]), read=host, world=host).files[0]
+        return check_binaries(Code(binaries=[file]), read=host, target=host).files[0]
 
     def _check_in_place(self, made: Path, target: Target) -> FileVerdict:
         if not any("ORIGIN" in flag for flag in target.flags["ldflags"]):

@@ -11,7 +11,6 @@ from ixprobe.support.paths import AnyPath
 if TYPE_CHECKING:
     from ixprobe.commands.check.result import Checked
     from ixprobe.report.assumptions import Assumed
-    from ixprobe.report.reader import ReportReader
 
 
 def check(
@@ -26,20 +25,14 @@ def check(
 ) -> Checked:
     """Whether this host, or a report's, has what these binaries, wheels, Python, C++ or object files use."""
     from ixprobe.analysis.user_code import code
-    from ixprobe.commands import ignore_file, inputs, remembering
+    from ixprobe.commands import ignore_file, inputs
     from ixprobe.commands.check.question import check_code
-    from ixprobe.commands.check.result import Checked
 
     rules, own = ignore_file.read_rules(ignore), code.read([str(file) for file in listed(files)])
     wish = inputs.HostScan(loading=own.binaries, protected=frozenset(own.runnable), with_python=bool(own.with_python))
 
-    def answer(scanned: ReportReader) -> Checked:
-        world = read = inputs.assuming(scanned, platform, assume, assume_present)
-        if report and own.binaries:
-            read = inputs.read_files(own.binaries)
-        return check_code(own, read=read, world=world, rules=rules, own_ops=inputs.ops_registered_by(own, read))
-
-    if report or own.has_source:  # source is read apart from the scan, so the cache would not see it change
-        return answer(inputs.report_or_host(report, python, wish))
-    question = ("check", own.notes, platform, assume, assume_present, rules)
-    return remembering.about_this_host(Checked, question, python, wish, answer)
+    target = inputs.assuming(inputs.report_or_host(report, python, wish), platform, assume, assume_present)
+    read = target
+    if report and own.binaries:
+        read = inputs.read_files(own.binaries)
+    return check_code(own, read=read, target=target, rules=rules, own_ops=inputs.ops_registered_by(own, read))

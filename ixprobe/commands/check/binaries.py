@@ -24,7 +24,7 @@ from ixprobe.formats.records import Symbol
 from ixprobe.report import model
 from ixprobe.report.reader import ReportReader
 from ixprobe.scanning import workers
-from ixprobe.scanning.probe import Failure
+from ixprobe.scanning.probe_context import Failure
 from ixprobe.support import paths
 from ixprobe.support.errors import InputError
 
@@ -152,58 +152,60 @@ def _judge_in_shares(group: Together, chosen: Sequence[tuple[Object, str]]) -> l
     return [each for start in starts for each in done.get(start) or share_from(start)]
 
 
-def _file_verdict(world: ReportReader, judged: _Judged, judgement: Judgement) -> FileVerdict:
+def _file_verdict(target: ReportReader, judged: _Judged, judgement: Judgement) -> FileVerdict:
     return FileVerdict(
         path=judged.path,
         verdict=judgement.verdict.word,
         imports=judged.imports,
-        problems=reporting.problems(world, judgement.faults),
+        problems=reporting.problems(target, judgement.faults),
         libraries=judged.libraries,
-        not_covered={gap.subject: gap.reason for gap in judgement.hiding},
+        not_covered={gap.subject: gap.reason for gap in judgement.blocking_gaps},
         notes=judged.notes,
     )
 
 
 def _unread_verdict(gap: Gap) -> FileVerdict:
-    return FileVerdict(gap.subject, decide(hiding=[gap]).word, imports=[], problems=[], notes=[gap.reason])
+    return FileVerdict(gap.subject, decide(blocking_gaps=[gap]).word, imports=[], problems=[], notes=[gap.reason])
 
 
-def _qualifying_gaps(world: ReportReader, verdicts: Sequence[FileVerdict], *, is_any_nowhere: bool) -> Iterator[Gap]:
+def _qualifying_gaps(target: ReportReader, verdicts: Sequence[FileVerdict], *, is_any_nowhere: bool) -> Iterator[Gap]:
     """Those that touch a library in play; and, once a symbol is said to be nowhere, every unread library."""
     in_play = {library.path for verdict in verdicts for library in verdict.libraries}
-    for gap in world.gaps("partial", "library"):
+    for gap in target.gaps("partial", "library"):
         if gap.subject in in_play or (is_any_nowhere and gap.kind == "library"):
             yield gap
     checked = {verdict.path for verdict in verdicts}
-    yield from (gap for gap in world.gaps("device-code") if gap.subject in checked)
-    yield from world.missed_stack() + world.not_run("elf")
+    yield from (gap for gap in target.gaps("device-code") if gap.subject in checked)
+    yield from target.missed_stack() + target.not_run("elf")
 
 
 @dataclass(frozen=True)
 class Loading:
     files: list[FileVerdict] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)
-    hiding: list[Gap] = field(default_factory=list)
+    blocking_gaps: list[Gap] = field(default_factory=list)
     qualifying: list[Gap] = field(default_factory=list)
 
 
-def check_binaries(code: Code, *, read: ReportReader, world: ReportReader) -> Loading:
-    """`read` holds the given files, and `world` the stack that they are to load on. They may be one report."""
+def check_binaries(code: Code, *, read: ReportReader, target: ReportReader) -> Loading:
+    """`read` holds the given files, and `target` the stack that they are to load on. They may be one report."""
     given = code.binaries
     if not given:
         return Loading()
-    files = Files([read, world])
+    files = Files([read, target])
     found = (_subjects(files, read, path, may_be_empty=path in code.with_python) for path in given)
     chosen = list(dict.fromkeys(pair for subjects in found for pair in subjects.items()))
     named = {os.path.abspath(path) for path in given}
     group = Together(Judge(files), chosen)
     judged = _judge_in_shares(group, chosen)
     judgements = group.with_unused_variants([each.judgement for each in judged], named=named)
-    verdicts = [_file_verdict(world, *pair) for pair in zip(judged, judgements, strict=True)]
+    verdicts = [_file_verdict(target, *pair) for pair in zip(judged, judgements, strict=True)]
 
     folders = [files.resolve(os.path.abspath(path)) for path in given]
     unread = [gap for gap in read.gaps("library") if any(paths.is_under(gap.subject, folder) for folder in folders)]
     faults = [fault for judgement in judgements for fault in judgement.faults]
-    hiding = [*unread, *(gap for judgement in judgements for gap in judgement.hiding)]
-    qualifying = _qualifying_gaps(world, verdicts, is_any_nowhere=any(isinstance(each, Nowhere) for each in faults))
-    return Loading([*verdicts, *map(_unread_verdict, unread)], faults, hiding, list(qualifying) if chosen else [])
+    blocking_gaps = [*unread, *(gap for judgement in judgements for gap in judgement.blocking_gaps)]
+    qualifying = _qualifying_gaps(target, verdicts, is_any_nowhere=any(isinstance(each, Nowhere) for each in faults))
+    return Loading(
+        [*verdicts, *map(_unread_verdict, unread)], faults, blocking_gaps, list(qualifying) if chosen else []
+    )

@@ -52,5 +52,5 @@ def command(
         result,
         form,
         lambda: view.checked(result, tree=tree, everything=everything),
-        common.host_lines(result._interpreter, result._is_remembered) + common.ignored_lines(result.ignored),
+        common.interpreter_lines(result._interpreter) + common.ignored_lines(result.ignored),
     )

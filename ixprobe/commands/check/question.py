@@ -23,7 +23,7 @@ def _import(needed: Needed) -> Import:
     )
 
 
-def _source_verdicts(code: Code, found: Findings, world: ReportReader) -> Iterator[FileVerdict]:
+def _source_verdicts(code: Code, found: Findings, target: ReportReader) -> Iterator[FileVerdict]:
     """Of the Python in a folder, only the files with something to tell."""
     faults: dict[str, list[Fault]] = defaultdict(list)
     gaps: dict[str, list[Gap]] = defaultdict(list)
@@ -31,7 +31,7 @@ def _source_verdicts(code: Code, found: Findings, world: ReportReader) -> Iterat
     for fault in found.faults:
         for path in dict.fromkeys(site.path for site in fault.sites):
             faults[path].append(replace(fault, sites=tuple(site for site in fault.sites if site.path == path)))
-    for gap, path in found.hiding.items():
+    for gap, path in found.blocking_gaps.items():
         gaps[path].append(gap)
     for needed in found.needed:
         imports[needed.site.path].append(_import(needed))
@@ -40,19 +40,19 @@ def _source_verdicts(code: Code, found: Findings, world: ReportReader) -> Iterat
             is_open = any(each.status == "unknown" for each in imports[path])
             yield FileVerdict(
                 path=path,
-                verdict=decide(faults[path], hiding=found.hiding if is_open else gaps[path]).word,
+                verdict=decide(faults[path], blocking_gaps=found.blocking_gaps if is_open else gaps[path]).word,
                 imports=imports[path],
-                problems=reporting.problems(world, faults[path]),
+                problems=reporting.problems(target, faults[path]),
                 not_covered={gap.subject: gap.reason for gap in gaps[path]},
             )
 
 
-def _of_source(code: Code, world: ReportReader, own_ops: frozenset[str]) -> Findings:
+def _of_source(code: Code, target: ReportReader, own_ops: frozenset[str]) -> Findings:
     if not code.has_source:
         return Findings()
     from ixprobe.analysis.user_code.check import judge
 
-    return judge(code, world, own_ops)
+    return judge(code, target, own_ops)
 
 
 def _notes(code: Code) -> list[str]:
@@ -66,21 +66,21 @@ def check_code(
     code: Code,
     *,
     read: ReportReader,
-    world: ReportReader,
+    target: ReportReader,
     rules: Sequence[ignore_file.Rule] = (),
     own_ops: frozenset[str] = frozenset(),
 ) -> Checked:
-    loading, found = check_binaries(code, read=read, world=world), _of_source(code, world, own_ops)
-    sifted = ignore_file.sift(reporting.root_problems(world, [*loading.faults, *found.faults]), rules)
-    hiding = [*loading.hiding, *found.hiding]
-    partial = world.gaps("partial") if code.cxx or code.objects else []
+    loading, found = check_binaries(code, read=read, target=target), _of_source(code, target, own_ops)
+    sifted = ignore_file.sift(reporting.root_problems(target, [*loading.faults, *found.faults]), rules)
+    blocking_gaps = [*loading.blocking_gaps, *found.blocking_gaps]
+    partial = target.gaps("partial") if code.cxx or code.objects else []
     return Checked(
-        files=[*loading.files, *_source_verdicts(code, found, world)],
+        files=[*loading.files, *_source_verdicts(code, found, target)],
         problems=sifted.problems,
-        gaps=list(dict.fromkeys([*loading.qualifying, *hiding, *partial])),
-        exit_code=decide(sifted.problems, hiding=hiding).exit_code,
+        gaps=list(dict.fromkeys([*loading.qualifying, *blocking_gaps, *partial])),
+        exit_code=decide(sifted.problems, blocking_gaps=blocking_gaps).exit_code,
         ignored=sifted.ignored,
         outside=sorted(found.outside),
         notes=_notes(code),
-        _interpreter=world.interpreter(),
+        _interpreter=target.interpreter(),
     )

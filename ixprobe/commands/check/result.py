@@ -50,4 +50,3 @@ class Checked:
     outside: list[str] = field(default_factory=list)  # packages and namespaces that the stack lacks, and are not judged
     notes: list[str] = field(default_factory=list)
     _interpreter: Fact | None = None
-    _is_remembered: bool = False

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, get_args
 
+from ixprobe.analysis.lookups.changes import Both, Change, Comparison, Direction, Kind
 from ixprobe.analysis.root_causes import reporting
 from ixprobe.commands.diff.comparing import chains, facts, libraries, matching, ops, pairing, python, symbols
-from ixprobe.commands.diff.comparing.changes import Both, Change, Comparison, Direction, Kind
 from ixprobe.commands.diff.result import Diff, Rebinding
 from ixprobe.commands.ignore_file import Rule, sift
 from ixprobe.findings.verdict import decide
@@ -95,11 +95,11 @@ def diff_reports(old: ReportReader, new: ReportReader, use: "Use | None" = None,
     changes, idle_rules = _accept(changes, rules)
 
     risky = [each for each in comparison.not_compared if each.could_hide_a_break]
-    hiding = [each.gap for each in risky]
+    blocking_gaps = [each.gap for each in risky]
     bindings, faults = [], []
     if use:
-        hiding = [each.gap for each in risky if use.hangs_on(each)] + use.doubts(changes)
-        hiding += source.hiding if source else []
+        blocking_gaps = [each.gap for each in risky if use.hangs_on(each)] + use.doubts(changes)
+        blocking_gaps += source.blocking_gaps if source else []
         bindings = _accept_rebindings(use.bindings, changes)
         faults = use.faults(changes)
     not_compared = [each.gap for each in (*risky, *comparison.not_compared)]
@@ -115,8 +115,8 @@ def diff_reports(old: ReportReader, new: ReportReader, use: "Use | None" = None,
         bindings=bindings,
         narrowed=use is not None,
         warnings=[f"{rule.where}: {rule.name} matches no change" for rule in idle_rules if rule.reason not in reasons],
-        gaps=list(dict.fromkeys([*hiding, *not_compared, *unread])),
-        exit_code=decide([*changes, *bindings, *of_source.problems], hiding=hiding).exit_code,
+        gaps=list(dict.fromkeys([*blocking_gaps, *not_compared, *unread])),
+        exit_code=decide([*changes, *bindings, *of_source.problems], blocking_gaps=blocking_gaps).exit_code,
         problems=[*reporting.root_problems(new, faults), *of_source.problems],
         broken_before=reporting.root_problems(new, source.before if source else []),
         ignored=of_source.ignored,

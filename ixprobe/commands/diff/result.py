@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from ixprobe.commands.diff.comparing.changes import Change
+from ixprobe.analysis.lookups.changes import Change
 from ixprobe.commands.ignore_file import Ignored
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.problem import Problem, Severity

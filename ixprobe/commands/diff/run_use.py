@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from ixprobe import profiles
+from ixprobe.analysis.lookups.changes import Change
 from ixprobe.analysis.lookups.reach import Reaches
-from ixprobe.commands.diff.comparing.changes import Change
 from ixprobe.report.reader import ReportReader
 from ixprobe.report.runs import Process, Run
 
@@ -40,5 +41,5 @@ def touches(change: Change, ran: set[str]) -> bool:
     if change.kind == "op":
         return change.name.partition(".")[0] in ran
     if change.kind == "chain":  # a layer's `forward` may be its base's
-        return change.name in ran or change.name.removesuffix(".forward") in ran
+        return change.name in ran or change.name.removesuffix(f".{profiles.layer_method()}") in ran
     return change.name in ran or (change.kind != "fact" and not ran.isdisjoint(change.old))

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from ixprobe.analysis.lookups.changes import Change, Kind
 from ixprobe.analysis.runs import work
-from ixprobe.commands.diff.comparing.changes import Change, Kind
 from ixprobe.commands.diff.result import Diff, TimeChange
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.verdict import decide
@@ -76,7 +76,7 @@ def diff_runs(old: Run, new: Run, labels: tuple[str, str]) -> Diff:
         for gap in run.gaps
     ]
     is_blind = not new.processes or (_was_profiled(old) and not _was_profiled(new))
-    hiding = gaps if is_blind or any(gap.subject == "fallbacks" for gap in new.gaps) else []
+    blocking_gaps = gaps if is_blind or any(gap.subject == "fallbacks" for gap in new.gaps) else []
     return Diff(
         old=labels[0],
         new=labels[1],
@@ -86,7 +86,7 @@ def diff_runs(old: Run, new: Run, labels: tuple[str, str]) -> Diff:
         narrowed=False,
         warnings=[],
         gaps=gaps,
-        exit_code=decide(changes, hiding=hiding).exit_code,
+        exit_code=decide(changes, blocking_gaps=blocking_gaps).exit_code,
         problems=[],
         device_time=_times(old, new),
         _is_of_runs=True,

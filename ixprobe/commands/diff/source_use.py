@@ -16,7 +16,7 @@ from ixprobe.report.reader import ReportReader
 class Breakage:
     faults: list[Fault]  # that only NEW has
     before: list[Fault]  # that OLD has too
-    hiding: list[Gap]
+    blocking_gaps: list[Gap]
     names: set[str]  # of the changes that bring the faults about
 
 
@@ -45,7 +45,7 @@ def between(code: Code, old: ReportReader, new: ReportReader, own_ops: frozenset
     before, after = judge(code, old, own_ops), judge(code, new, own_ops, earlier=old)
     keys = {key for fault in before.faults if fault.severity != "warning" or fault.wanted for key in _keys(fault)}
     warned = {fault.name() for fault in before.faults}
-    found = Breakage(faults=[], before=[], hiding=list(after.hiding), names=set())
+    found = Breakage(faults=[], before=[], blocking_gaps=list(after.blocking_gaps), names=set())
     for fault in after.faults:
         is_old = _was_broken(fault, before.faults, keys) or (fault.severity == "warning" and fault.name() in warned)
         (found.before if is_old else found.faults).append(fault)

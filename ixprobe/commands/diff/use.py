@@ -14,11 +14,11 @@ from ixprobe.analysis.loader import unread_providers
 from ixprobe.analysis.loader.attempt import Attempt
 from ixprobe.analysis.loader.files import Files
 from ixprobe.analysis.loader.objects import Object
+from ixprobe.analysis.lookups.changes import Change, NotCompared
 from ixprobe.analysis.user_code import code
 from ixprobe.commands import inputs
 from ixprobe.commands.diff import run_use, source_use
 from ixprobe.commands.diff.comparing import facts
-from ixprobe.commands.diff.comparing.changes import Change, NotCompared
 from ixprobe.commands.diff.comparing.matching import Pair, identity
 from ixprobe.commands.diff.result import Rebinding
 from ixprobe.findings.gap import Gap
@@ -86,7 +86,7 @@ class Use:
             self._names.update(facts.DEVICE_FACTS)
         judgement = judge.judge(subject)
         self._faults_in_new += judgement.faults
-        in_new = [each for each in judge.files.objects if each.report is judge.files.world]
+        in_new = [each for each in judge.files.objects if each.report is judge.files.target]
         linked = [each for each in in_new if not each.library.names.isdisjoint(map(os.path.basename, library.needed))]
         if judgement.attempt:
             linked += [each.object for each in judgement.attempt.closure if each.object in in_new]

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, get_args
 
-from ixprobe.commands.diff.comparing.changes import Change, Direction
+from ixprobe.analysis.lookups.changes import Change, Direction
 from ixprobe.commands.diff.result import Diff
 from ixprobe.commands.record.view import duration
 from ixprobe.findings import verdict

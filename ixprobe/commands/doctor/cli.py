@@ -67,5 +67,5 @@ def command(
         result,
         form,
         blocks,
-        common.host_lines(result._interpreter, result._is_remembered) + common.ignored_lines(result.ignored),
+        common.interpreter_lines(result._interpreter) + common.ignored_lines(result.ignored),
     )

@@ -1,18 +1,17 @@
 """Is this stack healthy? If not, what do I fix first?"""
 
-import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from packaging.utils import canonicalize_name
 
 from ixprobe.analysis.causes import containers
 from ixprobe.analysis.causes.driver import DriverFault, is_about_no_driver
-from ixprobe.analysis.causes.python import Diagnosis
 from ixprobe.analysis.health import binaries, imports, install
 from ixprobe.analysis.health.needed import Needed
 from ixprobe.analysis.packages.inventory import Inventory
 from ixprobe.analysis.python import chain_check
+from ixprobe.analysis.python.diagnosis import Diagnosis
 from ixprobe.analysis.python.graph import Graph
 from ixprobe.analysis.root_causes import reporting
 from ixprobe.commands import ignore_file
@@ -23,8 +22,6 @@ from ixprobe.findings.problem import Fault, Problem
 from ixprobe.findings.verdict import decide
 from ixprobe.report import model
 from ixprobe.report.reader import ReportReader
-from ixprobe.scanning import workers
-from ixprobe.scanning.probe import Failure
 from ixprobe.support.text import count, some
 
 # Mending one of these may mend those after it.
@@ -43,32 +40,14 @@ def _of_chains(graph: Graph, broken: list[str]) -> list[Fault]:
     return [fault for name in broken for fault in chain_check.faults_of_the_stack(graph, name)]
 
 
-@contextlib.contextmanager
-def _following_entry_points(graph: Graph) -> Iterator[Callable[[], list[Fault]]]:
-    """On a large stack that is half of the work, so another process does it meanwhile."""
-
-    def work() -> list[Fault]:
-        return _of_chains(graph, chain_check.broken_entry_points(graph))
-
-    if not graph.report.skimmed or workers.default_jobs() < 2:
-        yield work
-        return
-    with workers.meanwhile(work) as started:
-
-        def result() -> list[Fault]:
-            faults = started.wait()
-            return work() if isinstance(faults, Failure) else faults
-
-        yield result
-
-
-def _of_python(graph: Graph, needed: Needed, of_entry_points: Callable[[], list[Fault]]) -> list[Fault]:
+def _of_python(graph: Graph, needed: Needed) -> list[Fault]:
     failed = list(imports.failed_in_the_scan(graph, needed))
     if not graph.report.packages:
         return failed
     of_wrappers = _of_chains(graph, chain_check.broken_wrappers(graph))
+    of_entry_points = _of_chains(graph, chain_check.broken_entry_points(graph))
     across = list(imports.across_packages(graph, needed))
-    return [*failed, *of_wrappers, *of_entry_points(), *across, *Diagnosis(graph).stale_entry_points()]
+    return [*failed, *of_wrappers, *of_entry_points, *across, *Diagnosis(graph).stale_entry_points()]
 
 
 def _with_one_for_no_driver(faults: list[Fault]) -> list[Fault]:
@@ -96,7 +75,7 @@ def _folded(problems: list[Problem]) -> list[Problem]:
     ]
 
 
-def _hiding(report: ReportReader, requested: Sequence[str]) -> list[Gap]:
+def _blocking_gaps(report: ReportReader, requested: Sequence[str]) -> list[Gap]:
     gaps = report.missed_stack() + report.not_run("elf", "python", "devices" if not report.target_host else "elf")
     devices, read = report.section(model.Devices), {package.name for package in report.packages}
     if devices and devices.count.value is None and not devices.driver_library:
@@ -133,20 +112,19 @@ def _coverage(report: ReportReader, found: binaries.Binaries) -> tuple[list[str]
 def _diagnose(report: ReportReader, requested: Sequence[str], rules: Sequence[ignore_file.Rule]) -> Examined:
     graph = Graph(report)
     needed = Needed(graph)
-    with _following_entry_points(graph) as of_entry_points:
-        found = binaries.check(graph, needed)
-        faults = [
-            *containers.against_the_host(report),
-            *install.of_packages(report, needed),
-            *install.of_the_driver(report),
-            *found.faults,
-            *install.of_device_code(report, needed),
-            *_of_python(graph, needed, of_entry_points),
-        ]
+    found = binaries.check(graph, needed)
+    faults = [
+        *containers.against_the_host(report),
+        *install.of_packages(report, needed),
+        *install.of_the_driver(report),
+        *found.faults,
+        *install.of_device_code(report, needed),
+        *_of_python(graph, needed),
+    ]
     sifted = ignore_file.sift(reporting.root_problems(report, _with_one_for_no_driver(faults)), rules)
     problems = _folded(sorted(sifted.problems, key=_order))
-    hiding = list(dict.fromkeys([*_hiding(report, requested), *found.hiding]))
-    verdict, versions = decide(problems, hiding=hiding), facts.versions(report, problems)
+    blocking_gaps = list(dict.fromkeys([*_blocking_gaps(report, requested), *found.blocking_gaps]))
+    verdict, versions = decide(problems, blocking_gaps=blocking_gaps), facts.versions(report, problems)
     checked, not_checked = _coverage(report, found)
     return Examined(
         verdict=verdict.word,
@@ -156,7 +134,7 @@ def _diagnose(report: ReportReader, requested: Sequence[str], rules: Sequence[ig
         environment=facts.environment(report),
         packages=versions,
         ignored=sifted.ignored,
-        gaps=hiding,
+        gaps=blocking_gaps,
         exit_code=verdict.exit_code,
         _headline=facts.headline(report, versions),
         _interpreter=report.interpreter(),
@@ -166,13 +144,13 @@ def _diagnose(report: ReportReader, requested: Sequence[str], rules: Sequence[ig
 def _as_stored(
     report: ReportReader, brief: model.Brief, requested: Sequence[str], rules: Sequence[ignore_file.Rule]
 ) -> Examined:
-    sifted, hiding = ignore_file.sift(brief.problems, rules), list(brief.hiding)
+    sifted, blocking_gaps = ignore_file.sift(brief.problems, rules), list(brief.hiding)
     is_another_question = requested or report.target_host or report.assumptions or report.assumptions.present
     if is_another_question or brief.problems_left_out:
-        hiding.append(
+        blocking_gaps.append(
             Gap("brief", "fact", report.label, "a brief report keeps only the first problems of its own scan")
         )
-    verdict, versions = decide(sifted.problems, hiding=hiding), facts.versions(report, sifted.problems)
+    verdict, versions = decide(sifted.problems, blocking_gaps=blocking_gaps), facts.versions(report, sifted.problems)
     return Examined(
         verdict=verdict.word,
         problems=sifted.problems,
@@ -181,7 +159,7 @@ def _as_stored(
         environment=facts.environment(report),
         packages=versions,
         ignored=sifted.ignored,
-        gaps=hiding,
+        gaps=blocking_gaps,
         exit_code=verdict.exit_code,
         _headline=facts.headline(report, versions),
         _interpreter=report.interpreter(),

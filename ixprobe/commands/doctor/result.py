@@ -22,4 +22,3 @@ class Examined:
     exit_code: int
     _headline: str = ""
     _interpreter: Fact | None = None
-    _is_remembered: bool = False

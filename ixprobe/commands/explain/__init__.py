@@ -10,7 +10,6 @@ from ixprobe.support.paths import AnyPath
 if TYPE_CHECKING:
     from ixprobe.commands.explain.question import Explained
     from ixprobe.report.assumptions import Assumed
-    from ixprobe.report.reader import ReportReader
 
 
 def explain(
@@ -25,8 +24,8 @@ def explain(
 ) -> Explained:
     """The causes of the errors in a message or a log: on this host, or on a report's."""
     from ixprobe.analysis.log_errors import log_reader
-    from ixprobe.commands import ignore_file, inputs, remembering
-    from ixprobe.commands.explain.question import Explained, explain_errors, nothing_of_ours
+    from ixprobe.commands import ignore_file, inputs
+    from ixprobe.commands.explain.question import explain_errors, nothing_of_ours
 
     rules, log = ignore_file.read_rules(ignore), log_reader.read(text)
     if not log.errors:
@@ -37,10 +36,5 @@ def explain(
         focus=log_reader.focus_of(log),
     )
 
-    def answer(world: ReportReader) -> Explained:
-        return explain_errors(inputs.assuming(world, platform, assume, assume_present), log, rules)
-
-    if report:
-        return answer(inputs.report_or_host(report, python, wish))
-    question = ("explain", text, platform, assume, assume_present, rules)
-    return remembering.about_this_host(Explained, question, python, wish, answer)
+    target = inputs.assuming(inputs.report_or_host(report, python, wish), platform, assume, assume_present)
+    return explain_errors(target, log, rules)

@@ -61,7 +61,7 @@ def command(
         assume_present=assume_present or (),
         ignore=ignore,
     )
-    remarks = common.host_lines(result._interpreter, result._is_remembered)
+    remarks = common.interpreter_lines(result._interpreter)
     remarks += common.ignored_lines(result.ignored)
     remarks += [Line(f"skipped, as not ours: {text}", "dim") for text in result.skipped[-_MOST_SKIPPED:]]
     lines = sum(error.times for error in result.errors)

@@ -37,7 +37,6 @@ class Explained:
     skipped: list[str] = field(default_factory=list)
     ignored: list[ignore_file.Ignored] = field(default_factory=list)
     _interpreter: Fact | None = None
-    _is_remembered: bool = False
 
 
 def nothing_of_ours(skipped: Sequence[str]) -> InputError:
@@ -51,10 +50,10 @@ def _occurrence(error: LoggedError, times: int) -> Occurrence:
     return Occurrence(kind, name, times)
 
 
-def _gaps(world: ReportReader, log: Log) -> list[Gap]:
-    gaps = world.gaps("library", "partial") + world.missed_stack() + world.not_run("elf")
+def _gaps(target: ReportReader, log: Log) -> list[Gap]:
+    gaps = target.gaps("library", "partial") + target.missed_stack() + target.not_run("elf")
     if any(map(is_about_python, log.errors)):
-        gaps += world.gaps("module", "import", "compiled", "ops") + world.not_run("python", "ops")
+        gaps += target.gaps("module", "import", "compiled", "ops") + target.not_run("python", "ops")
     return gaps
 
 
@@ -67,19 +66,19 @@ def _left_open(problems: list[Problem], distinct_errors: int) -> list[Gap]:
     return gaps
 
 
-def explain_errors(world: ReportReader, log: Log, rules: Sequence[ignore_file.Rule] = ()) -> Explained:
-    explanation = Explainer(Graph(world), log).explain()
+def explain_errors(target: ReportReader, log: Log, rules: Sequence[ignore_file.Rule] = ()) -> Explained:
+    explanation = Explainer(Graph(target), log).explain()
     skipped = list(dict.fromkeys([*log.skipped, *explanation.not_ours]))
     if not explanation.faults:
         raise nothing_of_ours(skipped)
-    problems = reporting.root_problems(world, explanation.faults)
-    hiding, sifted = _left_open(problems, distinct_errors=len(log.errors)), ignore_file.sift(problems, rules)
+    problems = reporting.root_problems(target, explanation.faults)
+    blocking_gaps, sifted = _left_open(problems, distinct_errors=len(log.errors)), ignore_file.sift(problems, rules)
     return Explained(
         errors=[_occurrence(error, times) for error, times in log.errors.items() if error.kind != "refusal"],
         problems=sifted.problems,
-        gaps=_gaps(world, log) + hiding,
-        exit_code=decide(sifted.problems, hiding=hiding).exit_code,
+        gaps=_gaps(target, log) + blocking_gaps,
+        exit_code=decide(sifted.problems, blocking_gaps=blocking_gaps).exit_code,
         skipped=skipped,
         ignored=sifted.ignored,
-        _interpreter=world.interpreter(),
+        _interpreter=target.interpreter(),
     )

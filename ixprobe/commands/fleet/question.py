@@ -125,5 +125,5 @@ def compare(reports: dict[str, Path]) -> Fleet:
         groups=[Group(each.hosts, list(_differences(each, usual)), each.problems) for each in alike],
         usual={name: trait.value for name, trait in usual.items() if _rank(name) == 0},
         gaps=gaps,
-        exit_code=(verdict.FAILS if len(alike) > 1 else verdict.decide(hiding=gaps)).exit_code,
+        exit_code=(verdict.FAILS if len(alike) > 1 else verdict.decide(blocking_gaps=gaps)).exit_code,
     )

@@ -26,7 +26,7 @@ def init(
     if target.is_symlink() or target.exists():
         raise InputError(f"{target} exists, and init never overwrites a file; name another with -o")
     own = code.read([str(file) for file in listed(files)], cxx_in_folders=True)
-    world = inputs.open_any(report)
-    drafted = question.draft(own, world, inputs.read_files(own.binaries) if own.binaries else None, target)
+    stack_report = inputs.open_any(report)
+    drafted = question.draft(own, stack_report, inputs.read_files(own.binaries) if own.binaries else None, target)
     writing.write_new(target, writing.manifest_text(drafted))
     return drafted

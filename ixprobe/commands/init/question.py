@@ -91,12 +91,12 @@ def _is_bound(prover: Prover, needed: Needed) -> bool:
     return isinstance(prover.prove(candidate), Binding)
 
 
-def _kernels(needs: list[Needed], world: ReportReader) -> Iterator[Kernel]:
+def _kernels(needs: list[Needed], stack_report: ReportReader) -> Iterator[Kernel]:
     taken: set[str] = set()
     first: dict[str, Needed] = {}
     for needed in needs:
         first.setdefault(needed.name, needed)
-    prover = Prover(world)
+    prover = Prover(stack_report)
     for needed in first.values():
         status = needed.status
         if status == "resolved" and not _is_bound(prover, needed):  # its chain is broken or unread
@@ -142,13 +142,17 @@ def _targets(code: Code, folder: Path) -> dict[str, str]:
     return found
 
 
-def draft(code: Code, world: ReportReader, read: ReportReader | None, target: Path) -> Drafted:
-    offered, project = Offered(world), Project(code, world)
+def draft(code: Code, stack_report: ReportReader, read: ReportReader | None, target: Path) -> Drafted:
+    offered, project = Offered(stack_report), Project(code, stack_report)
     in_cxx = cxx_declarations.check(code.cxx, offered)
     functions = [
         each for each in in_cxx.needed if not families.is_plumbing_import(mangled=each.mangled, name=each.name)
     ]
-    kernels = list(_kernels([*functions, *_of_binaries(code, read, offered), *vendor_calls.find(project)], world))
+    kernels = list(
+        _kernels([*functions, *_of_binaries(code, read, offered), *vendor_calls.find(project)], stack_report)
+    )
     if not kernels:
-        raise InputError(f"this code uses no function of the stack in {world.label}, so there is no kernel to list")
-    return Drafted(str(target), kernels, _targets(code, target.parent), gaps=[*in_cxx.hiding, *project.unread])
+        raise InputError(
+            f"this code uses no function of the stack in {stack_report.label}, so there is no kernel to list"
+        )
+    return Drafted(str(target), kernels, _targets(code, target.parent), gaps=[*in_cxx.blocking_gaps, *project.unread])

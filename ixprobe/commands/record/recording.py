@@ -49,22 +49,21 @@ def _platform(run: runs.Run) -> str | None:
 
 
 def _fallbacks(run: runs.Run) -> list[runs.Fallback]:
-    """Only the modules that a layer leads to are parsed."""
+    """Scan the source of the packages that ran, and find the layers that took a fallback."""
     from ixprobe.analysis.python.graph import Graph
     from ixprobe.analysis.runs import fallbacks
     from ixprobe.report.assumptions import Assumptions
-    from ixprobe.scanning import runner, source
-    from ixprobe.scanning.scan import Focus, Options
+    from ixprobe.scanning import given_paths, runner
+    from ixprobe.scanning.scan import Options
 
     if not run.packages or not any(map(fallbacks.judged, run.processes)):
         return []
-    rules, loose = profiles.dispatch(), Scratch()
+    loose = Scratch()
     for file in filter(os.path.isfile, run.packages.values()):  # a module by itself, without what lies beside it
         shutil.copy(file, loose.path)
-    focus = Focus(words=frozenset([*rules.class_replacers, *(each.adds for each in rules.dispatchers)]))
-    files = source.of_files([*filter(os.path.isdir, run.packages.values()), loose.path])
-    report = runner.scan_temporarily(files, Options(only=["python"], focus=focus), "the run's packages")
-    report.assumptions = Assumptions(platform=_platform(run))
+    files = given_paths.of_files([*filter(os.path.isdir, run.packages.values()), loose.path])
+    report = runner.scan_temporarily(files, Options(only=["python"]), "the run's packages")
+    report = report.assuming(Assumptions(platform=_platform(run)))
     return fallbacks.find(Graph(report), run.processes)
 
 

@@ -37,7 +37,7 @@ def scan(
     from ixprobe.commands.show.question import overview
     from ixprobe.report import store
     from ixprobe.scanning import runner, workers
-    from ixprobe.scanning.images.selector import Wish
+    from ixprobe.scanning.images.selector import ImageSelector
     from ixprobe.scanning.scan import Options
     from ixprobe.support.progress import report
 
@@ -56,7 +56,9 @@ def scan(
     target = Path(output) if output else None
     if target:  # before an image is read, which takes minutes
         store.refuse_to_replace(target)
-    scanned = sources.chosen(listed(paths), root=root, wish=Wish(image, image_platform), has_python=bool(python))
+    scanned = sources.chosen(
+        listed(paths), root=root, wish=ImageSelector(image, image_platform), has_python=bool(python)
+    )
     if not brief:
         return overview(runner.scan_to(target, scanned, options))
 

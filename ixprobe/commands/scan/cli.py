@@ -69,5 +69,5 @@ def command(
         brief=brief,
     )
     if strict:
-        result = dataclasses.replace(result, exit_code=decide(hiding=result.gaps).exit_code)
+        result = dataclasses.replace(result, exit_code=decide(blocking_gaps=result.gaps).exit_code)
     common.answer(result, form, lambda: view.scanned(result), common.interpreter_lines(result.host.get("interpreter")))

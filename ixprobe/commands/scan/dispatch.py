@@ -4,25 +4,18 @@ from ixprobe.analysis.health import report_problems
 from ixprobe.analysis.python import chain_check, entry_points
 from ixprobe.analysis.python.graph import Graph
 from ixprobe.report.model import Dispatch
-from ixprobe.scanning.probe import Probe, ProbeContext
-from ixprobe.scanning.stack_context import Groundwork
-from ixprobe.support.records import typed
+from ixprobe.scanning.probe import Probe
+from ixprobe.scanning.stack_context import StackContext
 
 _TELLING_THE_PLATFORM = ("host", "devices", "sdk", "packages", "image", "ops")
 
 
-def _traced(context: ProbeContext) -> Dispatch:
-    graph = Graph(Groundwork(context).report_so_far())
+def run(context: StackContext) -> Dispatch:
+    graph = Graph(context.report_so_far())
     for name in entry_points.lost(graph, entry_points.resolved(graph)):
         context.gap(name, "this entry point is not there under any name that it has had, so it was not traced")
     chains = chain_check.of_stack(graph)
     return Dispatch(chains, problems=report_problems.problems(graph, chains))
-
-
-def run(context: ProbeContext) -> Dispatch:
-    return Groundwork(context).remembered_for_the_report(
-        lambda: _traced(context), lambda data: typed(Dispatch, data, "the cache")
-    )
 
 
 probe = Probe(

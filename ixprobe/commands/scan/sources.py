@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from ixprobe.commands.inputs import is_image
-from ixprobe.scanning import source
-from ixprobe.scanning.images.selector import Wish
+from ixprobe.scanning import given_paths, source
+from ixprobe.scanning.images.selector import ImageSelector
 from ixprobe.support.errors import InputError
 from ixprobe.support.paths import AnyPath
 
 
-def chosen(given: list[AnyPath], *, root: AnyPath | None, wish: Wish, has_python: bool) -> source.Source:
+def chosen(given: list[AnyPath], *, root: AnyPath | None, wish: ImageSelector, has_python: bool) -> source.Source:
     if given and root:
         raise InputError("paths are only read, so they do not go with --root")
     images = [Path(path) for path in ([root] if root else given) if is_image(Path(path))]
@@ -19,12 +19,12 @@ def chosen(given: list[AnyPath], *, root: AnyPath | None, wish: Wish, has_python
         from ixprobe.scanning.images.source import of_archive
 
         return of_archive(images[0], wish)
-    if wish != Wish():
+    if wish != ImageSelector():
         raise InputError("--image and --image-platform choose within an archive; name one, as `docker save` writes it")
     if given and has_python:
         raise InputError("paths are only read, so they do not go with --python")
     if given:
-        return source.of_files(given)
+        return given_paths.of_files(given)
     if root:
-        return source.of_image(root)
+        return given_paths.of_image(root)
     return source.Source("host")

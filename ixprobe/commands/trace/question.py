@@ -74,7 +74,7 @@ class Trace:
     platform: Fact
     _roots: tuple[str, ...] = ()  # the functions at which it starts
     _class: str | None = None  # whose methods those are
-    _hiding: tuple[Gap, ...] = ()
+    _blocking_gaps: tuple[Gap, ...] = ()
 
 
 def _exists(found: list[Maybe], name: str) -> bool:
@@ -82,7 +82,7 @@ def _exists(found: list[Maybe], name: str) -> bool:
     for each in found:
         if not isinstance(each.value, Missing | Unresolved | External):
             return True
-        if not paths.is_within(name, each.value.name) or (isinstance(each.value, Missing) and each.value.why):
+        if not paths.is_within(name, each.value.name) or (isinstance(each.value, Missing) and each.value.unset_because):
             return True
         if isinstance(each.value, Unresolved) and each.value.weight == "unscanned":
             return True
@@ -110,10 +110,10 @@ def _as_entry_point(graph: Graph, name: str) -> list[str]:
     """Models have classes of their own with such names, but the framework's layer is the one that is meant."""
     owner, dot, rest = name.partition(".")
     layers = (
-        each.removesuffix(".forward")
+        each.removesuffix(f".{profiles.layer_method()}")
         for names in profiles.entry_points()
         for each in names
-        if each.endswith(".forward")
+        if each.endswith(f".{profiles.layer_method()}")
     )
     spellings = [layer + dot + rest for layer in layers if layer.endswith(f".{owner}")]
     return [
@@ -240,8 +240,8 @@ def _unknown(name: str, gap: Gap) -> Trace:
         sources=[],
         notes=[],
         gaps=[gap],
-        exit_code=decide(hiding=[gap]).exit_code,
-        _hiding=(gap,),
+        exit_code=decide(blocking_gaps=[gap]).exit_code,
+        _blocking_gaps=(gap,),
         problems=[],
         platform=Fact(None, "not scanned"),
     )
@@ -282,11 +282,11 @@ def follow(
         tree=tree,
         sources=sources,
         notes=notes,
-        gaps=list(dict.fromkeys(_python_gaps(report, names) + judgement.hiding + unfollowed)),
-        exit_code=decide(judgement.faults, hiding=judgement.hiding).exit_code,
+        gaps=list(dict.fromkeys(_python_gaps(report, names) + judgement.blocking_gaps + unfollowed)),
+        exit_code=decide(judgement.faults, blocking_gaps=judgement.blocking_gaps).exit_code,
         problems=reporting.root_problems(report, judgement.faults),
         platform=graph.resolver.setting.platform,
         _roots=tuple(edge.target.definition.name for edge in traced.roots if edge.target.definition),
         _class=_class_of(graph, full_name),
-        _hiding=tuple(judgement.hiding),
+        _blocking_gaps=tuple(judgement.blocking_gaps),
     )

@@ -1,6 +1,7 @@
 """The one screen of `trace`: the verdict, the problems, and the ends by library, each with its shortest way."""
 
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
@@ -62,11 +63,16 @@ def verdict(result: Trace) -> list[Line]:
     ]
 
 
+def _from_its_package(path: str) -> str:
+    """Drop the site folder or wheel from a path, since it differs from host to host."""
+    return re.split(r"-packages/|\.whl/", path)[-1]
+
+
 def _problem(problem: Problem) -> list[Line]:
     lines = fitted(f"[{problem.cause}] {problem.summary}", "bad", 1, most=2)
-    calls = [detail for detail in problem.details if detail.startswith("called at")]
-    for call in calls[:1]:
-        lines += fitted(call.partition(", in ")[0], "plain", 2, most=2)
+    for site in problem.sites[:1]:
+        if site.line:
+            lines += fitted(f"called at {_from_its_package(site.path)}:{site.line}", "plain", 2, most=2)
     return lines + fitted(f"fix: {problem.fix}", "good", 2, most=2)
 
 

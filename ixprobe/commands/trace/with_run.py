@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ixprobe import profiles
 from ixprobe.analysis.lookups import ops
 from ixprobe.analysis.python.trees import Step
 from ixprobe.analysis.runs.calls import Calls
@@ -18,7 +19,11 @@ def _under(calls: Calls, traced: Trace) -> Iterator[Ways]:
     """A method that classes share is taken only under the class that was asked for."""
     owner = traced._class
     layers = calls.layers_of_class(owner) if owner else None
-    if owner and not layers and any(root.rpartition(".")[2].startswith("forward") for root in traced._roots):
+    if (
+        owner
+        and not layers
+        and any(root.rpartition(".")[2].startswith(profiles.layer_method()) for root in traced._roots)
+    ):
         return
     for root in traced._roots:
         yield calls.under_function(root, layers or None)
@@ -109,7 +114,7 @@ def held_against(traced: Trace, run: Run, *, add_ends: bool) -> Trace:
     tree += [Step(leaf.name, leaf.status, note=leaf.detail, ran=True) for leaf in added]
     # Once a kernel is seen, the objects that only a run can tell hide none.
     dynamic = {leaf.name for leaf in traced.leaves if leaf._weight == "dynamic" and seen.ends}
-    settled = [gap for gap in traced._hiding if gap.subject in ran | dynamic]
+    settled = [gap for gap in traced._blocking_gaps if gap.subject in ran | dynamic]
     notes = [f"ruled out, and yet it ran: {leaf.name}" for leaf in traced.leaves if leaf.ruled_out and leaf.name in ran]
     if not seen.ways:
         notes.append("the run did not come here, which does not mean that it cannot")
@@ -119,5 +124,7 @@ def held_against(traced: Trace, run: Run, *, add_ends: bool) -> Trace:
         tree=tree,
         notes=[*notes, *traced.notes],
         gaps=[gap for gap in traced.gaps if gap not in settled],
-        exit_code=decide(traced.problems, hiding=[gap for gap in traced._hiding if gap not in settled]).exit_code,
+        exit_code=decide(
+            traced.problems, blocking_gaps=[gap for gap in traced._blocking_gaps if gap not in settled]
+        ).exit_code,
     )

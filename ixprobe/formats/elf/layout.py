@@ -61,12 +61,8 @@ class Formats:
         return self.of("IIQQQQIIQQ", "IIIIIIIIII")
 
     @property
-    def dynamic(self) -> struct.Struct:
-        return self.of("qQ", "iI")
-
-    @property
     def symbol(self) -> struct.Struct:
-        """Gives the name's offset and the info byte."""
+        """The name's offset and the info byte of a symbol, for the kernels in device code."""
         return self.of("IB19x", "I8xB3x")
 
 
@@ -129,12 +125,12 @@ class Layout:
     def section(self, name: str) -> Section | None:
         return next((section for section in self.sections if section.name == name and section.type != SHT_NOBITS), None)
 
-    def locate(self, address: int, what: str) -> tuple[int, int]:
-        """The file offset of an address, and how many bytes its segment has from there."""
-        for segment in self.segments:
-            if segment.type == PT_LOAD and segment.address <= address < segment.address + segment.size:
-                return segment.offset + address - segment.address, segment.address + segment.size - address
-        raise BadElf(f"damaged: {what} lies outside every loaded segment")
+    def dynamic_strings(self) -> bytes:
+        """Return the bytes of .dynstr, to search for a name without parsing. Empty without section headers."""
+        section = self.section(".dynstr")
+        if section is None:
+            return b""
+        return self.read(section.offset, section.size, "its names")
 
     def chunks(self, section: Section, overlap: int) -> Iterator[bytes]:
         """A section in pieces that overlap, so that a search misses nothing shorter than the overlap."""

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import BinaryIO, NamedTuple
 
-from ixprobe.formats.elf.layout import SHT_SYMTAB, BadElf, Layout, aligned, c_string
+from ixprobe.formats.elf.layout import SHT_SYMTAB, BadElf, Layout, aligned
+from ixprobe.formats.elf.parsing import parse_object_file, text_of
 
 ARCHIVE_MAGIC, THIN_ARCHIVE_MAGIC = b"!<arch>\n", b"!<thin>\n"
 _MEMBER_HEADER_BYTES = 60
@@ -25,26 +26,39 @@ class Member(NamedTuple):
     size: int
 
 
+class _Symbol(NamedTuple):
+    """A copy of what we use of lief's symbol, which is valid only as long as its binary lives."""
+
+    name: str
+    binding: int
+    is_defined: bool
+
+
+def _static_symbols(elf: Layout) -> list[_Symbol]:
+    """Return the symbols of .symtab, after checking that lief read them all."""
+    declared = sum(section.size for section in elf.sections if section.type == SHT_SYMTAB) // elf.formats.symbol.size
+    binary = parse_object_file(elf.read(0, elf.size, "the object file"))
+    symbols = [_Symbol(text_of(each.name), each.information >> 4, bool(each.shndx)) for each in binary.symtab_symbols]
+    if len(symbols) != declared:
+        raise BadElf("it is no object file, or is cut short")
+    return symbols
+
+
 def read_object(file: BinaryIO, start: int = 0, size: int | None = None) -> ObjectFile:
     file.seek(start)
     if file.read(4) == b"BC\xc0\xde":
         raise BadElf("it is LLVM bitcode; compile it without -flto")
     elf = Layout(file, start, size)
-    table = next((section for section in elf.sections if section.type == SHT_SYMTAB), None)
-    if elf.file_type != _ET_REL or not elf.sections or (table and table.link >= len(elf.sections)):
+    if elf.file_type != _ET_REL or not elf.sections:
         raise BadElf("it is no object file, or is cut short")
     found = ObjectFile(elf.machine)
-    if table is None:
-        return found
-    strings, layout = elf.sections[table.link], elf.formats.of("IBxH16x", "I8xBxH")
-    names = elf.read(strings.offset, strings.size, "its names")
-    for name, info, section in layout.iter_unpack(
-        elf.read(table.offset, table.size // layout.size * layout.size, "its symbols")
-    ):
-        if info >> 4 != _LOCAL and section:
-            found.defined.add(c_string(names, name))
-        elif info >> 4 != _LOCAL:
-            found.undefined[c_string(names, name)] = info >> 4 == _WEAK
+    for symbol in _static_symbols(elf):
+        if symbol.binding == _LOCAL:
+            continue
+        if symbol.is_defined:
+            found.defined.add(symbol.name)
+        else:
+            found.undefined[symbol.name] = symbol.binding == _WEAK
     if "__gnu_lto_slim" in found.defined:
         raise BadElf("it holds only link-time code; compile it without -flto, or with -ffat-lto-objects")
     return found

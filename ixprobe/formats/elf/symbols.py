@@ -1,143 +1,150 @@
-"""Exports, imports and linking facts of an ELF file."""
+"""The exports, imports and linking facts of a shared library, as lief reads them."""
 
-import struct
-from collections.abc import Iterable, Iterator
+import warnings
 from dataclasses import dataclass
+from typing import Any, BinaryIO
 
 from ixprobe.formats.cxx.names import demangle
-from ixprobe.formats.elf import dynamic
-from ixprobe.formats.elf.dynamic import DynamicTables, LoadingRules
-from ixprobe.formats.elf.layout import BadElf, Formats, Layout
-from ixprobe.formats.records import NOT_DEMANGLED
+from ixprobe.formats.elf.layout import BadElf, Layout
+from ixprobe.formats.elf.parsing import parse_shared_object, text_of
 from ixprobe.support import limits
 
+# The two halves of st_info. The loader binds no other kinds.
 _TYPES = {0: "notype", 1: "object", 2: "func", 5: "object", 6: "tls", 10: "ifunc"}
 _BINDINGS = {1: "global", 2: "weak", 10: "unique"}
-_KINDS = {bind << 4 | kind: (_TYPES[kind], _BINDINGS[bind]) for kind in _TYPES for bind in _BINDINGS}
-_HIDDEN_VERSION = 0x8000
+_HIDDEN_VERSION = 0x8000  # set in a version's index if it is not the symbol's default
 _VER_FLG_BASE, _VER_FLG_WEAK = 1, 2
-_MOST_VERSIONS = 0x7FFF  # a symbol names its version in 15 bits
+_DF_1_NOOPEN, _DF_1_NODEFLIB, _DF_1_PIE = 0x40, 0x800, 0x8000000
+_ET_DYN = 3
 _MOST_NAME_BYTES = limits.TABLE_BYTES // 4  # names may share bytes, and demangling multiplies them again
 
 
 @dataclass(frozen=True)
 class Linking:
-    rows: list[tuple[str, ...]]  # the columns of tables.Symbol; plain tuples, since there are very many
+    rows: list[tuple[str, ...]]  # the columns of records.Symbol; plain tuples, since there are very many
     soname: str | None
     needed: list[str]
     rpath: list[str]
     runpath: list[str] | None
     versions: list[str]
     version_needs: dict[str, list[str]]
-    loading: LoadingRules
+    filters: list[str]
+    auxiliaries: list[str]
+    no_default_folders: bool
+    refuses_dlopen: bool
 
 
-@dataclass(frozen=True)
-class _NeededVersion:
-    library: str
-    name: str
-    index: int
-    is_weak: bool
+def _defined_versions(binary: Any) -> dict[int, str]:
+    """Return the versions that the file defines, by index. The base version only repeats the file's name."""
+    versions = {}
+    for definition in binary.symbols_version_definition:
+        names = [text_of(entry.name) for entry in definition.auxiliary_symbols]  # its own, then its parents'
+        if names and not definition.flags & _VER_FLG_BASE:
+            versions[definition.ndx] = names[0]
+    return versions
 
 
-def _chain(table: bytes, start: int, record: struct.Struct) -> Iterator[tuple[int, tuple[int, ...]]]:
-    """Each record with its place. The last field is the distance to the next, and 0 ends the chain, as in glibc."""
-    while table:
-        if start + record.size > len(table):
-            raise BadElf("damaged: a version lies outside its table")
-        *fields, distance = record.unpack_from(table, start)
-        yield start, tuple(fields)
-        if not distance:
-            return
-        start += distance
+def _required_versions(binary: Any) -> dict[str, list[str]]:
+    """Return the versions that each needed library must have. The loader goes on without a weak one."""
+    required: dict[str, list[str]] = {}
+    for library in binary.symbols_version_requirement:
+        for version in library.get_auxiliary_symbols():
+            if not version.flags & _VER_FLG_WEAK:
+                required.setdefault(text_of(library.name), []).append(text_of(version.name))
+    return {name: sorted(required[name]) for name in sorted(required)}
 
 
-def _defined_versions(tables: DynamicTables, formats: Formats) -> dict[int, str]:
-    """By index. The base version only repeats the file's name."""
-    defined, table = {}, tables.version_definitions
-    for place, (flags, index, names_at) in _chain(table, 0, formats.of("2xHH6xII")):
-        _, (name,) = next(_chain(table, place + names_at, formats.of("II")))
-        if not flags & _VER_FLG_BASE:
-            defined[index] = tables.name_at(name)
-    return defined
+def _version_tags(binary: Any) -> dict[int, str]:
+    """Return the suffix that nm writes for each version index: `@@V` for a default version, and `@V` for others."""
+    tags = {0: "", 1: "", _HIDDEN_VERSION: "", _HIDDEN_VERSION | 1: ""}  # local and global
+    for index, name in _defined_versions(binary).items():
+        tags[index] = f"@@{name}"
+        tags[index | _HIDDEN_VERSION] = f"@{name}"
+    for library in binary.symbols_version_requirement:
+        for version in library.get_auxiliary_symbols():
+            tags[version.other] = tags[version.other | _HIDDEN_VERSION] = f"@{text_of(version.name)}"
+    return tags
 
 
-def _needed_versions(tables: DynamicTables, formats: Formats) -> list[_NeededVersion]:
-    needed, table = [], tables.version_needs
-    for place, (library, versions_at) in _chain(table, 0, formats.of("4xIII")):
-        for _, (flags, index, name) in _chain(table, place + versions_at, formats.of("4xHHII")):
-            is_weak = bool(flags & _VER_FLG_WEAK)
-            needed.append(_NeededVersion(tables.name_at(library), tables.name_at(name), index, is_weak))
-        if len(needed) > _MOST_VERSIONS:
-            raise BadElf("damaged: it needs more versions than a file can name")
-    return needed
-
-
-def _tags(tables: DynamicTables, formats: Formats, defined: dict[int, str], needed: list[_NeededVersion]) -> list[str]:
-    """For each symbol, as nm writes them."""
-    count = len(tables.symbols) // formats.symbol.size
-    if not tables.version_of_each_symbol:
+def _tag_of_each_symbol(binary: Any) -> list[str]:
+    count = len(binary.dynamic_symbols)
+    if not _entries(binary, "VERSYM"):
         return [""] * count
-    tags = {0: "", 1: "", _HIDDEN_VERSION: "", _HIDDEN_VERSION | 1: ""}
-    for index, version in defined.items():
-        tags[index], tags[index | _HIDDEN_VERSION] = f"@@{version}", f"@{version}"
-    for need in needed:
-        tags[need.index] = tags[need.index | _HIDDEN_VERSION] = f"@{need.name}"
-    indices = formats.of(f"{count}H").unpack(tables.version_of_each_symbol)
-    if not tags.keys() >= set(indices):
+    tags = _version_tags(binary)
+    indices = [version.value for version in binary.symbols_version]
+    if len(indices) != count or not tags.keys() >= set(indices):
         raise BadElf("damaged: a symbol has a version that the file does not list")
     return [tags[index] for index in indices]
 
 
-def _entries(tables: DynamicTables, formats: Formats) -> Iterable[tuple[int, ...]]:
-    """The name's offset, the info byte, the section and the size of each symbol."""
-    if formats.wide:
-        return formats.of("IBxH8xQ").iter_unpack(tables.symbols)
-    narrow = formats.of("I4xIBxH").iter_unpack(tables.symbols)
-    return ((name, info, section, size) for name, size, info, section in narrow)
+def _is_null(symbol: Any) -> bool:
+    """Tell whether an entry is all zeros, as only the first one of a table may be."""
+    return not (symbol.name or symbol.information or symbol.shndx)
 
 
-def _rows(tables: DynamicTables, formats: Formats, tags: list[str], *, demangles: bool) -> list[tuple[str, ...]]:
+def _symbol_rows(binary: Any) -> list[tuple[str, ...]]:
     rows: list[tuple[str, ...]] = []
     name_bytes = 0
-    for (offset, info, section, size), tag in zip(_entries(tables, formats), tags, strict=True):
-        mangled, kind = tables.name_at(offset), _KINDS.get(info)
+    if len(binary.dynamic_symbols) > 1 and _is_null(binary.dynamic_symbols[1]):
+        raise BadElf("damaged: its symbol table is blank")
+    for symbol, tag in zip(binary.dynamic_symbols, _tag_of_each_symbol(binary), strict=True):
+        binding_code, type_code = divmod(symbol.information, 16)
+        if binding_code not in _BINDINGS or type_code not in _TYPES:
+            continue
+        mangled = text_of(symbol.name)
+        if not mangled:
+            raise BadElf("damaged: a name lies outside the string table")
         name_bytes += len(mangled)
         if name_bytes > _MOST_NAME_BYTES:
             raise BadElf(f"its names add up to more than the limit of {_MOST_NAME_BYTES // limits.MIB} MiB")
-        if kind and mangled:
-            name = mangled
-            if mangled.startswith("_Z"):
-                name = demangle(mangled) if demangles else NOT_DEMANGLED
-            role = "export" if section else "import"
-            rows.append((mangled, tag, role, *kind, str(size), "" if name == mangled else name))
+        role = "export" if symbol.shndx else "import"
+        readable = demangle(mangled)
+        if readable == mangled:
+            readable = ""
+        rows.append((mangled, tag, role, _TYPES[type_code], _BINDINGS[binding_code], str(symbol.size), readable))
     return rows
 
 
-def _by_library(needed: list[_NeededVersion]) -> dict[str, list[str]]:
-    """The loader goes on without a weak one."""
-    versions: dict[str, list[str]] = {}
-    for need in sorted(needed, key=lambda need: (need.library, need.name)):
-        if not need.is_weak:
-            versions.setdefault(need.library, []).append(need.name)
-    return versions
+def _entries(binary: Any, tag: str) -> list[Any]:
+    """Return the dynamic section's entries with this tag, such as NEEDED for DT_NEEDED."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # lief warns of each tag that it does not know, such as a vendor's
+        return [entry for entry in binary.dynamic_entries if entry.tag == getattr(entry.TAG, tag)]
 
 
-def _folders(entries: list[str]) -> list[str]:
-    return entries[-1].split(":") if entries and entries[-1] else []
+def _names(binary: Any, tag: str) -> list[str]:
+    names = [text_of(entry.name) for entry in _entries(binary, tag)]
+    if not all(names):
+        raise BadElf("damaged: a name lies outside the string table")
+    return names
 
 
-def read_linking(elf: Layout, *, demangles: bool = True) -> Linking:
-    tables, formats = dynamic.read_tables(elf), elf.formats
-    defined, needed = _defined_versions(tables, formats), _needed_versions(tables, formats)
-    runpaths = tables.names(dynamic.RUNPATH)
+def _search_path(binary: Any, tag: str) -> list[str] | None:
+    """Return the folders of RPATH or RUNPATH, or None without such an entry. As in glibc, the last entry counts."""
+    entries = _entries(binary, tag)
+    if not entries:
+        return None
+    text = text_of(getattr(entries[-1], tag.lower()))
+    return text.split(":") if text else []
+
+
+def read_linking(file: BinaryIO) -> Linking:
+    binary = parse_shared_object(file)
+    if not _entries(binary, "SYMTAB") or not _entries(binary, "STRTAB"):
+        raise BadElf("damaged: the dynamic section names no symbol table")
+    versions = _defined_versions(binary)
+    flags = next((entry.value for entry in _entries(binary, "FLAGS_1")), 0)
+    is_a_program = Layout(file).file_type != _ET_DYN or bool(flags & _DF_1_PIE)
     return Linking(
-        rows=_rows(tables, formats, _tags(tables, formats, defined, needed), demangles=demangles),
-        soname=next(iter(tables.names(dynamic.SONAME)), None),
-        needed=tables.names(dynamic.NEEDED),
-        rpath=_folders(tables.names(dynamic.RPATH)),
-        runpath=_folders(runpaths) if runpaths else None,
-        versions=[defined[index] for index in sorted(defined)],
-        version_needs=_by_library(needed),
-        loading=tables.loading,
+        rows=_symbol_rows(binary),
+        soname=next(iter(_names(binary, "SONAME")), None),
+        needed=_names(binary, "NEEDED"),
+        rpath=_search_path(binary, "RPATH") or [],
+        runpath=_search_path(binary, "RUNPATH"),
+        versions=[versions[index] for index in sorted(versions)],
+        version_needs=_required_versions(binary),
+        filters=_names(binary, "FILTER"),
+        auxiliaries=_names(binary, "AUXILIARY"),
+        no_default_folders=bool(flags & _DF_1_NODEFLIB),
+        refuses_dlopen=is_a_program or bool(flags & _DF_1_NOOPEN),
     )

@@ -2,12 +2,12 @@
 
 import bisect
 import mmap
-import struct
 from collections.abc import Iterator
 from functools import cached_property
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
-from ixprobe.formats.elf.layout import PT_LOAD, BadElf, Layout, Section, c_string
+from ixprobe.formats.elf.layout import PT_LOAD, BadElf, Layout, Section
+from ixprobe.formats.elf.parsing import parse_shared_object, text_of
 
 # Each import gets a made-up address from here on, so that a pointer to it is a number like any other.
 FIRST_IMPORT = 1 << 44
@@ -16,10 +16,7 @@ _IMPORT_SPACING = 4096
 TLS_RESOLVER = FIRST_IMPORT - 1
 _TLS_DESCRIPTOR = {"x86_64": 36, "aarch64": 1031}
 _HEADER_SIZE = 64
-_SHT_RELA = 4
 _STT_FUNC = 2
-_SYMBOL = struct.Struct("<IBxHQ8x")
-_RELOCATION = struct.Struct("<QIIq")
 _RELATIVE = {"x86_64": 8, "aarch64": 1027}
 # 64 (ABS64), GLOB_DAT and JUMP_SLOT, in each processor's ABI.
 _BY_SYMBOL = {"x86_64": (1, 6, 7), "aarch64": (257, 1025, 1026)}
@@ -34,12 +31,20 @@ class DynamicSymbol(NamedTuple):
     is_function: bool
 
 
+def _dynamic_symbol(index: int, symbol: Any) -> DynamicSymbol:
+    address = symbol.value
+    if not symbol.shndx:
+        address = FIRST_IMPORT + index * _IMPORT_SPACING
+    return DynamicSymbol(text_of(symbol.name), address, is_function=symbol.information & 0xF == _STT_FUNC)
+
+
 class Image:
     def __init__(self, file: BinaryIO) -> None:
         self.elf = Layout(file)
         self.machine = self.elf.machine
         if self.machine not in MACHINES:
             raise BadElf(f"machine code for {self.machine} is not read")
+        self._file = file
         self.text = self._required(".text")
         # Mapped, since the segment with the strings also holds gigabytes of device code.
         self.data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
@@ -88,15 +93,20 @@ class Image:
         return [word for word in map(self.word_at, addresses) if word]
 
     @cached_property
+    def _linked(self) -> tuple[list[DynamicSymbol], dict[int, int]]:
+        """Read the symbols and relocations together, so that lief's copy of the file can be freed."""
+        binary = parse_shared_object(self._file, relocations=True)
+        symbols = [_dynamic_symbol(index, symbol) for index, symbol in enumerate(binary.dynamic_symbols)]
+        return symbols, self._relocated_words(binary, symbols)
+
+    @property
     def symbols(self) -> list[DynamicSymbol]:
-        names = self.content(self._required(".dynstr"))
-        rows = _SYMBOL.iter_unpack(self.content(self._required(".dynsym"), _SYMBOL.size))
-        symbols = []
-        for index, (name, info, section, address) in enumerate(rows):
-            if not section:
-                address = FIRST_IMPORT + index * _IMPORT_SPACING
-            symbols.append(DynamicSymbol(c_string(names, name), address, is_function=info & 0xF == _STT_FUNC))
-        return symbols
+        return self._linked[0]
+
+    @cached_property
+    def relocated(self) -> dict[int, int]:
+        """The value that the loader writes at each relocated address."""
+        return self._linked[1]
 
     @cached_property
     def imports(self) -> dict[int, str]:
@@ -110,23 +120,19 @@ class Image:
     def names(self) -> dict[int, str]:
         return {address: name for name, address in self.exported_functions.items()} | self.imports
 
-    def _relocations(self) -> Iterator[tuple[int, int, int, int]]:
-        # Packed relative ones (RELR) need no work: their addend lies in place, and the base is 0.
-        for section in self.elf.sections:
-            if section.type == _SHT_RELA and section.address:
-                yield from _RELOCATION.iter_unpack(self.content(section, _RELOCATION.size))
-
-    @cached_property
-    def relocated(self) -> dict[int, int]:
-        relative, by_symbol = _RELATIVE[self.machine], _BY_SYMBOL[self.machine]
+    def _relocated_words(self, binary: Any, symbols: list[DynamicSymbol]) -> dict[int, int]:
         words = {}
-        for address, kind, symbol, addend in self._relocations():
-            if kind == relative:
-                words[address] = addend
+        for relocation in (*binary.dynamic_relocations, *binary.pltgot_relocations):
+            # Packed relative ones (RELR) need no work: their addend lies in place, and the base is 0.
+            if not relocation.is_rela:
+                continue
+            symbol_index, kind = divmod(relocation.r_info(binary.header.identity_class), 1 << 32)
+            if kind == _RELATIVE[self.machine]:
+                words[relocation.address] = relocation.addend
             elif kind == _TLS_DESCRIPTOR[self.machine]:
-                words[address] = TLS_RESOLVER
-            elif kind in by_symbol and symbol < len(self.symbols):
-                words[address] = self.symbols[symbol].address + addend
+                words[relocation.address] = TLS_RESOLVER
+            elif kind in _BY_SYMBOL[self.machine] and symbol_index < len(symbols):
+                words[relocation.address] = symbols[symbol_index].address + relocation.addend
         return words
 
     def _unwound_functions(self) -> list[int]:

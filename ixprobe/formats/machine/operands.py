@@ -26,7 +26,7 @@ class _Opcode(NamedTuple):
 
 
 def _opcode(pattern: bytes, size: int) -> _Opcode:
-    # A displacement within 256 MiB ends so. Looking ahead keeps a false match from hiding a true one.
+    # A displacement within 256 MiB ends so. Looking ahead keeps a false match from blocking_gaps a true one.
     return _Opcode(re.compile(pattern + rb"(?=(...[\x00-\x0f\xf0-\xff]))", re.DOTALL), size)
 
 

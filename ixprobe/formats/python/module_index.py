@@ -9,7 +9,7 @@ from ixprobe.formats.python import flow
 from ixprobe.formats.python.flow import dotted, literal
 from ixprobe.formats.python.model import ANY_NAME
 
-MAY_BE_OPEN = ("globals(", "exec(", "vars(", "locals(", "sys.modules[", "NameError")
+_MAY_BE_OPEN = ("globals(", "exec(", "vars(", "locals(", "sys.modules[", "NameError")
 _REGISTERING_CALL = re.compile(r"\.(register\w*)\(")
 
 
@@ -92,7 +92,7 @@ def _lines_with(texts: tuple[str, ...], source: str) -> set[int]:
 
 
 def why_open(tree: ast.Module, source: str) -> str:
-    suspects = _lines_with(MAY_BE_OPEN, source)
+    suspects = _lines_with(_MAY_BE_OPEN, source)
     return _why_open(tree, suspects) if suspects else ""
 
 

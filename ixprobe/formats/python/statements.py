@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ixprobe.formats.python import annotations, changes, flow, model, skeleton, snippets, syntax
+from ixprobe.formats.python import annotations, changes, flow, model, snippets, syntax
 from ixprobe.formats.python.expressions import ExpressionReader
 from ixprobe.formats.python.flow import dotted, literal
 from ixprobe.formats.python.lines import Lines
@@ -368,18 +368,7 @@ def _plain_body(node: ast.Module | ast.ClassDef, definition: Definition) -> Body
     return reader.body
 
 
-def _unparsed_body(definition: Definition) -> Body:
-    """It may call and return anything."""
-    call = model.Call(ANYTHING, is_spread=True)
-    return Body(calls=[model.CallSite(call, model.ALWAYS, definition.line, definition.short_name)], returns=[ANYTHING])
-
-
 def _function_body(node: _Function, definition: Definition) -> Body:
-    if not isinstance(node, ast.Lambda):
-        try:
-            node = skeleton.with_its_body(node, definition.module.lines or Lines())
-        except SyntaxError:  # scanned by a newer Python than this one
-            return _unparsed_body(definition)
     reader = _BodyReader(definition)
     body = reader.body
     if definition.may_mention("nonlocal"):

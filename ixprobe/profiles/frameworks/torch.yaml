@@ -45,6 +45,20 @@ dispatch:
   containers: [ModuleList, ModuleDict, ParameterList]
   wrappers: [compile]
 
+log_errors:
+  - {kind: op, phrase: _OpNamespace, pattern: "'_OpNamespace' '(?P<owner>\\w+)' object has no attribute '(?P<name>\\w+)'"}
+  - {kind: op, phrase: perator, pattern: '[oO]perator (?P<owner>\w+)::(?P<name>\w+)(?: does not exist|$)'}
+  - kind: backend
+    phrase: Could not run
+    pattern: "Could not run '(?P<owner>\\w+)::(?P<name>[\\w.]+)' .* the '(?P<version>\\w+)' back"
+  - kind: arguments
+    phrase: expected at most
+    pattern: '(?:(?<![\w.:>])(?P<name>[\w.:<>]+)\(\) )?expected at most \d+ argument\(s\) but received \d+'
+  - kind: arguments
+    phrase: Unknown keyword
+    pattern: "Unknown keyword argument '(?P<keyword>\\w+)' for operator '(?P<name>[\\w:]+)'"
+  - {kind: numpy, name: numpy, pattern: 'numpy\.\w+ size changed|_ARRAY_API not found|compiled using NumPy 1\.x'}
+
 machine_code:
   not_read: [libtorch, libtorch_*, libc10, libc10_*, libcaffe2*, libshm, libtriton, libproton, libMLIR*, libarm_compute*]
   plumbing: ['_ZNK?6caffe2', 'THP[A-Z]', '_Z\d+THP', 'torch_[a-z]+_']
@@ -99,6 +113,12 @@ tensor_library:
     scatter_, sigmoid, size, softmax, squeeze, stride, sum, t, to, tolist, topk, transpose, type, unsqueeze, view,
     view_as, zero_]
   module_class: torch.nn.Module
+  module_aliases: [torch.nn.modules.module.Module]
+  layer_package: torch.nn
+  layer_method: forward
+  autograd_function: {package: torch.autograd, name: Function, called_by: apply}
+  computing_words: [forward, apply, launch, kernel]
+  triton: {package: triton, decorator: jit, generated_prefix: triton_}
   module_members: [
     add_module, apply, bfloat16, buffers, call_super_init, children, compile, cpu, cuda, double, dump_patches, eval,
     extra_repr, float, forward, get_buffer, get_extra_state, get_parameter, get_submodule, half, ipu, load_state_dict,

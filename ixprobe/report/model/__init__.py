@@ -3,7 +3,6 @@
 from ixprobe.report.model.binaries import CompiledLibrary, Elf, Library, Native, Opening
 from ixprobe.report.model.brief import Brief
 from ixprobe.report.model.host import (
-    NAMED_INTERPRETER,
     Device,
     Devices,
     Distribution,
@@ -38,7 +37,6 @@ from ixprobe.report.model.python import (
 
 __all__ = [
     "FORMAT_VERSION",
-    "NAMED_INTERPRETER",
     "SECTIONS",
     "WORKING_DIRECTORY",
     "Brief",

@@ -4,8 +4,6 @@ from dataclasses import dataclass, field
 
 from ixprobe.report.model.index import Fact
 
-NAMED_INTERPRETER = "--python"
-
 
 @dataclass(frozen=True)
 class Interpreter:
@@ -15,10 +13,11 @@ class Interpreter:
     extension_suffixes: list[str]
     search_path: list[str]
     source: str  # why this one
+    named: bool | None = None  # by the user; null in a report of ixprobe 0.1, which has only `source`
 
     @property
     def was_named(self) -> bool:
-        return self.source == NAMED_INTERPRETER
+        return self.source == "--python" if self.named is None else self.named
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ _MOST_LISTED = 20
 
 
 @dataclass(frozen=True)
-class Wish:
+class ImageSelector:
     name: str | None = None
     platform: str | None = None
 
@@ -53,7 +53,7 @@ def _named(images: list[Described], name: str) -> list[Described]:
     return exact or [each for each in images if _is_named(each, name)]
 
 
-def choose(images: list[Described], wish: Wish) -> Described:
+def choose(images: list[Described], wish: ImageSelector) -> Described:
     fitting = _named(images, wish.name) if wish.name else images
     if not fitting:
         raise InputError(f"it has no image {wish.name}; it holds {_listed(images)}")

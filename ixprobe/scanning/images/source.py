@@ -15,7 +15,7 @@ from ixprobe.formats.images.stacking import File, Folder, Node, Tree
 from ixprobe.formats.images.tars import BadImage, Layer
 from ixprobe.scanning import cache
 from ixprobe.scanning.images import archives
-from ixprobe.scanning.images.selector import Wish, choose
+from ixprobe.scanning.images.selector import ImageSelector, choose
 from ixprobe.scanning.images.spool import Spool
 from ixprobe.scanning.source import Source, Start
 from ixprobe.support import progress
@@ -115,8 +115,8 @@ def _archive(path: Path, spool: Spool, opened: contextlib.ExitStack) -> archives
     return archives.of_tar(sys.stdin.buffer, spool)
 
 
-def _unpacked(archive: archives.Archive, spool: Spool, wish: Wish) -> ImageSource:
-    if archive.flat and wish != Wish():
+def _unpacked(archive: archives.Archive, spool: Spool, wish: ImageSelector) -> ImageSource:
+    if archive.flat and wish != ImageSelector():
         raise InputError("it is one flat file system, so it has no name or platform to choose by")
     if archive.flat:
         return ImageSource(archive.flat, spool, image=None)
@@ -126,7 +126,7 @@ def _unpacked(archive: archives.Archive, spool: Spool, wish: Wish) -> ImageSourc
     return ImageSource(_stacked(archive, image), spool, image)
 
 
-def of_archive(path: Path, wish: Wish) -> ImageSource:
+def of_archive(path: Path, wish: ImageSelector) -> ImageSource:
     """`-` is the standard input."""
     spool, label = Spool(), "the standard input" if str(path) == "-" else path
     try:

@@ -6,15 +6,12 @@ Each event is a line of JSON in a file, so nothing that an import prints can mix
 import contextlib
 import ctypes
 import faulthandler
-import functools
 import gc
-import glob
 import importlib
 import importlib.machinery
 import importlib.util
 import json
 import os
-import posix
 import re
 import struct
 import sys
@@ -24,7 +21,7 @@ from typing import Any
 
 POINTER = struct.calcsize("P")
 RECORD_DATA = 7 * POINTER  # pybind11's function_record: name, doc, signature, a vector, impl, and then data
-STATE: Any = types.SimpleNamespace(log=None, op_libraries={}, loaded=set(), files=set(), folders=set(), refused=set())
+STATE: Any = types.SimpleNamespace(log=None, op_libraries={}, loaded=set())
 
 
 class Place(ctypes.Structure):
@@ -151,72 +148,12 @@ def watch_loading(owner: Any, method: str, file_of: Any) -> None:
 
     def watched(self: Any, *arguments: Any, **keywords: Any) -> Any:
         before = op_names()
-        try:
-            result = original(self, *arguments, **keywords)
-        except (ImportError, OSError):
-            note_look(STATE.refused, file_of(self))
-            raise
+        result = original(self, *arguments, **keywords)
         for op in op_names() - before if before else ():
             STATE.op_libraries.setdefault(op, os.path.realpath(file_of(self)))
         return result
 
     setattr(owner, method, watched)
-
-
-def note_look(looks: Any, path: Any) -> None:
-    if type(path) is not int:
-        with contextlib.suppress(TypeError):
-            looks.add(os.fsdecode(path))
-
-
-def audited(event: str, arguments: Any) -> None:
-    if event == "open" and not arguments[2] & os.O_WRONLY:
-        note_look(STATE.files, arguments[0])
-    elif event in ("os.listdir", "os.scandir"):
-        note_look(STATE.folders, arguments[0])
-    elif event == "subprocess.Popen":
-        note_look(STATE.files, arguments[0])
-
-
-def note_start_up() -> None:
-    """`site` has run .pth files and imported what they ask for, before anything could be watched."""
-    for module in list(sys.modules.values()):
-        with contextlib.suppress(AttributeError):  # past a lazy module's own __getattribute__, which would load it
-            note_look(STATE.files, object.__getattribute__(module, "__file__"))
-    for folder in list(map(str, sys.path_importer_cache)):
-        note_look(STATE.folders, folder)
-        STATE.files.update(glob.glob(os.path.join(glob.escape(folder), "*.pth")))
-
-
-def watch_looks(name: str) -> None:
-    """Python audits no function that only asks about a file."""
-    original = getattr(posix, name)
-
-    def watched(path: Any, *arguments: Any, **keywords: Any) -> Any:
-        note_look(STATE.files, path)
-        return original(path, *arguments, **keywords)
-
-    stand_in = functools.partial(watched)  # like the original, it becomes no method where a class holds it
-    functools.update_wrapper(stand_in, original)
-    for able in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks, os.supports_effective_ids):
-        if original in able:
-            able.add(stand_in)
-    setattr(os, name, stand_in)
-    setattr(posix, name, stand_in)
-
-
-def report_looks(own_folder: str) -> None:
-    """What the imports read or looked for, with the libraries that they loaded and where programs are sought."""
-    with open("/proc/self/maps", "rb") as maps:
-        libraries = {os.fsdecode(line[line.find(b"/") : -1]) for line in maps if b".so" in line}
-    folders = {*STATE.folders, *map(os.path.dirname, libraries), *os.get_exec_path()}
-
-    def lasts(path: str) -> bool:
-        """This process's own folder, and the one around it, go with it."""
-        return path.startswith("/") and not path.startswith(own_folder) and not own_folder.startswith(f"{path}/")
-
-    emit("looked", sorted(filter(lasts, STATE.files | libraries)), sorted(filter(lasts, folders)))
-    emit("refused", sorted(filter(lasts, STATE.refused)))
 
 
 def report_ops() -> None:
@@ -271,19 +208,6 @@ def text_of(error: BaseException) -> str:
     return f"{text} (from {text_of(cause)})"
 
 
-def is_settled_by_files(error: Any) -> bool:
-    """Any other error may come of a busy device or of the network, and be gone the next time."""
-    seen = set()
-    while error is not None and id(error) not in seen:
-        seen.add(id(error))
-        is_of_the_loader = type(error) is OSError and re.match(r"\S+\.so\b", str(error))
-        is_of_the_source = isinstance(error, (ImportError, AttributeError, NameError, SyntaxError, TypeError))
-        if not (is_of_the_loader or is_of_the_source):
-            return False
-        error = error.__cause__ or error.__context__
-    return True
-
-
 def was_refused_by_guard(error: Any) -> bool:
     """Tell whether the import failed only because it led to the code that is being checked."""
     seen = set()
@@ -318,11 +242,6 @@ def main() -> None:
     sys.path[:] = request["path"] + [folder for folder in sys.path[1:] if folder not in request["path"]]
     watch_loading(importlib.machinery.ExtensionFileLoader, "create_module", lambda loader: loader.path)
     watch_loading(ctypes.CDLL, "__init__", lambda library: library._name or "")
-    own_folder = os.getcwd()
-    note_start_up()
-    sys.addaudithook(audited)
-    for name in ("stat", "lstat", "access"):
-        watch_looks(name)
     failed: Any = {}
     with open(request["log"], "a", encoding="utf-8") as STATE.log:
         for step in request["steps"]:
@@ -343,8 +262,7 @@ def main() -> None:
             except BaseException as error:
                 failed[step] = failure_of(error, failed)
                 if not was_refused_by_guard(error):
-                    emit("failed", step, *failed[step], is_settled_by_files(error))
-        report_looks(own_folder)
+                    emit("failed", step, *failed[step])
         emit("end")
     os._exit(0)  # threads and exit handlers of what was imported could hang
 

@@ -13,9 +13,7 @@ def _links_to_torch(source: Source, path: str) -> bool:
     """By its string table, which is far cheaper than reading it whole."""
     try:
         with source.open(path) as file:
-            elf = Layout(file)
-            strings = elf.section(".dynstr")
-            names = elf.read(strings.offset, strings.size, "its names") if strings else b""
+            names = Layout(file).dynamic_strings()
     except (OSError, BadElf):
         return False
     return any(f"\0{name}\0".encode() in names for name in profiles.tensor_library().linked_by_extensions)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from ixprobe import profiles
 from ixprobe.profiles.model import Vendor
 from ixprobe.report.model import Interpreter, Plugin
-from ixprobe.scanning.probe import FileView
+from ixprobe.scanning.probe_context import FileView
 from ixprobe.scanning.scan import Scan
 from ixprobe.scanning.source import Source
 from ixprobe.scanning.stack import dependents, error_packages, interpreter, torch_build

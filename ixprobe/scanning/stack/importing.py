@@ -2,10 +2,7 @@
 
 import contextlib
 import json
-import os
 import re
-import stat
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,7 +10,6 @@ from typing import Any
 from ixprobe import profiles
 from ixprobe.findings.problem import Site
 from ixprobe.scanning import children, workers
-from ixprobe.scanning.looks import Looks, status_of
 from ixprobe.scanning.scan import Focus, Scan
 from ixprobe.scanning.stack import discovery, python_files
 from ixprobe.support import paths
@@ -23,7 +19,6 @@ from ixprobe.support.text import version_key, without_colours, without_uuids
 
 PROBE = "python"  # the first that asks for the imports
 _OLDEST = (3, 8)
-_MOST_MODULES_TO_IMPORT_ALL = 200
 _NEVER_IMPORTED = re.compile(r"(^|\.)(__main__|setup|conftest|tests?|test_\w+|examples?|benchmarks?|scripts?)(\.|$)")
 _MOST_RESTARTS = 20
 _MOST_FRAMES = 30
@@ -45,7 +40,6 @@ class Imports:
     failures: dict[str, str] = field(default_factory=dict)
     frames: dict[str, list[Site]] = field(default_factory=dict)  # of each failure
     absent: dict[str, str] = field(default_factory=dict)  # names that were asked for, with their module's file
-    looks: Looks = field(default_factory=Looks)
 
 
 def _with_parents(names: list[str]) -> list[str]:
@@ -71,8 +65,6 @@ def _needed_modules(package: str, modules: dict[str, str]) -> list[str]:
 
 
 def _all_modules(package: str, modules: dict[str, str]) -> list[str]:
-    if len(modules) > _MOST_MODULES_TO_IMPORT_ALL:
-        return []
     importable = (name for name, file in modules.items() if not file.endswith(".pyi"))
     return [name for name in importable if not _NEVER_IMPORTED.search(name[len(package) :])]
 
@@ -112,16 +104,6 @@ def _reason(text: str) -> str:
     return without_uuids(" ".join(redact_message(without_colours(text)).split())[:1500])
 
 
-def _note_looks(looks: Looks, files: list[str], folders: list[str], read_at: float) -> None:
-    for path in files:
-        status = status_of(path)
-        looks.add(path, status, read_at=read_at)
-        if status and stat.S_ISLNK(status.st_mode):
-            looks.add(os.path.realpath(path), status_of(os.path.realpath(path)), read_at=read_at)
-    for folder in folders:
-        looks.add_listing(folder, read_at=read_at)
-
-
 def _run_child(scan: Scan, steps: list[str], imports: Imports) -> str | None:
     """Returns the step in which the child died."""
     stack, scratch, seconds = scan.once(discovery.find), Scratch(), scan.options.timeout
@@ -131,7 +113,6 @@ def _run_child(scan: Scan, steps: list[str], imports: Imports) -> str | None:
     wanted = {"path": list(stack.site.folders), "packages": stack.api_packages, "steps": steps, "seconds": seconds}
     request.write_text(json.dumps({**wanted, "log": str(log)}))
     command = scan.python_command(stack.python.path, "import_packages", str(request))
-    started = time.time()
     outcome = children.run(command, seconds * (len(steps) + 1), stack.child_environment())
     current = steps[0]
     for line in log.read_text(encoding="utf-8").splitlines():
@@ -144,19 +125,12 @@ def _run_child(scan: Scan, steps: list[str], imports: Imports) -> str | None:
             elif event == "failed":
                 imports.failures[data[0]] = _reason(f"importing it raised {data[1]}")
                 imports.frames[data[0]] = [Site(*frame) for frame in data[2][-_MOST_FRAMES:]]
-                imports.looks.are_repeatable &= data[3]
-            elif event == "looked":
-                _note_looks(imports.looks, files=data[0], folders=data[1], read_at=started)
-            elif event == "refused":
-                _note_looks(imports.looks, files=data[0], folders=[], read_at=started)
-                imports.looks.refused.update(map(os.path.realpath, filter(os.path.exists, data[0])))
             elif event == "absent":
                 imports.absent[data[0]] = data[1]
             elif event == "module":
                 imports.modules[data[0]] = LiveModule(*data[1:])
             elif event == "ops":
                 imports.ops = data[0]
-    imports.looks.are_repeatable = False
     hung = outcome.timed_out or "Timeout (" in outcome.stderr
     why = outcome.failure or "exited with status 0"
     if hung:
@@ -165,7 +139,7 @@ def _run_child(scan: Scan, steps: list[str], imports: Imports) -> str | None:
     return current
 
 
-def _import_all(scan: Scan) -> Imports:
+def find(scan: Scan) -> Imports:
     imports, python = Imports(), scan.once(discovery.find).python
     if not scan.live or python is None:
         return imports
@@ -182,15 +156,6 @@ def _import_all(scan: Scan) -> Imports:
     return imports
 
 
-def _adopted(scan: Scan, imports: Imports) -> Imports:
-    scan.source.looks.take(imports.looks)
-    return imports
-
-
-def find(scan: Scan) -> Imports:
-    return _adopted(scan, _import_all(scan))
-
-
 @contextlib.contextmanager
 def started_early(scan: Scan) -> Iterator[None]:
     scan.probe, steps = PROBE, []
@@ -199,11 +164,11 @@ def started_early(scan: Scan) -> Iterator[None]:
     if not steps:
         yield
         return
-    with workers.meanwhile(lambda: _import_all(scan)) as started:
+    with workers.meanwhile(lambda: find(scan)) as started:
 
         def result() -> Imports:
             imports = started.wait()
-            return _adopted(scan, imports) if isinstance(imports, Imports) else find(scan)
+            return imports if isinstance(imports, Imports) else find(scan)
 
         scan.promise(find, workers.Started(is_done=started.is_done, wait=result))
         yield

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ixprobe import profiles
-from ixprobe.report.model import NAMED_INTERPRETER, Interpreter
+from ixprobe.report.model import Interpreter
 from ixprobe.scanning import children
 from ixprobe.scanning.scan import BadRequest, Scan
 from ixprobe.scanning.scripts.ask_interpreter import MARK
@@ -153,7 +153,7 @@ def _named_on_host(chooser: _Chooser, named: str) -> Interpreter:
     command = shutil.which(named)
     if not command:
         raise BadRequest(f"--python {named}: no such program")
-    answer = chooser.answer(_Candidate(command, NAMED_INTERPRETER))
+    answer = chooser.answer(_Candidate(command, "--python"))
     if isinstance(answer, str):
         raise BadRequest(f"--python {named}: {answer}")
     return answer
@@ -188,7 +188,7 @@ def _on_images_path(scan: Scan, name: str) -> list[str]:
 
 def _named_in_image(scan: Scan, named: str) -> Interpreter:
     places = [*_on_images_path(scan, named)[:1], os.path.join("/", named)]
-    python = next(filter(None, (_at(scan, path, NAMED_INTERPRETER) for path in places)), None)
+    python = next(filter(None, (_at(scan, path, "--python") for path in places)), None)
     if python is None:
         raise BadRequest(f"--python {named}: no Python 3 at that path inside the image")
     return python
@@ -227,9 +227,9 @@ def find(scan: Scan, sdk_folders: Sequence[str]) -> Interpreter | None:
     if scan.source.kind == "files":
         return None
     if scan.source.kind == "image" and named:
-        return _named_in_image(scan, named)
+        return dataclasses.replace(_named_in_image(scan, named), named=True)
     if scan.source.kind == "image":
         return _in_image(scan, chooser)
     if named:
-        return _named_on_host(chooser, named)
+        return dataclasses.replace(_named_on_host(chooser, named), named=True)
     return _on_host(scan, chooser)

@@ -3,7 +3,6 @@
 import os
 import re
 
-from ixprobe.formats.elf import dynamic
 from ixprobe.formats.elf.layout import BadElf, Layout
 from ixprobe.scanning.scan import Scan
 from ixprobe.scanning.stack import discovery
@@ -23,8 +22,10 @@ class _Lister:
         """From its string table, so that importing need not wait for the elf probe. None if that cannot be read."""
         try:
             with self._source.open(path) as file:
-                strings = dynamic.read_tables(Layout(file)).strings
+                strings = Layout(file).dynamic_strings()
         except (OSError, BadElf):
+            return None
+        if not strings:
             return None
         return [name.decode() for name in re.findall(rb"PyInit_(\w+)\0", strings)]
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ixprobe import profiles
 from ixprobe.profiles.model import Vendor
 from ixprobe.report.model import Fact
-from ixprobe.scanning.probe import ProbeContext
+from ixprobe.scanning.probe_context import ProbeContext
 from ixprobe.scanning.scan import BadRequest, Scan
 from ixprobe.scanning.source import Source
 from ixprobe.support.text import version_key

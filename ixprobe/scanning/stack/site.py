@@ -59,13 +59,12 @@ class Site:
     def distributions(self) -> list[Metadata]:
         found = []
         for path in (path for folder in self.folders for path in self._source.glob(folder, "*-info")):
-            text = self.text(f"{path}/METADATA") or self.text(f"{path}/PKG-INFO") or self.text(path)
-            name = re.search(r"^Name: *(\S+)", text, re.MULTILINE)
-            version = re.search(r"^Version: *(\S+)", text, re.MULTILINE)
+            folder = dist_info.MetadataFolder(path, self.text)
+            name, version = folder.metadata["Name"], folder.metadata["Version"]
             if name and version:
-                requires = dist_info.requirements(text)
-                requires = requires or list(dist_info.egg_requirements(self.text(f"{path}/requires.txt")))
-                found.append(Metadata(canonicalize_name(name[1]), version[1], path, tuple(requires)))
+                found.append(
+                    Metadata(canonicalize_name(name.strip()), version.strip(), path, tuple(folder.requirements()))
+                )
         return found
 
     def files_of(self, metadata: Metadata) -> list[str]:
@@ -96,8 +95,9 @@ class Site:
 
     def entry_points_of(self, metadata: Metadata) -> list[dist_info.EntryPoint]:
         if metadata.path not in self._entry_points:
-            text = self.text(f"{metadata.path}/entry_points.txt")
-            self._entry_points[metadata.path] = list(dist_info.entry_points(text)) if text else []
+            self._entry_points[metadata.path] = dist_info.MetadataFolder(
+                metadata.path, self.text
+            ).declared_entry_points()
         return self._entry_points[metadata.path]
 
     def plugins(self, groups: list[str]) -> list[Plugin]:

@@ -4,7 +4,7 @@ import re
 
 from ixprobe import profiles
 from ixprobe.report.model import TorchBuild
-from ixprobe.scanning.probe import FileView
+from ixprobe.scanning.probe_context import FileView
 from ixprobe.scanning.stack.site import Site
 
 _ASSIGNED_TEXT = re.compile(r"""^(\w+)\s*(?::[^=\n]+)?=\s*['"]([^'"\n]{1,80})['"]""", re.MULTILINE)

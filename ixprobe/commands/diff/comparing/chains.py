@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from ixprobe import profiles
+from ixprobe.analysis.lookups.changes import Both, Change, Comparison
 from ixprobe.analysis.python import chain_check
-from ixprobe.commands.diff.comparing.changes import Both, Change, Comparison
 from ixprobe.report import model
 from ixprobe.report.reader import ReportReader
 from ixprobe.support.text import joined, some

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from packaging.utils import canonicalize_name
 
-from ixprobe.commands.diff.comparing.changes import Both, Change, Comparison, absence_in, unread
+from ixprobe.analysis.lookups.changes import Both, Change, Comparison, absence_in, unread
 from ixprobe.findings.lookup import Absent, Unknown, not_found
 from ixprobe.report import model
 from ixprobe.report.reader import ReportReader

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 
 from ixprobe.analysis.devices import compatibility
-from ixprobe.commands.diff.comparing.changes import Both, Change, Comparison
+from ixprobe.analysis.lookups.changes import Both, Change, Comparison
 from ixprobe.commands.diff.comparing.matching import Pair
 from ixprobe.findings.lookup import Absent
 from ixprobe.report.model import Library

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ixprobe.commands.diff.comparing.changes import Comparison, absence_in, is_of_single_files, unread
+from ixprobe.analysis.lookups.changes import Comparison, absence_in, is_of_single_files, unread
 from ixprobe.findings.lookup import Absent, Unknown
 from ixprobe.report.model import Library
 from ixprobe.report.reader import ReportReader

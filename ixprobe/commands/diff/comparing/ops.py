@@ -5,8 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from ixprobe.analysis.lookups.changes import Both, Change, Comparison, absence_in, unread
 from ixprobe.analysis.lookups.ops import Registry
-from ixprobe.commands.diff.comparing.changes import Both, Change, Comparison, absence_in, unread
 from ixprobe.findings.lookup import Absent, Unknown
 from ixprobe.formats.python import signatures
 from ixprobe.report.reader import ReportReader

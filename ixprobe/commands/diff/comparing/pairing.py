@@ -7,7 +7,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 
-from ixprobe.commands.diff.comparing.changes import Both, Change, Comparison
+from ixprobe.analysis.lookups.changes import Both, Change, Comparison
 from ixprobe.commands.diff.comparing.symbols import Entity
 from ixprobe.formats.cxx.compare import difference
 from ixprobe.formats.cxx.spelling import canonical, short, uses_cxx11_abi

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from ixprobe.analysis.lookups.changes import Both, Change, Comparison, absence_in, unread
 from ixprobe.analysis.python import names
 from ixprobe.analysis.python.graph import Graph
 from ixprobe.analysis.python.values import Class, Function
-from ixprobe.commands.diff.comparing.changes import Both, Change, Comparison, absence_in, unread
 from ixprobe.findings.lookup import Absent, Lookup, Present, Unknown, not_found
 from ixprobe.formats.python import signatures
 from ixprobe.formats.python.runtime_names import OVERLOAD_SEPARATOR

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
-from ixprobe.commands.diff.comparing.changes import Both, Change, Comparison
+from ixprobe.analysis.lookups.changes import Both, Change, Comparison
 from ixprobe.commands.diff.comparing.matching import Pair
 from ixprobe.findings.lookup import Absent
 from ixprobe.formats.cxx.names import CxxName, split

@@ -1,0 +1,53 @@
+"""The faults of an install and their fixes, on a report in memory. test_doctor.py holds them against real installs."""
+
+from support.reports import PYTHON, Stack
+
+from ixprobe.commands.doctor.question import examine
+
+PIP = f"{PYTHON} -m pip install"
+
+
+def problems_of(stack):
+    return examine(stack.report()).problems
+
+
+def cuda_stack():
+    return Stack().card().torch("2.7.0", "cuda", "12.6")
+
+
+def test_a_stack_whose_requirements_hold_has_no_problem():
+    assert problems_of(cuda_stack().package("vllm", "0.9.0", ["torch==2.7.0", "other; extra == 'x'"])) == []
+
+
+def test_a_fix_keeps_the_bounds_that_other_packages_set():
+    stack = cuda_stack().package("vllm", "0.9.0", ["numpy>=1.26", "numba"]).package("numba", "0.61", ["numpy<2.3"])
+    (problem,) = problems_of(stack.package("numpy", "1.24.0"))
+    assert (problem.cause, problem.package, problem.fix) == ("requirement", "numpy", f"{PIP} 'numpy<2.3,>=1.26'")
+
+
+def test_the_package_that_asks_moves_where_another_holds_the_version():
+    stack = cuda_stack().package("vllm", "0.9.0", ["torch==2.7.0"]).package("xformers", "0.0.27", ["torch==2.4.0"])
+    (problem,) = problems_of(stack)
+    assert (problem.package, problem.fix) == ("xformers", f"{PIP} --upgrade xformers torch==2.7.0")
+
+
+def test_a_vendors_torch_is_never_replaced():
+    stack = Stack().card().torch("2.4.1+corex.4.3.0", "corex").package("vllm", "0.9.0", ["torch==2.7.0"])
+    (problem,) = problems_of(stack)
+    assert problem.package == "vllm" and "pip install" not in problem.fix
+
+
+def test_a_torch_for_another_vendors_device():
+    (problem,) = problems_of(Stack().card().torch("2.7.0+rocm6.3", "rocm", "6.3"))
+    assert (problem.cause, problem.severity) == ("flavour", "error") and "/whl/cu128" in problem.fix
+
+
+def test_a_driver_older_than_the_runtime():
+    (problem,) = problems_of(Stack().card(cuda="12.4", driver="550.54").torch("2.9.0+cu130", "cuda", "13.0"))
+    assert (problem.cause, problem.severity) == ("driver", "error")
+
+
+def test_a_file_that_shadows_a_package():
+    stack = cuda_stack().package("vllm", "0.9.0")
+    (problem,) = problems_of(stack.shadow("vllm", "/work/vllm.py", "the working directory", lacks="its modules"))
+    assert (problem.cause, problem.severity) == ("shadowed-package", "error") and "/work/my_vllm.py" in problem.fix
