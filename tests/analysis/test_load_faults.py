@@ -31,7 +31,7 @@ def test_a_file_whose_imports_all_resolve_has_no_problem():
     ("cause", "offered", "wanted"),
     [
         ("signature", "_ZN6vendor4gemmEf", GEMM),
-        ("namespace", "_ZN5other4gemmEi", GEMM),
+        ("namespace", "_ZN6vendor2v216paged_attention2Ei", "_ZN6vendor2v116paged_attention2Ei"),
         ("cxx11-abi", OLD_STRING, NEW_STRING),
         ("absent", "_ZN6vendor7softmaxEi", GEMM),
     ],
