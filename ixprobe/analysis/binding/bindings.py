@@ -1,4 +1,4 @@
-"""Which implementation of each kernel does this stack offer, and how do I link it?"""
+"""Bind a manifest to a report: choose each kernel's implementation, and work out how to compile and link it."""
 
 import re
 from collections.abc import Iterator
@@ -17,6 +17,7 @@ from ixprobe.support.arguments import optional_text
 
 
 def _device_flags(template: list[str], architectures: list[str]) -> Iterator[str]:
+    """Yield the vendor's device flags. A flag that contains `{arch}` is repeated for each architecture."""
     for flag in template:
         if "{arch}" not in flag:
             yield flag
@@ -26,6 +27,7 @@ def _device_flags(template: list[str], architectures: list[str]) -> Iterator[str
 
 
 def _include_dirs(sdk: model.Sdk) -> list[str]:
+    """Return the toolchain's include folders, and that of CUTLASS."""
     folders = list(sdk.toolchain.include_dirs)
     # Naming /usr/include would break the C++ library's #include_next.
     if sdk.cutlass.value not in (None, "/usr/include", *folders):
@@ -33,13 +35,15 @@ def _include_dirs(sdk: model.Sdk) -> list[str]:
     return folders
 
 
-def _settings(report: ReportReader, kernels: dict[str, Binding]) -> BuildSettings:
+def _build_settings(report: ReportReader, kernels: dict[str, Binding]) -> BuildSettings:
+    """Return the compiler, flags and folders for building against the chosen kernels."""
     sdk = report.section(model.Sdk)
     architectures = compatibility.processors(report)
     link_flags = merged_flags([binding.link_flags for binding in kernels.values()])
     if sdk is None:
         return BuildSettings(architectures=architectures, link_flags=link_flags)
-    abi, cflags = None, []
+    abi = None
+    cflags = []
     if sdk.cxx11_abi.value is not None:
         abi = int(sdk.cxx11_abi.value)
         cflags = [f"-D_GLIBCXX_USE_CXX11_ABI={abi}"]
@@ -59,16 +63,22 @@ def _settings(report: ReportReader, kernels: dict[str, Binding]) -> BuildSetting
 
 
 def _load_warnings(report: ReportReader, kernels: dict[str, Binding]) -> Iterator[str]:
-    """No reason to reject a candidate: the user's own link line or environment may bring what its library lacks."""
+    """Yield a warning for each chosen symbol's library that would fail to load on the scanned host.
+
+    The candidate stays bound, since the user's own link line or environment may supply what the library lacks.
+    """
     if not report.section(model.Host):
         return
     loadability = Loadability(report)
-    for path in dict.fromkeys(each.library for each in kernels.values() if each.kind == "symbol" and each.library):
-        for fault in loadability.errors(path)[:1]:
-            yield f"{path} fails `ixprobe check` on the scanned host: [{fault.cause}] {fault.summary()}"
+    libraries = [binding.library for binding in kernels.values() if binding.kind == "symbol" and binding.library]
+    for path in dict.fromkeys(libraries):
+        faults = loadability.errors(path)
+        if faults:
+            yield f"{path} fails `ixprobe check` on the scanned host: [{faults[0].cause}] {faults[0].summary()}"
 
 
 def _warnings(report: ReportReader, kernels: dict[str, Binding], build: BuildSettings) -> Iterator[str]:
+    """Yield warnings about libraries that do not load and about flags that are incomplete."""
     yield from _load_warnings(report, kernels)
     dumps = {library.path for library in report.libraries if library.dump}
     if any(binding.library in dumps for binding in kernels.values()):
@@ -78,6 +88,7 @@ def _warnings(report: ReportReader, kernels: dict[str, Binding], build: BuildSet
 
 
 def _gaps(manifest: Manifest, report: ReportReader, kernels: dict[str, Binding]) -> list[Gap]:
+    """Return the report's gaps that matter for the kinds of candidate in this manifest."""
     gaps = []
     if "symbol" in manifest.kinds:
         gaps += report.gaps("library", "partial") + report.not_run("elf")
@@ -89,8 +100,9 @@ def _gaps(manifest: Manifest, report: ReportReader, kernels: dict[str, Binding])
 
 
 def bind_manifest(manifest: Manifest, report: ReportReader) -> Bindings:
+    """Return the bindings of every kernel, with build settings, warnings and an exit code. No file is written."""
     choices = choose_kernels(manifest, report)
-    build = _settings(report, choices.kernels)
+    build = _build_settings(report, choices.kernels)
     return Bindings(
         version=BINDINGS_VERSION,
         kernels=choices.kernels,

@@ -1,4 +1,4 @@
-"""A candidate's `when:`, held against a report."""
+"""Check a candidate's `when:` conditions against a report."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,28 +14,42 @@ from ixprobe.report.reader import ReportReader
 
 @dataclass(frozen=True)
 class Outcome:
+    """The result of testing one condition against one value."""
+
     holds: bool | None  # None where the report cannot tell
     reason: str
 
 
+def _architecture(report: ReportReader, device: model.Device) -> str | None:
+    """Return the architecture that the device presents to programs, without features such as `:xnack-`."""
+    name = (passes_for(report, device) or "").partition(":")[0]
+    return name or None
+
+
 def _facts(report: ReportReader) -> dict[str, list[str | None]]:
-    """Each with one value for each device, or a single one. None, or no value, is unknown."""
-    sdk, devices = report.section(model.Sdk), in_use(report)
+    """Return the values that a condition can test, by name.
+
+    A fact about devices has one value for each device. None, or an empty list, means unknown.
+    """
+    sdk = report.section(model.Sdk)
+    devices = in_use(report)
     facts: dict[str, list[str | None]] = {
         "vendor": [device.vendor for device in devices],
-        "architecture": [(passes_for(report, device) or "").partition(":")[0] or None for device in devices],
+        "architecture": [_architecture(report, device) for device in devices],
         "capability": [device.capability for device in devices],
     }
     if sdk:
-        facts["vendor"] = facts["vendor"] or [sdk.vendor]
-        facts["sdk"] = [str(sdk.version.value or "") or None]
-        facts |= {f"package {each.name}": [each.version] for each in sdk.packages}
+        if not devices:
+            facts["vendor"] = [sdk.vendor]
+        facts["sdk"] = [str(sdk.version.value) if sdk.version.value else None]
+        facts |= {f"package {package.name}": [package.version] for package in sdk.packages}
     return facts
 
 
-def _is_in_range(value: str | None, span: SpecifierSet) -> bool | None:
+def _is_in_range(value: str | None, version_range: SpecifierSet) -> bool | None:
+    """Tell whether a version is in the range. Return None if it is unknown or does not parse."""
     try:
-        return span.contains(Version(value or ""), prereleases=True)
+        return version_range.contains(Version(value or ""), prereleases=True)
     except InvalidVersion:
         return None
 
@@ -47,6 +61,7 @@ def _is_among(value: str | None, allowed: list[str]) -> bool | None:
 
 
 def _outcomes(when: Conditions, report: ReportReader) -> Iterator[Outcome]:
+    """Yield the outcome of each condition, once for each value of the fact that it tests."""
     facts = _facts(report)
 
     def outcome(holds: bool | None, name: str, wanted: object, value: str | None) -> Outcome:
@@ -56,12 +71,15 @@ def _outcomes(when: Conditions, report: ReportReader) -> Iterator[Outcome]:
         if allowed:
             for value in facts[name] or [None]:
                 yield outcome(_is_among(value, allowed), name, " or ".join(allowed), value)
-    for name, span in when.versions.items():
+    for name, version_range in when.versions.items():
         for value in facts.get(name) or [None]:
-            yield outcome(_is_in_range(value, span), name, span, value)
+            yield outcome(_is_in_range(value, version_range), name, version_range, value)
 
 
 def unmet(when: Conditions, report: ReportReader) -> Outcome | None:
-    """Every device must meet each condition. One that fails outweighs one that cannot be told."""
-    open_or_failed = [outcome for outcome in _outcomes(when, report) if not outcome.holds]
-    return min(open_or_failed, key=lambda outcome: outcome.holds is None, default=None)
+    """Return the first condition that fails, or else the first that cannot be decided; None if all hold.
+
+    Every device must meet each condition.
+    """
+    not_met = [outcome for outcome in _outcomes(when, report) if not outcome.holds]
+    return min(not_met, key=lambda outcome: outcome.holds is None, default=None)

@@ -1,4 +1,4 @@
-"""Latency at any token count, from measured points."""
+"""Estimate the latency at any token count from measured points."""
 
 import bisect
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Point:
-    """Without a latency, the curve gives no answer for these tokens."""
+    """The latency at one token count, and how it was obtained. Both are None if the curve gives no estimate."""
 
     tokens: int
     latency_ms: float | None
@@ -16,18 +16,22 @@ class Point:
 
 
 def estimate(curve: Mapping[int, float], tokens: int) -> Point:
-    """Straight between neighbours; beyond either end, on the line through the origin."""
+    """Return the latency at `tokens`. `curve` maps each measured token count to its latency in milliseconds.
+
+    Between two measured points the latency is interpolated linearly. Outside them, the throughput of the nearest
+    point is taken to be constant.
+    """
     if tokens in curve:
         return Point(tokens, curve[tokens], "measured")
     measured = sorted(curve)
-    place = bisect.bisect(measured, tokens)
-    if 0 < place < len(measured):
-        left, right = measured[place - 1], measured[place]
-        return Point(
-            tokens, curve[left] + (curve[right] - curve[left]) * ((tokens - left) / (right - left)), "interpolated"
-        )
-    end = measured[-1 if place else 0]
-    if not tokens or not end or not curve[end] > 0:
+    index = bisect.bisect(measured, tokens)
+    if 0 < index < len(measured):
+        left, right = measured[index - 1], measured[index]
+        fraction = (tokens - left) / (right - left)
+        return Point(tokens, curve[left] + (curve[right] - curve[left]) * fraction, "interpolated")
+    nearest = measured[-1] if index else measured[0]
+    if not tokens or not nearest or not curve[nearest] > 0:
         return Point(tokens, None, None)
-    rate = end / curve[end]
-    return Point(tokens, tokens / rate if rate else curve[end], "extrapolated")
+    tokens_per_ms = nearest / curve[nearest]
+    latency = tokens / tokens_per_ms if tokens_per_ms else curve[nearest]
+    return Point(tokens, latency, "extrapolated")

@@ -1,4 +1,4 @@
-"""The manifest: which kernels a project needs, where each may come from, and what to build with them."""
+"""Read a manifest: which kernels a project needs, where each may come from, and what to build with them."""
 
 import os
 import re
@@ -19,6 +19,8 @@ _KINDS = ("symbol", "python", "op", "fallback")
 
 @dataclass(frozen=True)
 class Conditions:
+    """The conditions of a candidate's `when:`. An empty field allows anything."""
+
     vendors: list[str] = field(default_factory=list)
     architectures: list[str] = field(default_factory=list)
     versions: dict[str, SpecifierSet] = field(default_factory=dict)  # "capability", "sdk" or "package NAME"
@@ -26,25 +28,31 @@ class Conditions:
 
 @dataclass(frozen=True)
 class Candidate:
-    where: str
+    """One possible implementation of a kernel."""
+
+    where: str  # its file and line, for error messages
     id: str
-    kind: str
+    kind: str  # symbol, python, op or fallback
     name: str
     returns: str | None
-    library: str | None
+    library: str | None  # a glob for the libraries that may export the symbol
     when: Conditions
 
 
 @dataclass(frozen=True)
 class Workload:
-    where: str
+    """A latency table, and the token count and rows at which a kernel's candidates are compared."""
+
+    where: str  # its file and line, for error messages
     table: Path
     tokens: int
-    key: dict[str, str]
+    key: dict[str, str]  # by column, the value that a row must have
 
 
 @dataclass(frozen=True)
 class Kernel:
+    """An operation that the project needs, with its candidates in order of preference."""
+
     name: str
     optional: bool
     candidates: list[Candidate]
@@ -53,13 +61,17 @@ class Kernel:
 
 @dataclass(frozen=True)
 class SourceFile:
-    where: str
+    """One source file of a target."""
+
+    where: str  # its file and line, for error messages
     path: Path
     optional: bool
 
 
 @dataclass(frozen=True)
 class Target:
+    """An extension module that `build` compiles."""
+
     name: str
     optional: bool
     sources: list[SourceFile]
@@ -72,6 +84,8 @@ class Target:
 
 @dataclass(frozen=True)
 class Manifest:
+    """A validated manifest."""
+
     path: Path
     includes: list[str]
     kernels: dict[str, Kernel]
@@ -79,14 +93,17 @@ class Manifest:
 
     @property
     def kinds(self) -> set[str]:
+        """Return the kinds of candidate that the manifest uses."""
         return {candidate.kind for kernel in self.kernels.values() for candidate in kernel.candidates}
 
     @property
     def needs_python(self) -> bool:
+        """Tell whether some candidate can be proved only by a scan of the Python packages."""
         return not self.kinds.isdisjoint(("python", "op"))
 
 
 def macro_part(name: str) -> str:
+    """Return the name as it is spelled in a C macro: in upper case, with `_` for anything but letters and digits."""
     return re.sub(r"[^A-Za-z0-9]", "_", name).upper()
 
 
@@ -101,13 +118,17 @@ def _conditions(when: When) -> Conditions:
 
 
 class _Reader:
-    """Turns the entries of a validated file into a Manifest. `at` is an entry's location, for the line of an error."""
+    """A converter from validated entries to the parts of a Manifest.
+
+    In its methods, `at` is an entry's location in the document, which gives an error its line number.
+    """
 
     def __init__(self, document: Document, folder: Path) -> None:
         self._document = document
         self._folder = folder
 
     def _kind(self, entry: CandidateEntry, at: Location) -> str:
+        """Return which one of `symbol`, `python`, `op` and `fallback` the entry sets."""
         kinds = [kind for kind in _KINDS if getattr(entry, kind)]
         if len(kinds) != 1:
             raise self._document.error(at, f"a candidate needs exactly one of {', '.join(_KINDS)}")
@@ -132,6 +153,7 @@ class _Reader:
         )
 
     def _candidates(self, entries: list[CandidateEntry], at: Location) -> list[Candidate]:
+        """Convert a kernel's candidates. Their ids must differ as macro names, since bindings.h uses them so."""
         kinds = [self._kind(entry, [*at, index]) for index, entry in enumerate(entries)]
         by_macro: dict[str, Candidate] = {}
         for index, (entry, kind) in enumerate(zip(entries, kinds, strict=True)):
@@ -146,6 +168,7 @@ class _Reader:
         return list(by_macro.values())
 
     def _workload(self, name: str, entry: KernelEntry) -> Workload | None:
+        """Return the kernel's workload, or None if it has no measurements."""
         if entry.workload is None and entry.measurements is None:
             return None
         if entry.workload is None or entry.measurements is None:
@@ -160,6 +183,7 @@ class _Reader:
         return Workload(self._document.where(at), self._folder / entry.measurements, int(tokens), key=columns)
 
     def kernels(self, entries: dict[str, KernelEntry]) -> dict[str, Kernel]:
+        """Convert the entries under `kernels:`. Their names must differ as macro names."""
         kernels: dict[str, Kernel] = {}
         macros: set[str] = set()
         for name, entry in entries.items():
@@ -176,6 +200,7 @@ class _Reader:
         return kernels
 
     def target(self, name: str, entry: TargetEntry, kernels: dict[str, Kernel]) -> Target:
+        """Convert one entry under `targets:`. A target without `kernels:` links every kernel."""
         at = ["targets", name]
         if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
             raise self._document.error(at, f"the target {name} must be named as a Python module is")
@@ -200,7 +225,7 @@ class _Reader:
 
 
 def _require_known_version(document: Document) -> None:
-    """Check the version before all else, since a newer manifest may have keys that we do not know."""
+    """Raise InputError for another manifest version. This comes first, since a newer one may have unknown keys."""
     version = document.data.get("version") if isinstance(document.data, dict) else None
     if version not in (None, str(MANIFEST_VERSION)):
         message = f"manifest version {version}, and this ixprobe reads version {MANIFEST_VERSION}"
@@ -208,12 +233,13 @@ def _require_known_version(document: Document) -> None:
 
 
 def read_manifest(path: Path) -> Manifest:
+    """Read and validate a manifest. Raise InputError, with the line, for the first mistake."""
     document = Document(path)
     _require_known_version(document)
-    written = document.validate(ManifestFile)
+    manifest_file = document.validate(ManifestFile)
     if not {"kernels", "targets"} & set(document.data or ()):
         raise document.error([], "a manifest needs kernels or targets")
     reader = _Reader(document, path.parent)
-    kernels = reader.kernels(written.kernels)
-    targets = [reader.target(name, entry, kernels) for name, entry in written.targets.items()]
-    return Manifest(path=path, includes=written.includes, kernels=kernels, targets=targets)
+    kernels = reader.kernels(manifest_file.kernels)
+    targets = [reader.target(name, entry, kernels) for name, entry in manifest_file.targets.items()]
+    return Manifest(path=path, includes=manifest_file.includes, kernels=kernels, targets=targets)

@@ -1,4 +1,7 @@
-"""The four files of `bind`. Scanned text is quoted for each language, so it stays text."""
+"""Write the files of `bind`: bindings.yaml, bindings.env, bindings.cmake and bindings.h.
+
+Text from a scan is escaped for each language, so that it is never read as code.
+"""
 
 import os
 import re
@@ -20,6 +23,7 @@ from ixprobe.support.text import joined, printable
 
 _MARK = "Written by `ixprobe bind`"
 _NOTICE = f"{_MARK} (bindings version {BINDINGS_VERSION}). Edit the manifest, not this file."
+# The header that declares each class in std. A key is a regular expression.
 _STANDARD_HEADERS = {
     "string|basic_string": "string",
     "string_view|basic_string_view": "string_view",
@@ -35,6 +39,7 @@ _STANDARD_HEADERS = {
 
 
 def _variables(bindings: Bindings) -> dict[str, str | list[str]]:
+    """Return the variables that bindings.env and bindings.cmake both define."""
     build = bindings.build
     values: dict[str, str | list[str]] = {
         "STACK": build.stack or "",
@@ -54,35 +59,44 @@ def _variables(bindings: Bindings) -> dict[str, str | list[str]]:
     return {f"IXPROBE_{name}": value for name, value in values.items()}
 
 
-def _shell(bindings: Bindings) -> Iterator[str]:
+def _env_lines(bindings: Bindings) -> Iterator[str]:
+    """Yield the lines of bindings.env, a script for a shell to source."""
     yield f"# {_NOTICE}"
     yield '# Lists hold shell-quoted words: eval "c++ $IXPROBE_CFLAGS x.cpp $IXPROBE_LDFLAGS"'
     for name, value in _variables(bindings).items():
-        yield f"export {name}={shlex.quote(value if isinstance(value, str) else shlex.join(value))}"
+        text = value if isinstance(value, str) else shlex.join(value)
+        yield f"export {name}={shlex.quote(text)}"
 
 
-def _cmake_text(text: str) -> str:
-    """The one thing that quotes do not stop in a target's property is a generator expression."""
-    return re.sub(r'[\\"$;]', r"\\\g<0>", text).replace("\\$<", "\\$<1:\\$><").replace("\n", "\\n")
+def _escape_for_cmake(text: str) -> str:
+    """Escape text for a quoted CMake argument."""
+    escaped = re.sub(r'[\\"$;]', r"\\\g<0>", text)
+    # In a target's property, `$<` starts a generator expression even when escaped. `$<1:$>` gives a plain `$`.
+    escaped = escaped.replace("\\$<", "\\$<1:\\$><")
+    return escaped.replace("\n", "\\n")
 
 
 def _cmake_list(values: list[str]) -> str:
-    return '"' + ";".join(map(_cmake_text, values)) + '"'
+    """Return the values as one quoted CMake list."""
+    return '"' + ";".join(map(_escape_for_cmake, values)) + '"'
 
 
-def _cmake(bindings: Bindings) -> Iterator[str]:
+def _cmake_lines(bindings: Bindings) -> Iterator[str]:
+    """Yield the lines of bindings.cmake: the variables, an imported target for each kernel, and one for them all."""
     yield f"# {_NOTICE}"
     for name, value in _variables(bindings).items():
-        yield f"set({name} {_cmake_list([value] if isinstance(value, str) else value)})"
+        items = [value] if isinstance(value, str) else value
+        yield f"set({name} {_cmake_list(items)})"
+    # CMake refuses to define a target twice, and the file may be included more than once.
     yield "if(TARGET ixprobe::bindings)\n  return()\nendif()"
     yield "add_library(ixprobe::bindings INTERFACE IMPORTED)"
     prefix = "set_property(TARGET ixprobe::bindings"
-    folders = ['"${CMAKE_CURRENT_LIST_DIR}"', *(_cmake_list([each]) for each in bindings.build.include_dirs)]
+    folders = ['"${CMAKE_CURRENT_LIST_DIR}"', *(_cmake_list([folder]) for folder in bindings.build.include_dirs)]
     yield f"{prefix} PROPERTY INTERFACE_INCLUDE_DIRECTORIES {' '.join(folders)})"
     yield f"{prefix} PROPERTY INTERFACE_COMPILE_OPTIONS {_cmake_list(bindings.build.cflags)})"
     for name, binding in bindings.kernels.items():
         target = f"ixprobe::kernel::{name}"
-        if binding.link_flags and binding.link_flags[0].startswith("-L"):
+        if binding.link_flags and binding.link_flags[0].startswith("-L"):  # the library's folder is known
             yield f"add_library({target} SHARED IMPORTED)"
             location = _cmake_list([binding.library or ""])
             yield f"set_target_properties({target} PROPERTIES IMPORTED_LOCATION {location})"
@@ -92,25 +106,30 @@ def _cmake(bindings: Bindings) -> Iterator[str]:
         yield f"{prefix} APPEND PROPERTY INTERFACE_LINK_LIBRARIES {target})"
 
 
-def _comment(text: str) -> str:
-    """A trailing backslash would swallow the next line."""
+def _cxx_comment(text: str) -> str:
+    """Return the text as a one-line C++ comment."""
+    # A trailing backslash, or its trigraph `??/`, would continue the comment on the next line.
     return "// " + printable(text).replace("\\", "/").replace("??", "? ?")
 
 
 def _kernel_lines(name: str, binding: Binding) -> Iterator[str]:
+    """Yield one kernel's part of bindings.h: its macros, a check of the string ABI, and its declaration."""
     yield ""
-    yield _comment(joined(", ", f"{name}: {binding.status}", binding.name))
+    yield _cxx_comment(joined(", ", f"{name}: {binding.status}", binding.name))
     yield f"#define IXPROBE_HAVE_{macro_part(name)} {int(binding.status == 'bound')}"
     if binding.candidate:
         yield f"#define IXPROBE_USE_{macro_part(name)}_{macro_part(binding.candidate)} 1"
     abi = depends_on_string_abi(binding.name or "")
     if binding.declaration and abi is not None:
         yield f'#if _GLIBCXX_USE_CXX11_ABI != {abi}\n#error "{name} needs -D_GLIBCXX_USE_CXX11_ABI={abi}"\n#endif'
-    if binding.declaration or binding.note:
-        yield binding.declaration or _comment(binding.note or "")
+    if binding.declaration:
+        yield binding.declaration
+    elif binding.note:
+        yield _cxx_comment(binding.note)
 
 
-def _header(bindings: Bindings, manifest: Manifest) -> Iterator[str]:
+def _header_lines(bindings: Bindings, manifest: Manifest) -> Iterator[str]:
+    """Yield the lines of bindings.h: the includes that the declarations need, and then each kernel's part."""
     declared = " ".join(binding.declaration or "" for binding in bindings.kernels.values())
     standard = [header for names, header in _STANDARD_HEADERS.items() if re.search(rf"std::({names})\b", declared)]
     yield from (f"// {_NOTICE}", "#pragma once", "")
@@ -122,48 +141,61 @@ def _header(bindings: Bindings, manifest: Manifest) -> Iterator[str]:
         yield from _kernel_lines(name, binding)
 
 
-def _contents(bindings: Bindings, manifest: Manifest) -> dict[str, bytes]:
-    stable = {"version": bindings.version, "kernels": bindings.kernels, "build": bindings.build, "gaps": bindings.gaps}
+def _file_contents(bindings: Bindings, manifest: Manifest) -> dict[str, bytes]:
+    """Return the content of each generated file, by file name."""
+    stored_fields = {
+        "version": bindings.version,
+        "kernels": bindings.kernels,
+        "build": bindings.build,
+        "gaps": bindings.gaps,
+    }
     files = {
-        "bindings.yaml": [f"# {_NOTICE}", yamlio.dump(stable).rstrip()],
-        "bindings.env": list(_shell(bindings)),
-        "bindings.cmake": list(_cmake(bindings)),
-        "bindings.h": list(_header(bindings, manifest)),
+        "bindings.yaml": [f"# {_NOTICE}", yamlio.dump(stored_fields).rstrip()],
+        "bindings.env": list(_env_lines(bindings)),
+        "bindings.cmake": list(_cmake_lines(bindings)),
+        "bindings.h": list(_header_lines(bindings, manifest)),
     }
     return {name: "\n".join([*lines, ""]).encode(errors="surrogateescape") for name, lines in files.items()}
 
 
-def _refuse_to_replace(path: Path) -> None:
-    """Ours say so in their first line."""
+def _require_generated_file(path: Path) -> None:
+    """Raise InputError if the path exists and its first line does not say that `bind` wrote it."""
     if not os.path.lexists(path):
         return
     if not path.is_file() or _MARK.encode() not in path.read_bytes().partition(b"\n")[0]:
         raise InputError(f"{path} exists, and ixprobe did not write it; move it or choose another -o")
 
 
-def _update(folder: Path, files: dict[str, bytes], write: bool) -> list[str]:
-    """The files that differ. Only those are rewritten, so that builds which depend on the others stay fresh."""
+def _is_stale(path: Path, content: bytes) -> bool:
+    """Tell whether the file is missing or has other content. Windows line endings make no difference."""
+    return not path.is_file() or path.read_bytes().replace(b"\r\n", b"\n") != content
+
+
+def _update_files(folder: Path, files: dict[str, bytes], write: bool) -> list[str]:
+    """Return the names of the stale files, and rewrite them if `write` is set.
+
+    The other files keep their timestamps, so nothing that depends on them is rebuilt.
+    """
     try:
-        paths = {name: folder / name for name in files}
-        stale = [
-            name
-            for name, path in paths.items()
-            if not path.is_file() or path.read_bytes().replace(b"\r\n", b"\n") != files[name]
-        ]
+        stale = [name for name, content in files.items() if _is_stale(folder / name, content)]
         if write and stale:
             for name in stale:
-                _refuse_to_replace(paths[name])
+                _require_generated_file(folder / name)
             folder.mkdir(parents=True, exist_ok=True)
-            with ExitStack() as drafts:  # all are written before any takes its place
+            with ExitStack() as drafts:  # every draft is written before any file is replaced
                 for name in stale:
-                    drafts.enter_context(replacing(paths[name])).write_bytes(files[name])
+                    drafts.enter_context(replacing(folder / name)).write_bytes(files[name])
     except OSError as error:
         raise InputError(f"cannot write the bindings to {folder}: {describe(error)}") from error
     return stale
 
 
 def settle(bindings: Bindings, manifest: Manifest, folder: Path, check: bool) -> Bindings:
-    stale = _update(folder, _contents(bindings, manifest), write=not check)
+    """Write the generated files to `folder`, and return the bindings with the names of those that were stale.
+
+    With `check`, nothing is written, and a stale file makes the exit code a failure.
+    """
+    stale = _update_files(folder, _file_contents(bindings, manifest), write=not check)
     code = bindings.exit_code
     if check and stale:
         code = FAILS.exit_code
