@@ -1,4 +1,4 @@
-"""One difference between two reports, and the list that collects them."""
+"""The types in which `diff` collects the differences between two reports, OLD and NEW."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -17,7 +17,7 @@ U = TypeVar("U")
 
 @dataclass(frozen=True)
 class Both(Generic[T]):
-    """The same thing on either side."""
+    """A pair of corresponding values, one from each report."""
 
     old: T
     new: T
@@ -26,15 +26,18 @@ class Both(Generic[T]):
         return iter((self.old, self.new))
 
     def map(self, function: Callable[[T], U]) -> "Both[U]":
+        """Apply a function to each side."""
         return Both(function(self.old), function(self.new))
 
     def both_ways(self) -> list[tuple[T, T]]:
-        """Each side with the other, for rules that treat them alike."""
+        """Return (old, new) and (new, old), for rules that treat the two sides alike."""
         return [(self.old, self.new), (self.new, self.old)]
 
 
 @dataclass(frozen=True)
 class Change:
+    """One difference between the two reports."""
+
     kind: Kind
     change: Direction
     name: str
@@ -43,10 +46,10 @@ class Change:
     old: list[str] = field(default_factory=list)
     new: list[str] = field(default_factory=list)
     detail: str | None = None
-    causes: list[str] = field(default_factory=list)  # substitutions that wholly explain it
-    folded: str | None = None  # why the screen only counts it
+    causes: list[str] = field(default_factory=list)  # the substitutions that fully explain it
+    folded: str | None = None  # the reason that the screen counts it and does not list it
     ignored: str | None = None  # the reason in the ignore file
-    used: bool | None = None  # by --used-by or --manifest
+    used: bool | None = None  # whether the code given by --used-by or --manifest uses it
 
     @property
     def severity(self) -> Severity | None:
@@ -55,23 +58,29 @@ class Change:
 
 @dataclass(frozen=True)
 class NotCompared:
+    """Something that could not be compared, because one report does not cover it."""
+
     gap: Gap
-    could_hide_a_break: bool  # OLD has it, and NEW was not read there
+    could_hide_a_break: bool  # true if OLD has it, and that part of NEW was not read
     library: str | None = None
     is_a_whole_probe: bool = False
 
 
 def unread(why: str, subject: str = "") -> Unknown:
+    """Return the Unknown answer for something that a report does not cover."""
     return Unknown.because(Gap("diff", "fact", subject, why))
 
 
 @dataclass
 class Comparison:
+    """Two reports, with the changes found so far and what could not be compared."""
+
     reports: Both[ReportReader]
     changes: list[Change] = field(default_factory=list)
     not_compared: list[NotCompared] = field(default_factory=list)
 
     def other(self, report: ReportReader) -> ReportReader:
+        """Return the report on the other side."""
         return dict(self.reports.both_ways())[report]
 
     def skip(
@@ -84,19 +93,27 @@ class Comparison:
         could_break: bool = True,
         library: str | None = None,
     ) -> None:
+        """Record that `subject` was not compared, because the report `lacking` does not cover it."""
         is_new = lacking is self.reports.new
-        gap = Gap(probe, "fact", subject, f"not compared: in {'NEW' if is_new else 'OLD'}, {why}")
+        side = "NEW" if is_new else "OLD"
+        gap = Gap(probe, "fact", subject, f"not compared: in {side}, {why}")
         self.not_compared.append(NotCompared(gap, could_hide_a_break=could_break and is_new, library=library))
 
     def only_in(self, having: ReportReader, removal: Change, *, proof: Absent) -> None:
-        """Something that the other side is proved to lack, told as a removal. In NEW it is an addition."""
+        """Record something that only the report `having` has: as a removal if that is OLD, or else as an addition.
+
+        `proof` is not read. It makes the caller show that the other report really lacks the thing.
+        """
         if having is self.reports.old:
             self.changes.append(removal)
         else:
             self.changes.append(replace(removal, change="added", old=[], new=removal.old, breaking=False))
 
     def both_ran(self, probe: str) -> bool:
-        """False, with a note, where one side has no result of a probe that it might have had."""
+        """Tell whether the probe ran, or did not apply, on both sides.
+
+        If only one side has its result, record that the section was not compared.
+        """
         for having, lacking in self.reports.both_ways():
             if not lacking.not_run(probe):
                 continue
@@ -107,23 +124,28 @@ class Comparison:
         return True
 
 
-def _span(report: ReportReader) -> str | None:
-    """The sort of whole that a scan covers. Single files are none."""
+def _scan_scope(report: ReportReader) -> str | None:
+    """Return what a scan covers: a stack, an interpreter or some folders. Return None for single files or dumps."""
     summary = report.index.summary
     if summary.source != "files":
         return "a stack" if summary.stack else "an interpreter"
-    named = {name for library in report.libraries for name in (library.path, *library.aliases)}
-    if any(library.dump for library in report.libraries) or named & set(summary.paths):
-        return None
+    given_paths = set(summary.paths)
+    for library in report.libraries:
+        if library.dump or not given_paths.isdisjoint([library.path, *library.aliases]):
+            return None
     return f"{len(summary.paths)} folders"
 
 
 def is_of_single_files(report: ReportReader) -> bool:
-    return _span(report) is None
+    """Tell whether the scan was given single libraries or symbol dumps, and not only folders or a whole stack."""
+    return _scan_scope(report) is None
 
 
 def absence_in(lacking: ReportReader, *, having: ReportReader) -> Absent | Unknown:
-    """Of a whole library or package that only one side has. Both scans must span a whole of the same sort."""
-    if _span(lacking) is None or _span(lacking) != _span(having):
+    """Decide whether a library or package that only `having` has is absent from `lacking`, or unknown.
+
+    Absence is proven only if both reports have the same scope, such as two whole stacks.
+    """
+    if _scan_scope(lacking) is None or _scan_scope(lacking) != _scan_scope(having):
         return unread("it was outside the scan")
     return not_found(read_whole=[lacking.label], gaps=lacking.missed_stack())

@@ -1,4 +1,4 @@
-"""The flags that link a library."""
+"""The linker flags for linking against a scanned library."""
 
 import os
 
@@ -6,7 +6,11 @@ from ixprobe.report.model import Library
 
 
 def link_flags(library: Library) -> list[str]:
-    """`-l:` names the exact file, which serves versioned libraries and Python modules alike."""
+    """Return the flags that link the library and let the loader find it at run time.
+
+    `-l:` names the exact file, so it also works for versioned libraries and Python modules. A library that is known
+    only from a symbol dump has no folder, so it gets no `-L` and no rpath.
+    """
     if library.dump and ".so" in library.name:
         return [f"-l:{library.name}"]
     if library.dump:
@@ -19,8 +23,10 @@ def link_flags(library: Library) -> list[str]:
 
 
 def merged_flags(groups: list[list[str]]) -> list[str]:
-    """Each library's link flags once, in order."""
-    flags = [flag for group in dict.fromkeys(map(tuple, groups)) for flag in group]
+    """Join the link flags of several libraries, in order and without duplicates."""
+    flags: list[str] = []
+    for group in dict.fromkeys(map(tuple, groups)):
+        flags.extend(group)
     if "-Xlinker" in flags:  # it pairs with the word after it, so repeats must stay
         return flags
     return list(dict.fromkeys(flags))

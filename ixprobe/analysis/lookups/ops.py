@@ -1,4 +1,4 @@
-"""Is this torch op registered? Every command asks here."""
+"""Look up whether a torch op is registered. Every command uses this module, so that all give the same answer."""
 
 import fnmatch
 from collections import defaultdict
@@ -17,73 +17,86 @@ _REGISTRY = "torch's registry"
 
 
 def from_python_name(name: str) -> str:
-    """`_C::rms_norm` for `torch.ops._C.rms_norm`. Any other name stays as it is."""
+    """Convert `torch.ops._C.rms_norm` to `_C::rms_norm`. Return any other name unchanged."""
     if not name.startswith(PYTHON_PREFIX):
         return name
     return name.removeprefix(PYTHON_PREFIX).replace(".", "::", 1)
 
 
 def python_name(op: str) -> str:
+    """Convert `_C::rms_norm` to `torch.ops._C.rms_norm`."""
     return PYTHON_PREFIX + op.replace("::", ".")
 
 
 class Registry:
+    """The torch ops of one report, whether torch listed them or the scan found them in binaries or Python source."""
+
     def __init__(self, report: ReportReader) -> None:
         self._report = report
         self._section = report.section(model.Ops) or model.Ops(live=False, count=0, libraries={})
 
     @cached_property
     def by_name(self) -> dict[str, list[Op]]:
-        found = defaultdict(list)
+        """Return the overloads of each op, by the op's name."""
+        overloads = defaultdict(list)
         for op in self._report.ops():
-            found[op.name].append(op)
-        return dict(found)
+            overloads[op.name].append(op)
+        return dict(overloads)
 
     @cached_property
     def _evidence(self) -> dict[str, set[str]]:
-        """For each namespace, how its ops are known."""
-        found: dict[str, set[str]] = defaultdict(set)
+        """Return, for each namespace, the kinds of evidence for its ops, such as `live`, `binary` or `python`."""
+        evidence: dict[str, set[str]] = defaultdict(set)
         for name, overloads in self.by_name.items():
-            found[name.rpartition("::")[0]].update(op.evidence for op in overloads)
-        return found
+            evidence[name.rpartition("::")[0]].update(op.evidence for op in overloads)
+        return evidence
 
     def providers(self, namespace: str) -> list[str]:
-        return [path for path, served in self._section.libraries.items() if namespace in served]
+        """Return the paths of the libraries that register ops in this namespace."""
+        return [path for path, namespaces in self._section.libraries.items() if namespace in namespaces]
 
     @property
     def was_asked(self) -> bool:
-        """Whether torch was imported, and listed its ops."""
+        """Tell whether the scan imported torch and had it list its ops."""
         return self._section.live
 
     def is_live(self, namespace: str) -> bool:
+        """Tell whether the imported torch listed some op of this namespace."""
         return "live" in self._evidence.get(namespace, ())
 
     def look_up(self, op: str) -> Lookup[list[Op]]:
-        """`namespace::name`, with its overloads as the evidence."""
+        """Look up an op by `namespace::name`. If it is present, the evidence is its overloads."""
         namespace, _, name = op.partition("::")
-        # Where a schema's namespace could not be told, it counts if its library serves the one asked for.
         providers = self.providers(namespace)
-        found = self.by_name.get(op) or [each for each in self.by_name.get(name, ()) if each.library in providers]
-        if found:
-            return Present(found)
+        overloads = self.by_name.get(op)
+        if not overloads:
+            # A schema whose namespace is unknown counts if its library registers ops in this namespace.
+            overloads = [schema for schema in self.by_name.get(name, ()) if schema.library in providers]
+        if overloads:
+            return Present(overloads)
         return self.absence(namespace)
 
     def absence(self, namespace: str, *, was_registered_here: bool = False) -> Absent | Unknown:
-        """The answer for an op that is not listed. Another report of the same files may show that it was here."""
+        """Decide whether an op of this namespace that the report does not list is absent or unknown.
+
+        `was_registered_here` means that another report shows that these same files register the namespace.
+        """
         if namespace in profiles.tensor_library().builtin_op_namespaces and self.is_live(namespace):
             return Absent(read_whole=(_REGISTRY,))
-        read = self._where_it_would_be(namespace)
+        read = self._sources_of_namespace(namespace)
         if not read and was_registered_here:
             read = [self._report.label]
         gaps = self._gaps_touching(namespace)
         if not read:
-            gaps.insert(
-                0, Gap("ops", "ops", namespace, f"nothing that was scanned registers the namespace {namespace}")
-            )
+            reason = f"nothing that was scanned registers the namespace {namespace}"
+            gaps.insert(0, Gap("ops", "ops", namespace, reason))
         return not_found(read_whole=read, gaps=gaps)
 
-    def _where_it_would_be(self, namespace: str) -> list[str]:
-        """Nothing, if a package that was not scanned may well be the one that fills this namespace."""
+    def _sources_of_namespace(self, namespace: str) -> list[str]:
+        """Return the scanned places where an op of this namespace would be found: torch, libraries or packages.
+
+        The list is empty if the namespace may belong to a package that was not scanned.
+        """
         if self.is_live(namespace):
             return [_REGISTRY]
         if self.providers(namespace):
@@ -92,12 +105,15 @@ class Registry:
         if "python" in self._evidence.get(namespace, ()):
             return [name for name in packages if f"{namespace}_".startswith(f"{name}_")]
         if self._section.live and not self._report.gaps("import"):
-            owners = [each for each in profiles.frameworks() if set(each.packages.api) & set(packages)]
-            if any(fnmatch.fnmatchcase(namespace, glob) for each in owners for glob in each.op_namespaces):
-                return [_REGISTRY]
+            # Every import worked, so torch would list the ops in the namespaces of a scanned framework.
+            for framework in profiles.frameworks():
+                is_scanned = not set(framework.packages.api).isdisjoint(packages)
+                if is_scanned and any(fnmatch.fnmatchcase(namespace, glob) for glob in framework.op_namespaces):
+                    return [_REGISTRY]
         return []
 
     def _gaps_touching(self, namespace: str) -> list[Gap]:
+        """Return the report's gaps that could hide an op of this namespace."""
         report = self._report
         is_compiled = bool(self.providers(namespace))
         gaps = report.not_run("ops")
@@ -108,17 +124,17 @@ class Registry:
         return gaps + [gap for gap in report.gaps("ops") if self.may_touch(gap, namespace)]
 
     def may_touch(self, gap: Gap, namespace: str) -> bool:
-        """Whether an op of this namespace may be in the gap. An empty namespace stands for any."""
+        """Tell whether the gap could hide an op of this namespace. An empty namespace stands for any."""
         if not namespace:
             return True
         if gap.subject in self._section.unread_namespaces:
             return namespace in self._section.unread_namespaces[gap.subject]
-        # Python that computes its namespace is not taken to fill one that a library serves.
+        # Python code that computes its namespace is assumed not to add ops to the namespace of a compiled library.
         is_library = "/" in gap.subject
         return is_library or not self.providers(namespace)
 
     def nearest(self, op: str) -> list[str]:
-        builtin = profiles.tensor_library().builtin_op_namespaces
-        own = op.partition("::")[0]
-        known = (name for name in self.by_name if name.partition("::")[0] not in set(builtin) - {own})
-        return closest(op, (name for name in known if name != op))
+        """Return the most similar op names. A built-in op of torch is suggested only within its own namespace."""
+        excluded = set(profiles.tensor_library().builtin_op_namespaces) - {op.partition("::")[0]}
+        others = (name for name in self.by_name if name != op and name.partition("::")[0] not in excluded)
+        return closest(op, others)
