@@ -1,4 +1,7 @@
-"""Layers that had a native way, and took another."""
+"""Find fallbacks: layers whose source has a path to a native kernel, but which ran something else.
+
+A `Way` is one path through the static call graph, and a `Leaf` is the op or function at its end.
+"""
 
 from collections import deque
 from collections.abc import Iterator
@@ -15,55 +18,69 @@ from ixprobe.analysis.runs.calls import Calls
 from ixprobe.report.runs import OUTSIDE, FailedImport, Fallback, Process
 from ixprobe.support import paths, progress
 
-_MOST_FUNCTIONS = 150  # followed under one layer; its native way is near, if it has one
-_MOST_LOOSE_FUNCTIONS = 40
+_MOST_FUNCTIONS = 150  # followed under one layer; a layer's native kernel is only a few calls away
+_MOST_FUNCTIONS_OUTSIDE_LAYERS = 40
 
 
 def _failed_import(process: Process, leaf: Leaf, way: Way) -> FailedImport | None:
-    """One that the end, or a module on the way to it, is named after."""
-    parts = set(leaf.name.split("."))
-    modules = {edge.target.definition.module.name for edge in way.edges() if edge.target.definition}
+    """Return a failed import that explains why the leaf did not run, going by the name of the imported module."""
+    name_parts = set(leaf.name.split("."))
+    modules_on_path = {edge.target.definition.module.name for edge in way.edges() if edge.target.definition}
+    is_op = leaf.name.startswith(ops.PYTHON_PREFIX)
     for failed in process.failed_imports:
-        is_its_name = paths.is_within(leaf.name, failed.name) or (failed.by in modules and failed.name in parts)
-        is_its_namespace = f".{failed.name.rpartition('.')[2]}." in leaf.name and leaf.name.startswith(
-            ops.PYTHON_PREFIX
-        )
-        if failed.name and (is_its_name or is_its_namespace):
+        if not failed.name:
+            continue
+        if paths.is_within(leaf.name, failed.name):
+            return failed
+        if failed.by in modules_on_path and failed.name in name_parts:
+            return failed
+        # An op's namespace is usually named after its module: vllm._C registers torch.ops._C.
+        if is_op and f".{failed.name.rpartition('.')[2]}." in leaf.name:
             return failed
     return None
 
 
+def _framework_packages() -> set[str]:
+    return {name for framework in profiles.frameworks() for name in framework.packages.api}
+
+
 def _is_native(leaf: Leaf) -> bool:
-    """Also an end that would be, if it were installed and loaded."""
+    """Tell whether the leaf is compiled code or a Triton kernel, or would be if it were installed and loaded."""
     if leaf.status in ("native", "triton") or (leaf.library and leaf.status != "python"):
         return True
-    known, torch = profiles.packages(), profiles.tensor_library()
+    known = profiles.packages()
+    torch = profiles.tensor_library()
     namespace, is_op, _ = ops.from_python_name(leaf.name).partition("::")
-    if is_op:  # Python serves the ops that go by a framework's name
+    if is_op:  # the ops in a namespace that is named after a framework are implemented in Python
         return namespace not in torch.builtin_op_namespaces and not namespace.startswith(tuple(known.api))
-    frameworks = {name for each in profiles.frameworks() for name in each.packages.api}
-    of_kernels = {*known.api, *known.libraries} - frameworks - set(torch.plain_packages)
-    return leaf.status in ("missing", "mismatch", "unknown") and leaf.name.partition(".")[0] in of_kernels
+    kernel_packages = {*known.api, *known.libraries} - _framework_packages() - set(torch.plain_packages)
+    return leaf.status in ("missing", "mismatch", "unknown") and leaf.name.partition(".")[0] in kernel_packages
 
 
-def _is_elsewhere(frame: Frame, root: Frame) -> bool:
-    """Another layer answers for itself."""
+def _is_outside_layer(frame: Frame, root: Frame) -> bool:
+    """Tell whether a function is another layer's `forward`, or part of the communication between devices."""
     definition = frame.definition
-    if any(paths.is_within(definition.name, name) for each in profiles.frameworks() for name in each.between_devices):
-        return True
+    for framework in profiles.frameworks():
+        if any(paths.is_within(definition.name, module) for module in framework.between_devices):
+            return True
     is_forward = definition.short_name.startswith(profiles.layer_method()) and frame.receiver is not None
     return is_forward and (root.receiver is None or frame.receiver != root.receiver)
 
 
-def _ways_to_ends(graph: Graph, name: str) -> Iterator[Way]:
-    """Shortest first, and without the classes that an object only might have."""
+def _ways_to_leaves(graph: Graph, name: str) -> Iterator[Way]:
+    """Yield the shortest path from a layer or function to each leaf under it, nearest leaf first.
+
+    Calls that are ruled out on this platform, or that rest on a guess at an object's class, are not followed.
+    """
     roots = [
         edge for edge in chains.from_name(graph, name).roots if isinstance(edge.target, Frame) and not edge.inferred
     ]
-    pending, seen = deque(map(Way, roots)), {edge.target for edge in roots}
+    pending = deque(map(Way, roots))
+    seen = {edge.target for edge in roots}
     while pending:
         way = pending.popleft()
-        frame, root = way.edge.target, way.edges()[0].target
+        frame = way.edge.target
+        root = way.edges()[0].target
         assert isinstance(frame, Frame) and isinstance(root, Frame)
         for edge in graph.edges(frame):
             if edge.inferred or edge.ruled_out or edge.target in seen:
@@ -71,25 +88,34 @@ def _ways_to_ends(graph: Graph, name: str) -> Iterator[Way]:
             seen.add(edge.target)
             if isinstance(edge.target, Leaf):
                 yield way.along(edge)
-            elif len(seen) < _MOST_FUNCTIONS and not _is_elsewhere(edge.target, root):
+            elif len(seen) < _MOST_FUNCTIONS and not _is_outside_layer(edge.target, root):
                 pending.append(way.along(edge))
 
 
-def _took(calls: Calls, ran: dict[str, tuple[str, ...]], way: Way, layer: str) -> tuple[str, str]:
-    """The function that did the work where the run left the native way, and the condition of that way there."""
+def _branch_taken(calls: Calls, ran: dict[str, tuple[str, ...]], way: Way, layer: str) -> tuple[str, str]:
+    """Find where the run left the native path.
+
+    Return the function that did the work in its place, and the condition under which the native path is taken.
+    """
     edges = way.edges()
     names = [edge.target.definition.name if edge.target.definition else "" for edge in edges]
-    left_at = next((place for place, name in enumerate(names) if place and name not in ran), len(names) - 1)
-    last = names[left_at - 1]
+    first_not_run = next((index for index in range(1, len(names)) if names[index] not in ran), len(names) - 1)
+    last_run = names[first_not_run - 1]
+    condition = next((edge.condition for edge in edges[first_not_run:] if edge.condition), "")
+
     context = layer if layer in calls.process.layers else OUTSIDE
-    callees = calls.process.calls.get(context, {}).get(last, ())
+    callees = calls.process.calls.get(context, {}).get(last_run, ())
     functions = [name for name in callees if name in calls.process.functions]
-    others = [name for name in functions if f".{profiles.layer_method()}" in name] or functions
-    condition = next((edge.condition for edge in edges[left_at:] if edge.condition), "")
-    return (others[0] if len(others) == 1 else last), condition
+    forward_methods = [name for name in functions if f".{profiles.layer_method()}" in name]
+    if len(forward_methods) == 1:
+        return forward_methods[0], condition
+    if len(functions) == 1:
+        return functions[0], condition
+    return last_run, condition
 
 
-def _why(failed: FailedImport | None, leaf: Leaf, condition: str) -> str | None:
+def _fallback_reason(failed: FailedImport | None, leaf: Leaf, condition: str) -> str | None:
+    """Say why the native leaf did not run. Return None if nothing shows why."""
     if failed:
         return f"importing {failed.name} failed: {failed.error}"
     if leaf.status == "missing":
@@ -97,54 +123,63 @@ def _why(failed: FailedImport | None, leaf: Leaf, condition: str) -> str | None:
     return f"that way is taken if {condition}" if condition else None
 
 
-def _of(graph: Graph, calls: Calls, name: str, ran: dict[str, tuple[str, ...]]) -> Iterator[Fallback]:
-    has_kernels = any(map(calls.kind_of_end, ran))
-    for way in _ways_to_ends(graph, name):
+def _first_fallback(graph: Graph, calls: Calls, name: str, ran: dict[str, tuple[str, ...]]) -> Iterator[Fallback]:
+    """Yield at most one fallback for a layer or function: that of its nearest native leaf that did not run."""
+    ran_a_kernel = any(map(calls.kind_of_end, ran))
+    for way in _ways_to_leaves(graph, name):
         leaf = way.edge.target
         assert isinstance(leaf, Leaf)
         failed = _failed_import(calls.process, leaf, way)
         if ops.from_python_name(leaf.name) in ran or not (failed or _is_native(leaf)):
             continue
-        # Beside a kernel that ran, an untaken way is a choice, unless it cannot be taken.
-        if has_kernels and not failed and not (leaf.status == "missing" and way.guards.cover(leaf)):
+        # If another kernel ran, skipping this one was a choice: unless its import failed, or it is missing and guarded.
+        if ran_a_kernel and not failed and not (leaf.status == "missing" and way.guards.cover(leaf)):
             continue
-        took, condition = _took(calls, ran, way, name)
-        yield Fallback(name, took, ops.from_python_name(leaf.name), _why(failed, leaf, condition), processes=[])
+        took, condition = _branch_taken(calls, ran, way, name)
+        reason = _fallback_reason(failed, leaf, condition)
+        yield Fallback(name, took, ops.from_python_name(leaf.name), reason, processes=[])
         return
 
 
-def _loose_functions(process: Process) -> list[str]:
-    """Outside any layer, those that the program calls itself and that are a framework's kernels or beside a failure."""
+def _functions_outside_layers(process: Process) -> list[str]:
+    """Return the functions that the program called directly, outside any layer, and that may lead to a kernel.
+
+    Of a framework's functions, only its entry points and op wrappers count.
+    """
     called = process.calls.get(OUTSIDE, {}).get(OUTSIDE, [])
-    frameworks = {name for each in profiles.frameworks() for name in each.packages.api}
-    entries = {name for names in profiles.entry_points() for name in names}
+    frameworks = _framework_packages()
+    entry_points = {name for names in profiles.entry_points() for name in names}
 
     def may_have_kernels(name: str) -> bool:
         is_wrapper = name.rpartition(".")[0] in profiles.wrapper_modules()
-        return name in entries or is_wrapper or name.partition(".")[0] not in frameworks
+        return name in entry_points or is_wrapper or name.partition(".")[0] not in frameworks
 
-    loose = (name for name in called if name in process.functions and not name.endswith("__"))
-    return list(filter(may_have_kernels, loose))[:_MOST_LOOSE_FUNCTIONS]
+    functions = (name for name in called if name in process.functions and not name.endswith("__"))
+    return list(filter(may_have_kernels, functions))[:_MOST_FUNCTIONS_OUTSIDE_LAYERS]
 
 
 def judged(process: Process) -> list[str]:
-    return [*process.layers, *_loose_functions(process)]
+    """Return the layers and functions of a process that are checked for fallbacks."""
+    return [*process.layers, *_functions_outside_layers(process)]
 
 
-def _in_process(graph: Graph, process: Process) -> Iterator[Fallback]:
-    calls, names = Calls(process), judged(process)
+def _fallbacks_in(graph: Graph, process: Process) -> Iterator[Fallback]:
+    calls = Calls(process)
+    names = judged(process)
     for done, name in enumerate(names):
         progress.report("fallbacks", done, len(names))
         if name in process.layers:
-            yield from _of(graph, calls, name, calls.under_layer(name, into_layers=False))
+            yield from _first_fallback(graph, calls, name, calls.under_layer(name, into_layers=False))
         else:
-            yield from _of(graph, calls, name, calls.under_function(name, [OUTSIDE]))
+            yield from _first_fallback(graph, calls, name, calls.under_function(name, [OUTSIDE]))
 
 
 def find(graph: Graph, processes: list[Process]) -> list[Fallback]:
-    found: dict[tuple[str, str], Fallback] = {}
-    for place, process in enumerate(processes):
-        for fallback in _in_process(graph, process):
-            first = found.setdefault((fallback.layer, fallback.took), fallback)
-            found[fallback.layer, fallback.took] = replace(first, processes=[*first.processes, place])
-    return list(found.values())
+    """Return the fallbacks of a run. Each is listed once, with the indexes of the processes that took it."""
+    fallbacks: dict[tuple[str, str], Fallback] = {}
+    for index, process in enumerate(processes):
+        for fallback in _fallbacks_in(graph, process):
+            key = (fallback.layer, fallback.took)
+            first = fallbacks.get(key, fallback)
+            fallbacks[key] = replace(first, processes=[*first.processes, index])
+    return list(fallbacks.values())

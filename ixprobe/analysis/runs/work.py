@@ -1,4 +1,4 @@
-"""Where a run's work was done: in vendor kernels, in Triton or in plain torch."""
+"""Add up where a run's work was done: in vendor kernels, in Triton or in plain torch."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ Place = Literal["vendor", "triton", "torch", "other"]
 
 @dataclass(frozen=True)
 class Work:
-    """An op, a compiled function, a Triton kernel, or a kernel that nothing accounts for. For all processes."""
+    """The totals, over all processes, of one op, compiled function, Triton kernel, or kernel without a known op."""
 
     name: str
     place: Place
@@ -24,6 +24,7 @@ class Work:
 
 
 def _places(run: Run) -> dict[str, Place]:
+    """Classify each op, compiled function and Triton kernel of the run as vendor, Triton or torch code."""
     places: dict[str, Place] = {}
     for process in run.processes:
         calls = Calls(process)
@@ -37,39 +38,47 @@ def _places(run: Run) -> dict[str, Place]:
     return places
 
 
+def _is_generated_triton(name: str) -> bool:
+    """Tell whether the name is that of a Triton kernel which torch's compiler generated."""
+    return name.startswith(profiles.tensor_library().triton.generated_prefix)
+
+
 def _owner(kernel: Kernel, places: dict[str, Place], launchers: dict[str, set[str]]) -> str:
-    """A CUDA graph replays kernels without their ops, which their first, plain run has shown."""
-    if places.get(kernel.name) == "triton" or kernel.name.startswith(profiles.tensor_library().triton.generated_prefix):
+    """Return the name that a kernel's device time is counted under: the op that launched it, or else its own."""
+    if places.get(kernel.name) == "triton" or _is_generated_triton(kernel.name):
         return kernel.name
     if kernel.op in places:
         return str(kernel.op)
+    # A CUDA graph replays kernels without their ops. The run before the capture shows which op launches each.
     return min(launchers[kernel.name], default=kernel.name)
 
 
 def of_run(run: Run) -> list[Work]:
-    """The most device time first, and then the most calls."""
-    places, kernels = _places(run), [kernel for process in run.processes for kernel in process.kernels]
+    """Return the work of a run, sorted by device time and then by number of calls, the largest first."""
+    places = _places(run)
+    kernels: list[Kernel] = []
     counts: Counter[str] = Counter()
-    for op in (op for process in run.processes for op in process.ops):
-        counts[op.name] += op.count or 0
-    launchers: dict[str, set[str]] = defaultdict(set)
+    for process in run.processes:
+        kernels += process.kernels
+        for op in process.ops:
+            counts[op.name] += op.count or 0
+    launchers: dict[str, set[str]] = defaultdict(set)  # by kernel, the ops that launched it
     for kernel in kernels:
-        launchers[kernel.name].update([kernel.op] if kernel.op in places else [])
+        if kernel.op in places:
+            launchers[kernel.name].add(kernel.op)
     times: dict[str, float] = defaultdict(float)
     for kernel in kernels:
         owner = _owner(kernel, places, launchers)
         times[owner] += kernel.device_us
         if owner == kernel.name:
-            places.setdefault(
-                owner, "triton" if owner.startswith(profiles.tensor_library().triton.generated_prefix) else "other"
-            )
+            places.setdefault(owner, "triton" if _is_generated_triton(owner) else "other")
             counts[owner] += kernel.count
     work = [Work(name, place, counts[name] or None, round(times[name], 3)) for name, place in places.items()]
-    return sorted(work, key=lambda each: (-each.device_us, -(each.count or 0), each.name))
+    return sorted(work, key=lambda item: (-item.device_us, -(item.count or 0), item.name))
 
 
 def coverage_gaps(run: Run, *, with_kernels: bool) -> list[Gap]:
-    """How far the counts and times fall short of the whole run."""
+    """Return a gap for each reason that the counts and times do not cover the whole run."""
     reasons = []
     profiled = [process for process in run.processes if process.profile]
     if not with_kernels:
