@@ -1,4 +1,4 @@
-"""Each error of a log to the rules for its kind."""
+"""Pass each error of a log to the rule for its kind, and combine the faults that the rules find."""
 
 import re
 from collections.abc import Callable
@@ -17,35 +17,60 @@ from ixprobe.findings.problem import Fault, Site
 from ixprobe.formats.logs import Log, LoggedError
 from ixprobe.support import paths
 
-_OF_LOADING = ("symbol", "library", "version", "machine", "python", "damaged", "init", "module")
+# Kinds of LoggedError: a failed load or import, and what may follow later if that failure was caught.
+_LOAD_FAILURES = ("symbol", "library", "version", "machine", "python", "damaged", "init", "module")
 _MAY_FOLLOW_FROM_LOADING = ("op", "name", "none", "attribute", "backend", "flavour")
 
 
 @dataclass
 class Explanation:
+    """The result of explaining one log."""
+
     faults: list[Fault] = field(default_factory=list)
-    not_ours: list[str] = field(default_factory=list)
+    not_ours: list[str] = field(default_factory=list)  # the log lines of the errors that no fault explains
+
+
+def _file_and_line(site: Site) -> tuple[str, int | None]:
+    """Return a site's file name and line. The folder is left out, since it may differ between a log and a report."""
+    return site.path.rpartition("/")[2], site.line
+
+
+def _is_a_root_cause(fault: Fault) -> bool:
+    """Tell whether the fault is a proven error of a kind that an earlier failed import would not explain."""
+    return fault.severity == "error" and fault.cause not in ("op", "undefined-name")
 
 
 class Explainer:
+    """The explanation of one log against one report."""
+
     def __init__(self, graph: Graph, log: Log) -> None:
-        self._report, self._log = graph.report, log
+        self._report = graph.report
+        self._log = log
         self._inventory = Inventory.of(graph.report)
-        self._native, self._python = NativeErrors(graph.loadability.judge), PythonErrors(graph)
-        self._in_frames, self._install = FrameErrors(graph), InstallErrors(graph.report)
+        self._native = NativeErrors(graph.loadability.judge)
+        self._python = PythonErrors(graph)
+        self._in_frames = FrameErrors(graph)
+        self._install = InstallErrors(graph.report)
 
     def _pybind11(self, error: LoggedError) -> list[Fault]:
+        """Explain pybind11's `incompatible function arguments`: a wrong call, or modules with different ABIs."""
         unconfirmed = FromLog(
             cause="arguments",
             subject=error.name,
             observation=f"the types given to {error.name} fit none of its signatures",
             next_step="compare them; if they look alike, `ixprobe check` the module to compare its pybind11",
         )
-        unfit = self._python.listed_call(error, self._log.calls.get(error))
-        return unfit or self._native.clashes_in_pybind11() or [unconfirmed]
+        faults = self._python.listed_call(error, self._log.calls.get(error))
+        if not faults:
+            faults = self._native.clashes_in_pybind11()
+        return faults or [unconfirmed]
 
-    def _by_its_kind(self, error: LoggedError, frames: list[Site]) -> list[Fault]:
-        native, python, in_frames, install = self._native, self._python, self._in_frames, self._install
+    def _apply_rule(self, error: LoggedError, frames: list[Site]) -> list[Fault]:
+        """Return the faults that the rule for this kind of error finds. Undefined symbols are handled elsewhere."""
+        native = self._native
+        python = self._python
+        in_frames = self._in_frames
+        install = self._install
         rules: dict[str, Callable[[], list[Fault]]] = {
             "library": lambda: native.library(error, near=frames[-1].path if frames else ""),
             "lookup": lambda: native.lookup(error),
@@ -74,79 +99,114 @@ class Explainer:
         }
         return rules[error.kind]()
 
-    def _callers(self, fault: Fault, frames: list[Site]) -> tuple[Site, ...]:
-        """The last frame, the last one outside the package at fault, and any in a copy that shadows another."""
-        provider = self._inventory.owner(fault.provider() or "")
-        owned = [frame for frame in frames if self._inventory.owner(frame.path) not in (None, provider)]
-        winners = [shadow.winner for shadow in self._inventory.section.shadows]
-        shadowing = [frame for frame in frames if any(paths.is_under(frame.path, each) for each in winners)]
-        is_inside = bool(frames) and provider is not None and self._inventory.owner(frames[-1].path) is provider
-        return (*frames[-1:], *([] if is_inside and fault.cause == "module" else owned[-1:]), *shadowing[-1:])
+    def _relevant_frames(self, fault: Fault, frames: list[Site]) -> list[Site]:
+        """Return the traceback frames that are worth showing with a fault.
 
-    def _placed(self, fault: Fault, error: LoggedError) -> Fault:
+        They are the last frame, the last one in an installed package other than the one at fault, and the last one
+        in a copy of a package that shadows another.
+        """
+        if not frames:
+            return []
+        relevant = [frames[-1]]
+        provider = self._inventory.owner(fault.provider() or "")
+        raised_in_provider = provider is not None and self._inventory.owner(frames[-1].path) is provider
+        # A package that fails to import one of its own modules does so for any caller.
+        if not (raised_in_provider and fault.cause == "module"):
+            in_others = [frame for frame in frames if self._inventory.owner(frame.path) not in (None, provider)]
+            relevant += in_others[-1:]
+        winners = [shadow.winner for shadow in self._inventory.section.shadows]
+        shadowing = [frame for frame in frames if any(paths.is_under(frame.path, winner) for winner in winners)]
+        return relevant + shadowing[-1:]
+
+    def _add_traceback_sites(self, fault: Fault, error: LoggedError) -> Fault:
+        """Add the relevant frames of the error's traceback to the fault's sites, and note where it was raised."""
         is_about_a_name = is_about_python(error) or error.kind in ("requirement", "numpy")
-        if not is_about_a_name or any(site.line is None for site in fault.sites):  # then a binary is the place
+        is_in_a_binary = any(site.line is None for site in fault.sites)
+        if not is_about_a_name or is_in_a_binary:
             return fault
-        callers = self._callers(fault, self._log.frames.get(error, []))
-        told = {(site.path.rpartition("/")[2], site.line) for site in fault.sites}
-        new = [site for site in callers if (site.path.rpartition("/")[2], site.line) not in told]
-        notes = tuple(f"raised at {site.path}:{site.line}" for site in callers[:1] if site in new)
+        frames = self._relevant_frames(fault, self._log.frames.get(error, []))
+        known = {_file_and_line(site) for site in fault.sites}
+        new_sites = tuple(frame for frame in frames if _file_and_line(frame) not in known)
+        notes = fault.notes
+        if frames and frames[0] in new_sites:
+            notes += (f"raised at {frames[0].path}:{frames[0].line}",)
         was_met = fault.was_met or error.kind != "attribute"
-        return replace(fault, sites=fault.sites + tuple(new), notes=fault.notes + notes, was_met=was_met)
+        return replace(fault, sites=fault.sites + new_sites, notes=notes, was_met=was_met)
 
     def _has_no_stack(self) -> bool:
-        """Neither a stack nor anything that the log names is here."""
-        if not self._report.missed_stack() or self._inventory.section.stack:
+        """Tell whether the report has no stack, no package, and none of the libraries that the log names."""
+        if not self._report.missed_stack() or self._inventory.section.stack or self._report.packages:
             return False
-        named = {path for error in self._log.errors for path in (error.file, error.needer)}
-        return not self._report.packages and named.isdisjoint(library.path for library in self._report.libraries)
+        named: set[str] = set()
+        for error in self._log.errors:
+            named.update((error.file, error.needer))
+        return named.isdisjoint(library.path for library in self._report.libraries)
 
-    def _earlier_failure(self, error: LoggedError, found: dict[LoggedError, list[Fault]]) -> LoggedError | None:
-        """A load that failed before, of something that this error names."""
+    def _earlier_failure(self, error: LoggedError, errors: list[LoggedError]) -> LoggedError | None:
+        """Return the first earlier load failure whose log line mentions this error's name, owner or package."""
         frames = self._log.frames.get(error, [])
         owner = self._inventory.owner(frames[-1].path) if frames else None
-        words = {error.owner, error.name, *(owner.modules if owner and error.kind != "attribute" else ())} - {""}
-        for earlier in list(found)[: list(found).index(error)]:
-            if earlier.kind in _OF_LOADING and not words.isdisjoint(
-                re.findall(r"\w+", self._log.lines.get(earlier, ""))
-            ):
+        words = {error.owner, error.name}
+        if owner and error.kind != "attribute":
+            words.update(owner.modules)
+        for earlier in errors[: errors.index(error)]:
+            if earlier.kind not in _LOAD_FAILURES:
+                continue
+            if not words.isdisjoint(re.findall(r"\w+", self._log.lines.get(earlier, ""))):
                 return earlier
         return None
 
-    def _fold_chains(self, found: dict[LoggedError, list[Fault]]) -> set[LoggedError]:
-        """A swallowed import failure shows later as a missing op or name. Returns the errors that follow from one."""
-        following = set()
-        for error, faults in found.items():
-            is_open = all(fault.severity != "error" or fault.cause in ("op", "undefined-name") for fault in faults)
-            earlier = (
-                self._earlier_failure(error, found) if error.kind in _MAY_FOLLOW_FROM_LOADING and is_open else None
-            )
-            if earlier and found[earlier]:
+    def _fold_consequences(self, faults_by_error: dict[LoggedError, list[Fault]]) -> set[LoggedError]:
+        """Return the errors that follow from an earlier load failure, and add each as a note to that one's faults.
+
+        An import failure that was caught often shows later as a missing op or name.
+        """
+        consequences = set()
+        for error, faults in faults_by_error.items():
+            if error.kind not in _MAY_FOLLOW_FROM_LOADING or any(map(_is_a_root_cause, faults)):
+                continue
+            earlier = self._earlier_failure(error, list(faults_by_error))
+            if earlier and faults_by_error[earlier]:
                 note = f"and so, later: {self._log.lines.get(error, error.name)}"
-                found[earlier] = [replace(fault, notes=(*fault.notes, note)) for fault in found[earlier]]
-                following.add(error)
-        return following
+                faults_by_error[earlier] = [
+                    replace(fault, notes=(*fault.notes, note)) for fault in faults_by_error[earlier]
+                ]
+                consequences.add(error)
+        return consequences
 
     def _faults_by_error(self, errors: list[LoggedError]) -> dict[LoggedError, list[Fault]]:
-        # Symbols are taken together, since one cause often explains many.
-        symbols = [error for error in errors if error.kind == "symbol"]
-        guessing = self._has_no_stack()
-        of_symbols = {} if guessing else self._native.symbols(symbols)
-        found = {}
+        """Return the faults of each error, in the log's order. Without a stack to check against, they are guesses."""
+        must_guess = self._has_no_stack()
+        symbol_faults: dict[LoggedError, list[Fault]] = {}
+        if not must_guess:  # undefined symbols are checked together, since one cause often explains many
+            symbol_faults = self._native.symbols([error for error in errors if error.kind == "symbol"])
+        faults_by_error = {}
         for error in errors:
-            faults = list(without_report.causes_of(error)) if guessing else of_symbols.get(error, [])
-            faults = faults or self._by_its_kind(error, self._log.frames.get(error, []))
-            found[error] = [self._placed(fault, error) for fault in faults]
-        return found
+            if must_guess:
+                faults = list(without_report.causes_of(error))
+            else:
+                faults = symbol_faults.get(error, [])
+            if not faults:
+                faults = self._apply_rule(error, self._log.frames.get(error, []))
+            faults_by_error[error] = [self._add_traceback_sites(fault, error) for fault in faults]
+        return faults_by_error
 
     def explain(self) -> Explanation:
-        found = self._faults_by_error(list(self._log.errors)[:MOST_ERRORS])
-        following = self._fold_chains(found)
-        faults = [fault for error, each in found.items() if error not in following for fault in each]
-        unexplained = [error for error, each in found.items() if not each and error not in following]
-        modules = [error for error in unexplained if error.kind == "module"]
-        # A log is full of optional modules that are missing, so they count only when alone.
-        if modules and not faults:
-            unexplained.remove(modules[-1])
-            faults = [self._placed(python_errors.not_scanned(modules[-1].name, cause="module"), modules[-1])]
+        """Return the faults behind the log's errors, and the errors that remain unexplained."""
+        faults_by_error = self._faults_by_error(list(self._log.errors)[:MOST_ERRORS])
+        consequences = self._fold_consequences(faults_by_error)
+        faults: list[Fault] = []
+        unexplained = []
+        for error, its_faults in faults_by_error.items():
+            if error in consequences:
+                continue
+            faults += its_faults
+            if not its_faults:
+                unexplained.append(error)
+        # Logs are full of missing optional modules. So the last one counts, and only if nothing else was found.
+        missing_modules = [error for error in unexplained if error.kind == "module"]
+        if missing_modules and not faults:
+            last = missing_modules[-1]
+            unexplained.remove(last)
+            faults = [self._add_traceback_sites(python_errors.not_scanned(last.name, cause="module"), last)]
         return Explanation(faults, not_ours=[self._log.lines.get(error, error.name) for error in unexplained])

@@ -1,4 +1,7 @@
-"""Errors that only their traceback places: an undefined name, a None that is used, a stub, an object's attribute."""
+"""Explain errors that make sense only with the source that their traceback points to.
+
+These are a NameError, a use of None, a NotImplementedError, a package's own ImportError, and a missing member.
+"""
 
 import builtins
 import re
@@ -19,30 +22,51 @@ from ixprobe.findings.problem import Fault, Site
 from ixprobe.formats.logs import LoggedError
 from ixprobe.formats.python import model
 from ixprobe.formats.python.model import Definition
+from ixprobe.report.model import Installed, Library
+from ixprobe.report.tables import ModuleRow
 from ixprobe.support import paths
 from ixprobe.support.similarity import closest
 from ixprobe.support.text import some
 
 
 def _sites_binding(scope: Definition, name: str) -> Iterator[model.ImportSite]:
+    """Yield the imports that a name depends on: first those that bind it, and then the others in the same block."""
     bindings = scope.body.bindings.get(name, ())
-    imported = {
-        each.line for each in bindings if isinstance(model.unguarded(each.value), model.Import | model.ImportFrom)
+    bound_values = [model.unguarded(binding.value) for binding in bindings]
+    import_lines = {
+        binding.line
+        for binding in bindings
+        if isinstance(model.unguarded(binding.value), model.Import | model.ImportFrom)
     }
-    bound = [model.unguarded(each.value) for each in bindings]
-    on_its_lines = [site for site in scope.body.imports if site.line in imported]
-    yield from [site for site in on_its_lines if site.value in bound] or on_its_lines
-    # A name that is computed from an import, in the same block, shares its fate.
-    yield from (site for each in bindings for site in scope.body.imports if site.guard is each.guard)
+    on_those_lines = [site for site in scope.body.imports if site.line in import_lines]
+    exact = [site for site in on_those_lines if site.value in bound_values]
+    yield from exact or on_those_lines
+    # A name that is computed from an import in the same block is also left unset when that import fails.
+    for binding in bindings:
+        yield from (site for site in scope.body.imports if site.guard is binding.guard)
 
 
-def _dotted(value: model.Expression) -> str:
+def _condition_text(guard: model.Guard) -> str:
+    """Return the source text of the `if` conditions around a statement, joined with `and`."""
+    return " and ".join(condition.text for condition in guard.conditions if condition.text)
+
+
+def _path_from_package(row: ModuleRow) -> str:
+    """Return a module's path from its top-level package down, such as `vllm/utils/__init__.py`."""
+    depth = row.module.count(".") + 1
+    if row.file.endswith("__init__.py"):
+        depth += 1
+    return "/".join(row.file.split("/")[-depth:])
+
+
+def _imported_module(value: model.Expression) -> str:
     assert isinstance(value, model.Import | model.ImportFrom)
     return value.module
 
 
-def _set_only_if(scope: Definition, name: str, binding: model.Binding) -> Fault:
-    conditions = " and ".join(each.text for each in binding.guard.conditions if each.text)
+def _conditional_name_fault(scope: Definition, name: str, binding: model.Binding) -> Fault:
+    """Return the fault for a name that is assigned only under an `if`."""
+    conditions = _condition_text(binding.guard)
     return FromLog(
         cause="undefined-name",
         severity="error",
@@ -55,164 +79,235 @@ def _set_only_if(scope: Definition, name: str, binding: model.Binding) -> Fault:
 
 
 class FrameErrors:
+    """The rules that look up an error's traceback frame or class in the scanned source."""
+
     def __init__(self, graph: Graph) -> None:
-        self._graph, self._diagnosis = graph, Diagnosis(graph)
+        self._graph = graph
+        self._diagnosis = Diagnosis(graph)
         self._inventory = Inventory.of(graph.report)
 
     def _module_at(self, frame: Site) -> Definition | None:
-        """A log may come from another mount, so the path is also compared from the package's folder on."""
-        rows = [row for row in self._graph.modules.rows.values() if row.file.endswith(frame.path.rpartition("/")[2])]
-        for row in sorted(rows, key=lambda row: row.file != frame.path):
-            inner = "/".join(row.file.split("/")[-(row.module.count(".") + 1 + row.file.endswith("__init__.py")) :])
-            if f"/{frame.path}".endswith(f"/{inner}"):
+        """Return the scanned module of a traceback frame.
+
+        The log may come from another mount point, so paths need to match only from the package's folder down.
+        """
+        file_name = frame.path.rpartition("/")[2]
+        rows = [row for row in self._graph.modules.rows.values() if row.file.endswith(file_name)]
+        for row in sorted(rows, key=lambda row: row.file != frame.path):  # the exact path first
+            if f"/{frame.path}".endswith(f"/{_path_from_package(row)}"):
                 return self._graph.modules.get(row.module)
         return None
 
-    def _function_at(self, frame: Site) -> Definition | None:
-        scope = self._module_at(frame)
+    def _raising_scope(self, frames: list[Site]) -> Definition | None:
+        """Return the innermost function, class or module around the last frame of a traceback."""
+        if not frames:
+            return None
+        line = frames[-1].line or 0
+        scope = self._module_at(frames[-1])
         while scope:
-            around = [each for each in scope.body.inner if each.span[0] <= (frame.line or 0) <= each.span[1]]
-            if not around:
+            enclosing = [inner for inner in scope.body.inner if inner.span[0] <= line <= inner.span[1]]
+            if not enclosing:
                 return scope
-            scope = around[-1]
+            scope = enclosing[-1]
         return None
 
+    def _libraries_of(self, owner: Installed) -> Iterator[Library]:
+        """Yield the scanned libraries that belong to a distribution."""
+        for library in self._graph.report.libraries:
+            if self._inventory.owner_of_path(library.path) is owner:
+                yield library
+
+    def _extensions_behind(self, module: str, owner: Installed) -> list[str]:
+        """Return the paths of the distribution's compiled modules that importing `module` is likely to load."""
+        compiled = [library.path for library in self._libraries_of(owner) if self._graph.report.module_names(library)]
+        named = [path for path in compiled if paths.module_stem(path) in module.split(".")]
+        is_the_whole_package = "." not in module or not self._graph.modules.get(module.partition(".")[0])
+        if named:
+            return named
+        if is_the_whole_package or owner.name not in profiles.packages().api:
+            return compiled
+        return []
+
     def _load_faults(self, module: str) -> list[Fault]:
-        """Of the compiled modules of its distribution."""
+        """Return the load errors of the first compiled module that importing `module` would fail on."""
         owner = self._inventory.owner_of_module(module)
         if owner is None or owner.name == profiles.tensor_library().package:
             return self._diagnosis.of_unusable_module(module)
-        own = (each for each in self._graph.report.libraries if self._inventory.owner_of_path(each.path) is owner)
-        compiled = [each.path for each in own if self._graph.report.module_names(each)]
-        named = [path for path in compiled if paths.module_stem(path) in module.split(".")]
-        is_the_whole_package = "." not in module or not self._graph.modules.get(module.partition(".")[0])
-        tried = named or (compiled if is_the_whole_package or owner.name not in profiles.packages().api else [])
-        return next(filter(None, map(self._graph.loadability.errors, tried)), [])
+        for path in self._extensions_behind(module, owner):
+            errors = self._graph.loadability.errors(path)
+            if errors:
+                return errors
+        return []
 
-    def _why_it_failed(self, site: model.ImportSite, scope: Definition) -> list[Fault] | str:
-        """The faults that it follows from, or else the reason in words."""
-        resolver, module = self._graph.resolver, _dotted(site.value)
-        found = values.live(resolver.evaluate(site.value, resolver.frame(scope)))
+    def _why_import_fails(self, site: model.ImportSite, scope: Definition) -> list[Fault] | str:
+        """Return the load faults that make an import fail, or else the reason as text, which is empty if unknown."""
+        resolver = self._graph.resolver
+        module = _imported_module(site.value)
+        imported = values.live(resolver.evaluate(site.value, resolver.frame(scope)))
         package = module.partition(".")[0]
         if resolver.setting.is_installed(package) is False:
             return f"{package} is not installed"
-        inner = f"{module}.{site.value.name}" if isinstance(site.value, model.ImportFrom) else module
-        load_faults = self._load_faults(inner)
-        missing = [value for value in found if isinstance(value, values.Missing)]
-        return load_faults or (f"{missing[0].name} does not exist" if missing else "")
+        full_name = f"{module}.{site.value.name}" if isinstance(site.value, model.ImportFrom) else module
+        load_faults = self._load_faults(full_name)
+        if load_faults:
+            return load_faults
+        for value in imported:
+            if isinstance(value, values.Missing):
+                return f"{value.name} does not exist"
+        return ""
 
-    def _of_skipped_import(self, scope: Definition, name: str, site: model.ImportSite) -> list[Fault]:
+    def _failing_import(self, site: model.ImportSite, scope: Definition) -> tuple[model.ImportSite, list[Fault] | str]:
+        """Return the import that kept `site` from binding its name, and why it fails; or `site` and an empty reason."""
+        suspects = [site]
+        if site.guard.handlers:  # an earlier import in the same `try` may be the one that raised
+            suspects = [other for other in scope.body.imports if other.guard is site.guard and other.line <= site.line]
+        for suspect in suspects:
+            why = self._why_import_fails(suspect, scope)
+            if why:
+                return suspect, why
+        return site, ""
+
+    def _skipped_import_faults(self, scope: Definition, name: str, site: model.ImportSite) -> list[Fault]:
+        """Explain why an import under `try` or `if` left a name unset."""
         standing = self._graph.resolver.logic.standing(site.guard, self._graph.resolver.frame(scope))
-        where, module = f"{file_of(scope)}:{site.line}", _dotted(site.value)
-        # An earlier import in the same `try` may be the one that raised.
-        together = [each for each in scope.body.imports if each.guard is site.guard and each.line <= site.line]
-        failing = ((each, self._why_it_failed(each, scope)) for each in (together if site.guard.handlers else [site]))
-        culprit, why = next((pair for pair in failing if pair[1]), (site, ""))
+        where = f"{file_of(scope)}:{site.line}"
+        module = _imported_module(site.value)
+        culprit, why = self._failing_import(site, scope)
         if isinstance(why, list):
-            return [
-                replace(fault, notes=(f"so the import at {where} fails in silence, and {name} is not set",))
-                for fault in why
-            ]
-        conditions = " and ".join(each.text for each in site.guard.conditions if each.text)
-        remedy = remedy_for_import(_dotted(culprit.value))
+            consequence = f"so the import at {where} fails in silence, and {name} is not set"
+            return [replace(fault, notes=(consequence,)) for fault in why]
+        conditions = _condition_text(site.guard)
+        remedy = remedy_for_import(_imported_module(culprit.value))
         if not why and conditions:
             why = standing.ruled_out or f"it is imported only if {conditions}"
             remedy = f"make `{conditions}` hold, or turn off the feature that needs {name}"
             installed = self._inventory.owner_of_module(module)
             if installed:
                 remedy += f"; it may refuse the installed {installed.name} {installed.version}"
+        note = f"the import is at {where}"
+        if conditions:
+            note += f", under `{conditions}`"
         fault = SkippedImport(
             dotted=f"{scope.module.name}.{name}",
-            imported=_dotted(culprit.value),
+            imported=_imported_module(culprit.value),
             why=why or "its error was caught",
             remedy=remedy,
             sites=(Site(scope.module.file, site.line),),
-            notes=(f"the import is at {where}" + (f", under `{conditions}`" if conditions else ""),),
+            notes=(note,),
         )
-        return [fault if why or module != fault.imported else replace(fault, severity="unknown")]
+        if why or module != fault.imported:
+            return [fault]
+        return [replace(fault, severity="unknown")]
 
-    def _of_name(self, scope: Definition | None, name: str) -> list[Fault]:
+    def _why_unbound(self, scope: Definition | None, name: str) -> list[Fault]:
+        """Return the faults of a guarded import or assignment of the name, in this scope or an enclosing one."""
         while scope:
             for site in _sites_binding(scope, name):
                 if site.guard.conditions or site.guard.handlers:
-                    return self._of_skipped_import(scope, name, site)
+                    return self._skipped_import_faults(scope, name, site)
             for binding in scope.body.bindings.get(name, ()):
-                if any(each.text for each in binding.guard.conditions):
-                    return [_set_only_if(scope, name, binding)]
+                if _condition_text(binding.guard):
+                    return [_conditional_name_fault(scope, name, binding)]
             scope = scope.parent
         return []
 
     def name(self, error: LoggedError, frames: list[Site]) -> list[Fault]:
-        scope = self._function_at(frames[-1]) if frames else None
+        """Explain a NameError: the name's import or assignment was skipped, or nothing defines it."""
+        scope = self._raising_scope(frames)
         if scope is None:
             return []
-        skipped = self._of_name(scope, error.name)
-        found = values.live(self._graph.resolver.namespaces.free_name(scope.module, error.name))
-        if skipped or not all(isinstance(each, values.Missing) for each in found):
+        skipped = self._why_unbound(scope, error.name)
+        meanings = values.live(self._graph.resolver.namespaces.free_name(scope.module, error.name))
+        if skipped or not all(isinstance(value, values.Missing) for value in meanings):
             return skipped
         similar = closest(error.name, self._graph.modules.names(scope.module.name))
         return [UndefinedName(dotted=f"{scope.module.name}.{error.name}", similar=tuple(similar))]
 
     def none(self, frames: list[Site]) -> list[Fault]:
-        """Only where a failed import leaves None in a name's place."""
-        scope = self._function_at(frames[-1]) if frames else None
+        """Explain a `'NoneType' object` error, but only where a failed or skipped import left a name set to None."""
+        scope = self._raising_scope(frames)
         if scope is None:
             return []
-        line = "".join(self._graph.modules.source(scope.module.name, frames[-1].line or 0, frames[-1].line or 0))
-        used = re.findall(r"(?<![\w.])(\w+)(?=[.(])", line)
-        faults = (fault for name in used for fault in self._of_name(scope, name))
+        number = frames[-1].line or 0
+        line = "".join(self._graph.modules.source(scope.module.name, number, number))
+        faults: list[Fault] = []
+        for name in re.findall(r"(?<![\w.])(\w+)(?=[.(])", line):  # each variable before a `.` or a `(`
+            faults += self._why_unbound(scope, name)
         return [fault for fault in faults if not isinstance(fault, FromLog)][:1]
 
     def refusal(self, error: LoggedError, frames: list[Site]) -> list[Fault]:
-        """A package raises in its own words. That is ours if nothing that it has compiled for torch loads."""
+        """Explain an error that a package raises in its own words, if none of its torch extensions can load."""
         owner = self._inventory.owner_of_path(frames[-1].path) if frames else None
         if owner is None or owner.name == profiles.tensor_library().package:
             return []
-        own = (each for each in self._graph.report.libraries if self._inventory.owner_of_path(each.path) is owner)
-        errors = [self._graph.loadability.errors(each.path) for each in own if links_to_torch(each)]
+        extensions = filter(links_to_torch, self._libraries_of(owner))
+        errors = [self._graph.loadability.errors(library.path) for library in extensions]
         if not errors or not all(errors):
             return []
         return [replace(fault, notes=(f"so {owner.name} runs without its compiled code",)) for fault in errors[0]]
 
-    def _real_ones(self, stub: Definition) -> list[str]:
+    def _implementations_of(self, stub: Definition) -> list[str]:
+        """Return, as `Class.method`, the working methods that could stand in for a stub.
+
+        They are its overrides in subclasses, and then its siblings, such as `forward_cuda` for `forward_oot`.
+        """
         owner = stub.parent
         if owner is None or not owner.is_class:
             return []
+        members = []
+        for subclass in self._graph.resolver.classes.subclasses(owner):
+            members += [member for member in subclass.body.inner if member.short_name == stub.short_name]
         prefix = stub.short_name.rpartition("_")[0] or stub.short_name
-        beside = [each for each in owner.body.inner if each.short_name.startswith(prefix)]
-        below = [each for sub in self._graph.resolver.classes.subclasses(owner) for each in sub.body.inner]
-        overriding = [each for each in below if each.short_name == stub.short_name]
-        real = (each for each in (*overriding, *beside) if each.is_function and not each.body.is_stub)
-        return [".".join(each.name.split(".")[-2:]) for each in real]
+        members += [member for member in owner.body.inner if member.short_name.startswith(prefix)]
+        methods = (member for member in members if member.is_function and not member.body.is_stub)
+        return [".".join(method.name.split(".")[-2:]) for method in methods]
 
     def stub(self, frames: list[Site]) -> list[Fault]:
-        function = self._function_at(frames[-1]) if frames else None
+        """Explain a NotImplementedError from a function that does nothing but raise it."""
+        function = self._raising_scope(frames)
         if function is None or not function.body.is_stub:
             return []
-        real, setting = self._real_ones(function), self._graph.resolver.setting
-        notes = [f"implemented in: {some(real)}"] if real else []
+        implementations = self._implementations_of(function)
+        notes = [f"implemented in: {some(implementations)}"] if implementations else []
+        setting = self._graph.resolver.setting
         plugin = setting.plugin.distribution if setting.plugin else "none is installed"
         notes.append(f"the platform is {setting.platform.value or 'not known'}; its plug-in: {plugin}")
         return [OnlyStub(dotted=function.name, notes=tuple(notes))]
 
     def _classes_named(self, name: str) -> list[Definition]:
-        found = (each for dotted in self._graph.classes_named(name) for each in values.live(self._graph.named(dotted)))
-        return list(dict.fromkeys(each.definition for each in found if isinstance(each, values.Class)))
+        """Return the scanned classes with this name, in any module."""
+        classes = []
+        for dotted in self._graph.classes_named(name):
+            for value in values.live(self._graph.named(dotted)):
+                if isinstance(value, values.Class):
+                    classes.append(value.definition)
+        return list(dict.fromkeys(classes))
 
     def _members(self, owner: Definition) -> set[str]:
-        classes = self._graph.resolver.classes.scanned_order(owner)
-        fields = (name for each in classes for method in each.body.inner for name in method.body.fields)
-        return {*fields, *(name for each in classes for name in each.body.names)}
+        """Return the names that a class and its scanned bases define, or that their methods set on `self`."""
+        members: set[str] = set()
+        for base in self._graph.resolver.classes.scanned_order(owner):
+            members.update(base.body.names)
+            for method in base.body.inner:
+                members.update(method.body.fields)
+        return members
 
     def member(self, error: LoggedError) -> list[Fault]:
-        """The log shows that no base or `__getattr__` supplied it, so the source need only agree."""
-        classes = [] if hasattr(builtins, error.owner) else self._classes_named(error.owner)
-        lacking = [each for each in classes if error.name not in self._members(each)]
-        for owner in lacking[:1]:
-            similar = tuple(f"{owner.name}.{each}" for each in closest(error.name, self._members(owner)))
+        """Explain `'X' object has no attribute Y`.
+
+        The log shows that no base class or `__getattr__` supplied it, so it is enough that the scanned source lacks it.
+        """
+        if hasattr(builtins, error.owner):
+            return []
+        classes = self._classes_named(error.owner)
+        if not classes:
+            return []
+        lacking = [owner for owner in classes if error.name not in self._members(owner)]
+        if lacking:
+            owner = lacking[0]
+            similar = tuple(f"{owner.name}.{member}" for member in closest(error.name, self._members(owner)))
             return [AbsentAttribute(dotted=f"{owner.name}.{error.name}", similar=similar)]
-        for owner in classes[:1]:
-            name = f"{owner.name}.{error.name}"
-            observation = f"{owner.short_name} does set {error.name} in this stack, though perhaps not on every way"
-            return [FromLog(cause="attribute", subject=name, observation=observation, next_step=SETTLE_IT, about=name)]
-        return []
+        owner = classes[0]
+        name = f"{owner.name}.{error.name}"
+        observation = f"{owner.short_name} does set {error.name} in this stack, though perhaps not on every way"
+        return [FromLog(cause="attribute", subject=name, observation=observation, next_step=SETTLE_IT, about=name)]

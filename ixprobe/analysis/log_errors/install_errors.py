@@ -1,4 +1,4 @@
-"""Errors of the driver, and those in which a package says that the install is wrong."""
+"""Explain driver errors, and errors in which a package says that it does not fit the rest of the install."""
 
 from dataclasses import replace
 
@@ -19,7 +19,8 @@ from ixprobe.support.text import version_key
 
 _MOST_CANDIDATES = 10
 SETTLE_IT = "run `ixprobe doctor` in the environment that failed"
-_USUAL = {
+# By the kind of driver error, as the vendor profiles name it.
+_USUAL_MEANINGS = {
     "too-old": "the driver is older than the runtime that the code was built with",
     "ptx": "some code has only PTX for the device, from a newer toolkit than the driver's",
     "mismatch": "the driver's library does not fit the kernel module",
@@ -31,37 +32,50 @@ _USUAL = {
 
 
 def _likeliest(faults: list[Fault], frames: list[Site], inventory: Inventory) -> list[Fault]:
-    """A library without any fitting code surely fails. Of those with some, the log singles out the only one."""
+    """Select the device-code faults that best explain a logged error.
+
+    Errors come before warnings, and then packages in the traceback before others. A warning that is the only
+    candidate becomes an error, since the log shows that something did fail.
+    """
     certain = [fault for fault in faults if fault.severity == "error"]
-    on_the_way = {owner.name for frame in frames if (owner := inventory.owner(frame.path))}
+    traceback_packages = {owner.name for frame in frames if (owner := inventory.owner(frame.path))}
     owners = {fault: inventory.owner(fault.to_change() or "") for fault in faults}
-    named = [fault for fault, owner in owners.items() if owner and owner.name in on_the_way]
-    candidates = [fault for fault in certain if fault in named] or certain or named or faults
+    in_traceback = [fault for fault, owner in owners.items() if owner and owner.name in traceback_packages]
+    if certain:
+        candidates = [fault for fault in certain if fault in in_traceback] or certain
+    else:
+        candidates = in_traceback or faults
     if len(candidates) == 1 and candidates[0].severity == "warning":
         return as_errors(candidates)
     return candidates[:_MOST_CANDIDATES]
 
 
 class InstallErrors:
+    """The rules that check an error against the host's devices and the installed distributions."""
+
     def __init__(self, report: ReportReader) -> None:
-        self._report, self._torch = report, profiles.tensor_library().package
-        self._inventory, self._flavours = Inventory.of(report), Flavours(report)
+        self._report = report
+        self._torch = profiles.tensor_library().package
+        self._inventory = Inventory.of(report)
+        self._flavours = Flavours(report)
         self._devices = report.section(model.Devices)
 
-    def _without_a_device(self, driver: Driver) -> list[Fault]:
+    def _no_device_faults(self, driver: Driver) -> list[Fault]:
+        """Return why no device is visible: a variable such as CUDA_VISIBLE_DEVICES hides all, or the host has none."""
         assert self._devices
         hidden = [f"{name}={value}" for name, value in self._devices.visibility.items() if value in ("", "-1", "none")]
         if hidden:
-            blocking_gaps = FromLog(
+            fault = FromLog(
                 cause="driver",
                 subject=hidden[0],
                 observation=f"{hidden[0]} hides every device",
                 next_step=f"unset {hidden[0].partition('=')[0]}",
             )
-            return as_errors([blocking_gaps])
+            return as_errors([fault])
         return as_errors(list(driver.no_device()))
 
-    def _of_the_driver(self, kind: str, frames: list[Site]) -> list[Fault]:
+    def _driver_faults(self, kind: str, frames: list[Site]) -> list[Fault]:
+        """Return the faults in the report that confirm this kind of driver error; none if the report shows no cause."""
         if self._devices is None:
             return []
         driver = Driver(self._report, self._devices)
@@ -69,19 +83,24 @@ class InstallErrors:
             return []
         if kind in ("no-code", "ptx"):
             cause = "device-arch" if kind == "no-code" else "driver"
-            found = [each for each in device_code.of_device_code(self._report) if each.cause == cause]
-            return _likeliest(found, frames, self._inventory)
-        by_the_host = self._flavours.against_the_host()
-        if by_the_host and by_the_host.severity == "error":
-            return [by_the_host]
-        found = list(driver.refusal())
-        if kind == "too-old" and not found:
-            found = list(driver.older_than_the_runtime(device_code.extensions(self._report)))
-        return found[:1] or ([] if kind in ("mismatch", "stub") else self._without_a_device(driver))
+            faults = [fault for fault in device_code.of_device_code(self._report) if fault.cause == cause]
+            return _likeliest(faults, frames, self._inventory)
+        wrong_flavour = self._flavours.against_the_host()
+        if wrong_flavour and wrong_flavour.severity == "error":
+            return [wrong_flavour]
+        faults = list(driver.refusal())
+        if kind == "too-old" and not faults:
+            faults = list(driver.older_than_the_runtime(device_code.extensions(self._report)))
+        if faults:
+            return faults[:1]
+        if kind in ("mismatch", "stub"):
+            return []
+        return self._no_device_faults(driver)
 
     def driver(self, error: LoggedError, frames: list[Site]) -> list[Fault]:
+        """Explain a driver error. Its `name` is its kind, such as `too-old` or `no-code`."""
         unconfirmed = FromLog(
-            cause="driver", subject="driver", observation=_USUAL.get(error.name, ""), next_step=SETTLE_IT
+            cause="driver", subject="driver", observation=_USUAL_MEANINGS.get(error.name, ""), next_step=SETTLE_IT
         )
         if error.name == "no-code":
             unconfirmed = FromLog(
@@ -90,37 +109,50 @@ class InstallErrors:
                 observation="no scanned library lacks code for a device in the report",
                 next_step="`ixprobe check` your own extension on the host with the device",
             )
-        return self._of_the_driver(error.name, frames) or [unconfirmed]
+        return self._driver_faults(error.name, frames) or [unconfirmed]
 
-    def _users(self, frames: list[Site]) -> list[Installed]:
+    def _calling_packages(self, frames: list[Site]) -> list[Installed]:
+        """Return the distribution of each traceback frame, innermost first, leaving out torch."""
         owners = filter(None, (self._inventory.owner(frame.path) for frame in reversed(frames)))
-        return [each for each in owners if each.name != self._torch]
+        return [owner for owner in owners if owner.name != self._torch]
 
-    def _of_package(self, user: Installed) -> Fault | None:
-        """It says that it does not fit torch."""
-        wish = self._flavours.wish_of(user)
+    def _mismatch_with_torch(self, user: Installed) -> Fault | None:
+        """Return a fault if the package is built for another flavour of torch, or requires another version of it."""
+        wanted_build = self._flavours.wish_of(user)
         unmet = Blame(self._report).unmet([user.name])
-        on_torch = (each for each in unmet for need in each.needs if (need.by, need.name) == (user.name, self._torch))
-        return (wish and self._flavours.of_wish(wish, user)) or next(on_torch, None)
+        if wanted_build:
+            wrong_flavour = self._flavours.of_wish(wanted_build, user)
+            if wrong_flavour:
+                return wrong_flavour
+        for fault in unmet:
+            if any((need.by, need.name) == (user.name, self._torch) for need in fault.needs):
+                return fault
+        return None
 
     def flavour(self, error: LoggedError, frames: list[Site]) -> list[Fault]:
-        found: list[Fault | None]
-        if error.name:
-            found = [self._flavours.of_wish(Wish(error.name), user=None)]
+        """Explain an error that says that torch is built for another kind of device or another CUDA version."""
+        candidates: list[Fault | None]
+        if error.name:  # the flavour that the code asked for
+            candidates = [self._flavours.of_wish(Wish(error.name), user=None)]
         else:
-            found = list(map(self._of_package, self._users(frames)))
+            candidates = list(map(self._mismatch_with_torch, self._calling_packages(frames)))
         observation = "torch is built for another kind of device, or CUDA version, than the code that uses it"
         unconfirmed = FromLog(cause="flavour", subject=self._torch, observation=observation, next_step=SETTLE_IT)
-        return as_errors(list(filter(None, found))[:1]) or [unconfirmed]
+        for fault in candidates:
+            if fault:
+                return as_errors([fault])
+        return [unconfirmed]
 
     def backend(self, error: LoggedError) -> list[Fault]:
-        """An op has no kernel for the tensor's device."""
+        """Explain an error that says that an op has no kernel for the tensor's device."""
         user = self._inventory.owner(error.owner)
         if user is None or user.name == self._torch:
             return []
-        return as_errors(list(filter(None, [self._of_package(user)])))
+        fault = self._mismatch_with_torch(user)
+        return as_errors([fault]) if fault else []
 
     def requirement(self, error: LoggedError) -> list[Fault]:
+        """Return an unconfirmed fault for a package's own check of the version of a dependency."""
         observation = f"a package refuses the version of {error.name} that it found, or finds none"
         return [
             FromLog(
@@ -129,8 +161,10 @@ class InstallErrors:
         ]
 
     def numpy(self, error: LoggedError, frames: list[Site]) -> list[Fault]:
-        numpy, users = self._inventory.by_name.get(error.name), self._users(frames)
-        user = next((each for each in users if each is not numpy), None) or self._inventory.by_name.get(self._torch)
+        """Explain an error about numpy's binary interface. It is confirmed if numpy 2 or later is installed."""
+        numpy = self._inventory.by_name.get(error.name)
+        users = [package for package in self._calling_packages(frames) if package is not numpy]
+        user = users[0] if users else self._inventory.by_name.get(self._torch)
         fault = FromLog(
             cause="requirement",
             subject=error.name,

@@ -1,4 +1,4 @@
-"""A function that code sought by its name as it ran, and did not find."""
+"""Explain a vendor function that a program looked up by name at run time, as with dlsym, and did not find."""
 
 import fnmatch
 import re
@@ -12,50 +12,64 @@ from ixprobe.report.reader import ReportReader
 from ixprobe.support.text import joined, some
 
 
-def _libraries_meant(line: str) -> list[str]:
-    lookups = [each for vendor in profiles.vendors() for each in vendor.late_lookups]
-    return [
-        glob for each in [one for one in lookups if re.search(one.text, line)] or lookups for glob in each.libraries
-    ]
+def _library_globs(line: str) -> list[str]:
+    """Return the globs of the libraries that were searched, by the profile whose pattern matches the log line.
+
+    If none matches, return those of every profile.
+    """
+    lookups = []
+    for vendor in profiles.vendors():
+        lookups += vendor.late_lookups
+    matching = [lookup for lookup in lookups if re.search(lookup.text, line)]
+    globs = []
+    for lookup in matching or lookups:
+        globs += lookup.libraries
+    return globs
 
 
 def _exports(report: ReportReader, library: model.Library, name: str) -> bool:
+    """Tell whether the library exports a symbol with exactly this name."""
     return any(symbol.is_export and symbol.mangled == name for symbol in report.symbols(library, name))
 
 
+def _library_not_loaded(report: ReportReader, library: model.Library, name: str) -> Fault:
+    """Return the fault for a function that the library does export, so the program cannot have loaded the library."""
+    sdk = report.section(model.Sdk)
+    step = "put its folder on LD_LIBRARY_PATH"
+    if sdk and sdk.setup_scripts:
+        step = f"source {shlex.quote(sdk.setup_scripts[0])}"
+    return FromLog(
+        cause="library-missing",
+        subject=library.name,
+        observation=f"{library.path} has {name}, so that library was not found or did not load",
+        next_step=f"{step}, and `ixprobe check` it",
+    )
+
+
 def explain(report: ReportReader, name: str, line: str) -> list[Fault]:
-    globs, sdk = _libraries_meant(line), report.section(model.Sdk)
-    searched = [each for each in report.libraries if any(fnmatch.fnmatchcase(each.name, glob) for glob in globs)]
-    holders = [each for each in searched if _exports(report, each, name)]
-    if holders:
-        scripts = sdk.setup_scripts if sdk else []
-        step = f"source {shlex.quote(scripts[0])}" if scripts else "put its folder on LD_LIBRARY_PATH"
-        observation = f"{holders[0].path} has {name}, so that library was not found or did not load"
-        return [
-            FromLog(
-                cause="library-missing",
-                subject=holders[0].name,
-                observation=observation,
-                next_step=f"{step}, and `ixprobe check` it",
-            )
-        ]
-    # The last place is the SDK's own, without which nothing is proved.
-    if not any(fnmatch.fnmatchcase(each.name, globs[-1]) for each in searched):
-        observation = f"{name} is sought as the program runs, and the report has no {globs[-1]}"
-        return [
-            FromLog(
-                cause="absent",
-                subject=name,
-                observation=observation,
-                next_step="scan the host with its SDK, or name that with --sdk",
-            )
-        ]
+    """Explain why the function `name` was not found. `line` is the log line that says so."""
+    globs = _library_globs(line)
+    searched = [
+        library for library in report.libraries if any(fnmatch.fnmatchcase(library.name, glob) for glob in globs)
+    ]
+    exporters = [library for library in searched if _exports(report, library, name)]
+    if exporters:
+        return [_library_not_loaded(report, exporters[0], name)]
+    # The last glob names the SDK's own libraries. Absence is proved only if those were scanned.
+    if not any(fnmatch.fnmatchcase(library.name, globs[-1]) for library in searched):
+        unconfirmed = FromLog(
+            cause="absent",
+            subject=name,
+            observation=f"{name} is sought as the program runs, and the report has no {globs[-1]}",
+            next_step="scan the host with its SDK, or name that with --sdk",
+        )
+        return [unconfirmed]
     release = joined(" ", report.index.summary.stack, str(report.index.summary.sdk_version or ""))
     absent = FromLog(
         cause="absent",
         severity="error",
         subject=name,
-        observation=f"{name} is in none of {some(sorted({each.name for each in searched}))}",
+        observation=f"{name} is in none of {some(sorted({library.name for library in searched}))}",
         next_step=f"use the SDK release that its caller was built for, in place of {release or 'this one'}",
     )
     return [absent]

@@ -1,9 +1,10 @@
-"""Errors on the Python side: a missing op, attribute or module, and a call that does not fit."""
+"""Explain Python errors about a missing module, attribute or op, and about a call with the wrong arguments."""
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 
 from packaging.utils import canonicalize_name
 
@@ -22,55 +23,108 @@ from ixprobe.findings.problem import Fault, Site
 from ixprobe.formats.logs import FailedCall, LoggedError
 from ixprobe.formats.python.signatures import between_commas, misfit
 from ixprobe.support import paths
-from ixprobe.support.text import joined
 
 _MOST_CALLEES = 10
 
 
 def not_scanned(name: str, *, cause: str) -> FromLog:
+    """Return the unconfirmed fault for a name whose package the report does not cover."""
     package = name.partition(".")[0]
     advice = f"if it is installed, scan with --package {package}"
     return FromLog(cause=cause, subject=name, observation=f"{package} was not scanned", next_step=advice, about=name)
 
 
 def _is_unfit(leaf: Leaf) -> bool:
-    """Also where only a run could tell whether the call meets this function, since the log shows that it did."""
+    """Tell whether the call's arguments do not fit the leaf's signature.
+
+    This includes calls whose target only a run could confirm, since the log shows that the call failed.
+    """
     return leaf.error in ("TypeError", "RuntimeError")
 
 
+def _has_name(leaf: Leaf, name: str) -> bool:
+    """Tell whether `name` is the leaf's dotted name, or its last parts."""
+    return f".{leaf.name}".endswith(f".{name}")
+
+
+def _requirements_on(package: str, requires: Iterable[str]) -> list[str]:
+    """Return the requirements that name this package, without their environment markers."""
+    wanted = canonicalize_name(package)
+    requirements = []
+    for line in requires:
+        name = re.split(r"[^\w.-]", line)[0]
+        if canonicalize_name(name) == wanted:
+            requirements.append(line.partition(";")[0].strip())
+    return requirements
+
+
+def _logged_arguments(invoked_with: str) -> tuple[int, list[str]]:
+    """Parse pybind11's `Invoked with: 1, 2; kwargs: a=3`.
+
+    Return the number of positional arguments (-1 if they do not parse), and the names of the keyword arguments.
+    """
+    positional_text, _, keyword_text = invoked_with.partition("kwargs: ")
+    positional = between_commas(f"({positional_text.strip().rstrip(';')})")
+    keywords = []
+    for argument in between_commas(f"({keyword_text})") or ():
+        match = re.match(r"(\w+)=", argument)
+        if match:
+            keywords.append(match[1])
+    count = -1 if positional is None else len(positional)
+    return count, keywords
+
+
 class PythonErrors:
+    """The rules that check a logged name or call against the scanned Python packages and ops."""
+
     def __init__(self, graph: Graph) -> None:
-        self._graph, self._report = graph, graph.report
+        self._graph = graph
+        self._report = graph.report
         self._diagnosis = Diagnosis(graph)
 
-    def _calls(self, word: str, is_wanted: Callable[[Leaf], bool], beside: str = "") -> dict[Leaf, list[Call]]:
-        """The calls that end at such a leaf, in the modules that mention a word."""
-        found = defaultdict(list)
+    def _calls_ending_at(
+        self, word: str, is_wanted: Callable[[Leaf], bool], beside: str = ""
+    ) -> dict[Leaf, list[Call]]:
+        """Return the call sites of each wanted leaf.
+
+        Only the functions that mention `word` are searched, in modules that also mention `beside`.
+        """
+        calls = defaultdict(list)
         for module in self._graph.modules.mentioning(word, beside, whole_words=True):
-            for function in (each for each in module.walk(word) if each.is_function and each.has_word(word)):
+            for function in module.walk(word):
+                if not (function.is_function and function.has_word(word)):
+                    continue
                 for edge in self._graph.edges(self._graph.resolver.frame(function)):
                     if isinstance(edge.target, Leaf) and is_wanted(edge.target):
-                        found[edge.target].append(Call(function, edge.line))
-        return found
+                        calls[edge.target].append(Call(function, edge.line))
+        return calls
 
     def _with_callers(self, faults: list[Fault], name: str) -> list[Fault]:
+        """Add the call sites of a dotted name to each fault."""
         owner, _, word = name.rpartition(".")
-        # An op's caller names its namespace, even if only to give that a shorter name.
+        # A module that calls an op also mentions the op's namespace, if only to give it an alias.
         namespace = owner.removeprefix("torch") if ops.from_python_name(name) != name else ""
-        by_leaf = self._calls(word, lambda leaf: paths.is_within(leaf.name, name), beside=namespace.lstrip("."))
-        return self._diagnosis.with_calls(faults, [call for calls in by_leaf.values() for call in calls], name=name)
+        by_leaf = self._calls_ending_at(
+            word, lambda leaf: paths.is_within(leaf.name, name), beside=namespace.lstrip(".")
+        )
+        calls = list(chain.from_iterable(by_leaf.values()))
+        return self._diagnosis.with_calls(faults, calls, name=name)
 
     def _is_scanned(self, name: str) -> bool:
         return name.partition(".")[0] in self._graph.modules.rows
 
-    def _of_absent(self, name: str, *, as_module: bool) -> list[Fault]:
-        """What is missing may be a module on the way to the name, or what the name is imported from."""
-        missing = [each.value for each in self._graph.named(name) if isinstance(each.value, Missing)]
-        at_fault = next((value.name for value in missing), name)
+    def _absence_faults(self, name: str, *, as_module: bool) -> list[Fault]:
+        """Return the faults for a dotted name that is proved absent.
+
+        What is missing may be the name itself, a module above it, or the name that it is imported from.
+        """
+        missing = [option.value for option in self._graph.named(name) if isinstance(option.value, Missing)]
+        at_fault = missing[0].name if missing else name
         faults = self._diagnosis.of_name(at_fault, as_module=as_module and paths.is_within(name, at_fault))
         return self._with_callers(faults, at_fault)
 
     def attribute(self, error: LoggedError) -> list[Fault]:
+        """Explain `module X has no attribute Y` and `cannot import name Y from X`."""
         name = f"{error.owner}.{error.name}"
         if name in self._report.neighbours and self._report.neighbours[name].kind == "absent":
             return self._with_callers(self._diagnosis.of_name(name), name)
@@ -78,7 +132,7 @@ class PythonErrors:
             return [not_scanned(name, cause="attribute")]
         answer = names.look_up(self._graph, name)
         if isinstance(answer, Absent):
-            return self._of_absent(name, as_module=False)
+            return self._absence_faults(name, as_module=False)
         if isinstance(answer, Present):
             observation = f"{name} exists in this stack"
             advice = "the log may be from another copy of the package, or from a circular import"
@@ -89,27 +143,31 @@ class PythonErrors:
         fault = FromLog(cause="attribute", subject=name, observation=observation, next_step=advice, similar=similar)
         return self._with_callers([replace(fault, about=name, was_met=not isinstance(answer, Present))], name)
 
-    def _outside_the_stack(self, name: str, frames: list[Site]) -> list[Fault]:
+    def _unscanned_module_faults(self, name: str, frames: list[Site]) -> list[Fault]:
+        """Return the faults for a missing module of a package that was not scanned; none unless its absence is sure."""
         absent = self._graph.resolver.namespaces.outside(name, "ModuleNotFoundError").value
         if isinstance(absent, Missing):
             return self._diagnosis.of_name(absent.name, as_module=True)
-        inventory, package = Inventory.of(self._report), name.partition(".")[0]
+        inventory = Inventory.of(self._report)
+        package = name.partition(".")[0]
         importers = list(filter(None, (inventory.owner_of_path(frame.path) for frame in frames)))
         if not importers or self._graph.resolver.setting.is_installed(package) is not False:
             return []
-        wanted = canonicalize_name(package)
-        listed = (line for line in importers[-1].requires if canonicalize_name(re.split(r"[^\w.-]", line)[0]) == wanted)
-        extras = tuple(dict.fromkeys(line.partition(";")[0].strip() for line in listed))
-        return [NotInstalled(dotted=package, importer=importers[-1].name, extras=extras[:1])]
+        importer = importers[-1]
+        requirements = _requirements_on(package, importer.requires)
+        return [NotInstalled(dotted=package, importer=importer.name, extras=tuple(requirements[:1]))]
 
     def module(self, error: LoggedError, frames: list[Site]) -> list[Fault]:
+        """Explain `No module named X`."""
         name = error.name
-        stale = [each for each in self._diagnosis.stale_entry_points() if each.name() == name]
-        if stale or not self._is_scanned(name):
-            return stale or self._outside_the_stack(name, frames)
+        stale = [fault for fault in self._diagnosis.stale_entry_points() if fault.name() == name]
+        if stale:
+            return stale
+        if not self._is_scanned(name):
+            return self._unscanned_module_faults(name, frames)
         answer = names.look_up(self._graph, name)
         if isinstance(answer, Absent):
-            return self._of_absent(name, as_module=True)
+            return self._absence_faults(name, as_module=True)
         file = self._graph.modules.compiled_file(name)
         faults = self._graph.loadability.errors(file) if file else []
         observation = f"{name} exists in this stack"
@@ -120,24 +178,34 @@ class PythonErrors:
         return self._diagnosis.with_calls(faults or [unconfirmed], calls=[], name=name)
 
     def init(self, error: LoggedError) -> list[Fault]:
-        """Python names only the last part of the module whose init function it did not find."""
-        named = [name for name in self._diagnosis.compiled_modules() if name.endswith(f".{error.name}")]
+        """Explain `dynamic module does not define module export function (PyInit_X)`."""
+        # Python gives only the last part of the module's name.
+        modules = [name for name in self._diagnosis.compiled_modules() if name.endswith(f".{error.name}")]
+        faults: list[Fault] = []
+        for name in modules:
+            faults += self._diagnosis.of_unusable_module(name)
+        if faults:
+            return faults
         unconfirmed = FromLog(
             cause="module",
             subject=error.name,
             observation=f"no scanned module named {error.name} lacks PyInit_{error.name}",
             next_step="`ixprobe check` the file; a compiled module cannot be renamed",
         )
-        return [fault for name in named for fault in self._diagnosis.of_unusable_module(name)] or [unconfirmed]
+        return [unconfirmed]
 
     def arguments(self, error: LoggedError) -> list[Fault]:
+        """Explain a call of a function or an op with the wrong arguments."""
         name = error.name.replace("::", ".")
         if name:
-            found = self._calls(name.rpartition(".")[2], lambda leaf: _is_unfit(leaf) and _is_called(leaf, name))
+            by_leaf = self._calls_ending_at(
+                name.rpartition(".")[2], lambda leaf: _is_unfit(leaf) and _has_name(leaf, name)
+            )
         else:  # the message was pasted without the op's name
-            found = self._calls(ops.PYTHON_PREFIX, _is_unfit)
-        callees = list(found.items())[:_MOST_CALLEES]
-        faults = [fault for leaf, calls in callees for fault in self._diagnosis.of_leaf(leaf, calls)]
+            by_leaf = self._calls_ending_at(ops.PYTHON_PREFIX, _is_unfit)
+        faults: list[Fault] = []
+        for leaf, calls in list(by_leaf.items())[:_MOST_CALLEES]:
+            faults += self._diagnosis.of_leaf(leaf, calls)
         unconfirmed = FromLog(
             cause="arguments",
             subject=error.name,
@@ -145,10 +213,12 @@ class PythonErrors:
             next_step="compare the caller with the signature; scan its package with --package",
             similar=tuple(self._signatures(error.name))[:3],
         )
-        return faults or self._by_its_definition(error) or [unconfirmed]
+        if not faults:
+            faults = self._check_against_definition(error)
+        return faults or [unconfirmed]
 
     def _definitions(self, name: str) -> Iterator[tuple[str, str]]:
-        """Dotted names with their signatures. A class is called as its `__init__`."""
+        """Yield the dotted name and signature of each known function whose name ends in `name`."""
         for row in self._graph.names_ending_in(name):
             if row.kind == "function":
                 yield row.name, row.signature
@@ -156,28 +226,32 @@ class PythonErrors:
             if neighbour.kind == "function" and f".{neighbour.name}".endswith(f".{name}"):
                 yield neighbour.name, neighbour.signature
 
-    def _by_its_definition(self, error: LoggedError) -> list[Fault]:
-        """Where no scanned call shows it, as with `**kwargs`, the log is the call, and the signature must agree."""
-        found = dict(self._definitions(error.name)) if error.name else {}
-        if error.keyword:
-            found = {name: each for name, each in found.items() if misfit(each, -1, [error.keyword])}
-        if not found and error.keyword and error.name.endswith(".__init__"):  # a dataclass has none in its source
-            found = dict.fromkeys(self._graph.classes_named(error.name.removesuffix(".__init__")), "")
-        if len(found) != 1:
+    def _check_against_definition(self, error: LoggedError) -> list[Fault]:
+        """Return a fault if exactly one scanned function has the logged name and agrees with the error.
+
+        This covers calls that the source does not show to be wrong, such as those that pass `**kwargs`.
+        """
+        if not error.name:
             return []
-        ((name, signature),) = found.items()
-        why = f"it has no parameter {error.keyword}" if error.keyword else "it takes other arguments"
-        return [UnfitCall(dotted=name, library=None, notes=(joined(": ", why, signature and error.name + signature),))]
+        signatures = dict(self._definitions(error.name))
+        if error.keyword:
+            signatures = {name: text for name, text in signatures.items() if misfit(text, -1, [error.keyword])}
+            if not signatures and error.name.endswith(".__init__"):  # a dataclass has no __init__ in its source
+                signatures = dict.fromkeys(self._graph.classes_named(error.name.removesuffix(".__init__")), "")
+        if len(signatures) != 1:
+            return []
+        ((name, signature),) = signatures.items()
+        note = f"it has no parameter {error.keyword}" if error.keyword else "it takes other arguments"
+        if signature:
+            note += f": {error.name}{signature}"
+        return [UnfitCall(dotted=name, library=None, notes=(note,))]
 
     def listed_call(self, error: LoggedError, call: FailedCall | None) -> list[Fault]:
-        """pybind11 prints the signatures and the arguments, so the log alone can show that they do not fit."""
+        """Return a fault if the number or names of the arguments in a pybind11 error fit none of its signatures."""
         if call is None or not call.signatures or not call.invoked_with:
             return []
-        by_place, _, by_name = call.invoked_with.partition("kwargs: ")
-        given = between_commas(f"({by_place.strip().rstrip(';')})")
-        named = (re.match(r"(\w+)=", piece) for piece in between_commas(f"({by_name})") or ())
-        keywords = [match[1] for match in named if match]
-        reasons = [misfit(each, -1 if given is None else len(given), keywords) for each in call.signatures]
+        positional, keywords = _logged_arguments(call.invoked_with)
+        reasons = [misfit(signature, positional, keywords) for signature in call.signatures]
         if not all(reasons):
             return []
         rows = [row for row in self._report.python_names(error.name) if row.name.endswith(f".{error.name}")]
@@ -186,6 +260,7 @@ class PythonErrors:
         return [UnfitCall(dotted=name, library=None, notes=notes)]
 
     def _signatures(self, name: str) -> Iterator[str]:
+        """Yield the signatures of the ops and functions with this name, as hints."""
         if not name:
             return
         for op in self._report.ops(name):
@@ -195,23 +270,35 @@ class PythonErrors:
             if row.signature.startswith("("):
                 yield row.name + row.signature
 
-    def _files_serving(self, namespace: str) -> list[str]:
-        """Where none is known to, those named after it: a module that cannot load may show no ops."""
-        named = [
+    def _libraries_for_namespace(self, namespace: str) -> list[str]:
+        """Return the paths of the libraries that register ops in this namespace.
+
+        A module that cannot load may show no ops. So if none is known, return the libraries that are named after the
+        namespace, or else those in a folder of that name that register ops.
+        """
+        providers = self._graph.ops.providers(namespace)
+        if providers:
+            return providers
+        named_after_it = [
             library.path
             for library in self._report.libraries
             if f"{namespace}_".startswith(f"{paths.module_stem(library.path)}_") and not self._report.is_torchs(library)
         ]
-        in_its_package = [each.path for each in self._report.op_registrars() if f"/{namespace}/" in each.path]
-        return self._graph.ops.providers(namespace) or named or in_its_package
+        if named_after_it:
+            return named_after_it
+        return [library.path for library in self._report.op_registrars() if f"/{namespace}/" in library.path]
 
     def _why_unregistered(self, op: str) -> list[Fault]:
+        """Return why an op was not registered: it is absent, its library does not load, or the cause is unconfirmed."""
+        namespace = op.partition("::")[0]
         answer = self._graph.ops.look_up(op)
-        files = self._files_serving(op.partition("::")[0])
+        files = self._libraries_for_namespace(namespace)
         if isinstance(answer, Present):
-            files = [each.library for each in answer.evidence if each.evidence == "binary"]
-        load_faults = [fault for file in files for fault in self._graph.loadability.errors(file)]
-        if isinstance(answer, Absent) and (self._graph.ops.is_live(op.partition("::")[0]) or not load_faults):
+            files = [overload.library for overload in answer.evidence if overload.evidence == "binary"]
+        load_faults: list[Fault] = []
+        for file in files:
+            load_faults += self._graph.loadability.errors(file)
+        if isinstance(answer, Absent) and (self._graph.ops.is_live(namespace) or not load_faults):
             return self._diagnosis.of_op(op)
         if load_faults:
             return self._diagnosis.unregistered(op, load_faults)
@@ -226,15 +313,12 @@ class PythonErrors:
             observation = f"the module that would register {op} is absent from what was scanned"
             advice = "install a build that has the op, or the vendor's plug-in that replaces it"
         similar = tuple(self._graph.ops.nearest(op))
-        about = next(iter(files), op.partition("::")[0])
+        about = files[0] if files else namespace
         return [
             FromLog(cause="op", subject=op, observation=observation, next_step=advice, similar=similar, about=about)
         ]
 
     def op(self, error: LoggedError) -> list[Fault]:
+        """Explain an error that says that a torch op does not exist."""
         op = f"{error.owner}::{error.name}"
         return self._with_callers(self._why_unregistered(op), ops.python_name(op))
-
-
-def _is_called(leaf: Leaf, name: str) -> bool:
-    return f".{leaf.name}".endswith(f".{name}")
