@@ -1,4 +1,4 @@
-"""All of the user's source against one stack."""
+"""Run every check of the user's code against one stack."""
 
 from ixprobe import profiles
 from ixprobe.analysis.lookups.exports import Exports
@@ -12,25 +12,36 @@ from ixprobe.report.reader import ReportReader
 
 
 def _unread_stack(project: Project, target: ReportReader) -> list[Gap]:
-    """A package that every stack's scan reads is not merely outside it, if the scan could not."""
+    """Return the gaps of an incomplete scan, if the code imports a package that a full scan would look for."""
     if project.imported.isdisjoint(set(profiles.packages().api) - project.own - project.stack):
         return []
     return target.missed_stack() + target.not_run("python")
 
 
+def _removed_packages(outside: set[str], earlier: ReportReader) -> list[Gap]:
+    """Return a gap for each imported package that the earlier stack had and this one lacks."""
+    removed = outside & {package.name for package in earlier.packages}
+    return [Gap("python", "module", name, "not compared: NEW does not have this package") for name in sorted(removed)]
+
+
 def judge(
     code: Code, target: ReportReader, own_ops: frozenset[str] = frozenset(), earlier: ReportReader | None = None
 ) -> Findings:
-    """`own_ops` are those that the user's binaries register. What an `earlier` stack had is not outside this one."""
-    found = Findings()
+    """Check the user's Python, C++ and object files against the target stack.
+
+    `own_ops` are the ops that the user's binaries register. `earlier` is the OLD report of a `diff`: a package or
+    namespace that it had still counts as the stack's, even if the target lacks it.
+    """
+    findings = Findings()
     if code.with_python:
         project = Project(code, target, own_ops)
-        found.add(python.check(project))
-        for name in sorted(found.outside & {each.name for each in (earlier.packages if earlier else ())}):
-            found.blocking_gaps[Gap("python", "module", name, "not compared: NEW does not have this package")] = ""
-        found.blocking_gaps |= dict.fromkeys(_unread_stack(project, target), "")
+        findings.add(python.check(project))
+        if earlier:
+            findings.blocking_gaps |= dict.fromkeys(_removed_packages(findings.outside, earlier), "")
+        findings.blocking_gaps |= dict.fromkeys(_unread_stack(project, target), "")
     if code.cxx or code.objects:
         offered = Offered(target)
-        found.add(cxx_declarations.check(code.cxx, offered, Exports.of(earlier) if earlier else None))
-        found.add(object_files.check(code.objects, offered))
-    return found
+        earlier_exports = Exports.of(earlier) if earlier else None
+        findings.add(cxx_declarations.check(code.cxx, offered, earlier_exports))
+        findings.add(object_files.check(code.objects, offered))
+    return findings

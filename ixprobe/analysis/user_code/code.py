@@ -1,4 +1,4 @@
-"""What the paths that a user gives hold, sorted by kind and read."""
+"""Read the files, folders and wheels that the user gives, and sort them into Python, C++, object files and binaries."""
 
 import contextlib
 import importlib.util
@@ -22,30 +22,36 @@ _NOT_SOURCE = ("__pycache__", "node_modules", "site-packages", "dist-packages")
 
 @dataclass(frozen=True)
 class PythonFile:
+    """One of the user's Python files, with its dotted module name and its source."""
+
     path: str
     module: str
     text: str
-    is_checked: bool  # else it is only beside a checked one, in its package
+    is_checked: bool  # false for a file that is read only because it shares a package with a checked one
 
 
 @dataclass
 class Code:
-    binaries: list[str] = field(default_factory=list)  # libraries, and the folders and wheels that may hold some
-    python: dict[str, PythonFile] = field(default_factory=dict)  # by module
-    cxx: dict[str, Unit] = field(default_factory=dict)
-    objects: list[str] = field(default_factory=list)
-    named: set[str] = field(default_factory=set)
-    with_python: set[str] = field(default_factory=set)  # the given paths that hold some
-    runnable: set[str] = field(default_factory=set)  # the real paths of its Python files and libraries
+    """The contents of the paths that the user gave, by kind."""
+
+    binaries: list[str] = field(default_factory=list)  # libraries, and folders and wheels that may contain some
+    python: dict[str, PythonFile] = field(default_factory=dict)  # by module name
+    cxx: dict[str, Unit] = field(default_factory=dict)  # by path
+    objects: list[str] = field(default_factory=list)  # object files and archives
+    named: set[str] = field(default_factory=set)  # the paths that the user gave
+    with_python: set[str] = field(default_factory=set)  # the given paths that are or contain Python files
+    runnable: set[str] = field(default_factory=set)  # real paths of the Python files and libraries; none may be run
     unread: list[Gap] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     @property
     def has_source(self) -> bool:
+        """Tell whether there is any Python, C++ or object file to check."""
         return bool(self.with_python or self.cxx or self.objects)
 
 
 def _is_an_environment(source: Source, folder: str) -> bool:
+    """Tell whether the folder holds installed packages or caches, as a virtualenv or site-packages does."""
     if folder.endswith(".whl"):
         return False
     is_site = os.path.basename(folder) in _NOT_SOURCE or len(source.glob(folder, "*.dist-info")) > 1
@@ -53,7 +59,10 @@ def _is_an_environment(source: Source, folder: str) -> bool:
 
 
 def _files_in(source: Source, folder: str, seen: set[str]) -> Iterator[str]:
-    """Hidden folders, environments, and the copies that setuptools builds are no part of a project."""
+    """Yield the files under a folder, skipping hidden folders, environments and setuptools' copies under `build`.
+
+    `seen` holds the real paths of the folders visited, so that a cycle of symlinks ends.
+    """
     if source.resolve(folder) in seen:
         return
     seen.add(source.resolve(folder))
@@ -67,44 +76,55 @@ def _files_in(source: Source, folder: str, seen: set[str]) -> Iterator[str]:
 
 
 def _import_root(source: Source, file: str, wheel: str | None) -> str:
-    """The folder above its outermost package. Inside a package, a folder needs no __init__.py."""
-    folder = root = os.path.dirname(file)
-    while wheel is None and os.path.basename(folder).isidentifier():
+    """Return the folder that must be on sys.path to import the file: the one above its outermost package."""
+    if wheel:
+        return wheel
+    own_folder = os.path.dirname(file)
+    folder = root = own_folder
+    while os.path.basename(folder).isidentifier():
         if source.is_file(f"{folder}/__init__.py"):
             root = os.path.dirname(folder)
-        elif root == folder != os.path.dirname(file):
+        elif folder == root and folder != own_folder:
+            # This is the folder above a package. Below a package, a folder without __init__.py does not end the search.
             break
         folder = os.path.dirname(folder)
-    return wheel or root
+    return root
 
 
 def _module_name(file: str, root: str) -> str:
+    """Return the dotted name by which the file is imported from `root`."""
     parts = os.path.relpath(file, root).removesuffix(".py").split("/")
     return ".".join(part.replace(".", "_") for part in parts if part != "__init__") or "__init__"
 
 
 class _Reader:
+    """The builder of a `Code`, one given path at a time."""
+
     def __init__(self, source: Source) -> None:
-        self._source, self.code = source, Code()
+        self._source = source
+        self.code = Code()
         self._added: set[str] = set()
-        self._packages: dict[str, str] = {}  # their folders, and the root of each
+        self._packages: dict[str, str] = {}  # by top-level package folder, its import root
 
     def _add_python(self, path: str, root: str, *, is_checked: bool) -> None:
+        """Read a Python file once. If a checked file cannot be read, record a gap."""
         if path in self._added:
             return
         self._added.add(path)
         self.code.runnable.add(os.path.realpath(path))
         module = _module_name(path, root)
         if "." in module or path.endswith("/__init__.py"):
-            self._packages.setdefault(f"{root}/{os.path.relpath(path, root).partition('/')[0]}", root)
-        while module in self.code.python:  # scripts of one name in several folders
+            top_package = os.path.relpath(path, root).partition("/")[0]
+            self._packages.setdefault(f"{root}/{top_package}", root)
+        while module in self.code.python:  # scripts in different folders may have the same name
             module += "_"
         try:
             if self._source.size(path) > limits.PYTHON_FILE_BYTES:
                 raise InputError(f"larger than the limit of {limits.PYTHON_FILE_BYTES // limits.MIB} MiB")
             text = importlib.util.decode_source(self._source.read_bytes(path))
         except (OSError, SyntaxError, ValueError, InputError) as error:
-            self.code.unread += [Gap("check", "module", path, f"it could not be read: {describe(error)}")] * is_checked
+            if is_checked:
+                self.code.unread.append(Gap("check", "module", path, f"it could not be read: {describe(error)}"))
             return
         self.code.python[module] = PythonFile(path, module, text, is_checked)
 
@@ -113,6 +133,7 @@ class _Reader:
         self.code.cxx[path] = read_unit(text, is_c=path.endswith(".c"))
 
     def _add_folder(self, folder: str, *, with_cxx: bool) -> None:
+        """Add the Python files of a folder or wheel, and with `with_cxx` the C++ files of a folder."""
         if _is_an_environment(self._source, folder):
             self.code.notes.append(f"{folder} is a whole environment, so only its binaries are checked")
             return
@@ -127,6 +148,7 @@ class _Reader:
                 self.code.runnable.add(os.path.realpath(path))
 
     def add(self, path: str, *, with_cxx: bool) -> None:
+        """Add one path that the user gave. A file of no known kind is taken for a binary."""
         self.code.named.add(path)
         if self._source.is_dir(path):
             self.code.binaries.append(path)
@@ -143,6 +165,7 @@ class _Reader:
             self.code.runnable.add(os.path.realpath(path))
 
     def add_the_rest_of_packages(self) -> None:
+        """Read the other files of each checked file's package, so that imports within the package resolve."""
         for folder, root in list(self._packages.items()):
             for path in _files_in(self._source, folder, seen=set()):
                 if path.endswith(".py"):
@@ -150,6 +173,7 @@ class _Reader:
 
 
 def read(given: Sequence[str], *, cxx_in_folders: bool = False) -> Code:
+    """Read the given paths. C++ files inside folders are included only with `cxx_in_folders`."""
     with contextlib.closing(of_files(given)) as source:
         reader = _Reader(source)
         for path in dict.fromkeys(source.given):

@@ -1,4 +1,4 @@
-"""What holding the user's source against a stack gives."""
+"""The results of checking the user's code against a stack."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -11,7 +11,7 @@ Status = Literal["resolved", "missing", "unknown"]
 
 @dataclass(frozen=True)
 class Needed:
-    """A function of the stack that some source declares, links or calls."""
+    """A function of the stack that the user's code declares, links to or calls."""
 
     name: str
     status: Status
@@ -20,22 +20,25 @@ class Needed:
     mangled: str = ""
     library: str | None = None
     is_weak: bool = False
-    returns: str | None = None
-    c_parameters: str | None = None
+    returns: str | None = None  # the declared return type
+    c_parameters: str | None = None  # the declared parameters of a C function, which its symbol does not record
     nearest: tuple[str, ...] = ()
 
 
 @dataclass
 class Findings:
+    """Everything that the check of some files found."""
+
     files: list[str] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)
     needed: list[Needed] = field(default_factory=list)
-    blocking_gaps: dict[Gap, str] = field(default_factory=dict)  # each with its file
-    outside: set[str] = field(default_factory=set)  # the packages and namespaces that are not judged
-    overridden: dict[str, list[Site]] = field(default_factory=dict)  # the stack's methods
-    overriding_nothing: set[Site] = field(default_factory=set)  # methods that no base in the stack has
+    blocking_gaps: dict[Gap, str] = field(default_factory=dict)  # each with the user's file that it affects, if any
+    outside: set[str] = field(default_factory=set)  # packages and namespaces outside the stack, so not checked
+    overridden: dict[str, list[Site]] = field(default_factory=dict)  # by stack method, the user's overrides
+    overriding_nothing: set[Site] = field(default_factory=set)  # methods that no base class in the stack has
 
     def add(self, other: "Findings") -> None:
+        """Merge the findings of another check into these."""
         self.files += other.files
         self.faults += other.faults
         self.needed += other.needed

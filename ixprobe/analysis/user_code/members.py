@@ -1,4 +1,4 @@
-"""Members of the stack's classes that the user's code takes, sets or overrides."""
+"""Check the members of the stack's classes that the user's code reads, patches, overrides or must implement."""
 
 import fnmatch
 import re
@@ -17,38 +17,70 @@ from ixprobe.formats.python.model import CallSite, Definition
 from ixprobe.formats.python.signatures import breaks_callers, misfit, parameters
 from ixprobe.support.similarity import closest
 
-# An attribute on the left of `=`, also among several, or with an annotation; or a field that has only an annotation.
+# Matches an attribute that is assigned (alone, in a tuple or with an annotation), and a field that is only annotated.
 _SET_IN_A_METHOD = re.compile(r"(?:\.|^\s+(?=\w+:))(\w+)\b(?=\s*:|,?\s*\)?$|[^=(\n]{0,80}=(?!=))", re.MULTILINE)
-_MAKES_MEMBERS = ("__getattr__", "__getattribute__", "__dict__", "setattr(self", "setattr(cls", "__slots__")
-_KEEPS_ITS_SIGNATURE = ("abstractmethod", "classmethod", "staticmethod", "override", "no_grad", "inference_mode")
+# A class whose source contains one of these may have members of any name.
+_DYNAMIC_MEMBER_SIGNS = ("__getattr__", "__getattribute__", "__dict__", "setattr(self", "setattr(cls", "__slots__")
+_SIGNATURE_KEEPING_DECORATORS = (
+    "abstractmethod",
+    "classmethod",
+    "staticmethod",
+    "override",
+    "no_grad",
+    "inference_mode",
+)
+
+_CallIn = tuple[Definition, CallSite]  # a function, and a call in its body
 
 
-def _is_plain(method: Definition) -> bool:
-    return all(each.name.rpartition(".")[2] in _KEEPS_ITS_SIGNATURE for each in method.decorators)
+def _keeps_its_signature(method: Definition) -> bool:
+    """Tell whether none of the method's decorators can change its signature."""
+    return all(decorator.name.rpartition(".")[2] in _SIGNATURE_KEEPING_DECORATORS for decorator in method.decorators)
+
+
+def _bound_parameters(method: Definition) -> int:
+    """Return how many parameters Python fills in itself: one for `self` or `cls`, and none for a static method."""
+    return 0 if method.is_decorated("staticmethod") else 1
 
 
 def _misfit(method: Definition, positional: int, keywords: list[str]) -> str | None:
-    return misfit(method.signature, positional, keywords, bound=int(not method.is_decorated("staticmethod")))
+    """Return why these arguments do not fit the method, or None if they do."""
+    return misfit(method.signature, positional, keywords, bound=_bound_parameters(method))
 
 
-def _misfit_of(site: CallSite, method: Definition) -> str | None:
-    return _misfit(method, -1 if site.call.is_spread else len(site.call.arguments), list(site.call.keywords))
+def _misfit_at(site: CallSite, method: Definition) -> str | None:
+    """Return why the arguments at a call site do not fit the method, or None if they do."""
+    positional = -1 if site.call.is_spread else len(site.call.arguments)  # * and ** hide the number
+    return _misfit(method, positional, list(site.call.keywords))
 
 
-def _least_call(method: Definition) -> tuple[int, list[str]] | None:
-    """None where the method takes anything, and leaves the parameters to its subclasses."""
-    declared = (parameters(method.signature) or ())[int(not method.is_decorated("staticmethod")) :]
-    if any(each.kind == "*" for each in declared):
+def _minimal_call(method: Definition) -> tuple[int, list[str]] | None:
+    """Return the number of positional arguments and the keywords that the method requires.
+
+    Return None if it takes `*args`, since it then leaves the parameters to its subclasses.
+    """
+    declared = (parameters(method.signature) or ())[_bound_parameters(method) :]
+    if any(parameter.kind == "*" for parameter in declared):
         return None
-    required = [each for each in declared if each.required]
-    return sum(each.kind != "keyword" for each in required), [each.name for each in required if each.kind == "keyword"]
+    required = [parameter for parameter in declared if parameter.required]
+    keywords = [parameter.name for parameter in required if parameter.kind == "keyword"]
+    return len(required) - len(keywords), keywords
 
 
 def _method(owner: Definition, name: str) -> Definition | None:
-    return next((each for each in reversed(owner.body.inner) if each.is_function and each.short_name == name), None)
+    """Return the last method of this name in the class's own body."""
+    for member in reversed(owner.body.inner):
+        if member.is_function and member.short_name == name:
+            return member
+    return None
 
 
-def _unfit(base: Definition, why: str) -> UnfitCall:
+def _derives_from_abc(cls: Definition) -> bool:
+    return any(name.rpartition(".")[2] == "ABC" for name in cls.base_names)
+
+
+def _unfit_override(base: Definition, why: str) -> UnfitCall:
+    """Return the fault for an override whose signature does not fit that of the stack's method `base`."""
     return UnfitCall(
         dotted=base.name,
         library=None,
@@ -57,155 +89,216 @@ def _unfit(base: Definition, why: str) -> UnfitCall:
     )
 
 
+def _fault_of_minimal_call(method: Definition, base: Definition) -> Fault | None:
+    """Return a fault if the override rejects a call with only the arguments that the public method `base` requires."""
+    minimal = _minimal_call(base)
+    if minimal is None:
+        return None
+    why = _misfit(method, *minimal)
+    if not why or base.short_name.startswith("_"):
+        return None
+    # A parameter that was only renamed may be passed by position, so that is just a warning.
+    takes_fewer = len(parameters(method.signature) or ()) < len(parameters(base.signature) or ())
+    return replace(_unfit_override(base, f"in {method.name} {why}"), severity="error" if takes_fewer else "warning")
+
+
 class Members:
+    """The checks of attributes, overrides and abstract methods for one project."""
+
     def __init__(self, project: Project) -> None:
-        self._project, self._graph = project, project.graph
-        self._classes, self._torch = project.graph.resolver.classes, profiles.tensor_library()
-        self._absent: dict[object, AbsentAttribute | None] = {}
-        self._words: dict[Definition, set[str]] = {}
+        self._project = project
+        self._graph = project.graph
+        self._classes = project.graph.resolver.classes
+        self._torch = profiles.tensor_library()
+        self._absent_cache: dict[object, AbsentAttribute | None] = {}
+        self._member_names: dict[Definition, set[str]] = {}
 
     def _unread_base_may_have(self, base: str, name: str, *, is_called: bool) -> bool:
+        """Tell whether a base class that was not scanned, and is known only by name, may supply the member."""
         if base in (self._torch.module_class, *self._torch.module_aliases):
-            # Other code registers a module's parameters, under names that it may compute.
+            # Other code registers the parameters of a torch module, under names that it may compute.
             return not is_called or any(fnmatch.fnmatchcase(name, glob) for glob in self._torch.module_members)
         if base.startswith("enum.") or base in ("builtins.str", "builtins.int"):
-            return not name.isupper()
+            return not name.isupper()  # an upper-case name is a member of the enum itself
         return True
 
     def _may_have(self, owner: Definition, name: str) -> bool:
-        """By its text, which errs on the side of having it."""
-        if owner.module.lines is None or not owner.span[0]:
-            return name in owner.body.names or bool(owner.bases) or owner.module.lines is None
-        if owner not in self._words:
+        """Tell whether the class's own source text may define or set the member. In doubt, the answer is yes."""
+        if owner.module.lines is None:
+            return True
+        if not owner.span[0]:
+            return name in owner.body.names or bool(owner.bases)
+        if owner not in self._member_names:
             text = owner.module.lines.between(*owner.span)
-            self._words[owner] = {*owner.body.names, *_SET_IN_A_METHOD.findall(text)}
-            if any(sign in text for sign in _MAKES_MEMBERS):
-                self._words[owner].add(model.ANY_NAME)
-        return not self._words[owner].isdisjoint([name, model.ANY_NAME])
+            self._member_names[owner] = {*owner.body.names, *_SET_IN_A_METHOD.findall(text)}
+            if any(sign in text for sign in _DYNAMIC_MEMBER_SIGNS):
+                self._member_names[owner].add(model.ANY_NAME)
+        return not self._member_names[owner].isdisjoint([name, model.ANY_NAME])
 
-    def _lineage(self, owner: Class | Instance | Super) -> list[Definition | str]:
+    def _possible_classes(self, owner: Class | Instance | Super) -> list[Definition | str]:
+        """Return every class that could supply a member of the value. One that was not scanned is given by name."""
         if isinstance(owner, Super):
             return self._classes.order(owner.after)[1:]
-        order = self._classes.order(owner.definition)
-        is_open = not owner.exact or self._project.is_own(owner.definition)  # as a mixin's `self` is
-        below = self._classes.subclasses(owner.definition) if is_open else []
-        return [*order, *(each for subclass in below for each in self._classes.order(subclass))]
+        classes = list(self._classes.order(owner.definition))
+        # The value may be of a subclass, as `self` is in a mixin.
+        if not owner.exact or self._project.is_own(owner.definition):
+            for subclass in self._classes.subclasses(owner.definition):
+                classes += self._classes.order(subclass)
+        return classes
+
+    def _may_be_set_elsewhere(self, name: str, *, is_patch: bool) -> bool:
+        """Tell whether code outside the class may set an attribute of this name, by assignment or with setattr."""
+        if self._graph.modules.is_set_from_outside(name):
+            return True
+        if is_patch:  # the patch itself sets the name, which proves nothing
+            return False
+        return name in self._project.set_anywhere or self._graph.modules.is_mentioned(f'"{name}"', f"'{name}'")
 
     def absent(self, owner: Value, name: str, *, is_called: bool, is_patch: bool = False) -> AbsentAttribute | None:
-        """Only where nothing that was read could supply it."""
+        """Return a fault if nothing could supply this member of a stack class, or of a class derived from one.
+
+        `is_called` means that the member is used as a method, and `is_patch` that the user's code replaces it.
+        """
         if not isinstance(owner, Class | Instance | Super) or name.startswith("__"):
             return None
         key = (owner, name, is_called, is_patch)
-        if key not in self._absent:
-            self._absent[key] = self._absence(owner, name, is_called=is_called, is_patch=is_patch)
-        return self._absent[key]
+        if key not in self._absent_cache:
+            self._absent_cache[key] = self._prove_absent(owner, name, is_called=is_called, is_patch=is_patch)
+        return self._absent_cache[key]
 
-    def _absence(
+    def _prove_absent(
         self, owner: Class | Instance | Super, name: str, *, is_called: bool, is_patch: bool
     ) -> AbsentAttribute | None:
-        start = owner.after if isinstance(owner, Super) else owner.definition
-        if not isinstance(owner, Super) and any(
-            self._may_have(each, name) for each in self._classes.scanned_order(start)
-        ):
-            return None
+        """Do the work of `absent`, without its cache."""
+        if isinstance(owner, Super):
+            start = owner.after
+        else:
+            start = owner.definition
+            if any(self._may_have(cls, name) for cls in self._classes.scanned_order(start)):
+                return None
         if self._project.is_own(start) and self.is_a_donor(start):
             return None
-        lineage = self._lineage(owner)
-        scanned = [each for each in lineage if isinstance(each, Definition)]
-        of_the_stack = [each for each in scanned if not self._project.is_own(each)]
-        if not of_the_stack or any(self._may_have(each, name) for each in scanned):
+        classes = self._possible_classes(owner)
+        scanned = [cls for cls in classes if isinstance(cls, Definition)]
+        stack_classes = [cls for cls in scanned if not self._project.is_own(cls)]
+        if not stack_classes or any(self._may_have(cls, name) for cls in scanned):
             return None
-        if any(
-            self._unread_base_may_have(each, name, is_called=is_called) for each in lineage if isinstance(each, str)
-        ):
+        unread = [cls for cls in classes if isinstance(cls, str)]
+        if any(self._unread_base_may_have(base, name, is_called=is_called) for base in unread):
             return None
-        is_set = self._graph.modules.is_set_from_outside(name) or (name in self._project.set_anywhere and not is_patch)
-        if is_set or (not is_patch and self._graph.modules.is_mentioned(f'"{name}"', f"'{name}'")):
+        if self._may_be_set_elsewhere(name, is_patch=is_patch):
             return None
-        similar = closest(name, (f"{each.name}.{member}" for each in of_the_stack for member in each.body.names))
-        return AbsentAttribute(dotted=f"{of_the_stack[0].name}.{name}", similar=tuple(similar))
+        members = []
+        for cls in stack_classes:
+            members += [f"{cls.name}.{member}" for member in cls.body.names]
+        return AbsentAttribute(dotted=f"{stack_classes[0].name}.{name}", similar=tuple(closest(name, members)))
 
     def absent_above(self, method: Definition) -> AbsentAttribute | None:
+        """Return a fault if the method's class derives from the stack's, and no base class has such a method."""
         assert method.parent
-        return self.absent(
-            Super(method.parent, Instance(method.parent)), method.short_name, is_called=True, is_patch=True
-        )
+        bases = Super(method.parent, Instance(method.parent))
+        return self.absent(bases, method.short_name, is_called=True, is_patch=True)
 
     def overridden(self, method: Definition) -> Definition | None:
-        """The stack's method that this one takes the place of."""
+        """Return the stack's method that this one directly overrides, if any."""
         assert method.parent
-        bases = self._classes.scanned_order(method.parent)[1:]
-        found = next(filter(None, (_method(base, method.short_name) for base in bases)), None)
-        return found if found and not self._project.is_own(found) else None
+        for base in self._classes.scanned_order(method.parent)[1:]:
+            inherited = _method(base, method.short_name)
+            if inherited:
+                return None if self._project.is_own(inherited) else inherited
+        return None
 
-    def _calls_of(self, base: Definition) -> Iterator[tuple[Definition, CallSite]]:
-        """In the stack, and on an object that may be the user's."""
+    def _may_call_override(self, caller: Definition, site: CallSite, base: Definition) -> bool:
+        """Tell whether this is a call of the method `base` on an object that may be of the user's subclass."""
+        callee = site.call.callee
+        if not isinstance(callee, model.Attribute) or callee.name != base.short_name:
+            return False
         resolver = self._graph.resolver
-        for module in self._graph.modules.mentioning(f".{base.short_name}("):
-            for caller in module.walk(f".{base.short_name}(") if not self._project.is_own(module) else ():
+        callees = values.live(resolver.evaluate(callee, resolver.frame(caller)))
+        methods = [value for value in callees if isinstance(value, Function) and value.definition is base]
+        is_on_self = site.label == f"{caller.receiver}.{base.short_name}" and caller.parent is base.parent
+        return is_on_self or any(method.receiver and not method.receiver.exact for method in methods)
+
+    def _stack_calls_of(self, base: Definition) -> Iterator[_CallIn]:
+        """Yield the stack's calls of its method `base` that may reach the user's override."""
+        call_text = f".{base.short_name}("
+        for module in self._graph.modules.mentioning(call_text):
+            if self._project.is_own(module):
+                continue
+            for caller in module.walk(call_text):
                 for site in caller.body.calls:
-                    callee = site.call.callee
-                    if not isinstance(callee, model.Attribute) or callee.name != base.short_name:
-                        continue
-                    found = values.live(resolver.evaluate(callee, resolver.frame(caller)))
-                    methods = [each for each in found if isinstance(each, Function) and each.definition is base]
-                    is_on_self = site.label == f"{caller.receiver}.{base.short_name}" and caller.parent is base.parent
-                    if is_on_self or any(each.receiver and not each.receiver.exact for each in methods):
+                    if self._may_call_override(caller, site, base):
                         yield caller, site
 
     def of_override(self, method: Definition, base: Definition) -> Fault | None:
-        """A constructor is its own class's affair."""
-        if method.short_name.startswith("__") or not (_is_plain(method) and _is_plain(base)):
+        """Return a fault if the user's override rejects arguments that the stack's method `base` is called with.
+
+        Names that start with `__` are skipped: a subclass is free to give `__init__` other parameters.
+        """
+        if method.short_name.startswith("__") or not (_keeps_its_signature(method) and _keeps_its_signature(base)):
             return None
         if not breaks_callers(base.signature, method.signature):
             return None
-        calls = [(caller, site) for caller, site in self._calls_of(base) if not _misfit_of(site, base)]
-        unfit = [(caller, site) for caller, site in calls if _misfit_of(site, method) and not self._is_replaced(caller)]
-        for caller, site in sorted(unfit, key=lambda call: not self._surely_runs(call[0]))[:1]:
-            fault = _unfit(
-                base, f"{file_of(caller)}:{site.line} calls it, and in {method.name} {_misfit_of(site, method)}"
-            )
-            return fault if self._surely_runs(caller) else replace(fault, severity="warning")
-        least = None if calls else _least_call(base)
-        why = least and _misfit(method, *least)
-        if why and not base.short_name.startswith("_"):
-            # With no call to go by, a parameter that is only named otherwise may be passed by its place.
-            takes_fewer = len(parameters(method.signature) or ()) < len(parameters(base.signature) or ())
-            return replace(_unfit(base, f"in {method.name} {why}"), severity="error" if takes_fewer else "warning")
-        return None
+        calls = [(caller, site) for caller, site in self._stack_calls_of(base) if not _misfit_at(site, base)]
+        if not calls:
+            return _fault_of_minimal_call(method, base)
+        unfit = [(caller, site) for caller, site in calls if _misfit_at(site, method) and not self._is_replaced(caller)]
+        if not unfit:
+            return None
+        caller, site = min(unfit, key=lambda call: not self._surely_runs(call[0]))  # prefer a call that surely runs
+        why = f"{file_of(caller)}:{site.line} calls it, and in {method.name} {_misfit_at(site, method)}"
+        fault = _unfit_override(base, why)
+        return fault if self._surely_runs(caller) else replace(fault, severity="warning")
 
-    def _own_below(self, caller: Definition) -> list[Definition]:
-        """The user's subclasses of the class of a method."""
+    def _user_subclasses(self, caller: Definition) -> list[Definition]:
+        """Return the user's subclasses of the class that defines the method `caller`."""
         if caller.parent is None or not caller.parent.is_class:
             return []
         return list(filter(self._project.is_own, self._classes.subclasses(caller.parent)))
 
     def _is_replaced(self, caller: Definition) -> bool:
-        below = self._own_below(caller)
-        return bool(below) and any(caller.short_name in each.body.names for each in below)
+        """Tell whether one of the user's subclasses overrides the method `caller` too."""
+        return any(caller.short_name in subclass.body.names for subclass in self._user_subclasses(caller))
 
     def _surely_runs(self, caller: Definition) -> bool:
-        """A private method of a class that the user's code takes over may be reached only from what it overrides."""
-        return not (caller.short_name.startswith("_") and self._own_below(caller))
+        """Tell whether the stack's function `caller` can be assumed to run.
+
+        A private method of a class that the user subclasses cannot: the user may have overridden all its callers.
+        """
+        return not (caller.short_name.startswith("_") and self._user_subclasses(caller))
 
     def is_a_donor(self, own: Definition) -> bool:
-        """Its methods are put into another class, and it is never made itself."""
+        """Tell whether the user's class supplies methods to patch into another class, and so is never instantiated."""
         return own.short_name in self._project.donors
 
-    def unimplemented(self, own: Definition) -> Iterator[Fault]:
-        """A class that nothing derives from is meant to be made, which an abstract method forbids."""
+    def _must_be_concrete(self, own: Definition) -> bool:
+        """Tell whether the user's class inherits from an ABC and is meant to be instantiated.
+
+        It is taken to be if it is not abstract itself and has no subclass. With a base class that was not scanned,
+        the answer is no, since that base may implement anything.
+        """
         order = self._classes.order(own)
-        scanned = self._classes.scanned_order(own)
-        is_abc = any(name.rpartition(".")[2] == "ABC" for each in scanned[1:] for name in each.base_names)
-        has_unread_base = any(isinstance(each, str) and each != self._torch.module_class for each in order)
-        is_abstract = any(each.is_decorated("abstractmethod") for each in own.body.inner) or "ABC" in own.base_names
-        if not is_abc or has_unread_base or is_abstract or self._classes.subclasses(own) or self.is_a_donor(own):
+        bases = self._classes.scanned_order(own)[1:]
+        inherits_abc = any(map(_derives_from_abc, bases))
+        has_unread_base = any(isinstance(cls, str) and cls != self._torch.module_class for cls in order)
+        is_abstract = any(member.is_decorated("abstractmethod") for member in own.body.inner) or "ABC" in own.base_names
+        if not inherits_abc or has_unread_base or is_abstract:
+            return False
+        return not self._classes.subclasses(own) and not self.is_a_donor(own)
+
+    def unimplemented(self, own: Definition) -> Iterator[Fault]:
+        """Yield a fault for each abstract method of the stack that the user's concrete class does not implement."""
+        if not self._must_be_concrete(own):
             return
-        for name in dict.fromkeys(name for each in scanned for name in each.body.names):
-            first = next(each for each in scanned if name in each.body.names)
-            method = _method(first, name)
-            if method is None or method.is_decorated("staticmethod", "classmethod"):  # such a class may never be made
+        definers: dict[str, Definition] = {}  # by member, the first class in method resolution order to define it
+        for cls in self._classes.scanned_order(own):
+            for name in cls.body.names:
+                definers.setdefault(name, cls)
+        for name, definer in definers.items():
+            method = _method(definer, name)
+            # A class of static or class methods may be used without ever being instantiated.
+            if method is None or method.is_decorated("staticmethod", "classmethod"):
                 continue
-            if method.is_decorated("abstractmethod") and not self._project.is_own(first):
+            if method.is_decorated("abstractmethod") and not self._project.is_own(definer):
                 advice = f"implement {name}{method.signature} in each of these subclasses"
                 yield OnlyStub(dotted=method.name, is_abstract=True, advice=advice)

@@ -1,4 +1,4 @@
-"""Does the stack have each name that the user's Python takes from it, and does each call fit?"""
+"""Check that the stack has each name that the user's Python uses, and that each call fits its signature."""
 
 import re
 import sys
@@ -22,232 +22,302 @@ from ixprobe.findings.gap import Gap
 from ixprobe.findings.lookup import Absent, Present
 from ixprobe.findings.problem import Fault, Site
 from ixprobe.formats.python import model
-from ixprobe.formats.python.model import ANY_NAME, Definition, Guard
+from ixprobe.formats.python.model import ANY_NAME, CallSite, Definition, Guard
+from ixprobe.support import paths
 
 
 def _site(definition: Definition, line: int) -> Site:
     return Site(definition.module.file, line)
 
 
-class _Checker:
-    def __init__(self, project: Project, found: Findings) -> None:
-        self._project, self._graph, self._found = project, project.graph, found
-        self._diagnosis, self._members = Diagnosis(project.graph), Members(project)
-        self._failing: dict[Leaf, list[FailingUse]] = defaultdict(list)
-        self._patched: dict[str, list[Call]] = defaultdict(list)  # absent names that the user's code sets
-        self._patch_faults: dict[str, list[Fault]] = {}
-        self._taken: dict[str, set[str]] = defaultdict(set)  # by absent module, the names imported from it
+def _add_note(fault: Fault, note: str) -> Fault:
+    return replace(fault, notes=(*fault.notes, note))
 
-    def _live(self, expression: model.Expression, scope: Scope) -> list[values.Value]:
+
+def _is_quoted_in_module(scope: Scope, name: str) -> bool:
+    """Tell whether the module may have the name as a string, as it would to test for it with hasattr or getattr."""
+    module = scope.frame.definition.module
+    return module.may_mention(f'"{name}"') or module.may_mention(f"'{name}'")
+
+
+def _is_tested_with_hasattr(scope: Scope, name: str) -> bool:
+    """Tell whether the module passes the name to hasattr or getattr. A patch of it is then meant to add the name."""
+    module = scope.frame.definition.module
+    source = module.lines.between(*module.span) if module.lines else ""
+    return re.search(rf"(has|get)attr\(.*['\"]{re.escape(name)}['\"]", source) is not None
+
+
+def _mock_target(site: CallSite) -> str | None:
+    """Return the dotted name that a call of mock.patch or monkeypatch.setattr requires to exist, if it is one."""
+    if not re.search(r"(^|\.)patch$|monkeypatch\.setattr$", site.label):
+        return None
+    if "create" in site.call.keywords or "raising" in site.call.keywords:  # these options can allow a missing target
+        return None
+    target = site.call.argument(0)
+    return str(target.value) if isinstance(target, model.Literal) else None
+
+
+def _comes_before_patch(use: FailingUse, patches: list[Call]) -> bool:
+    """Tell whether the use is in the same function as one of the patches, and not after it."""
+    return any(use.call.caller is patch.caller and use.call.line <= patch.line for patch in patches)
+
+
+class _Checker:
+    """The check of one project's Python.
+
+    Call `check` for each scope, and then `finish`. Failing names and patches are reported only at the end, since a
+    patch in one module may supply a name that another module uses.
+    """
+
+    def __init__(self, project: Project, findings: Findings) -> None:
+        self._project = project
+        self._graph = project.graph
+        self._findings = findings
+        self._diagnosis = Diagnosis(project.graph)
+        self._members = Members(project)
+        self._failing_uses: dict[Leaf, list[FailingUse]] = defaultdict(list)
+        self._patches: dict[str, list[Call]] = defaultdict(list)  # by absent name, where the user's code sets it
+        self._patch_faults: dict[str, list[Fault]] = {}  # by absent name, the faults of its unguarded patches
+        self._imported_names: dict[str, set[str]] = defaultdict(set)  # by module, the names imported from it
+
+    def _evaluate(self, expression: model.Expression, scope: Scope) -> list[values.Value]:
+        """Return the values that the expression can have on this platform."""
         return values.live(self._graph.resolver.evaluate(expression, scope.frame))
 
-    def _use(self, scope: Scope, name: str, guard: Guard, line: int) -> FailingUse | None:
-        """None where it cannot run, or is guarded."""
+    def _unguarded_use(self, scope: Scope, name: str, guard: Guard, line: int) -> FailingUse | None:
+        """Return the use of a missing name at this line; None if it is guarded, cannot run, or is not the stack's."""
         leaf = Leaf(name, "missing", error="AttributeError", missing=name)
         edge = uses.edge_at(self._graph, leaf, scope, guard, line)
-        found = uses.as_uses(scope, [edge], self._project.leads_into_the_stack)
-        return next((use for use in found if not use.is_guarded), None)
+        failing_uses = uses.as_uses(scope, [edge], self._project.leads_into_the_stack)
+        return next((use for use in failing_uses if not use.is_guarded), None)
 
-    def _add(self, fault: Fault | None, scope: Scope, guard: Guard, line: int) -> None:
-        use = fault and self._use(scope, fault.name(), guard, line)
-        if fault and use:
-            self._found.faults += self._placed([fault], [use])
+    def _add_fault(self, fault: Fault | None, scope: Scope, guard: Guard, line: int) -> None:
+        """Add the fault, if there is one, to the findings, unless its line is guarded or cannot run."""
+        if fault is None:
+            return
+        use = self._unguarded_use(scope, fault.name(), guard, line)
+        if use:
+            self._findings.faults += self._add_call_sites([fault], [use])
 
-    def _placed(self, faults: list[Fault], found: list[FailingUse]) -> list[Fault]:
-        """Under a test of versions that cannot be decided, code for another release is meant to be there."""
-        placed = self._diagnosis.with_calls(faults, [use.call for use in found], name="")
-        tests = [use.condition for use in found]
-        if all(re.search("version", test, re.IGNORECASE) for test in tests):
-            return [replace(each, severity="warning", notes=(*each.notes, f"only if {tests[0]}")) for each in placed]
-        return placed
+    def _add_call_sites(self, faults: list[Fault], failing_uses: list[FailingUse]) -> list[Fault]:
+        """Add the site of each use to the faults.
 
-    def _note_unknown(self, scope: Scope, value: model.Expression, guard: Guard, line: int) -> None:
-        for each in self._live(value, scope):
-            if not isinstance(each, Unresolved) or each.weight != "unscanned":
+        If every use is under a version test that cannot be decided, the faults become warnings: such code is probably
+        meant for another release.
+        """
+        faults = self._diagnosis.with_calls(faults, [use.call for use in failing_uses], name="")
+        conditions = [use.condition for use in failing_uses]
+        if all(re.search("version", condition, re.IGNORECASE) for condition in conditions):
+            return [replace(_add_note(fault, f"only if {conditions[0]}"), severity="warning") for fault in faults]
+        return faults
+
+    def _note_unknown(self, scope: Scope, expression: model.Expression, guard: Guard, line: int) -> None:
+        """Record a gap for each unguarded name of the stack that the expression may mean and the scan did not read."""
+        for value in self._evaluate(expression, scope):
+            if not isinstance(value, Unresolved) or value.weight != "unscanned":
                 continue
-            if self._use(scope, each.name, guard, line) and not isinstance(
-                names.look_up(self._graph, each.name), Present
-            ):
-                self._found.blocking_gaps[Gap("python", "module", each.name, each.reason)] = (
-                    scope.frame.definition.module.file
-                )
+            if not self._unguarded_use(scope, value.name, guard, line):
+                continue
+            if not isinstance(names.look_up(self._graph, value.name), Present):
+                gap = Gap("python", "module", value.name, value.reason)
+                self._findings.blocking_gaps[gap] = scope.frame.definition.module.file
 
     def _check_reads(self, scope: Scope) -> None:
+        """Report each attribute that is read from an object whose possible classes all lack it."""
         body = scope.frame.definition.body
         called = {site.call.callee for site in body.calls}
         for read in body.reads:
-            owners = self._live(read.value.owner, scope)
-            faults = [self._members.absent(each, read.value.name, is_called=read.value in called) for each in owners]
-            if faults and all(faults) and not self._is_asked_for(scope, read.value.name):
-                self._add(faults[0], scope, read.guard, read.line)
-            if any(isinstance(each, Module) or self._is_unread(each) for each in owners):
+            name = read.value.name
+            owners = self._evaluate(read.value.owner, scope)
+            faults = [self._members.absent(owner, name, is_called=read.value in called) for owner in owners]
+            if faults and all(faults) and not _is_quoted_in_module(scope, name):
+                self._add_fault(faults[0], scope, read.guard, read.line)
+            if any(isinstance(owner, Module) or self._is_unread(owner) for owner in owners):
                 self._note_unknown(scope, read.value, read.guard, read.line)
 
     def _is_unread(self, value: values.Value) -> bool:
+        """Tell whether the value comes from a module that the scan listed and did not read."""
         return isinstance(value, Unresolved) and self._graph.modules.is_listed(value.name.rpartition(".")[0])
 
-    @staticmethod
-    def _is_asked_for(scope: Scope, name: str) -> bool:
-        return any(scope.frame.definition.module.may_mention(quoted) for quoted in (f'"{name}"', f"'{name}'"))
-
     def _check_imports(self, scope: Scope) -> None:
+        """Record the gaps behind the scope's imports, and which names it imports from each module."""
         for site in scope.frame.definition.body.imports:
             self._note_unknown(scope, site.value, site.guard, site.line)
             if isinstance(site.value, model.ImportFrom):
-                self._taken[site.value.module].add(site.value.name)
+                self._imported_names[site.value.module].add(site.value.name)
 
     def _check_ops(self, scope: Scope) -> None:
+        """Record the called ops that cannot be checked: those outside the stack, and those that a gap may hide."""
         for edge in self._graph.edges(scope.frame):
             leaf = edge.target
-            if isinstance(leaf, Leaf) and leaf.name.startswith(ops.PYTHON_PREFIX) and not edge.ruled_out:
-                is_guarded = scope.guards.below(edge).cover(leaf)
-                if not self._project.leads_into_the_stack(leaf.name):
-                    self._found.outside.add(".".join(leaf.name.split(".")[:3]))
-                elif leaf.status == "unknown" and leaf.weight == "unscanned" and not is_guarded:
-                    gap = Gap("ops", "ops", leaf.name, leaf.detail or "")
-                    self._found.blocking_gaps[gap] = scope.frame.definition.module.file
+            if not isinstance(leaf, Leaf) or not leaf.name.startswith(ops.PYTHON_PREFIX) or edge.ruled_out:
+                continue
+            is_guarded = scope.guards.below(edge).cover(leaf)
+            if not self._project.leads_into_the_stack(leaf.name):
+                self._findings.outside.add(".".join(leaf.name.split(".")[:3]))  # torch.ops.NAMESPACE
+            elif leaf.status == "unknown" and leaf.weight == "unscanned" and not is_guarded:
+                gap = Gap("ops", "ops", leaf.name, leaf.detail or "")
+                self._findings.blocking_gaps[gap] = scope.frame.definition.module.file
 
-    def _absent_target(self, owner: values.Value, name: str) -> list[Fault]:
+    def _patch_target_faults(self, owner: values.Value, name: str) -> list[Fault]:
+        """Return the faults of a patch that sets a name which the stack's class or module does not have."""
         if isinstance(owner, Class) and not self._project.is_own(owner.definition):
-            return list(filter(None, [self._members.absent(owner, name, is_called=True, is_patch=True)]))
+            fault = self._members.absent(owner, name, is_called=True, is_patch=True)
+            return [fault] if fault else []
         if not isinstance(owner, Module) or not self._project.leads_into_the_stack(owner.name):
             return []
-        found = values.live(self._graph.resolver.attribute(owner, name))
-        is_absent = bool(found) and all(
-            isinstance(each, Missing) and each.name == f"{owner.name}.{name}" for each in found
-        )
-        return self._diagnosis.of_name(f"{owner.name}.{name}") if is_absent else []
+        dotted = f"{owner.name}.{name}"
+        meanings = values.live(self._graph.resolver.attribute(owner, name))
+        if meanings and all(isinstance(value, Missing) and value.name == dotted for value in meanings):
+            return self._diagnosis.of_name(dotted)
+        return []
 
     def _check_patches(self, scope: Scope) -> None:
+        """Collect the monkey patches whose target does not exist in the stack."""
         for patch in scope.frame.definition.body.patches:
-            owners = self._live(patch.owner, scope) if patch.name != ANY_NAME and patch.line else []
-            faults = self._absent_target(owners[0], patch.name) if len(owners) == 1 else []
-            if faults:
-                name = faults[0].name()
-                self._patched[name].append(Call(scope.frame.definition, patch.line))
-                use = self._use(scope, name, patch.guard, patch.line)
-                if use and not self._is_asked_for_with_hasattr(scope, patch.name):
-                    self._patch_faults.setdefault(name, []).extend(self._placed(faults, [use]))
-
-    @staticmethod
-    def _is_asked_for_with_hasattr(scope: Scope, name: str) -> bool:
-        """Then the patch is meant to add the name."""
-        module = scope.frame.definition.module
-        source = module.lines.between(*module.span) if module.lines else ""
-        return re.search(rf"(has|get)attr\(.*['\"]{re.escape(name)}['\"]", source) is not None
+            if patch.name == ANY_NAME or not patch.line:
+                continue
+            owners = self._evaluate(patch.owner, scope)
+            if len(owners) != 1:
+                continue
+            faults = self._patch_target_faults(owners[0], patch.name)
+            if not faults:
+                continue
+            name = faults[0].name()
+            self._patches[name].append(Call(scope.frame.definition, patch.line))
+            use = self._unguarded_use(scope, name, patch.guard, patch.line)
+            if use and not _is_tested_with_hasattr(scope, patch.name):
+                self._patch_faults.setdefault(name, []).extend(self._add_call_sites(faults, [use]))
 
     def _check_mocks(self, scope: Scope) -> None:
-        """mock.patch and monkeypatch.setattr refuse a target that is not there."""
+        """Report each target of mock.patch or monkeypatch.setattr that the stack lacks, since both raise for one."""
         for site in scope.frame.definition.body.calls:
-            target = site.call.argument(0)
-            is_a_patch = re.search(r"(^|\.)patch$|monkeypatch\.setattr$", site.label) is not None
-            if (
-                is_a_patch
-                and isinstance(target, model.Literal)
-                and not {"create", "raising"} & site.call.keywords.keys()
-            ):
-                name = str(target.value)
-                if self._project.leads_into_the_stack(name) and isinstance(names.look_up(self._graph, name), Absent):
-                    self._add(self._diagnosis.of_name(name)[0], scope, site.guard, site.line)
+            name = _mock_target(site)
+            if name is None or not self._project.leads_into_the_stack(name):
+                continue
+            if isinstance(names.look_up(self._graph, name), Absent):
+                self._add_fault(self._diagnosis.of_name(name)[0], scope, site.guard, site.line)
 
     def _check_class(self, scope: Scope) -> None:
+        """Check that one of the user's classes implements its abstract methods, and that its overrides fit."""
         own = scope.frame.definition
         for fault in self._members.unimplemented(own):
-            self._add(fault, scope, model.ALWAYS, own.line)
-        for method in (each for each in own.body.inner if each.is_function):
-            base = self._members.overridden(method)
-            if base is None and self._members.absent_above(method):
-                self._found.overriding_nothing.add(_site(method, method.line))
-            if base:
-                self._found.overridden.setdefault(base.name, []).append(_site(method, method.line))
-                self._add(self._members.of_override(method, base), scope, method.guard, method.line)
-            elif method.is_decorated("override"):
-                self._add(self._members.absent_above(method), scope, method.guard, method.line)
+            self._add_fault(fault, scope, model.ALWAYS, own.line)
+        for member in own.body.inner:
+            if member.is_function:
+                self._check_method(scope, member)
 
-    def _may_call_its_own(self, use: FailingUse) -> bool:
-        """The user's patch, or a subclass's method, may be what the call is written for."""
-        name, caller = use.leaf.name.rpartition(".")[2], use.call.caller
+    def _check_method(self, scope: Scope, method: Definition) -> None:
+        """Record what the method overrides. Report an override that does not fit, and an `@override` of nothing."""
+        base = self._members.overridden(method)
+        if base:
+            self._findings.overridden.setdefault(base.name, []).append(_site(method, method.line))
+            self._add_fault(self._members.of_override(method, base), scope, method.guard, method.line)
+            return
+        absent = self._members.absent_above(method)
+        if absent:
+            self._findings.overriding_nothing.add(_site(method, method.line))
+            if method.is_decorated("override"):
+                self._add_fault(absent, scope, method.guard, method.line)
+
+    def _may_call_users_version(self, use: FailingUse) -> bool:
+        """Tell whether a call that does not fit the stack's function may reach the user's patch or override of it."""
+        name = use.leaf.name.rpartition(".")[2]
+        caller = use.call.caller
         if use.leaf.status != "mismatch" or use.leaf.definition is None or name == "__init__":
             return False
         is_on_self = any((site.line, site.label) == (use.call.line, f"self.{name}") for site in caller.body.calls)
-        below = self._graph.resolver.classes.subclasses(caller.parent) if is_on_self and caller.parent else []
+        subclasses = self._graph.resolver.classes.subclasses(caller.parent) if is_on_self and caller.parent else []
         is_patched = name in self._project.assigned and (is_on_self or use.leaf.definition.receiver is None)
-        return is_patched or any(name in each.body.names for each in below if self._project.is_own(each))
+        return is_patched or any(name in subclass.body.names for subclass in filter(self._project.is_own, subclasses))
 
     def check(self, scope: Scope) -> None:
+        """Run every check on the body of one module, class or function."""
         for use in uses.failing(self._graph, scope, self._project.leads_into_the_stack):
-            if not use.is_guarded and not self._may_call_its_own(use):
+            if not use.is_guarded and not self._may_call_users_version(use):
                 name = use.leaf.missing or use.leaf.name
-                self._failing[replace(use.leaf, name=name)].append(use)
-        for check in (self._check_imports, self._check_reads, self._check_ops, self._check_patches, self._check_mocks):
-            check(scope)
+                self._failing_uses[replace(use.leaf, name=name)].append(use)
+        self._check_imports(scope)
+        self._check_reads(scope)
+        self._check_ops(scope)
+        self._check_patches(scope)
+        self._check_mocks(scope)
         if scope.frame.definition.is_class:
             self._check_class(scope)
 
-    def _with_where_it_went(self, fault: Fault) -> Fault:
+    def _add_new_locations(self, fault: Fault) -> Fault:
+        """Add to the fault of an absent module where the stack defines the names that the user imports from it."""
         if not isinstance(fault, AbsentModule):
             return fault
-        taken = sorted(
-            name for module, each in self._taken.items() if f"{module}.".startswith(f"{fault.dotted}.") for name in each
-        )
-        moved = [new for name in taken for new in self._diagnosis.definitions_named(f"{fault.dotted}.{name}")[:1]]
-        advice = f"use a version of {fault.dotted.partition('.')[0]} that has it, or do without it"
-        if moved:
-            advice = "import the nearest names in its place"
-        return replace(fault, similar=tuple(dict.fromkeys(moved)) or fault.similar, advice=advice)
+        imported: list[str] = []
+        for module, imported_names in self._imported_names.items():
+            if paths.is_within(module, fault.dotted):
+                imported += imported_names
+        new_locations: list[str] = []
+        for name in sorted(imported):
+            new_locations += self._diagnosis.definitions_named(f"{fault.dotted}.{name}")[:1]
+        if new_locations:
+            similar = tuple(dict.fromkeys(new_locations))
+            return replace(fault, similar=similar, advice="import the nearest names in its place")
+        return replace(fault, advice=f"use a version of {fault.dotted.partition('.')[0]} that has it, or do without it")
 
-    def _of_name(self, leaf: Leaf, found: list[FailingUse]) -> Iterator[Fault]:
-        faults = self._placed(list(map(self._with_where_it_went, self._diagnosis.of_leaf(leaf, calls=[]))), found)
-        patches = self._patched.get(leaf.name, [])
-        is_before_its_patch = any(
-            use.call.caller is patch.caller and use.call.line <= patch.line for use in found for patch in patches
-        )
-        for fault in faults:
-            if patches and not is_before_its_patch:
-                yield replace(fault, severity="warning", notes=(*fault.notes, "it exists once your own patch has run"))
+    def _faults_of_leaf(self, leaf: Leaf, failing_uses: list[FailingUse]) -> Iterator[Fault]:
+        """Yield the faults of one failing name, with a lower severity if the user's own code may supply it."""
+        faults = [self._add_new_locations(fault) for fault in self._diagnosis.of_leaf(leaf, calls=[])]
+        patches = self._patches.get(leaf.name, [])
+        is_used_before_patch = any(_comes_before_patch(use, patches) for use in failing_uses)
+        for fault in self._add_call_sites(faults, failing_uses):
+            if patches and not is_used_before_patch:
+                yield replace(_add_note(fault, "it exists once your own patch has run"), severity="warning")
             elif "::" in fault.name() and fault.cause == "op" and self._project.may_register(fault.name()):
-                yield replace(fault, severity="unknown", notes=(*fault.notes, "your code may register it"))
+                yield replace(_add_note(fault, "your code may register it"), severity="unknown")
             else:
                 yield fault
 
+    def _is_member_read(self, name: str) -> bool:
+        """Tell whether the user's code reads an attribute of this name, or any module uses it on `self`."""
+        if any(self._project.texts_with(rf"\.{name}\b(?!\s*=[^=])")):
+            return True
+        return self._graph.modules.is_mentioned(f"self.{name}")
+
     def _idle_patches(self) -> Iterator[Fault]:
-        """A patch of a name that nothing reads changes nothing, and does so in silence."""
-        used = {leaf.name for leaf in self._failing}
+        """Yield the faults of patches that set an absent name. If nothing reads it, the patch silently does nothing."""
+        used = {leaf.name for leaf in self._failing_uses}
         for name, faults in self._patch_faults.items():
-            last = name.rpartition(".")[2]
-            is_member = name.rpartition(".")[0] not in self._graph.modules.rows
-            is_read = is_member and (
-                any(self._project.texts_with(rf"\.{last}\b(?!\s*=[^=])"))
-                or self._graph.modules.is_mentioned(f"self.{last}")
-            )
-            is_a_helper = is_member and last.startswith("_")
-            if name not in used and not is_read and not is_a_helper:
-                yield from (replace(each, notes=(*each.notes, "so the patch has no effect")) for each in faults)
-            elif not is_read:
-                yield from (replace(each, severity="warning") for each in faults)
+            owner, _, attribute = name.rpartition(".")
+            is_member = owner not in self._graph.modules.rows
+            if is_member and self._is_member_read(attribute):
+                continue
+            is_a_helper = is_member and attribute.startswith("_")
+            if name in used or is_a_helper:
+                yield from (replace(fault, severity="warning") for fault in faults)
+            else:
+                yield from (_add_note(fault, "so the patch has no effect") for fault in faults)
 
     def finish(self) -> None:
-        for leaf, found in self._failing.items():
-            self._found.faults += self._of_name(leaf, found)
-        self._found.faults += self._idle_patches()
+        """Add the faults of the collected failing names and patches to the findings."""
+        for leaf, failing_uses in self._failing_uses.items():
+            self._findings.faults += self._faults_of_leaf(leaf, failing_uses)
+        self._findings.faults += self._idle_patches()
 
 
 def check(project: Project) -> Findings:
-    found = Findings(
-        files=[file.path for file in project.files.values() if file.is_checked], blocking_gaps=dict(project.unread)
-    )
-    found.outside = project.imported - project.own - project.stack - sys.stdlib_module_names
-    if not found.outside.isdisjoint(profiles.packages().marks_a_stack):  # the code is for a stack, and there is none
-        found.blocking_gaps |= {gap: file for gap in project.graph.report.gaps("stack") for file in found.files[:1]}
+    """Check the imports, attributes, calls, patches and subclasses in the project's checked files."""
+    files = [file.path for file in project.files.values() if file.is_checked]
+    findings = Findings(files=files, blocking_gaps=dict(project.unread))
+    findings.outside = project.imported - project.own - project.stack - sys.stdlib_module_names
+    # If the code imports a stack's package that the report lacks, a scan that found no stack leaves it unchecked.
+    if not findings.outside.isdisjoint(profiles.packages().marks_a_stack) and files:
+        findings.blocking_gaps |= dict.fromkeys(project.graph.report.gaps("stack"), files[0])
     modules = list(project.checked_modules())
     if not modules:
-        return found
-    checker = _Checker(project, found)
+        return findings
+    checker = _Checker(project, findings)
     for module in modules:
         try:
             for scope in uses.scopes_of(project.graph, module):
                 checker.check(scope)
         except RecursionError:
-            found.blocking_gaps[Gap("check", "module", module.file, "its names nest too deeply")] = module.file
+            findings.blocking_gaps[Gap("check", "module", module.file, "its names nest too deeply")] = module.file
     checker.finish()
-    return found
+    return findings

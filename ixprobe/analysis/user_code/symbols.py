@@ -1,4 +1,4 @@
-"""The fault of a symbol that source or an object file wants, and that the stack does not export."""
+"""Diagnose a symbol that C++ source or an object file needs, and that the stack does not export."""
 
 from dataclasses import replace
 
@@ -18,34 +18,42 @@ from ixprobe.report.reader import ReportReader
 
 
 def preferred(exports: list[Export]) -> Export:
-    return min(exports, key=lambda each: (each.library.role != "stack", each.symbol.binding != "global"))
+    """Choose among exports of one symbol: the stack's own libraries first, and then strong symbols before weak."""
+    return min(exports, key=lambda export: (export.library.role != "stack", export.symbol.binding != "global"))
 
 
 class Offered:
+    """The libraries and exports of the stack that the user's code is checked against."""
+
     def __init__(self, target: ReportReader) -> None:
-        self._world, self.files = target, Files([target])
+        self._target = target
+        self.files = Files([target])
         self.exports = Exports.of(target)
         self._search = Search(self.files, self.exports)
 
     def gaps_hiding(self, symbol: Symbol) -> list[Gap]:
+        """Return the report's gaps that could hide this symbol. If there are none, its absence is proved."""
         if is_python_api(symbol) and not self.files.python:
             return [Gap("elf", "library", "Python's C API", "the report does not cover an interpreter")]
         dumps = [
-            each.path
-            for each in self._world.libraries
-            if each.dump and unread_providers.dump_may_hide(each.dump, symbol)
+            library.path
+            for library in self._target.libraries
+            if library.dump and unread_providers.dump_may_hide(library.dump, symbol)
         ]
-        answer = self.exports.absence(self._world, symbol)
-        partial = [gap for gap in self._world.gaps("partial") if gap.subject in dumps]
-        return [*(answer.gaps if isinstance(answer, Unknown) else ()), *partial]
+        answer = self.exports.absence(self._target, symbol)
+        gaps = list(answer.gaps) if isinstance(answer, Unknown) else []
+        return gaps + [gap for gap in self._target.gaps("partial") if gap.subject in dumps]
 
     def fault_of(self, symbol: Symbol, site: Site) -> Fault:
+        """Return the fault of a symbol that is used at `site` and is not exported."""
         fault = symbols.diagnose(Case(symbol, needer=site.path, scope=None, search=self._search))
         return replace(fault, sites=(site,))
 
     def declaration(self, offered: str, returns: str) -> str | None:
-        """One that would link."""
+        """Return a C++ declaration that would link to the export `offered`, or None if none can be written."""
         try:
-            return declare(offered, returns, self.exports.is_class) if split(offered).parameters is not None else None
+            if split(offered).parameters is None:
+                return None
+            return declare(offered, returns, self.exports.is_class)
         except Undeclarable:
             return None

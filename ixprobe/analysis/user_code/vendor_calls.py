@@ -1,4 +1,4 @@
-"""The vendor's functions and the ops that the user's Python calls."""
+"""List the vendor functions and the ops that the user's Python calls."""
 
 from collections.abc import Iterator
 
@@ -14,21 +14,32 @@ from ixprobe.formats.python import model
 from ixprobe.formats.python.model import Definition, Expression
 
 
-def _as_imported(expression: Expression, module: Definition) -> str | None:
-    """The dotted name that the code spells, which is the vendor's public one."""
+def _imported_name(expression: Expression, module: Definition) -> str | None:
+    """Return the dotted name of an expression as the module imports it, or None if it does not come from an import.
+
+    Re-exports are not followed, since the name that the user wrote is the vendor's public one.
+    """
     expression = model.unguarded(expression)
     if isinstance(expression, model.Import):
         return expression.module
     if isinstance(expression, model.ImportFrom):
         return f"{expression.module}.{expression.name}"
     if isinstance(expression, model.Attribute):
-        owner = _as_imported(expression.owner, module)
-        return owner and f"{owner}.{expression.name}"
-    options: list[Expression] = expression.options if isinstance(expression, model.Either) else []
-    if isinstance(expression, model.Name):
+        owner = _imported_name(expression.owner, module)
+        return f"{owner}.{expression.name}" if owner else None
+    options: list[Expression] = []
+    if isinstance(expression, model.Either):
+        options = expression.options
+    elif isinstance(expression, model.Name):
         options = [binding.value for binding in module.body.bindings.get(expression.name, ())]
-    bound = (each for each in options if not isinstance(model.unguarded(each), model.Name | model.Either))
-    return next(filter(None, (_as_imported(each, Definition(kind="module", short_name="")) for each in bound)), None)
+    for option in options:
+        if isinstance(model.unguarded(option), model.Name | model.Either):
+            continue
+        # An empty module binds no names, so only one assignment is followed and a cycle cannot recurse.
+        name = _imported_name(option, Definition(kind="module", short_name=""))
+        if name:
+            return name
+    return None
 
 
 def _status(answer: Lookup[object]) -> Status:
@@ -38,18 +49,19 @@ def _status(answer: Lookup[object]) -> Status:
 
 
 def _needed(project: Project, name: str, site: Site) -> Needed | None:
-    graph, op = project.graph, ops.from_python_name(name).partition(".")[0]
+    """Return the status of a called name; None for a class, a built-in op of torch, or a framework's own Python."""
+    graph = project.graph
+    op = ops.from_python_name(name).partition(".")[0]
     if "::" in op:
-        is_torchs = op.partition("::")[0] in profiles.tensor_library().builtin_op_namespaces
-        return (
-            None
-            if is_torchs
-            else Needed(op, _status(graph.ops.look_up(op)), site, kind="op", nearest=tuple(graph.ops.nearest(op)))
-        )
-    found = values.live(graph.named(name))
-    is_compiled = any(isinstance(each, values.Native) for each in found)
-    is_a_frameworks = any(name.partition(".")[0] in each.packages.api for each in profiles.frameworks())
-    if any(isinstance(each, values.Class) for each in found) or (is_a_frameworks and not is_compiled):
+        if op.partition("::")[0] in profiles.tensor_library().builtin_op_namespaces:
+            return None
+        return Needed(op, _status(graph.ops.look_up(op)), site, kind="op", nearest=tuple(graph.ops.nearest(op)))
+    meanings = values.live(graph.named(name))
+    if any(isinstance(value, values.Class) for value in meanings):
+        return None
+    is_compiled = any(isinstance(value, values.Native) for value in meanings)
+    is_in_a_framework = any(name.partition(".")[0] in framework.packages.api for framework in profiles.frameworks())
+    if is_in_a_framework and not is_compiled:
         return None
     status = _status(names.look_up(graph, name))
     nearest = Diagnosis(graph).similar_names(name) if status == "missing" else []
@@ -57,11 +69,14 @@ def _needed(project: Project, name: str, site: Site) -> Needed | None:
 
 
 def find(project: Project) -> Iterator[Needed]:
+    """Yield each vendor function and op that the checked modules call, with its first call site."""
     seen = set()
     for module in project.checked_modules():
         for scope in uses.scopes_of(project.graph, module):
             for site in scope.frame.definition.body.calls:
-                name = _as_imported(site.call.callee, module)
+                name = _imported_name(site.call.callee, module)
                 if name and name not in seen and project.leads_into_the_stack(name):
                     seen.add(name)
-                    yield from filter(None, [_needed(project, name, Site(module.file, site.line))])
+                    needed = _needed(project, name, Site(module.file, site.line))
+                    if needed:
+                        yield needed
