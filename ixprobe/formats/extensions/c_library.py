@@ -1,11 +1,11 @@
-"""The functions of the C and C++ runtimes that names pass through."""
+"""Models of the C and C++ runtime functions that allocate, copy and compare the strings of names."""
 
 import re
 from collections.abc import Callable
 
 from ixprobe.formats.machine import values
 from ixprobe.formats.machine.interpreter import Call, Model
-from ixprobe.formats.machine.processor import calculated
+from ixprobe.formats.machine.processor import calculate
 from ixprobe.formats.machine.values import ALL_BITS, Word
 
 # These change nothing that a name depends on: releasing memory, destructors, allocators, exit handlers and locks.
@@ -17,7 +17,7 @@ def _allocate(call: Call) -> Word:
 
 
 def _allocate_zeroed(call: Call) -> Word:
-    size = calculated("mul", call.arguments[0], call.arguments[1], 8)
+    size = calculate("mul", call.arguments[0], call.arguments[1], 8)
     address = call.memory.allocate(size)
     call.memory.fill(address, 0, size)
     return address
@@ -42,38 +42,47 @@ def _length(call: Call) -> Word:
 
 
 def _duplicate(call: Call) -> Word:
-    size = calculated("add", _length(call), 1, 8)
+    size = calculate("add", _length(call), 1, 8)
     address = call.memory.allocate(size)
     call.memory.copy(address, call.arguments[0], size)
     return address
 
 
-def _comparing(read: Callable[[Call, Word], bytes | None]) -> Model:
+def _comparison_model(read: Callable[[Call, Word], bytes | None]) -> Model:
+    """Return a model of strcmp or memcmp, where `read` fetches the bytes of one operand."""
+
     def compare(call: Call) -> Word:
-        left, right = read(call, call.arguments[0]), read(call, call.arguments[1])
+        left = read(call, call.arguments[0])
+        right = read(call, call.arguments[1])
         if left is None or right is None:
             return None
-        return ((left > right) - (left < right)) & ALL_BITS
+        if left < right:
+            return ALL_BITS  # -1
+        return int(left > right)
 
     return compare
 
 
 def _acquire_guard(call: Call) -> Word:
-    """A function's static variable is to be made, unless its guard says that it was."""
+    """Model __cxa_guard_acquire: return 1 if a function's static variable still has to be initialised."""
     return int(call.memory.load(call.arguments[0], 1) != 1)
 
 
 def _release_guard(call: Call) -> Word:
+    """Model __cxa_guard_release: mark the static variable as initialised."""
     call.memory.store(call.arguments[0], 1, 1)
     return None
 
 
 _MODELS: dict[str, Model] = {
+    # The mangled names are operator new and operator new[].
     **dict.fromkeys(("malloc", "_Znwm", "_Znam", "_ZnwmRKSt9nothrow_t", "_ZnwmSt11align_val_t"), _allocate),
     **dict.fromkeys(("memcpy", "memmove", "__memcpy_chk", "__memmove_chk"), _copy),
     **dict.fromkeys(("memset", "__memset_chk"), _fill),
-    **dict.fromkeys(("memcmp", "bcmp"), _comparing(lambda call, at: call.memory.known_bytes(at, call.arguments[2]))),
-    "strcmp": _comparing(lambda call, at: call.memory.c_string(at)),
+    **dict.fromkeys(
+        ("memcmp", "bcmp"), _comparison_model(lambda call, address: call.memory.known_bytes(address, call.arguments[2]))
+    ),
+    "strcmp": _comparison_model(lambda call, address: call.memory.c_string(address)),
     "calloc": _allocate_zeroed,
     "strlen": _length,
     "strdup": _duplicate,
@@ -83,10 +92,12 @@ _MODELS: dict[str, Model] = {
 
 
 def does_nothing(call: Call) -> Word:
+    """Model a function that has no effect on names. Its result is unknown."""
     return None
 
 
 def model_named(name: str, *, is_imported: bool) -> Model | None:
+    """Return the model of the runtime function with this mangled name, if there is one."""
     if is_imported and _HARMLESS.fullmatch(name):
         return does_nothing
     return _MODELS.get(name)

@@ -1,6 +1,8 @@
-"""pybind11 2 and 3. Two large functions turn its records into Python objects, so the records are read in their place.
+"""Read the functions and classes that a module binds with pybind11 2 or 3.
 
-Both are local and have no name in a stripped file. Each is known by what it calls, and by what it is given.
+Two large pybind11 functions turn its records into Python objects: cpp_function::initialize_generic and
+make_new_python_type. The models here read the records instead of emulating them. Both functions are local and have no
+name in a stripped file, so each is recognised by what it calls and by its arguments.
 """
 
 import re
@@ -17,19 +19,19 @@ from ixprobe.formats.machine.interpreter import Call, Model
 from ixprobe.formats.machine.memory import Memory
 from ixprobe.formats.machine.values import Token, Word
 
-# The __module__ of the types that pybind11 makes for itself, wherever it is first used.
+# The __module__ of pybind11's internal types, which it creates wherever it is first used.
 OWN_TYPES_MARK = b"pybind11_builtins"
-# Words of a function_record, and of each argument_record in its vector (attr.h).
+# Word indices and sizes in a function_record, and in each argument_record of its vector (attr.h).
 _NAME, _FIRST_ARGUMENT, _END_OF_ARGUMENTS, _THUNK, _CAPTURE = 0, 3, 4, 6, 7
 _CAPTURE_WORDS, _ARGUMENT_WORDS, _DEFAULT = 3, 4, 2
-_RECORD_WORDS = range(12, 24)
+_RECORD_WORDS = range(12, 24)  # the accepted sizes of a function_record
 _TYPE_RECORD_WORDS = 16
 _ALIGNMENTS = frozenset(1 << power for power in range(13))
-_MOST_ARGUMENTS = 256
+_MAX_ARGUMENTS = 256
 _PARAMETER = re.compile(r"\{([^{}]*)\}")
 # pybind11 3 spells a type one way for an argument and another for a result: `@in@out@`.
 _TWO_SPELLINGS = re.compile(r"@([^@^$!][^@]*)@([^@]*)@")
-_CONSTRUCTED_SELF = "pybind11::detail::value_and_holder"
+_CONSTRUCTED_SELF = "pybind11::detail::value_and_holder"  # the type of `self` in a constructor
 
 
 class _Argument(NamedTuple):
@@ -37,8 +39,11 @@ class _Argument(NamedTuple):
     has_default: bool
 
 
-def _record_in(call: Call) -> list[Word] | None:
-    """It is passed in a unique_ptr, or bare before version 2.6.2. The optimiser may have changed which."""
+def _function_record(call: Call) -> list[Word] | None:
+    """Return the words of the function_record in a call's second argument; None if there is none.
+
+    It is passed in a unique_ptr, or as a raw pointer before version 2.6.2. The optimiser may also unwrap it.
+    """
     for pointer in (call.memory.load(call.arguments[1]), call.arguments[1]):
         words = call.memory.block(pointer)
         if len(words) in _RECORD_WORDS:
@@ -46,47 +51,64 @@ def _record_in(call: Call) -> list[Word] | None:
     return None
 
 
-def _arguments(memory: Memory, record: list[Word]) -> list[_Argument] | None:
+def _declared_arguments(memory: Memory, record: list[Word]) -> list[_Argument] | None:
+    """Return the arguments that `py::arg` declared in a function_record; None if they cannot be read."""
     first, end = record[_FIRST_ARGUMENT], record[_END_OF_ARGUMENTS]
     size = 8 * _ARGUMENT_WORDS
-    if not isinstance(first, int) or not isinstance(end, int) or not 0 <= end - first < size * _MOST_ARGUMENTS:
+    if not isinstance(first, int) or not isinstance(end, int) or not 0 <= end - first < size * _MAX_ARGUMENTS:
         return None
     rows = (memory.words(address, _ARGUMENT_WORDS) for address in range(first, end, size))
     return [_Argument(name=memory.text(row[_NAME]), has_default=row[_DEFAULT] != 0) for row in rows]
 
 
-def _parameters(types: list[str], given: list[_Argument], *, is_method: bool) -> Iterator[str]:
-    """As pybind11 writes them into the docstring."""
-    place = 0
-    for kind in types:
-        if kind.startswith("*"):
-            yield kind
+def _format_parameters(types: list[str], arguments: list[_Argument], *, is_method: bool) -> Iterator[str]:
+    """Yield each parameter as pybind11 writes it into the docstring, such as `x: int = ...`."""
+    index = 0
+    for type_name in types:
+        if type_name.startswith("*"):  # *args or **kwargs
+            yield type_name
             continue
-        argument = given[place] if place < len(given) else _Argument(name=None, has_default=False)
-        unnamed = "self" if is_method and place == 0 else f"arg{place - is_method}"
-        text = argument.name or unnamed
-        if kind != _CONSTRUCTED_SELF:
-            text += f": {kind}"
+        argument = arguments[index] if index < len(arguments) else _Argument(name=None, has_default=False)
+        text = argument.name or _default_name(index, is_method=is_method)
+        if type_name != _CONSTRUCTED_SELF:
+            text += f": {type_name}"
         if argument.has_default:
             text += " = ..."
         yield text
-        place += 1
+        index += 1
+
+
+def _default_name(index: int, *, is_method: bool) -> str:
+    """Return the name that pybind11 gives to a parameter without a `py::arg`."""
+    if not is_method:
+        return f"arg{index}"
+    if index == 0:
+        return "self"
+    return f"arg{index - 1}"
 
 
 class Pybind11:
+    """The models of pybind11's registration functions.
+
+    `function_makers` and `class_makers` are the candidates: the callers of the C API that creates functions and types.
+    """
+
     def __init__(
         self, image: Image, api: PythonApi, *, function_makers: Collection[int], class_makers: Collection[int]
     ) -> None:
-        self._image, self._api = image, api
-        self._function_makers, self._class_makers = function_makers, class_makers
-        self.class_registrars: set[int] = set()
+        self._image = image
+        self._api = api
+        self._function_makers = function_makers
+        self._class_makers = class_makers
+        self.class_registrars: set[int] = set()  # the class makers that turned out to be pybind11's
 
     def model_of(self, call: Call) -> Model | None:
-        if call.target in self._function_makers and _record_in(call):
+        """Return the model for a call that passes a function_record or a type_record to pybind11, if it is one."""
+        if call.target in self._function_makers and _function_record(call):
             return self._initialize_generic
         if call.target not in self._class_makers:
             return None
-        # The second argument is asked first, since an object that is not made yet may lie where a record did.
+        # Test the second argument first: the first may be an unconstructed object in the memory of an old record.
         if call.arguments[1] != call.arguments[0] and self._is_type_record(call.memory, call.arguments[1]):
             return self._initialize_type
         if self._is_type_record(call.memory, call.arguments[0]):
@@ -94,18 +116,23 @@ class Pybind11:
         return None
 
     def _type_name(self, memory: Memory, type_info: Word) -> str | None:
+        """Return the C++ name of the type that a std::type_info describes; None if it is not a type_info."""
         if isinstance(type_info, int) and type_info in self._image.imports:
             mangled = self._image.imports[type_info].removeprefix("_ZTI")
         else:
+            # The name follows the vtable pointer. GCC starts the name of a local type with `*`.
             mangled = (memory.text(memory.field(type_info, 8)) or "").removeprefix("*")
-        lead, _, name = demangle(f"_ZTI{mangled}").partition("typeinfo for ")
-        if lead:
+        unexpected_prefix, _, name = demangle(f"_ZTI{mangled}").partition("typeinfo for ")
+        if unexpected_prefix:
             return None
         # The commas of template arguments would read as further parameters.
         return re.sub("<.*,.*>", "<...>", short(name).replace("(anonymous namespace)::", ""))
 
     def _signature_text(self, call: Call) -> str | None:
-        """`({%}, {int}) -> None`, with the C++ type of each `%` from the array that comes with it."""
+        """Return the signature template, such as `({%}, {int}) -> None`, with each `%` replaced by its C++ type.
+
+        The template is the call's third argument, and the array of type_info pointers is the fourth.
+        """
         text = call.text(2)
         if text is None or not text.startswith("(") or ") -> " not in text:
             return None
@@ -113,31 +140,37 @@ class Pybind11:
         return re.sub("%", lambda _: self._type_name(call.memory, next(types)) or "object", text)
 
     def _signature(self, call: Call, record: list[Word]) -> str:
-        text, given = self._signature_text(call), _arguments(call.memory, record)
-        if text is None or given is None:
+        """Return a function's signature in Python's syntax; an empty string if it cannot be read."""
+        text = self._signature_text(call)
+        arguments = _declared_arguments(call.memory, record)
+        if text is None or arguments is None:
             return ""
-        before, _, result = text.rpartition("}) -> " if "}) -> " in text else ") -> ")
+        arrow = "}) -> " if "}) -> " in text else ") -> "
+        before, _, result = text.rpartition(arrow)
         before = re.sub(r"@[$^!]", "", _TWO_SPELLINGS.sub(r"\1", before))
         result = re.sub(r"@[$^!]", "", _TWO_SPELLINGS.sub(r"\2", result))
-        parameters = _parameters(_PARAMETER.findall(before + "}"), given, is_method=_is_method(record))
+        parameters = _format_parameters(_PARAMETER.findall(before + "}"), arguments, is_method=_is_method(record))
         return f"({', '.join(parameters)}) -> {result}"
 
     def _initialize_generic(self, call: Call) -> Word:
-        record, memory = _record_in(call), call.memory
+        """Model cpp_function::initialize_generic: create the Python function and store it in `this`."""
+        memory = call.memory
+        record = _function_record(call)
         assert record
         capture = record[_CAPTURE : _CAPTURE + _CAPTURE_WORDS]
         code = [record[_THUNK], *capture, *memory.block(capture[0])]  # a large capture lies on the heap
-        entries = tuple(each for each in code if isinstance(each, int) and self._image.is_callable(each))
-        function = next((each for each in entries if each == capture[0]), None)
+        entries = tuple(word for word in code if isinstance(word, int) and self._image.is_callable(word))
+        # When a plain function is bound, the capture starts with the pointer to it.
+        function = next((entry for entry in entries if entry == capture[0]), None)
         overload = Overload(self._signature(call, record), function, entries)
-        made = PythonObject("function", memory.text(record[_NAME]), overloads=[overload])
+        new_function = PythonObject("function", memory.text(record[_NAME]), overloads=[overload])
         if memory.block(memory.load(call.arguments[1])) == record:
-            memory.store(call.arguments[1], 0)  # the unique_ptr has let go
-        memory.store(call.arguments[0], made)
+            memory.store(call.arguments[1], 0)  # release the unique_ptr
+        memory.store(call.arguments[0], new_function)
         return None
 
     def _is_type_record(self, memory: Memory, address: Word) -> bool:
-        """It starts with the scope, the name, the C++ type, and that type's size and alignment."""
+        """Tell whether an address holds a type_record: a scope, a name, a type_info, a size and an alignment."""
         scope, name, type_info, size, alignment = memory.words(address, 5)
         if not isinstance(size, int) or not isinstance(alignment, int) or alignment not in _ALIGNMENTS:
             return False
@@ -146,24 +179,28 @@ class Pybind11:
         return is_plausible and size % alignment == 0 and self._type_name(memory, type_info) is not None
 
     def _new_class(self, call: Call, record: Word) -> PythonObject:
+        """Create the class that a type_record describes, and add it to its scope."""
         words = call.memory.words(record, _TYPE_RECORD_WORDS)
+        scope, name = words[:2]
+        # The first Python list in the record holds the base classes.
         lists = [word for word in words if isinstance(word, PythonObject) and word.kind == "list"]
-        made = PythonObject("class", call.memory.text(words[1]), inherits=not lists or lists[0].has_items)
-        if words[0] != 0:
-            self._api.set(words[0], made.name, made)
+        new_class = PythonObject("class", call.memory.text(name), inherits=not lists or lists[0].has_items)
+        if scope != 0:
+            self._api.set(scope, new_class.name, new_class)
         self.class_registrars.add(call.target or 0)
-        return made
+        return new_class
 
     def _make_new_python_type(self, call: Call) -> Word:
         return self._new_class(call, call.arguments[0])
 
     def _initialize_type(self, call: Call) -> Word:
-        """generic_type::initialize, where the other is inlined into it."""
+        """Model generic_type::initialize, for builds that inline make_new_python_type into it."""
         call.memory.store(call.arguments[0], self._new_class(call, call.arguments[1]))
         return None
 
 
 def _is_method(record: list[Word]) -> bool:
-    """After the capture come its destructor, a byte of policy, and then flags of which is_method is the fifth."""
+    """Tell whether a function_record has its is_method flag set."""
+    # After the capture come its destructor, a byte of policy, and a byte of flags in which is_method is the fifth bit.
     flags = values.split(record[_CAPTURE + _CAPTURE_WORDS + 1])[1]
-    return bool((flags or 0) & 0x10)
+    return flags is not None and bool(flags & 0x10)

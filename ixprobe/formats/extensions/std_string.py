@@ -1,4 +1,4 @@
-"""libstdc++'s std::string, in both of its ABIs, since names and schemas are built in one."""
+"""Models of libstdc++'s std::string in both of its ABIs, since names and op schemas are built in such strings."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -8,12 +8,12 @@ from ixprobe.formats.cxx.names import demangle, split
 from ixprobe.formats.extensions.c_library import does_nothing
 from ixprobe.formats.machine.interpreter import Call, Model
 from ixprobe.formats.machine.memory import Memory
-from ixprobe.formats.machine.processor import calculated
+from ixprobe.formats.machine.processor import calculate
 from ixprobe.formats.machine.values import Word
 
-# The new ABI has the pointer, the length, and then the capacity or a short text itself.
+# In the C++11 ABI a string holds its data pointer, its length, and then its capacity or the text of a short string.
 _LENGTH, _CAPACITY = 8, 16
-# The old one has only the pointer. The length, the capacity and a count of users lie before the text.
+# In the old ABI it holds only the pointer. The length, the capacity and a reference count lie before the text.
 _OLD_HEADER = 24
 OLD_EMPTY_STRING = "_ZNSs4_Rep20_S_empty_rep_storageE"
 _SPARE_ROOM = 256
@@ -22,6 +22,8 @@ _NEW_CLASS = "NSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE"
 
 @dataclass(frozen=True)
 class _String:
+    """A std::string at an address in emulated memory. `is_old` selects the ABI from before C++11."""
+
     memory: Memory
     address: Word
     is_old: bool
@@ -39,34 +41,36 @@ class _String:
     def read(self) -> bytes | None:
         return self.memory.known_bytes(self.data, self.length)
 
-    def put_field(self, offset: int, value: Word) -> None:
-        self.memory.store(calculated("add", self.address, offset, 8), value)
+    def set_field(self, offset: int, value: Word) -> None:
+        self.memory.store(calculate("add", self.address, offset, 8), value)
 
     def write(self, text: bytes | None) -> Word:
+        """Replace the string's content, or make it unknown for None. Return the string's address."""
         if text is None:
             self.memory.fill(self.address, None, 8 if self.is_old else 32)
             return self.address
         capacity = len(text) + _SPARE_ROOM
-        data = _new_text(self.memory, capacity) + _OLD_HEADER
+        data = _allocate_buffer(self.memory, capacity) + _OLD_HEADER
         self.memory.put_bytes(data, (*text, 0))
-        self.put_field(0, data)
+        self.set_field(0, data)
         if self.is_old:
             self.memory.store(data - _OLD_HEADER, len(text))
         else:
-            self.put_field(_LENGTH, len(text))
-            self.put_field(_CAPACITY, capacity)
+            self.set_field(_LENGTH, len(text))
+            self.set_field(_CAPACITY, capacity)
         return self.address
 
 
-def _new_text(memory: Memory, capacity: Word) -> int:
-    header = memory.allocate(calculated("add", capacity, _OLD_HEADER + 1, 8))
+def _allocate_buffer(memory: Memory, capacity: Word) -> int:
+    """Allocate a text buffer behind a header of the old ABI, and return the header's address."""
+    header = memory.allocate(calculate("add", capacity, _OLD_HEADER + 1, 8))
     memory.store(header + 8, capacity)
     memory.store(header + 16, 0)
     return header
 
 
 def text_of(call: Call, address: Word) -> str | None:
-    """Of a string that is passed to a function. The function's name tells the ABI."""
+    """Return the text of a std::string that is passed to a function. The function's name tells the ABI."""
     text = _String(call.memory, address, is_old="cxx11" not in call.name).read()
     if text is None:
         return None
@@ -75,16 +79,21 @@ def text_of(call: Call, address: Word) -> str | None:
 
 @dataclass(frozen=True)
 class _Method:
-    """One call of a member."""
+    """One call of a std::string member function."""
 
     this: _String
-    parameters: Sequence[str]
-    arguments: Sequence[Word]
+    parameters: Sequence[str]  # the demangled parameter types
+    arguments: Sequence[Word]  # the values, without `this`
 
-    def given_text(self, skipped: int = 0) -> bytes | None:
-        """What the parameters from one on stand for, in the forms that all members share."""
-        memory, arguments = self.this.memory, self.arguments[skipped:]
-        kinds = [_kind(each) for each in self.parameters[skipped:] if not each.startswith("std::allocator")]
+    def argument_text(self, skipped: int = 0) -> bytes | None:
+        """Return the text given by the arguments after the first `skipped`; None if it is unknown.
+
+        The text may be a string, a C string, a pointer with a length, or one character.
+        """
+        memory = self.this.memory
+        arguments = self.arguments[skipped:]
+        types = [parameter for parameter in self.parameters[skipped:] if not parameter.startswith("std::allocator")]
+        kinds = list(map(_parameter_kind, types))
         if not kinds:
             return b""
         if kinds == ["string"]:
@@ -98,13 +107,14 @@ class _Method:
         return None
 
     def splice(self, start: Word, dropped: Word, new: bytes | None) -> Word:
+        """Replace `dropped` characters from `start` on with new text, and return the string's address."""
         old = self.this.read()
         if old is None or new is None or not isinstance(start, int) or not isinstance(dropped, int):
             return self.this.write(None)
         return self.this.write(old[:start] + new + old[start + dropped :])
 
 
-def _kind(parameter: str) -> str:
+def _parameter_kind(parameter: str) -> str:
     if "string" in parameter and parameter.endswith("&"):
         return "string"
     if parameter in ("char const*", "char*"):
@@ -113,63 +123,83 @@ def _kind(parameter: str) -> str:
 
 
 def _mutate(method: _Method) -> Word:
-    """It makes room. Where it is given no text, its caller fills that in."""
+    """Model _M_mutate, which replaces part of a string. Without a source it makes room for its caller to fill."""
     start, dropped, source, size = method.arguments[:4]
     if method.this.is_old:
-        source, size = 0, source
+        # The old ABI has no source parameter, so the third argument is the size.
+        size = source
+        source = 0
     new = method.this.memory.known_bytes(source, size)
     if source == 0 and isinstance(size, int) and size < _SPARE_ROOM:
         new = bytes(size)
     return method.splice(start, dropped, new)
 
 
-def _data(method: _Method) -> Word:
+def _get_or_set_data(method: _Method) -> Word:
     if method.parameters:
-        method.this.put_field(0, method.arguments[0])
+        method.this.set_field(0, method.arguments[0])
     return method.this.data
 
 
 def _set_length(method: _Method) -> Word:
-    method.this.put_field(_LENGTH, method.arguments[0])
-    method.this.memory.store(calculated("add", method.this.data, method.arguments[0], 8), 0, 1)
+    method.this.set_field(_LENGTH, method.arguments[0])
+    method.this.memory.store(calculate("add", method.this.data, method.arguments[0], 8), 0, 1)
     return None
 
 
 def _copy_chars(method: _Method) -> Word:
-    """It is static, so its first argument stands where `this` would."""
+    """Model _S_copy_chars. It is static, so its first argument, the destination, is in the place of `this`."""
     first, last = method.arguments[:2]
-    method.this.memory.copy(method.this.address, first, calculated("sub", last, first, 8))
+    method.this.memory.copy(method.this.address, first, calculate("sub", last, first, 8))
     return None
 
 
+def _assign(method: _Method) -> Word:
+    return method.this.write(method.argument_text())
+
+
+def _append(method: _Method) -> Word:
+    return method.splice(method.this.length, 0, method.argument_text())
+
+
+def _replace(method: _Method) -> Word:
+    start, dropped = method.arguments[:2]
+    return method.splice(start, dropped, method.argument_text(2))
+
+
+def _create(method: _Method) -> Word:
+    """Model _M_create, which takes a capacity by reference and allocates one byte more for the NUL."""
+    capacity = method.this.memory.load(method.arguments[0])
+    return method.this.memory.allocate(calculate("add", capacity, 1, 8))
+
+
 _MEMBERS: dict[str, Callable[[_Method], Word]] = {
-    **dict.fromkeys(("basic_string", "assign", "_M_assign", "operator="), lambda it: it.this.write(it.given_text())),
-    **dict.fromkeys(
-        ("append", "_M_append", "operator+=", "push_back"), lambda it: it.splice(it.this.length, 0, it.given_text())
-    ),
-    **dict.fromkeys(
-        ("replace", "_M_replace"), lambda it: it.splice(it.arguments[0], it.arguments[1], it.given_text(2))
-    ),
-    **dict.fromkeys(("c_str", "data", "_M_data", "_Alloc_hider"), _data),
-    **dict.fromkeys(("size", "length"), lambda it: it.this.length),
-    "insert": lambda it: it.splice(it.arguments[0], 0, it.given_text(1)),
-    "reserve": lambda it: it.this.write(it.this.read()),
+    **dict.fromkeys(("basic_string", "assign", "_M_assign", "operator="), _assign),
+    **dict.fromkeys(("append", "_M_append", "operator+=", "push_back"), _append),
+    **dict.fromkeys(("replace", "_M_replace"), _replace),
+    **dict.fromkeys(("c_str", "data", "_M_data", "_Alloc_hider"), _get_or_set_data),
+    **dict.fromkeys(("size", "length"), lambda method: method.this.length),
+    "insert": lambda method: method.splice(method.arguments[0], 0, method.argument_text(1)),
+    "reserve": lambda method: method.this.write(method.this.read()),
     "_M_mutate": _mutate,
-    "_M_create": lambda it: it.this.memory.allocate(calculated("add", it.this.memory.load(it.arguments[0]), 1, 8)),
-    "_S_create": lambda it: _new_text(it.this.memory, it.this.address),
-    "_M_local_data": lambda it: calculated("add", it.this.address, _CAPACITY, 8),
-    "_M_capacity": lambda it: it.this.put_field(_CAPACITY, it.arguments[0]),
+    "_M_create": _create,
+    # This one is static, so the capacity is in the place of `this`.
+    "_S_create": lambda method: _allocate_buffer(method.this.memory, method.this.address),
+    "_M_local_data": lambda method: calculate("add", method.this.address, _CAPACITY, 8),
+    "_M_capacity": lambda method: method.this.set_field(_CAPACITY, method.arguments[0]),
     "_M_set_length": _set_length,
     "_S_copy_chars": _copy_chars,
 }
 _RELEASING = ("_M_dispose", "_M_destroy", "~basic_string")
 
 
-def _concatenation(parameters: Sequence[str], is_old: bool) -> Model:
+def _concatenation_model(parameters: Sequence[str], is_old: bool) -> Model:
+    """Return the model of the operator+ that has these parameter types."""
+
     def concatenate(call: Call) -> Word:
         result = _String(call.memory, call.result_slot, is_old)
         left, right = (
-            _Method(result, [kind], [value]).given_text()
+            _Method(result, [kind], [value]).argument_text()
             for kind, value in zip(parameters, call.after_slot, strict=False)
         )
         if left is None or right is None:
@@ -181,6 +211,7 @@ def _concatenation(parameters: Sequence[str], is_old: bool) -> Model:
 
 @functools.cache
 def model_named(name: str) -> Model | None:
+    """Return the model of the std::string member or operator+ with this mangled name, if there is one."""
     is_old = "cxx11" not in name
     is_member = name.replace("_ZNK", "_ZN").startswith(("_ZNSs", f"_Z{_NEW_CLASS}"))
     if not is_member and not name.startswith("_ZStplIcSt11char_traits"):
@@ -188,10 +219,15 @@ def model_named(name: str) -> Model | None:
     parts = split(demangle(name))
     parameters = parts.parameters or ()
     if not is_member:
-        return _concatenation(parameters, is_old)
+        return _concatenation_model(parameters, is_old)
     if parts.name in _RELEASING:
         return does_nothing
     member = _MEMBERS.get(parts.name)
     if member is None or parts.template:
         return None
-    return lambda call: member(_Method(_String(call.memory, call.arguments[0], is_old), parameters, call.arguments[1:]))
+
+    def call_member(call: Call) -> Word:
+        this = _String(call.memory, call.arguments[0], is_old)
+        return member(_Method(this, parameters, call.arguments[1:]))
+
+    return call_member

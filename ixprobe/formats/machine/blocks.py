@@ -1,4 +1,4 @@
-"""A file's code as blocks: stretches of instructions that end in a call, a jump or a return."""
+"""Cut machine code into basic blocks: runs of instructions that end in a call, a jump or a return."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from functools import cached_property
 
 from ixprobe.formats.machine.arm import ARM
 from ixprobe.formats.machine.image import Image
-from ixprobe.formats.machine.processor import Exit, Flow, Processor, Row, Step
+from ixprobe.formats.machine.processor import Exit, Flow, Instruction, Processor, Step
 from ixprobe.formats.machine.x86 import X86
 
 _PROCESSORS = {"x86_64": X86, "aarch64": ARM}
@@ -16,75 +16,86 @@ _STOP = Exit(Flow.STOP)
 
 @dataclass(eq=False)
 class Block:
-    function: range
-    rows: list[Row]  # without the exit
+    """A basic block."""
+
+    function: range  # the addresses of the enclosing function
+    rows: list[Instruction]  # the instructions before the exit
     exit: Exit
-    end: int
+    end: int  # the address after the exit, which also identifies a call site
     processor: Processor
 
     @cached_property
     def steps(self) -> list[Step]:
+        """The emulation steps of the instructions that change the state."""
         return list(filter(None, map(self.processor.step_of, self.rows)))
 
     def successors(self) -> Iterator[int]:
-        """Those inside its function."""
+        """Yield the addresses in the same function that can run next."""
         if self.exit.flow in (Flow.CALL, Flow.BRANCH) and self.end in self.function:
             yield self.end
-        if self.exit.flow in (Flow.JUMP, Flow.BRANCH) and self.exit.target is not None:
-            yield from filter(self.function.__contains__, [self.exit.target])
+        target = self.exit.target
+        if self.exit.flow in (Flow.JUMP, Flow.BRANCH) and target is not None and target in self.function:
+            yield target
 
 
 class Blocks:
+    """The basic blocks of an image, disassembled on demand. `stubs` maps each PLT entry to its target."""
+
     def __init__(self, image: Image, stubs: Mapping[int, int]) -> None:
-        self._image, self._stubs = image, stubs
+        self._image = image
+        self._stubs = stubs
         self.processor = _PROCESSORS[image.machine]
-        self._listings: dict[int, dict[int, Row]] = {}
+        self._listings: dict[int, dict[int, Instruction]] = {}
         self._blocks: dict[int, Block] = {}
 
-    def _listing(self, function: range) -> dict[int, Row]:
+    def _listing(self, function: range) -> dict[int, Instruction]:
+        """Return a function's instructions by address, disassembling it on first use."""
         if function.start not in self._listings:
             code = self._image.bytes_at(function.start, min(len(function), _LONGEST_FUNCTION))
-            rows = self.processor.disassemble(code, function.start)
-            self._listings[function.start] = {row.address: row for row in rows}
+            instructions = self.processor.disassemble(code, function.start)
+            self._listings[function.start] = {instruction.address: instruction for instruction in instructions}
         return self._listings[function.start]
 
-    def _resolved(self, found: Exit) -> Exit:
-        """A call through the PLT or the GOT is a call of what that stands for."""
-        if found.target is not None and found.target in self._stubs:
-            return found._replace(target=self._stubs[found.target])
-        if found.slot is not None and self._image.relocated.get(found.slot) in self._image.names:
-            return found._replace(target=self._image.relocated[found.slot])
-        return found
+    def _resolve_target(self, block_exit: Exit) -> Exit:
+        """Turn a call or jump through the PLT or the GOT into a direct one to its final target."""
+        if block_exit.target is not None and block_exit.target in self._stubs:
+            return block_exit._replace(target=self._stubs[block_exit.target])
+        if block_exit.slot is not None and self._image.relocated.get(block_exit.slot) in self._image.names:
+            return block_exit._replace(target=self._image.relocated[block_exit.slot])
+        return block_exit
 
-    def _read(self, address: int) -> Block:
+    def _read_block(self, address: int) -> Block:
         function = self._image.function_around(address)
-        listing, rows = self._listing(function), list[Row]()
+        listing = self._listing(function)
+        body: list[Instruction] = []
         while address in listing:
-            row = listing[address]
-            address += row.size
-            found = self.processor.exit_of(row)
-            if found:
-                return Block(function, rows, self._resolved(found), end=address, processor=self.processor)
-            rows.append(row)
+            instruction = listing[address]
+            address += instruction.size
+            block_exit = self.processor.exit_of(instruction)
+            if block_exit:
+                return Block(function, body, self._resolve_target(block_exit), end=address, processor=self.processor)
+            body.append(instruction)
         # Code runs off the end of its function only after a call that never returns.
-        return Block(function, rows, _STOP, end=address, processor=self.processor)
+        return Block(function, body, _STOP, end=address, processor=self.processor)
 
     def at(self, address: int) -> Block:
+        """Return the block that starts at an address."""
         if address not in self._blocks:
-            self._blocks[address] = self._read(address)
+            self._blocks[address] = self._read_block(address)
         return self._blocks[address]
 
-    def from_on(self, address: int) -> dict[int, Block]:
-        """All that can follow an address in its function."""
-        found: dict[int, Block] = {}
+    def reachable_from(self, address: int) -> dict[int, Block]:
+        """Return the blocks that can be reached from an address within its function, by start address."""
+        reached: dict[int, Block] = {}
         pending = [address]
         while pending:
             start = pending.pop()
-            if start not in found:
-                found[start] = self.at(start)
-                pending += found[start].successors()
-        return found
+            if start not in reached:
+                reached[start] = self.at(start)
+                pending += reached[start].successors()
+        return reached
 
     def calls_through_a_pointer(self, function: int) -> bool:
-        exits = (block.exit for block in self.from_on(function).values())
-        return any(each.flow is Flow.CALL and each.target is None for each in exits)
+        """Tell whether a function makes an indirect call, such as a virtual one, to an unknown target."""
+        exits = (block.exit for block in self.reachable_from(function).values())
+        return any(block_exit.flow is Flow.CALL and block_exit.target is None for block_exit in exits)

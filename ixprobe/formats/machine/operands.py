@@ -1,7 +1,7 @@
-"""The addresses that instructions hold, found by their bytes.
+"""Find the calls and address loads in machine code by their byte patterns, without disassembling it.
 
 Disassembling tens of megabytes would take minutes. Bytes that only look like such an instruction hardly ever give the
-exact start of a function, so false matches fall away later.
+exact start of a function, so false matches are filtered out later.
 """
 
 import bisect
@@ -15,24 +15,27 @@ from typing import NamedTuple
 
 from ixprobe.formats.machine.x86 import X86
 
-_RIP_RELATIVE = rb"[\x05\x0d\x15\x1d\x25\x2d\x35\x3d]"
+_RIP_RELATIVE = rb"[\x05\x0d\x15\x1d\x25\x2d\x35\x3d]"  # the ModRM bytes for [rip + displacement]
 _DISPLACEMENT_SIZE = 4
-_PIECE = 1 << 16
+_CHUNK_SIZE = 1 << 16
 
 
 class _Opcode(NamedTuple):
+    """The pattern of an x86 instruction with a 32-bit displacement, and the bytes that a match consumes."""
+
     pattern: re.Pattern[bytes]
     size: int
 
 
 def _opcode(pattern: bytes, size: int) -> _Opcode:
-    # A displacement within 256 MiB ends so. Looking ahead keeps a false match from blocking_gaps a true one.
+    # The last byte limits the displacement to 256 MiB either way. The lookahead consumes none of it, so a false
+    # match cannot hide a true one that starts there.
     return _Opcode(re.compile(pattern + rb"(?=(...[\x00-\x0f\xf0-\xff]))", re.DOTALL), size)
 
 
-# Each starts with one fixed byte, which the regular expression engine finds fastest.
+# Each pattern starts with one fixed byte, which the regular expression engine finds fastest.
 _X86_CALLS = [_opcode(rb"\xe8", 1), _opcode(rb"\xe9", 1), _opcode(rb"\x0f[\x80-\x8f]", 2)]  # call, jmp, jcc
-_X86_CALLS_THROUGH_SLOTS = [_opcode(rb"\x15(?<=\xff.)", 1), _opcode(rb"\x25(?<=\xff.)", 1)]
+_X86_CALLS_THROUGH_SLOTS = [_opcode(rb"\x15(?<=\xff.)", 1), _opcode(rb"\x25(?<=\xff.)", 1)]  # call, jmp [rip + slot]
 # lea, mov, and the SSE loads with which compilers move two pointers at once.
 _X86_LOADS = [
     _opcode(rb"\x8d" + _RIP_RELATIVE, 2),
@@ -40,47 +43,56 @@ _X86_LOADS = [
     _opcode(rb"\x0f[\x7e\x16]" + _RIP_RELATIVE, 3),
 ]
 _X86_SHORT_JUMP = re.compile(rb"\xeb(?=.)", re.DOTALL)
-_RUN_UP = 48
+_RESYNC_BYTES = 48
 _X86_STUB = re.compile(rb"(?:\xf3\x0f\x1e\xfa)?\xf2?\xff\x25(?=(....))", re.DOTALL)  # endbr64; bnd jmp [rip + slot]
-# By an instruction's top byte: b and bl; adrp; adr; add; ldr of 64 bits, into either kind of register.
+# The top bytes of these instructions: b and bl; adrp; adr; add; ldr of 64 bits, into either kind of register.
 _ARM_CANDIDATES = re.compile(rb"[\x14-\x17\x94-\x97\x90\xb0\xd0\xf0\x10\x30\x50\x70\x91\xf9\xfd]")
 
 
 class Operands(NamedTuple):
-    """Two columns, since there are millions. A site is where its instruction ends, and sites ascend."""
+    """The addresses that one kind of instruction refers to, stored as two columns since there are millions."""
 
-    sites: Sequence[int]
+    sites: Sequence[int]  # the address just after each instruction, in ascending order
     distances: Sequence[int]  # from the site to the target
 
     def pairs_in(self, function: range) -> Iterator[tuple[int, int]]:
-        """Each site with its target."""
+        """Yield the site and the target of each instruction in a function."""
         part = slice(bisect.bisect(self.sites, function.start), bisect.bisect(self.sites, function.stop))
         return zip(self.sites[part], map(operator.add, self.sites[part], self.distances[part]), strict=True)
 
-    def by_function(self, starts: Sequence[int], meaning: Mapping[int, int]) -> Iterator[tuple[int, list[int]]]:
-        """For each function that has any, what its targets mean. No line of Python runs for a single site."""
-        looked_up = list(map(meaning.get, map(operator.add, self.sites, self.distances)))
-        sites, meant = array("q", itertools.compress(self.sites, looked_up)), list(filter(None, looked_up))
+    def by_function(self, starts: Sequence[int], resolved: Mapping[int, int]) -> Iterator[tuple[int, list[int]]]:
+        """Yield each function's start with its targets, translated by `resolved`. Other targets are dropped.
+
+        Functions with no targets left are skipped. For speed, no line of Python runs once per site.
+        """
+        looked_up = list(map(resolved.get, map(operator.add, self.sites, self.distances)))
+        sites = array("q", itertools.compress(self.sites, looked_up))
+        targets = list(filter(None, looked_up))
         first = 0
         while first < len(sites):
             following = bisect.bisect_left(starts, sites[first])
             end = bisect.bisect(sites, starts[following], first) if following < len(starts) else len(sites)
-            yield starts[following - 1], meant[first:end]
+            yield starts[following - 1], targets[first:end]
             first = end
 
 
 class Scanned(NamedTuple):
-    calls: list[Operands]  # and jumps
-    loads: list[Operands]
-    calls_through_slots: list[Operands]
+    """The references found in a section of code."""
+
+    calls: list[Operands]  # direct calls and jumps
+    loads: list[Operands]  # instructions that compute an address or load from it
+    calls_through_slots: list[Operands]  # calls and jumps through a pointer at a fixed address
 
 
 def _x86_operands(opcode: _Opcode, code: bytes, base: int) -> Operands:
-    """Splitting gives the text between matches and each displacement, so that no line of Python runs for a match."""
+    """Find every instruction with this opcode in code that starts at address `base`.
+
+    `split` returns the bytes between matches and each displacement, so that no line of Python runs once per match.
+    """
     sites, distances = array("q"), array("i")
-    for start in range(0, len(code), _PIECE):
-        # Just long enough for a match that starts in this piece.
-        parts = opcode.pattern.split(code[start : start + _PIECE + opcode.size - 1 + _DISPLACEMENT_SIZE])
+    for start in range(0, len(code), _CHUNK_SIZE):
+        # The slice is just long enough for a match that starts in this chunk.
+        parts = opcode.pattern.split(code[start : start + _CHUNK_SIZE + opcode.size - 1 + _DISPLACEMENT_SIZE])
         between = itertools.accumulate(map(len, parts[:-1:2]))
         opcodes = itertools.count(base + start + opcode.size + _DISPLACEMENT_SIZE, opcode.size)
         sites.fromlist(list(map(operator.add, between, opcodes)))
@@ -88,92 +100,111 @@ def _x86_operands(opcode: _Opcode, code: bytes, base: int) -> Operands:
     return Operands(sites, distances)
 
 
-def _is_instruction_end(code: bytes, end: int) -> bool:
-    """Of a short jump. Decoding that starts inside an instruction falls into step after a few."""
-    for start in range(max(0, end - _RUN_UP), end):
-        rows = X86.disassemble(code[start:end], start)
-        if sum(row.size for row in rows) >= end - start - 1:
-            return rows[-1].mnemonic == "jmp" and rows[-1].address + 2 == end
+def _is_short_jump_ending_at(code: bytes, end: int) -> bool:
+    """Tell whether a real two-byte `jmp` ends at an offset, by disassembling the bytes before it.
+
+    A disassembly that starts inside an instruction finds the true boundaries after a few instructions.
+    """
+    for start in range(max(0, end - _RESYNC_BYTES), end):
+        instructions = X86.disassemble(code[start:end], start)
+        if sum(instruction.size for instruction in instructions) >= end - start - 1:
+            return instructions[-1].mnemonic == "jmp" and instructions[-1].address + 2 == end
     return False
 
 
 def _x86_short_jumps(code: bytes, base: int, functions: Container[int]) -> Operands:
-    """To a function close by. Two bytes match by chance too often, so each is decoded."""
+    """Find the two-byte jumps to a function. Two bytes match by chance too often, so each match is disassembled."""
     sites, distances = array("q"), array("i")
     signed_bytes = memoryview(code).cast("b")
     for position in map(re.Match.end, _X86_SHORT_JUMP.finditer(code)):
-        site, distance = base + position + 1, signed_bytes[position]
-        if site + distance in functions and _is_instruction_end(code, position + 1):
+        site = base + position + 1
+        distance = signed_bytes[position]
+        if site + distance in functions and _is_short_jump_ending_at(code, position + 1):
             sites.append(site)
             distances.append(distance)
     return Operands(sites, distances)
 
 
 def _scan_x86(code: bytes, base: int, functions: Container[int]) -> Scanned:
-    def found(opcodes: list[_Opcode]) -> list[Operands]:
+    def find_all(opcodes: list[_Opcode]) -> list[Operands]:
         columns = (_x86_operands(opcode, code, base) for opcode in opcodes)
         return [operands for operands in columns if operands.sites]
 
     return Scanned(
-        calls=[*found(_X86_CALLS), _x86_short_jumps(code, base, functions)],
-        loads=found(_X86_LOADS),
-        calls_through_slots=found(_X86_CALLS_THROUGH_SLOTS),
+        calls=[*find_all(_X86_CALLS), _x86_short_jumps(code, base, functions)],
+        loads=find_all(_X86_LOADS),
+        calls_through_slots=find_all(_X86_CALLS_THROUGH_SLOTS),
     )
 
 
 def _x86_stubs(code: bytes, base: int) -> Iterator[tuple[int, int]]:
+    """Yield the address of each PLT entry with the address of its GOT slot."""
     for stub in _X86_STUB.finditer(code):
         yield base + stub.start(), base + stub.end() + _DISPLACEMENT_SIZE + struct.unpack("<i", stub[1])[0]
 
 
 def _signed(number: int, bits: int) -> int:
+    """Return the lowest `bits` bits of a number, read as a two's complement integer."""
     return (number & (1 << bits) - 1) - (number & 1 << bits - 1) * 2
 
 
 def _arm_offset(word: int) -> int:
-    """Of adr and adrp."""
+    """Return the immediate of adr or adrp, which is split over bits 5 to 23 (high) and 29 to 30 (low)."""
     return _signed((word >> 5 & 0x7FFFF) << 2 | word >> 29 & 3, 21)
 
 
-def _arm_instructions(code: bytes, base: int) -> Iterator[tuple[int, int, bool]]:
-    """Site, target, and whether it is a call. An address takes two instructions: its page, and its place in that."""
+def _arm_references(code: bytes, base: int) -> Iterator[tuple[int, int, bool]]:
+    """Yield the site and the target of each reference, and whether it is a call or jump.
+
+    Most addresses take two instructions: adrp loads the 4 KiB page, and add or ldr gives the offset in it.
+    """
     words = memoryview(code[: len(code) // 4 * 4]).cast("I")
-    pages: dict[int, int] = {}
+    pages: dict[int, int] = {}  # the page that adrp last put in each register
     for index in map(re.Match.start, _ARM_CANDIDATES.finditer(code[3::4])):
-        word, address = words[index], base + 4 * index
-        top, source = word >> 24, word >> 5 & 31
-        if top & 0x7C == 0x14:
+        word = words[index]
+        address = base + 4 * index
+        top = word >> 24
+        source = word >> 5 & 31
+        if top & 0x7C == 0x14:  # b, bl
             yield address + 4, address + 4 * _signed(word, 26), True
-        elif top & 0x9F == 0x90:
+        elif top & 0x9F == 0x90:  # adrp
             pages[word & 31] = (address & ~0xFFF) + (_arm_offset(word) << 12)
-        elif top & 0x9F == 0x10:
+        elif top & 0x9F == 0x10:  # adr
             yield address + 4, address + _arm_offset(word), False
-        elif source in pages and top == 0x91 and not word & 0x400000:
+        elif source in pages and top == 0x91 and not word & 0x400000:  # add, with an unshifted immediate
             yield address + 4, pages[source] + (word >> 10 & 0xFFF), False
-        elif source in pages and top != 0x91 and word & 0xC00000 == 0x400000:
+        elif source in pages and top != 0x91 and word & 0xC00000 == 0x400000:  # ldr, whose offset counts words
             yield address + 4, pages[source] + 8 * (word >> 10 & 0xFFF), False
 
 
 def _scan_arm(code: bytes, base: int, functions: Container[int]) -> Scanned:
-    sites, distances = {True: array("q"), False: array("q")}, {True: array("q"), False: array("q")}
-    for site, target, is_call in _arm_instructions(code, base):
+    # Both are keyed by whether the reference is a call.
+    sites = {True: array("q"), False: array("q")}
+    distances = {True: array("q"), False: array("q")}
+    for site, target, is_call in _arm_references(code, base):
         sites[is_call].append(site)
         distances[is_call].append(target - site)
-    calls, loads = Operands(sites[True], distances[True]), Operands(sites[False], distances[False])
+    calls = Operands(sites[True], distances[True])
+    loads = Operands(sites[False], distances[False])
     return Scanned(calls=[calls], loads=[loads], calls_through_slots=[])
 
 
 def _arm_stubs(code: bytes, base: int) -> Iterator[tuple[int, int]]:
-    """`adrp x16; ldr x17; add x16; br x17`, perhaps after a `bti`. Only the load has a slot for its target."""
-    for site, slot, _ in _arm_instructions(code, base):
-        if code[site - base - 1] == 0xF9:
-            yield site - 8, slot
-            yield site - 12, slot
+    """Yield both possible addresses of each PLT entry, with the address of its GOT slot.
+
+    An entry is `adrp x16; ldr x17; add x16; br x17`, perhaps after a `bti`.
+    """
+    for site, slot, _ in _arm_references(code, base):
+        if code[site - base - 1] == 0xF9:  # the ldr
+            yield site - 8, slot  # the adrp
+            yield site - 12, slot  # the bti, if there is one
 
 
 class Scanner(NamedTuple):
-    scan: Callable[[bytes, int, Container[int]], Scanned]
-    stubs: Callable[[bytes, int], Iterator[tuple[int, int]]]  # each entry of a PLT, with its slot
+    """The byte-pattern searches for one instruction set. Both take the code and its address."""
+
+    scan: Callable[[bytes, int, Container[int]], Scanned]  # also takes the start addresses of the functions
+    stubs: Callable[[bytes, int], Iterator[tuple[int, int]]]  # yields each PLT entry with its GOT slot
 
 
 SCANNERS = {"x86_64": Scanner(_scan_x86, _x86_stubs), "aarch64": Scanner(_scan_arm, _arm_stubs)}

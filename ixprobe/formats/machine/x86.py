@@ -1,4 +1,4 @@
-"""x86_64: the instructions that move pointers and small numbers. Any other makes its destination unknown."""
+"""Emulate the x86_64 instructions that move pointers and small numbers. Any other makes its destination unknown."""
 
 import functools
 import re
@@ -11,17 +11,17 @@ from ixprobe.formats.machine.processor import (
     STACK_CANARY,
     Exit,
     Flow,
+    Instruction,
     Processor,
-    Reading,
-    Row,
+    Reader,
     State,
     Step,
-    Writing,
-    calculated,
-    chosen,
+    Writer,
+    calculate,
+    choose,
+    condition_test,
     do_nothing,
     flags_after,
-    truth_of,
 )
 from ixprobe.formats.machine.values import ALL_BITS, Word
 from ixprobe.formats.machine.x86_shuffles import VECTOR_WORDS, shuffle_of
@@ -29,10 +29,13 @@ from ixprobe.formats.machine.x86_shuffles import VECTOR_WORDS, shuffle_of
 _SIZES = {"byte": 1, "word": 2, "dword": 4, "qword": 8, "xword": 10, "tbyte": 10}
 _SIZES |= {"xmmword": 16, "ymmword": 32, "zmmword": 64}
 _VECTOR_SIZES = {"xmm": 16, "ymm": 32, "zmm": 64}
-_SPELLINGS = [(f"r{name}x", f"e{name}x", f"{name}x", f"{name}l") for name in "abcd"]
-_SPELLINGS += [(f"r{name}", f"e{name}", name, f"{name}l") for name in ("si", "di", "bp", "sp")]
-_SPELLINGS += [(f"r{number}", f"r{number}d", f"r{number}w", f"r{number}b") for number in range(8, 16)]
-_REGISTERS = {name: (names[0], size) for names in _SPELLINGS for name, size in zip(names, (8, 4, 2, 1), strict=True)}
+# The names of each general register's lowest 8, 4, 2 and 1 bytes.
+_REGISTER_NAMES = [(f"r{name}x", f"e{name}x", f"{name}x", f"{name}l") for name in "abcd"]
+_REGISTER_NAMES += [(f"r{name}", f"e{name}", name, f"{name}l") for name in ("si", "di", "bp", "sp")]
+_REGISTER_NAMES += [(f"r{number}", f"r{number}d", f"r{number}w", f"r{number}b") for number in range(8, 16)]
+_REGISTERS: dict[str, tuple[str, int]] = {}  # the full register and the size, by name
+for _names in _REGISTER_NAMES:
+    _REGISTERS |= {name: (_names[0], size) for name, size in zip(_names, (8, 4, 2, 1), strict=True)}
 _HIGH_BYTES = {f"{name}h": f"r{name}x" for name in "abcd"}
 _MEMORY = re.compile(r"(?:(\w+) ptr )?(\w+:)?\[(.*)\]")
 _RIP = re.compile(r"rip(?: ([+-]) (\w+))?")
@@ -43,23 +46,26 @@ _CONDITIONS |= {"ne": "not zero", "ns": "not negative", "ae": "not below", "ge":
 _CONDITIONS |= {"g": "not at_most", "a": "not below_or_zero"}
 _OPERATIONS = {name: name for name in ("add", "sub", "and", "or", "xor")}
 _OPERATIONS |= {"imul": "mul", "shl": "left", "sal": "left", "shr": "right", "sar": "signed right"}
-_WITH_A_CONSTANT = {"inc": "add {}, 1", "dec": "sub {}, 1"}
-_OTHER_NAMES = {"cdqe": "movsxd rax, eax", "cwde": "movsx eax, ax"}
-_IDLE = frozenset("nop endbr64 vzeroupper pause prefetcht0 prefetchw mfence".split())
+# Instructions that are emulated as others. `{}` stands for the operands.
+_ALIASES = {"inc": "add {}, 1", "dec": "sub {}, 1", "cdqe": "movsxd rax, eax", "cwde": "movsx eax, ax"}
+_NO_EFFECT = frozenset("nop endbr64 vzeroupper pause prefetcht0 prefetchw mfence".split())
 _SETS_RAX_AND_RDX = frozenset("mul div idiv cqo cdq cpuid rdtsc syscall".split())
 
 
 class Operand(NamedTuple):
+    """A parsed operand, with the functions that read and write it."""
+
     size: int
-    read: Reading
-    write: Writing
-    address: Reading | None = None
-    vector: str | None = None
+    read: Reader
+    write: Writer
+    address: Reader | None = None  # the address of a memory operand
+    vector: str | None = None  # the number of a vector register
 
 
-def _register(name: str, size: int) -> Operand:
+def _register_operand(name: str, size: int) -> Operand:
     def write(state: State, value: Word) -> None:
-        old, new = state.registers.get(name), values.low(value, size)
+        old = state.registers.get(name)
+        new = values.low(value, size)
         # Writing 4 bytes clears the upper half. Writing fewer leaves the rest.
         if size < 4 and isinstance(old, int):
             new = values.join(values.split(new)[:size] + values.split(old)[size:])
@@ -73,8 +79,10 @@ def _register(name: str, size: int) -> Operand:
     return Operand(size, lambda state: values.low(state.registers.get(name), size), write)
 
 
-def _address(text: str) -> Reading:
-    displacement, scaled = 0, []
+def _address_reader(text: str) -> Reader:
+    """Return a function that computes an address such as `rax + rbx*8 - 0x10`."""
+    displacement = 0
+    scaled = []
     for term in text.replace(" - ", " + -").split(" + "):
         name, _, scale = term.partition("*")
         if _NUMBER.fullmatch(term):
@@ -96,8 +104,9 @@ def _address(text: str) -> Reading:
 
 @functools.lru_cache(maxsize=1 << 16)
 def _operand(text: str) -> Operand:
+    """Parse an operand in Intel syntax. One that is not modelled reads as unknown, and ignores writes."""
     if text in _REGISTERS:
-        return _register(*_REGISTERS[text])
+        return _register_operand(*_REGISTERS[text])
     if text in _HIGH_BYTES:
         return Operand(1, do_nothing, lambda state, _: _operand(_HIGH_BYTES[text]).write(state, None))
     if _NUMBER.fullmatch(text):
@@ -107,14 +116,14 @@ def _operand(text: str) -> Operand:
         name = text[3:].partition(" ")[0]
         return Operand(_VECTOR_SIZES[text[:3]], do_nothing, lambda state, _: _forget_vector(state, name), vector=name)
     memory = _MEMORY.match(text)
-    if memory and text.endswith("fs:[0x28]"):
+    if memory and text.endswith("fs:[0x28]"):  # where glibc keeps the stack protector's value
         return Operand(8, lambda state: STACK_CANARY, do_nothing)
-    if memory and memory[2] != "fs:":
-        return _in_memory(_address(memory[3]), _SIZES.get(memory[1], 8))
+    if memory and memory[2] != "fs:":  # other thread-local data stays unknown
+        return _memory_operand(_address_reader(memory[3]), _SIZES.get(memory[1], 8))
     return Operand(8, do_nothing, do_nothing)
 
 
-def _in_memory(address: Reading, size: int) -> Operand:
+def _memory_operand(address: Reader, size: int) -> Operand:
     def write(state: State, value: Word) -> None:
         if size > 8:
             state.memory.fill(address(state), None, size)
@@ -128,8 +137,8 @@ def _forget_vector(state: State, name: str) -> None:
     state.vectors.pop(name, None)
 
 
-def _lanes(operand: Operand, state: State) -> tuple[Word, ...]:
-    """An operand's 8-byte parts, with unknown ones after them."""
+def _read_lanes(operand: Operand, state: State) -> tuple[Word, ...]:
+    """Return an operand's 8-byte lanes, padded with unknown ones to the widest vector."""
     if operand.vector:
         lanes = state.vectors.get(operand.vector, ())
     elif operand.address and operand.size > 8:
@@ -139,28 +148,35 @@ def _lanes(operand: Operand, state: State) -> tuple[Word, ...]:
     return lanes + (None,) * (VECTOR_WORDS - len(lanes))
 
 
-def _put_lanes(operand: Operand, state: State, lanes: tuple[Word, ...]) -> None:
+def _write_lanes(operand: Operand, state: State, lanes: tuple[Word, ...]) -> None:
     if operand.vector:
         state.vectors[operand.vector] = lanes[: operand.size // 8]
     elif operand.address and operand.size > 8:
-        for place, lane in enumerate(lanes[: operand.size // 8]):
-            state.memory.store(calculated("add", operand.address(state), 8 * place, 8), lane)
+        for index, lane in enumerate(lanes[: operand.size // 8]):
+            state.memory.store(calculate("add", operand.address(state), 8 * index, 8), lane)
     else:
         operand.write(state, lanes[0])
+
+
+def _target_and_sources(texts: list[str]) -> tuple[Operand, Operand, Operand]:
+    """Return the destination and both sources. With two operands, the destination is also the first source."""
+    return _operand(texts[0]), _operand(texts[-2]), _operand(texts[-1])
 
 
 def _vector_step(mnemonic: str, texts: list[str]) -> Step:
     name = mnemonic.removeprefix("v")
     if _NUMBER.fullmatch(texts[-1]):
-        name, texts = f"{name} {texts[-1]}", texts[:-1]
-    if "comis" in name or name == "ptest" or len(texts) < 2:
+        name = f"{name} {texts[-1]}"
+        texts = texts[:-1]
+    if "comis" in name or name == "ptest" or len(texts) < 2:  # no vector is written
         return _unknown_step([])
     shuffle = shuffle_of(name, texts)
-    target, first, second = _operand(texts[0]), _operand(texts[-2]), _operand(texts[-1])
-    return lambda state: _put_lanes(target, state, shuffle(_lanes(first, state), _lanes(second, state)))
+    target, first, second = _target_and_sources(texts)
+    return lambda state: _write_lanes(target, state, shuffle(_read_lanes(first, state), _read_lanes(second, state)))
 
 
 def _unknown_step(written: list[str]) -> Step:
+    """Return a step that makes the flags and the `written` operands unknown."""
     operands = list(map(_operand, written))
 
     def step(state: State) -> None:
@@ -172,30 +188,32 @@ def _unknown_step(written: list[str]) -> Step:
 
 
 def _arithmetic_step(operation: str, texts: list[str], *, keeps_result: bool = True) -> Step:
-    target, first, second = _operand(texts[0]), _operand(texts[-2]), _operand(texts[-1])
+    target, first, second = _target_and_sources(texts)
     size = target.size
-    if texts[-1] == texts[-2] and operation in ("xor", "sub"):
+    if texts[-1] == texts[-2] and operation in ("xor", "sub"):  # zero, even if x is unknown
         first = second = _operand("0")
     elif texts[-1] == texts[-2] and not keeps_result:  # `test x, x` asks whether x is zero
-        operation, second = "sub", _operand("0")
+        operation = "sub"
+        second = _operand("0")
 
     def step(state: State) -> None:
-        left, right = first.read(state), values.low(second.read(state), size)
+        left = first.read(state)
+        right = values.low(second.read(state), size)
         state.flags = flags_after(operation, left, right, size)
         if keeps_result:
-            target.write(state, calculated(operation, left, right, size))
+            target.write(state, calculate(operation, left, right, size))
 
     return step
 
 
 def _push(state: State, value: Word) -> None:
-    state.registers["rsp"] = top = calculated("sub", state.registers.get("rsp"), 8, 8)
+    state.registers["rsp"] = top = calculate("sub", state.registers.get("rsp"), 8, 8)
     state.memory.store(top, value)
 
 
 def _pop(state: State) -> Word:
     top = state.registers.get("rsp")
-    state.registers["rsp"] = calculated("add", top, 8, 8)
+    state.registers["rsp"] = calculate("add", top, 8, 8)
     return state.memory.load(top)
 
 
@@ -205,29 +223,31 @@ def _leave(state: State) -> None:
 
 
 def _string_step(mnemonic: str, item_size: int) -> Step:
-    """movs and stos, with `rep` or without."""
+    """Return the step for movs or stos. The prefix `rep` repeats it rcx times."""
     is_repeated = mnemonic.startswith("rep")
 
     def step(state: State) -> None:
-        registers, size = state.registers, calculated("mul", 1, item_size, 8)
+        registers = state.registers
+        size: Word = item_size
         if is_repeated:
-            size, registers["rcx"] = calculated("mul", registers.get("rcx"), item_size, 8), 0
+            size = calculate("mul", registers.get("rcx"), item_size, 8)
+            registers["rcx"] = 0
         if "movs" in mnemonic:
             state.memory.copy(registers.get("rdi"), registers.get("rsi"), size)
-            registers["rsi"] = calculated("add", registers.get("rsi"), size, 8)
+            registers["rsi"] = calculate("add", registers.get("rsi"), size, 8)
         else:
             pattern = values.split(registers.get("rax"))[:item_size] * (8 // item_size)
             state.memory.fill(registers.get("rdi"), values.join(pattern), size)
-        registers["rdi"] = calculated("add", registers.get("rdi"), size, 8)
+        registers["rdi"] = calculate("add", registers.get("rdi"), size, 8)
 
     return step
 
 
 def _compare_bytes(state: State) -> None:
-    """Older compilers inline strcmp so."""
-    left, right = (
-        state.memory.known_bytes(state.registers.get(name), state.registers.get("rcx")) for name in ("rsi", "rdi")
-    )
+    """Emulate `repe cmpsb`, which older compilers use to inline strcmp."""
+    size = state.registers.get("rcx")
+    left = state.memory.known_bytes(state.registers.get("rsi"), size)
+    right = state.memory.known_bytes(state.registers.get("rdi"), size)
     state.flags = values.UNKNOWN_FLAGS
     if left is not None and right is not None:
         state.flags = values.Flags(zero=left == right, below=left < right)
@@ -235,15 +255,16 @@ def _compare_bytes(state: State) -> None:
 
 
 def _subtract_borrow(target: Operand, state: State) -> None:
-    target.write(state, calculated("sub", target.read(state), chosen(state.flags.below, 1, 0), target.size))
+    target.write(state, calculate("sub", target.read(state), choose(state.flags.below, 1, 0), target.size))
     state.flags = values.UNKNOWN_FLAGS
 
 
-def _moving_step(mnemonic: str, target: Operand, source: Operand) -> Step | None:
+def _move_step(mnemonic: str, target: Operand, source: Operand) -> Step | None:
+    """Return the step for an instruction that only moves data; None for any other instruction."""
     if mnemonic in ("mov", "movabs", "movzx"):
         return lambda state: target.write(state, source.read(state))
     if mnemonic in ("movsx", "movsxd"):
-        return lambda state: target.write(state, values.extended(source.read(state), source.size))
+        return lambda state: target.write(state, values.sign_extend(source.read(state), source.size))
     if mnemonic == "lea":
         address = source.address or do_nothing
         return lambda state: target.write(state, address(state))
@@ -252,38 +273,38 @@ def _moving_step(mnemonic: str, target: Operand, source: Operand) -> Step | None
     if mnemonic == "pop":
         return lambda state: target.write(state, _pop(state))
     if mnemonic.startswith("set"):
-        is_set = truth_of(_CONDITIONS.get(mnemonic[3:]))
-        return lambda state: target.write(state, chosen(is_set(state), 1, 0))
+        is_set = condition_test(_CONDITIONS.get(mnemonic[3:]))
+        return lambda state: target.write(state, choose(is_set(state), 1, 0))
     if mnemonic.startswith("cmov"):
-        is_moved = truth_of(_CONDITIONS.get(mnemonic[4:]))
-        return lambda state: target.write(state, chosen(is_moved(state), source.read(state), target.read(state)))
+        is_moved = condition_test(_CONDITIONS.get(mnemonic[4:]))
+        return lambda state: target.write(state, choose(is_moved(state), source.read(state), target.read(state)))
     if mnemonic == "xchg":
         return functools.partial(_exchange, target, source)
     return None
 
 
 def _exchange(first: Operand, second: Operand, state: State) -> None:
-    held = first.read(state)
+    saved = first.read(state)
     first.write(state, second.read(state))
-    second.write(state, held)
+    second.write(state, saved)
 
 
 @functools.lru_cache(maxsize=1 << 16)
 def _step(mnemonic: str, operands: str) -> Step | None:
+    """Return the step that emulates an instruction; None if it has no effect."""
     texts = operands.split(", ")
-    if mnemonic in _IDLE:
+    if mnemonic in _NO_EFFECT:
         return None
-    if mnemonic in _WITH_A_CONSTANT or mnemonic in _OTHER_NAMES:
-        spelled = (_WITH_A_CONSTANT | _OTHER_NAMES)[mnemonic].format(operands)
-        return _step(*spelled.split(" ", 1))
+    if mnemonic in _ALIASES:
+        return _step(*_ALIASES[mnemonic].format(operands).split(" ", 1))
     if mnemonic == "neg":
         return _arithmetic_step("sub", [operands, "0", operands])
-    if mnemonic == "not":  # alone of its kind, it leaves the flags
+    if mnemonic == "not":  # unlike the other logical instructions, it leaves the flags unchanged
         target = _operand(operands)
-        return lambda state: target.write(state, calculated("xor", target.read(state), ALL_BITS, target.size))
+        return lambda state: target.write(state, calculate("xor", target.read(state), ALL_BITS, target.size))
     if mnemonic == "leave":
         return _leave
-    if "mm" in operands:
+    if "mm" in operands:  # an xmm, ymm or zmm operand
         return _vector_step(mnemonic, texts)
     if re.fullmatch(r"(rep )?(stos|movs)[bwdq]", mnemonic):
         return _string_step(mnemonic, _operand(texts[0]).size)
@@ -303,41 +324,49 @@ def _step(mnemonic: str, operands: str) -> Step | None:
         return _unknown_step([texts[0], "rax"])
     if mnemonic == "bt":
         return _unknown_step([])
-    return _moving_step(mnemonic, _operand(texts[0]), _operand(texts[-1])) or _unknown_step(texts[:1])
+    move = _move_step(mnemonic, _operand(texts[0]), _operand(texts[-1]))
+    if move:
+        return move
+    return _unknown_step(texts[:1])
 
 
-def _rip_relative(row: Row, found: re.Match[str]) -> int:
-    return row.address + row.size + int((found[1] or "") + (found[2] or "0"), 0)
+def _rip_target(instruction: Instruction, match: re.Match[str]) -> int:
+    """Return the address that a match of _RIP stands for. rip points to the next instruction."""
+    sign, distance = match.groups(default="")
+    displacement = int(sign + distance, 0) if distance else 0
+    return instruction.address + instruction.size + displacement
 
 
-def _with_absolute_addresses(row: Row) -> str:
-    if "rip" not in row.operands:
-        return row.operands
-    return _RIP.sub(lambda found: hex(_rip_relative(row, found)), row.operands)
+def _absolute_operands(instruction: Instruction) -> str:
+    """Return an instruction's operands, with each rip-relative address replaced by its value."""
+    if "rip" not in instruction.operands:
+        return instruction.operands
+    return _RIP.sub(lambda match: hex(_rip_target(instruction, match)), instruction.operands)
 
 
-def _constant_step(register: str, value: Reading) -> Step:
+def _set_register_step(register: str, value: Reader) -> Step:
     def step(state: State) -> None:
         state.registers[register] = value(state)
 
     return step
 
 
-def _step_of(row: Row) -> Step | None:
-    # Start-up code is mostly this, each time with another address, so it goes past the parser and its cache.
-    simple = _LOAD_OF_AN_ADDRESS.fullmatch(row.operands)
-    if simple and row.mnemonic in ("lea", "mov"):
-        address = row.address + row.size + int(simple[2] + simple[3], 0)
-        if row.mnemonic == "lea":
-            return _constant_step(simple[1], lambda state: address)
-        return _constant_step(simple[1], lambda state: state.memory.load(address))
-    return _step(row.mnemonic, _with_absolute_addresses(row))
+def _step_of(instruction: Instruction) -> Step | None:
+    # Start-up code is mostly rip-relative loads, each with another address, so they bypass the parser and its cache.
+    load = _LOAD_OF_AN_ADDRESS.fullmatch(instruction.operands)
+    if load and instruction.mnemonic in ("lea", "mov"):
+        address = instruction.address + instruction.size + int(load[2] + load[3], 0)
+        if instruction.mnemonic == "lea":
+            return _set_register_step(load[1], lambda state: address)
+        return _set_register_step(load[1], lambda state: state.memory.load(address))
+    return _step(instruction.mnemonic, _absolute_operands(instruction))
 
 
-def _exit_of(row: Row) -> Exit | None:
-    if row.mnemonic in ("mov", "lea", "push", "xor"):
+def _exit_of(instruction: Instruction) -> Exit | None:
+    """Return the control transfer that an instruction makes; None if it makes none."""
+    if instruction.mnemonic in ("mov", "lea", "push", "xor"):  # the most common instructions, ruled out first for speed
         return None
-    mnemonic = row.mnemonic.rpartition(" ")[2]  # after `bnd`, `notrack` or `repz`
+    mnemonic = instruction.mnemonic.rpartition(" ")[2]  # drop a prefix: `bnd`, `notrack` or `repz`
     if mnemonic == "ret":
         return Exit(Flow.RETURN)
     if mnemonic in ("ud2", "int3", "hlt"):
@@ -346,18 +375,19 @@ def _exit_of(row: Row) -> Exit | None:
         return None
     flow = {"call": Flow.CALL, "jmp": Flow.JUMP}.get(mnemonic, Flow.BRANCH)
     if flow is Flow.BRANCH:
-        return Exit(flow, target=int(row.operands, 0), is_taken=truth_of(_CONDITIONS.get(mnemonic[1:])))
-    if _NUMBER.fullmatch(row.operands):
-        return Exit(flow, target=int(row.operands, 0))
-    fixed = _RIP.search(row.operands)
-    slot = _rip_relative(row, fixed) if fixed else None
-    return Exit(flow, computed_target=_operand(_with_absolute_addresses(row)).read, slot=slot)
+        return Exit(flow, target=int(instruction.operands, 0), is_taken=condition_test(_CONDITIONS.get(mnemonic[1:])))
+    if _NUMBER.fullmatch(instruction.operands):
+        return Exit(flow, target=int(instruction.operands, 0))
+    rip_relative = _RIP.search(instruction.operands)
+    slot = _rip_target(instruction, rip_relative) if rip_relative else None
+    return Exit(flow, computed_target=_operand(_absolute_operands(instruction)).read, slot=slot)
 
 
 _CAPSTONE = capstone.Cs(capstone.CS_ARCH_X86, capstone.CS_MODE_64)
 
+# The calling convention is that of the System V ABI.
 X86 = Processor(
-    disassemble=lambda code, address: list(map(Row._make, _CAPSTONE.disasm_lite(code, address))),
+    disassemble=lambda code, address: list(map(Instruction._make, _CAPSTONE.disasm_lite(code, address))),
     exit_of=_exit_of,
     step_of=_step_of,
     stack_pointer="rsp",

@@ -1,17 +1,18 @@
-"""How x86_64's vector instructions rearrange 8-byte lanes. Compilers use them to copy pointers in pairs."""
+"""Emulate how x86_64 vector instructions rearrange 8-byte lanes. Compilers use them to copy pointers in pairs."""
 
 import re
 from collections.abc import Callable
 
 from ixprobe.formats.machine import values
-from ixprobe.formats.machine.processor import calculated
+from ixprobe.formats.machine.processor import calculate
 from ixprobe.formats.machine.values import Word
 
-VECTOR_WORDS = 8
+VECTOR_WORDS = 8  # the lanes of the widest register, zmm
 _WHOLE_MOVES = re.compile(r"mov(aps|ups|apd|upd|dqa\d*|dqu\d*)")
 
 Lanes = tuple[Word, ...]
-# The result from two sources. Without AVX's `v`, the first source is the destination.
+# Each function computes the result from the sources `a` and `b`. In the SSE form, `a` is also the destination.
+# A key is the mnemonic without AVX's prefix `v`, followed by the immediate operand if there is one.
 _SHUFFLES: dict[str, Callable[[Lanes, Lanes], Lanes]] = {
     **dict.fromkeys(("punpcklqdq", "unpcklpd", "movlhps", "movhps", "movhpd"), lambda a, b: (a[0], b[0])),
     **dict.fromkeys(("punpckhqdq", "unpckhpd"), lambda a, b: (a[1], b[1])),
@@ -26,15 +27,16 @@ _SHUFFLES: dict[str, Callable[[Lanes, Lanes], Lanes]] = {
     "pshufd 0x4e": lambda a, b: (b[1], b[0]),
     "shufpd 1": lambda a, b: (a[1], b[0]),
     "shufpd 2": lambda a, b: (a[0], b[1]),
-    "paddq": lambda a, b: tuple(calculated("add", left, right, 8) for left, right in zip(a, b, strict=True)),
+    "paddq": lambda a, b: tuple(calculate("add", left, right, 8) for left, right in zip(a, b, strict=True)),
 }
 
 
 def shuffle_of(name: str, texts: list[str]) -> Callable[[Lanes, Lanes], Lanes]:
+    """Return the function that computes an instruction's result lanes. They are unknown if it is not modelled."""
     if _WHOLE_MOVES.fullmatch(name):
         return lambda a, b: b
     if name in ("pxor", "xorps", "xorpd") and texts[-1] == texts[-2]:
         return lambda a, b: (0,) * VECTOR_WORDS
-    if name in ("movhps", "movhpd") and "[" in texts[0]:
+    if name in ("movhps", "movhpd") and "[" in texts[0]:  # a store of the high lane
         return lambda a, b: b[1:]
     return _SHUFFLES.get(name, lambda a, b: (None,) * VECTOR_WORDS)
