@@ -15,7 +15,7 @@ from ixprobe.support import limits
 
 @functools.cache
 def load_lief() -> Any:
-    """Import lief. That takes longer than most questions do, so it waits until a file has to be read."""
+    """Import and return lief. The import takes longer than most queries, so it waits until a file has to be read."""
     lief = importlib.import_module("lief")
     lief.logging.disable()
     lief.disable_leak_warning()  # about objects that are still alive at exit
@@ -32,6 +32,7 @@ def text_of(name: str | bytes) -> str:
 
 
 def _parse(source: str | bytes, *, relocations: bool = False, static_symbols: bool = False) -> Any:
+    """Parse a path or a file's content with lief, skipping the tables that are not asked for."""
     lief = load_lief()
     config = lief.ELF.ParserConfig()
     config.parse_relocations = relocations
@@ -45,13 +46,14 @@ def _parse(source: str | bytes, *, relocations: bool = False, static_symbols: bo
 
 
 def _path_or_content(file: BinaryIO) -> str | bytes:
-    """Prefer a path, from which lief reads the file once. From Python's bytes it would make a second copy."""
+    """Return what to give lief for an open file. A path is best, since lief would copy Python's bytes again."""
     if isinstance(file, io.BytesIO):
         return file.getvalue()
     return f"/proc/self/fd/{file.fileno()}"
 
 
 def _require_whole_segments(layout: Layout) -> None:
+    """Raise BadElf if a loaded segment is truncated, or if the file has no dynamic segment."""
     for segment in layout.segments:
         if segment.type == PT_LOAD and segment.size:
             layout.read(segment.offset + segment.size - 1, 1, "a loaded segment")
@@ -73,11 +75,11 @@ def parse_shared_object(file: BinaryIO, *, relocations: bool = False) -> Any:
     if declared > limits.SYMBOLS_PER_LIBRARY:
         raise BadElf(f"it claims {declared:,} symbols, past the limit of {limits.SYMBOLS_PER_LIBRARY:,}")
     binary = _parse(_path_or_content(file), relocations=relocations)
-    found = len(binary.dynamic_symbols)
-    if not found:  # even an empty table has the null symbol
+    parsed = len(binary.dynamic_symbols)
+    if not parsed:  # even an empty table has the null symbol
         raise BadElf("damaged: its symbol table cannot be read")
-    if found < declared:
-        raise BadElf(f"damaged: only {found:,} of its {declared:,} symbols can be read")
+    if parsed < declared:
+        raise BadElf(f"damaged: only {parsed:,} of its {declared:,} symbols can be read")
     return binary
 
 

@@ -1,4 +1,4 @@
-"""The exports, imports and linking facts of a shared library, as lief reads them."""
+"""Read a shared library's exports, imports, dependencies and symbol versions with lief."""
 
 import warnings
 from dataclasses import dataclass
@@ -16,22 +16,24 @@ _HIDDEN_VERSION = 0x8000  # set in a version's index if it is not the symbol's d
 _VER_FLG_BASE, _VER_FLG_WEAK = 1, 2
 _DF_1_NOOPEN, _DF_1_NODEFLIB, _DF_1_PIE = 0x40, 0x800, 0x8000000
 _ET_DYN = 3
-_MOST_NAME_BYTES = limits.TABLE_BYTES // 4  # names may share bytes, and demangling multiplies them again
+_MAX_NAME_BYTES = limits.TABLE_BYTES // 4  # names may share bytes, and demangling multiplies them again
 
 
 @dataclass(frozen=True)
 class Linking:
+    """What the dynamic loader reads from a library: its symbols and its dynamic section."""
+
     rows: list[tuple[str, ...]]  # the columns of records.Symbol; plain tuples, since there are very many
     soname: str | None
     needed: list[str]
     rpath: list[str]
-    runpath: list[str] | None
-    versions: list[str]
-    version_needs: dict[str, list[str]]
-    filters: list[str]
-    auxiliaries: list[str]
-    no_default_folders: bool
-    refuses_dlopen: bool
+    runpath: list[str] | None  # None without DT_RUNPATH; even an empty one disables DT_RPATH
+    versions: list[str]  # the symbol versions that it defines
+    version_needs: dict[str, list[str]]  # the symbol versions that it requires, by library
+    filters: list[str]  # DT_FILTER
+    auxiliaries: list[str]  # DT_AUXILIARY
+    no_default_folders: bool  # linked with -z nodefaultlib
+    refuses_dlopen: bool  # a program, or linked with -z nodlopen
 
 
 def _defined_versions(binary: Any) -> dict[int, str]:
@@ -66,9 +68,10 @@ def _version_tags(binary: Any) -> dict[int, str]:
     return tags
 
 
-def _tag_of_each_symbol(binary: Any) -> list[str]:
+def _symbol_version_tags(binary: Any) -> list[str]:
+    """Return the version suffix of each dynamic symbol, in the order of the table."""
     count = len(binary.dynamic_symbols)
-    if not _entries(binary, "VERSYM"):
+    if not _dynamic_entries(binary, "VERSYM"):
         return [""] * count
     tags = _version_tags(binary)
     indices = [version.value for version in binary.symbols_version]
@@ -83,11 +86,12 @@ def _is_null(symbol: Any) -> bool:
 
 
 def _symbol_rows(binary: Any) -> list[tuple[str, ...]]:
+    """Return a row for each symbol that the loader can bind. Raise BadElf if the table is damaged or too large."""
     rows: list[tuple[str, ...]] = []
     name_bytes = 0
     if len(binary.dynamic_symbols) > 1 and _is_null(binary.dynamic_symbols[1]):
         raise BadElf("damaged: its symbol table is blank")
-    for symbol, tag in zip(binary.dynamic_symbols, _tag_of_each_symbol(binary), strict=True):
+    for symbol, tag in zip(binary.dynamic_symbols, _symbol_version_tags(binary), strict=True):
         binding_code, type_code = divmod(symbol.information, 16)
         if binding_code not in _BINDINGS or type_code not in _TYPES:
             continue
@@ -95,8 +99,8 @@ def _symbol_rows(binary: Any) -> list[tuple[str, ...]]:
         if not mangled:
             raise BadElf("damaged: a name lies outside the string table")
         name_bytes += len(mangled)
-        if name_bytes > _MOST_NAME_BYTES:
-            raise BadElf(f"its names add up to more than the limit of {_MOST_NAME_BYTES // limits.MIB} MiB")
+        if name_bytes > _MAX_NAME_BYTES:
+            raise BadElf(f"its names add up to more than the limit of {_MAX_NAME_BYTES // limits.MIB} MiB")
         role = "export" if symbol.shndx else "import"
         readable = demangle(mangled)
         if readable == mangled:
@@ -105,15 +109,16 @@ def _symbol_rows(binary: Any) -> list[tuple[str, ...]]:
     return rows
 
 
-def _entries(binary: Any, tag: str) -> list[Any]:
+def _dynamic_entries(binary: Any, tag: str) -> list[Any]:
     """Return the dynamic section's entries with this tag, such as NEEDED for DT_NEEDED."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # lief warns of each tag that it does not know, such as a vendor's
         return [entry for entry in binary.dynamic_entries if entry.tag == getattr(entry.TAG, tag)]
 
 
-def _names(binary: Any, tag: str) -> list[str]:
-    names = [text_of(entry.name) for entry in _entries(binary, tag)]
+def _entry_names(binary: Any, tag: str) -> list[str]:
+    """Return the library names in the dynamic entries with this tag."""
+    names = [text_of(entry.name) for entry in _dynamic_entries(binary, tag)]
     if not all(names):
         raise BadElf("damaged: a name lies outside the string table")
     return names
@@ -121,7 +126,7 @@ def _names(binary: Any, tag: str) -> list[str]:
 
 def _search_path(binary: Any, tag: str) -> list[str] | None:
     """Return the folders of RPATH or RUNPATH, or None without such an entry. As in glibc, the last entry counts."""
-    entries = _entries(binary, tag)
+    entries = _dynamic_entries(binary, tag)
     if not entries:
         return None
     text = text_of(getattr(entries[-1], tag.lower()))
@@ -129,22 +134,23 @@ def _search_path(binary: Any, tag: str) -> list[str] | None:
 
 
 def read_linking(file: BinaryIO) -> Linking:
+    """Return the symbols and linking facts of a library or program. Raise BadElf if it is damaged."""
     binary = parse_shared_object(file)
-    if not _entries(binary, "SYMTAB") or not _entries(binary, "STRTAB"):
+    if not _dynamic_entries(binary, "SYMTAB") or not _dynamic_entries(binary, "STRTAB"):
         raise BadElf("damaged: the dynamic section names no symbol table")
     versions = _defined_versions(binary)
-    flags = next((entry.value for entry in _entries(binary, "FLAGS_1")), 0)
+    flags = next((entry.value for entry in _dynamic_entries(binary, "FLAGS_1")), 0)
     is_a_program = Layout(file).file_type != _ET_DYN or bool(flags & _DF_1_PIE)
     return Linking(
         rows=_symbol_rows(binary),
-        soname=next(iter(_names(binary, "SONAME")), None),
-        needed=_names(binary, "NEEDED"),
+        soname=next(iter(_entry_names(binary, "SONAME")), None),
+        needed=_entry_names(binary, "NEEDED"),
         rpath=_search_path(binary, "RPATH") or [],
         runpath=_search_path(binary, "RUNPATH"),
         versions=[versions[index] for index in sorted(versions)],
         version_needs=_required_versions(binary),
-        filters=_names(binary, "FILTER"),
-        auxiliaries=_names(binary, "AUXILIARY"),
+        filters=_entry_names(binary, "FILTER"),
+        auxiliaries=_entry_names(binary, "AUXILIARY"),
         no_default_folders=bool(flags & _DF_1_NODEFLIB),
         refuses_dlopen=is_a_program or bool(flags & _DF_1_NOOPEN),
     )
