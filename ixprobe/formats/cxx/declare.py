@@ -1,4 +1,4 @@
-"""A C++ declaration that mangles to an exported name, or the reason that there is none."""
+"""Write a C++ declaration that mangles to an exported symbol, or explain why there is none."""
 
 import re
 from collections.abc import Callable
@@ -16,11 +16,11 @@ _STRINGS = re.compile(r"std::(__cxx11::)?(basic_)?(string|list|[io]?stringstream
 
 
 class Undeclarable(Exception):
-    """The message says why."""
+    """The error for a symbol that cannot be declared. Its message gives the reason."""
 
 
 def depends_on_string_abi(demangled: str) -> int | None:
-    """The value of _GLIBCXX_USE_CXX11_ABI that a name needs, if it needs one."""
+    """Return the value of _GLIBCXX_USE_CXX11_ABI that a name needs; None if it works with both."""
     if uses_cxx11_abi(demangled):
         return 1
     if _STRINGS.search(demangled):
@@ -28,13 +28,22 @@ def depends_on_string_abi(demangled: str) -> int | None:
     return None
 
 
-def _from_the_top(parameter: str) -> str:
-    """Inside the vendor's namespace, `at::Tensor` could find another `at`."""
+def _fully_qualified(parameter: str) -> str:
+    """Return a parameter type with `::` before each name.
+
+    Without that, `at::Tensor` inside the vendor's namespace could find another `at`.
+    """
     text = short(parameter).replace("std::__cxx11::", "std::")
     return _NAME.sub(lambda name: name[0] if name[0] in _KEYWORDS else f"::{name[0]}", text)
 
 
+def _can_be_written(parameter: str) -> bool:
+    """Tell whether a demangled type is valid C++ source, unlike a lambda or a type in an anonymous namespace."""
+    return not _UNSPELLABLE.search(parameter) and bool(re.fullmatch(r"[\w:<>,*&()\[\] .-]+", parameter, re.ASCII))
+
+
 def _refuse_special_forms(name: CxxName, is_class: Callable[[tuple[str, ...]], bool]) -> None:
+    """Raise Undeclarable unless the name is a plain free function."""
     if name.parameters is None or name.special:
         raise Undeclarable("it is no function")
     if name.template or any("<" in part for part in name.scope):
@@ -43,14 +52,15 @@ def _refuse_special_forms(name: CxxName, is_class: Callable[[tuple[str, ...]], b
         raise Undeclarable("it is an operator, a destructor or part of the standard library")
     if name.qualifiers or any(part[:1].isupper() for part in name.scope) or (name.scope and is_class(name.scope)):
         raise Undeclarable("it is, or by its scope's name may be, a member of a class: include the class's header")
-    if not re.fullmatch(r"[\w:]+", name.qualified, re.ASCII) or any(
-        _UNSPELLABLE.search(each) or not re.fullmatch(r"[\w:<>,*&()\[\] .-]+", each, re.ASCII)
-        for each in name.parameters
-    ):
+    if not re.fullmatch(r"[\w:]+", name.qualified, re.ASCII) or not all(map(_can_be_written, name.parameters)):
         raise Undeclarable("a part of it has no name in C++")
 
 
 def declare(demangled: str, returns: str, is_class: Callable[[tuple[str, ...]], bool]) -> str:
+    """Return a one-line declaration of a demangled function, inside its namespaces, or raise Undeclarable.
+
+    `returns` is the return type, which the mangled name omits. `is_class` tells whether a scope is a class.
+    """
     name = split(demangled)
     _refuse_special_forms(name, is_class)
     tags = re.findall(r"\[abi:(\w+)\]", demangled)
@@ -59,15 +69,19 @@ def declare(demangled: str, returns: str, is_class: Callable[[tuple[str, ...]], 
         raise Undeclarable(
             f"its ABI tag {tags[0]} comes from its return type, and `returns: {returns}` does not give it"
         )
-    returns = f"__typeof__({returns})" if returns.endswith(")") else returns  # a pointer to a function
-    parameters = ", ".join(map(_from_the_top, name.parameters or ()))
+    if returns.endswith(")"):  # a pointer to a function
+        returns = f"__typeof__({returns})"
+    parameters = ", ".join(map(_fully_qualified, name.parameters or ()))
     # CUDA's handles are pointers to structs that no header defines.
-    handles = "".join(f"struct {each}; " for each in sorted(set(re.findall(r"(?<![\w:])\w+_st(?=\*)", listed))))
+    handles = sorted(set(re.findall(r"(?<![\w:])\w+_st(?=\*)", listed)))
+    forward_declarations = "".join(f"struct {handle}; " for handle in handles)
     opening = "".join(f"namespace {part} {{ " for part in name.scope)
-    return f"{handles}{opening}{returns} {name.name}({parameters});{' }' * len(name.scope)}"
+    closing = " }" * len(name.scope)
+    return f"{forward_declarations}{opening}{returns} {name.name}({parameters});{closing}"
 
 
 def declare_c(name: str, returns: str, parameters: tuple[str, ...]) -> str:
+    """Return the `extern "C"` declaration of a function, or raise Undeclarable."""
     listed = ", ".join(parameters)
     if not re.fullmatch(r"[\w:<>,*&()\[\] .]*", listed, re.ASCII):
         raise Undeclarable("its parameter list is no C")

@@ -1,4 +1,4 @@
-"""One spelling for C++ types that demanglers, string ABIs and people write differently."""
+"""Normalise the spelling of C++ types, which differs between demanglers, string ABIs and programmers."""
 
 import functools
 import re
@@ -10,11 +10,12 @@ _ALLOCATOR = re.compile(r"std::vector<((?:[^<>]|<(?:[^<>]|<[^<>]*>)*>)+), std::a
 
 
 def tidy(text: str) -> str:
-    """The same for every demangler. The two string ABIs stay apart."""
+    """Return a name in one spelling for all demanglers, such as `std::string`. The two string ABIs stay distinct."""
     if ">" not in text:
         return text
     if "std::" in text:
-        text = _STREAM.sub(r"std::\1", _STRING.sub(lambda match: f"std::{match[1] or ''}string", text))
+        text = _STRING.sub(lambda match: f"std::{match[1] or ''}string", text)
+        text = _STREAM.sub(r"std::\1", text)
     return re.sub(r"> (?=>)", ">", text).replace("string >", "string>").replace("stream >", "stream>")
 
 
@@ -24,17 +25,22 @@ def _canonical(text: str) -> str:
 
 
 def canonical(text: str) -> str:
-    """Equal for the two string ABIs."""
-    return _canonical(text) if ">" in text or "cxx11" in text else text
+    """Return a name in a spelling that is the same for both string ABIs."""
+    if ">" not in text and "cxx11" not in text:  # nothing would change, so keep it out of the cache
+        return text
+    return _canonical(text)
 
 
 def short(text: str) -> str:
-    """For reading: without the default allocators that nobody writes."""
+    """Return a name for display: tidied, and without the default allocator of std::vector."""
     text = tidy(text)
-    return _ALLOCATOR.sub(r"std::vector<\1>", text) if "allocator" in text and len(text) < 2000 else text
+    if "allocator" in text and len(text) < 2000:  # the pattern is slow on long names
+        return _ALLOCATOR.sub(r"std::vector<\1>", text)
+    return text
 
 
 def uses_cxx11_abi(text: str) -> bool:
+    """Tell whether a demangled name has a mark of libstdc++'s C++11 ABI."""
     return _CXX11_MARK.search(text) is not None
 
 
@@ -48,16 +54,23 @@ _ALIASES |= {
 }
 
 
+def _move_leading_const(tokens: list[str]) -> list[str]:
+    """Move a leading `const` behind the base type, where the demangler writes it."""
+    if tokens[:1] != ["const"]:
+        return tokens
+    end = len(tokens)
+    while tokens[end - 1] in ("*", "&") or (end > 1 and tokens[end - 1] == "const"):
+        end -= 1
+    return [*tokens[1:end], "const", *tokens[end:]]
+
+
 def as_typed(parameter: str) -> tuple[str, ...]:
-    """Equal for a demangler's `at::Tensor const&` and a person's `const at::Tensor &`."""
+    """Return a parameter's type as tokens that are equal for `at::Tensor const&` and `const at::Tensor &x`."""
     text = re.sub(r"(?:std::)?([\w:]+)", lambda name: _ALIASES.get(name[1], name[0]), short(canonical(parameter)))
     text = re.sub(r"\bunsigned\b(?! (char|short|int|long|__int128))", "unsigned int", text)
-    text = re.sub(r"(?<=[<,(]) ?const ([\w: ]+?) ?(?=[*&,>])", r"\1 const", text)
+    text = re.sub(r"(?<=[<,(]) ?const ([\w: ]+?) ?(?=[*&,>])", r"\1 const", text)  # `<const T>` becomes `<T const>`
     text = re.sub(rf"(?<=[\w>*&]) ?(?<=[ *&])(?!(?:{_TYPE_WORDS})$)(?<!^const )\w+$", "", text)  # the parameter's name
-    tokens = re.findall(r"\w+|\S", text)
-    if tokens[:1] == ["const"]:
-        end = len(tokens)
-        while tokens[end - 1] in ("*", "&") or (end > 1 and tokens[end - 1] == "const"):
-            end -= 1
-        tokens = [*tokens[1:end], "const", *tokens[end:]]
-    return tuple(tokens[:-1] if tokens[-1:] == ["const"] else tokens)
+    tokens = _move_leading_const(re.findall(r"\w+|\S", text))
+    if tokens[-1:] == ["const"]:  # a top-level const is not part of the function's type
+        tokens.pop()
+    return tuple(tokens)
