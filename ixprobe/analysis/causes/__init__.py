@@ -1,12 +1,9 @@
-"""Every cause that ixprobe names: for each, a Fault with its facts and words, and the rule that finds it.
+"""Every cause that ixprobe names: a Fault subclass with its facts and wording, and the rule that detects it.
 
-| File | A fault of | Its rules are listed in |
-| symbols.py | one symbol that does not resolve | RULES, of which the first that applies wins |
-| files.py | a binary as a whole | RULES, which all apply |
-| libraries.py | a library that another needs | of_needs |
-| python.py | a name, op or call on a chain | Diagnosis.of_leaf |
-| variants.py | the choice among a package's builds | wrong_one |
-| requirements.py, flavours.py, installs.py | an install | installed/blame.py, which puts the others under them |
-| driver.py | the driver | Driver |
-| unconfirmed.py | a log's error that the report does not bear out | none: `explain` makes them |
+For binaries: `files.py` checks a file as a whole, `libraries.py` its dependencies, `symbols.py` one unresolved symbol
+(with the lookups in `symbol_search.py`), and `variants.py` the choice among a package's builds. For devices:
+`driver.py`, `device_code.py`, and `containers.py` for an image on a host. For installs: `requirements.py`,
+`flavours.py`, `adapters.py` and `installs.py`; `analysis/root_causes/blame.py` traces other faults back to these.
+`python.py` and `unconfirmed.py` hold only faults: `analysis/python/diagnosis.py` and `analysis/log_errors/` detect
+them. A new rule in `files.py` or `symbols.py` goes into that module's `RULES`.
 """

@@ -1,4 +1,4 @@
-"""Whether an image will run on a host: its machine, what it requires, and the driver library that it brings."""
+"""Checks whether a container image will run on a host: its CPU architecture, requirements and driver library."""
 
 import operator
 import re
@@ -13,7 +13,7 @@ from ixprobe.report import model
 from ixprobe.report.reader import ReportReader
 from ixprobe.support.text import version_key
 
-_TEST = re.compile(r"([a-z_-]+)([<>=!]{1,2})([\w.]+)")
+_CONDITION = re.compile(r"([a-z_-]+)([<>=!]{1,2})([\w.]+)")  # such as cuda>=12.4 or brand=tesla
 _COMPARISONS: dict[str, Callable[[tuple[int, ...], tuple[int, ...]], bool]] = {
     "=": operator.eq,
     "!=": operator.ne,
@@ -26,6 +26,8 @@ _COMPARISONS: dict[str, Callable[[tuple[int, ...], tuple[int, ...]], bool]] = {
 
 @dataclass(frozen=True, kw_only=True)
 class ForAnotherMachine(Fault):
+    """A stack that is built for another CPU architecture than the host's."""
+
     cause: str = "machine"
     built_for: str
     host_is: str
@@ -41,33 +43,42 @@ class ForAnotherMachine(Fault):
 
 
 def _vendor_of(devices: model.Devices) -> Vendor | None:
+    """Return the first vendor profile that matches one of the devices."""
     present = {device.vendor for device in devices.devices}
     return next((vendor for vendor in profiles.vendors() if vendor.vendor in present), None)
 
 
 def _has_card(devices: model.Devices, pattern: str) -> bool:
+    """Tell whether the name of any device matches a regular expression."""
     return any(re.search(pattern, device.name or "") for device in devices.devices)
 
 
 def _runtime_offered_by(vendor: Vendor, driver: str) -> str | None:
-    releases = vendor.driver.releases.items()
-    fitting = [name for name, release in releases if version_key(release.driver)[:1] <= version_key(driver)[:1]]
-    return max(fitting, key=version_key, default=None)
+    """Return the newest runtime release that a driver of this major version supports."""
+    major = version_key(driver)[:1]
+    supported = [name for name, release in vendor.driver.releases.items() if version_key(release.driver)[:1] <= major]
+    return max(supported, key=version_key, default=None)
 
 
-def _winning_copy(image: model.Image, kernel: str) -> model.DriverCopy | None:
-    """On LD_LIBRARY_PATH it always wins. The runtime puts it first only if its major number is above the host's."""
-    on_path = [copy for copy in image.driver_copies if copy.is_on_library_path]
-    newer = [copy for copy in image.driver_copies if version_key(copy.version)[:1] > version_key(kernel)[:1]]
-    return next(iter(on_path + newer), None)
+def _winning_copy(image: model.Image, kernel_driver: str) -> model.DriverCopy | None:
+    """Return the image's own driver library if it loads instead of the host's."""
+    for copy in image.driver_copies:
+        if copy.is_on_library_path:  # a copy on LD_LIBRARY_PATH always wins
+            return copy
+    # The container runtime puts any other copy first only if its major version is above the host's.
+    for copy in image.driver_copies:
+        if version_key(copy.version)[:1] > version_key(kernel_driver)[:1]:
+            return copy
+    return None
 
 
-def _status(rules: ForwardDriver, copy: model.DriverCopy, devices: model.Devices) -> int | None:
-    """What initialising the copy returns; None on a card of which that is not known."""
-    own, kernel = version_key(copy.version), version_key(str(devices.driver.value))
-    if own < kernel:
+def _init_status(rules: ForwardDriver, copy: model.DriverCopy, devices: model.Devices) -> int | None:
+    """Predict the status code of initialising the image's driver library. Return None if the card is not known."""
+    library_version = version_key(copy.version)
+    kernel_version = version_key(str(devices.driver.value))
+    if library_version < kernel_version:
         return rules.outdated_code
-    if own == kernel or _has_card(devices, rules.cards):
+    if library_version == kernel_version or _has_card(devices, rules.cards):
         return 0
     if _has_card(devices, rules.refusing_cards):
         return rules.refusal_code
@@ -75,55 +86,67 @@ def _status(rules: ForwardDriver, copy: model.DriverCopy, devices: model.Devices
 
 
 def devices_seen_from(stack: ReportReader, devices: model.Devices) -> model.Devices:
-    """The host's, with the driver library that would load in this stack."""
-    image, vendor = stack.section(model.Image), _vendor_of(devices)
+    """Return the host's devices, with the driver library that would load inside the stack's image."""
+    image = stack.section(model.Image)
+    vendor = _vendor_of(devices)
     if image is None or vendor is None:
         return devices
-    if not vendor.container.mounts:  # the image has its own, so the host's says nothing
+    if not vendor.container.mounts:  # the image has its own driver library, so the host's is irrelevant
         return replace(devices, driver_library=None)
-    rules, copy = vendor.container.forward_driver, _winning_copy(image, str(devices.driver.value))
+    rules = vendor.container.forward_driver
+    copy = _winning_copy(image, str(devices.driver.value))
     if rules is None or copy is None or devices.driver.value is None:
         return devices
-    status = _status(rules, copy, devices)
+    status = _init_status(rules, copy, devices)
     if status is None:
         return devices
-    return replace(
-        devices, driver_library=model.DriverLibrary(copy.path, _runtime_offered_by(vendor, copy.version), status)
-    )
+    library = model.DriverLibrary(copy.path, _runtime_offered_by(vendor, copy.version), status)
+    return replace(devices, driver_library=library)
 
 
-def _is_of_brand(vendor: Vendor, devices: model.Devices, brand: str) -> bool | None:
-    known = [brands for pattern, brands in vendor.container.brands.items() if _has_card(devices, pattern)]
-    return brand.lower() in known[0] if known else None
+def _has_brand(vendor: Vendor, devices: model.Devices, brand: str) -> bool | None:
+    """Tell whether the host's card is of this brand. Return None if the profile does not know the card."""
+    for pattern, brands in vendor.container.brands.items():
+        if _has_card(devices, pattern):
+            return brand.lower() in brands
+    return None
 
 
-def _holds(test: str, vendor: Vendor, devices: model.Devices) -> bool | None:
-    parsed = _TEST.fullmatch(test)
+def _holds(condition: str, vendor: Vendor, devices: model.Devices) -> bool | None:
+    """Tell whether one condition, such as cuda>=12.4, holds on the host. Return None if that cannot be told."""
+    parsed = _CONDITION.fullmatch(condition)
     if parsed is None or parsed[2] not in _COMPARISONS:
         return None
-    key, sign, wanted = parsed.groups()
+    key, sign, required = parsed.groups()
     if key == "brand":
-        return _is_of_brand(vendor, devices, wanted) if sign == "=" else None
+        return _has_brand(vendor, devices, required) if sign == "=" else None
     capabilities = [device.capability for device in devices.devices if device.capability]
-    offered = {
+    host_values = {
         "cuda": devices.cuda.value,
         "driver": devices.driver.value,
         "arch": min(capabilities, key=version_key, default=None),
     }
-    if offered.get(key) is None:
+    if host_values.get(key) is None:
         return None
-    return _COMPARISONS[sign](version_key(str(offered[key])), version_key(wanted))
+    return _COMPARISONS[sign](version_key(str(host_values[key])), version_key(required))
 
 
 def _is_met(requirement: str, vendor: Vendor, devices: model.Devices) -> bool | None:
-    """A space means or, and a comma means and."""
-    ways = [[_holds(test, vendor, devices) for test in filter(None, way.split(","))] for way in requirement.split()]
-    if any(all(way) for way in ways):
+    """Tell whether the host meets a requirement such as NVIDIA_REQUIRE_CUDA. Return None if that cannot be told."""
+    # Spaces separate alternatives. Within an alternative, commas separate conditions that must all hold.
+    alternatives = []
+    for alternative in requirement.split():
+        conditions = filter(None, alternative.split(","))
+        alternatives.append([_holds(condition, vendor, devices) for condition in conditions])
+    if any(all(results) for results in alternatives):
         return True
-    return False if all(False in way for way in ways) else None
+    if all(False in results for results in alternatives):
+        return False
+    return None
 
 
 def _unmet_requirements(image: model.Image, vendor: Vendor, devices: model.Devices) -> Iterator[Fault]:
+    """Yield a fault for each of the image's requirement variables that the host does not, or may not, meet."""
     prefix = vendor.container.requirement_prefix
     for variable, requirement in image.requirements.items():
         is_met = _is_met(requirement, vendor, devices)
@@ -140,11 +163,16 @@ def _unmet_requirements(image: model.Image, vendor: Vendor, devices: model.Devic
             )
 
 
-def _of_another_release(stack: ReportReader, vendor: Vendor, devices: model.Devices) -> Iterator[Fault]:
-    """An image that brings its own driver library has been refused by a kernel driver of an earlier major release."""
-    sdk, driver = stack.index.summary.sdk_version, str(devices.driver.value or "")
-    is_own = stack.index.summary.stack == vendor.name and vendor.builds.is_own_fork
-    if is_own and sdk and driver and version_key(sdk)[:1] > version_key(driver)[:1]:
+def _sdk_newer_than_driver(stack: ReportReader, vendor: Vendor, devices: model.Devices) -> Iterator[Fault]:
+    """Yield a possible fault if the image's SDK is of a later major release than the host's driver.
+
+    This applies to vendors with their own fork of torch. Their images bring their own driver library, and a kernel
+    driver of an earlier major release has been seen to refuse it.
+    """
+    sdk = stack.index.summary.sdk_version
+    driver = str(devices.driver.value or "")
+    is_fork_stack = stack.index.summary.stack == vendor.name and vendor.builds.is_own_fork
+    if is_fork_stack and sdk and driver and version_key(sdk)[:1] > version_key(driver)[:1]:
         yield DriverFault(
             kind="mismatch",
             severity="unknown",
@@ -155,13 +183,16 @@ def _of_another_release(stack: ReportReader, vendor: Vendor, devices: model.Devi
 
 
 def against_the_host(stack: ReportReader) -> Iterator[Fault]:
+    """Yield the faults that keep the stack from running on its target host, if it has one."""
     if stack.target_host is None:
         return
-    own, other = stack.section(model.Host), stack.target_host.section(model.Host)
-    if own and other and own.machine.value and other.machine.value not in (None, own.machine.value):
-        yield ForAnotherMachine(built_for=str(own.machine.value), host_is=str(other.machine.value))
-    image, devices = stack.section(model.Image), stack.section(model.Devices)
+    scanned = stack.section(model.Host)
+    target = stack.target_host.section(model.Host)
+    if scanned and target and scanned.machine.value and target.machine.value not in (None, scanned.machine.value):
+        yield ForAnotherMachine(built_for=str(scanned.machine.value), host_is=str(target.machine.value))
+    image = stack.section(model.Image)
+    devices = stack.section(model.Devices)
     vendor = _vendor_of(devices) if devices else None
     if image and devices and vendor:
         yield from _unmet_requirements(image, vendor, devices)
-        yield from _of_another_release(stack, vendor, devices)
+        yield from _sdk_newer_than_driver(stack, vendor, devices)

@@ -1,4 +1,4 @@
-"""The faults of a stack's device code, and the binaries that they are sought in."""
+"""Checks the device code in all of a stack's libraries against the host's devices and driver."""
 
 from collections.abc import Iterator
 
@@ -12,11 +12,12 @@ from ixprobe.report.reader import ReportReader
 
 
 def extensions(report: ReportReader) -> list[model.Library]:
-    return [each for each in report.libraries if each.role == "stack" and links_to_torch(each)]
+    """Return the stack's libraries that link to torch."""
+    return [library for library in report.libraries if library.role == "stack" and links_to_torch(library)]
 
 
 def of_device_code(report: ReportReader) -> Iterator[Fault]:
-    """A vendor's library keeps some kernels for some devices, and never launches them on others: that is no news."""
+    """Yield a fault for each stack library that lacks code for a device, or has PTX too new for the driver."""
     devices = report.section(model.Devices)
     if devices is None:
         return
@@ -24,6 +25,9 @@ def of_device_code(report: ReportReader) -> Iterator[Fault]:
     for library in report.libraries:
         if library.role != "stack" or not library.device_code:
             continue
-        for fault in (*file_causes.without_code(report, library, read_in=report), *driver.older_than_the_ptx(library)):
+        faults = list(file_causes.missing_device_code(report, library, read_in=report))
+        faults += driver.older_than_the_ptx(library)
+        for fault in faults:
+            # A vendor's runtime builds some kernels for some devices only, and never launches them on others.
             if fault.severity != "warning" or not families.is_large_runtime(library.name):
                 yield fault

@@ -1,4 +1,4 @@
-"""What the code needs of the driver, against what the driver offers."""
+"""Checks the GPU driver: whether it starts and sees a device, and whether it is new enough for the stack's code."""
 
 import os
 import re
@@ -17,17 +17,19 @@ from ixprobe.report import model
 from ixprobe.report.reader import ReportReader
 from ixprobe.support.text import count, joined, version_key
 
-_VERSION_IN_NAME = re.compile(r"\.so\.(\d+\.\d[\d.]*)$")
+_VERSION_IN_NAME = re.compile(r"\.so\.(\d+\.\d[\d.]*)$")  # as in libcuda.so.535.104.05
 
 
 @dataclass(frozen=True, kw_only=True)
 class DriverFault(Fault):
+    """A fault of the GPU driver, or of what it offers to the stack."""
+
     cause: str = "driver"
-    kind: str  # as in a profile's errors
+    kind: str  # a DriverError.kind from the profiles, or "requirement"
     subject: str
     statement: str = field(compare=False)
     remedy: str = field(compare=False)
-    change: str | None = field(default=None, compare=False)
+    change: str | None = field(default=None, compare=False)  # the path or package that the user could replace
 
     def name(self) -> str:
         return self.subject
@@ -42,41 +44,61 @@ class DriverFault(Fault):
         return self.change
 
     def explains(self, other: Fault) -> bool:
+        """Treat "no device" as a consequence of any other driver fault."""
         return self.kind != "no-device" and isinstance(other, DriverFault) and other.kind == "no-device"
 
 
 def is_about_no_driver(fault: Fault) -> bool:
+    """Tell whether the fault is a missing library that a GPU driver installs."""
     return isinstance(fault, MissingLibrary) and fault.driver_of is not None
 
 
 class Driver:
-    def __init__(self, report: ReportReader, devices: model.Devices) -> None:
-        self._report, self._devices = report, devices
-        self._inventory = Inventory.of(report)
-        self.vendor = self._vendor()
+    """The checks of one host's GPU driver. Each yields nothing if the vendor is not known."""
 
-    def _vendor(self) -> Vendor | None:
+    def __init__(self, report: ReportReader, devices: model.Devices) -> None:
+        self._report = report
+        self._devices = devices
+        self._inventory = Inventory.of(report)
+        self.vendor = self._find_vendor()
+
+    def _find_vendor(self) -> Vendor | None:
+        """Return the vendor whose driver matters, judging by the devices, a fork's SDK, torch, and then any SDK."""
+        torch_vendor = self._inventory.vendor_of_torch
         present = {device.vendor for device in self._devices.devices}
-        by_device = [each for each in profiles.vendors() if each.vendor in present]
-        suited = [each for each in by_device if each is self._inventory.vendor_of_torch]
-        forks = [each for each in profiles.vendors() if each.builds.is_own_fork and each.name == self._inventory.stack]
-        by_sdk = [each for each in profiles.vendors() if each.name == self._inventory.stack]
-        return next(filter(None, (*suited, *by_device, *forks, self._inventory.vendor_of_torch, *by_sdk)), None)
+        with_devices = [vendor for vendor in profiles.vendors() if vendor.vendor in present]
+        if any(vendor is torch_vendor for vendor in with_devices):
+            return torch_vendor
+        if with_devices:
+            return with_devices[0]
+        with_sdk = [vendor for vendor in profiles.vendors() if vendor.name == self._inventory.stack]
+        for vendor in with_sdk:
+            if vendor.builds.is_own_fork:
+                return vendor
+        if torch_vendor:
+            return torch_vendor
+        return next(iter(with_sdk), None)
 
     @property
-    def _offered(self) -> str | None:
-        """The library that loads decides, since a forward-compatible one offers more than the kernel's driver."""
+    def _max_runtime(self) -> str | None:
+        """Return the newest runtime version that the driver supports.
+
+        The driver library that loads decides, since a forward-compatible one supports more than the kernel's driver.
+        """
         library = self._devices.driver_library
         if library and library.cuda and library.status == 0:
             return library.cuda
-        return str(self._devices.cuda.value or "") or None
+        if self._devices.cuda.value:
+            return str(self._devices.cuda.value)
+        return None
 
-    def _the_driver(self, vendor: Vendor) -> str:
+    def _describe(self, vendor: Vendor) -> str:
+        """Return a phrase such as "driver 535.104 offers CUDA 12.2"."""
         runtime = built_for.title(vendor.platform or vendor.name)
-        return joined(" ", "driver", str(self._devices.driver.value or ""), f"offers {runtime} {self._offered}")
+        return joined(" ", "driver", str(self._devices.driver.value or ""), f"offers {runtime} {self._max_runtime}")
 
     def no_device(self) -> Iterator[DriverFault]:
-        """It is no fault of the install, and hosts that only build or test have none."""
+        """Yield a warning if the host has no device. It is no error, since build and test hosts often have none."""
         if self._devices.count.value == 0 and self.vendor:
             yield DriverFault(
                 kind="no-device",
@@ -87,93 +109,124 @@ class Driver:
             )
 
     def _kernel_version(self) -> str | None:
+        """Return the version of the kernel module, or else the version that the driver reports."""
         module = self._devices.kernel_module
-        return str((module.value if module else None) or self._devices.driver.value or "") or None
+        if module and module.value:
+            return str(module.value)
+        if self._devices.driver.value:
+            return str(self._devices.driver.value)
+        return None
 
-    def _avoiding(self, library: model.DriverLibrary, vendor: Vendor) -> str:
-        host, folder = self._report.section(model.Host), os.path.dirname(library.path)
-        on_path = host is not None and any(os.path.normpath(each) == folder for each in host.loader.library_path)
-        is_a_stand_in = re.search(r"/(compat|stubs)\b", folder) is not None
-        if vendor.builds.is_own_fork or not (on_path or is_a_stand_in):
+    def _wrong_library_remedy(self, library: model.DriverLibrary, vendor: Vendor) -> str:
+        """Return advice on how to load the host driver's own library instead of this one."""
+        host = self._report.section(model.Host)
+        folder = os.path.dirname(library.path)
+        on_path = host is not None and any(os.path.normpath(entry) == folder for entry in host.loader.library_path)
+        is_compat_or_stub = re.search(r"/(compat|stubs)\b", folder) is not None
+        if vendor.builds.is_own_fork or not (on_path or is_compat_or_stub):
             return vendor.driver.on_mismatch
         if on_path:
             return f"take {shlex.quote(folder)} off LD_LIBRARY_PATH, so that the host driver's library loads"
         return f"take {shlex.quote(folder)} out of /etc/ld.so.conf.d and LD_LIBRARY_PATH, then run ldconfig"
 
     def refusal(self) -> Iterator[DriverFault]:
-        """The library that loads does not start."""
-        library, vendor = self._devices.driver_library, self.vendor
+        """Yield a fault if the driver library fails to start because it is a stub or does not fit the kernel module."""
+        library = self._devices.driver_library
+        vendor = self.vendor
         if library is None or vendor is None:
             return
-        kinds = [each.kind for each in vendor.driver.errors if library.status in each.codes]
-        if not kinds or kinds[0] not in ("mismatch", "stub"):
-            return
-        own, kernel = _VERSION_IN_NAME.search(library.path), self._kernel_version()
+        kind = next((error.kind for error in vendor.driver.errors if library.status in error.codes), None)
         name = os.path.basename(library.path)
-        statement = f"{name} is a link-time stub, and no driver"
-        if kinds[0] == "mismatch":
-            statement = joined(" ", f"{name} does not fit the kernel's driver", kernel)
+        if kind == "mismatch":
+            statement = joined(" ", f"{name} does not fit the kernel's driver", self._kernel_version())
+        elif kind == "stub":
+            statement = f"{name} is a link-time stub, and no driver"
+        else:
+            return
+        version = _VERSION_IN_NAME.search(library.path)
         yield DriverFault(
-            kind=kinds[0],
-            subject=name.removesuffix(f".{own[1]}") if own else name,
+            kind=kind,
+            subject=name.removesuffix(f".{version[1]}") if version else name,
             statement=f"{statement} (error {library.status})",
-            remedy=self._avoiding(library, vendor),
+            remedy=self._wrong_library_remedy(library, vendor),
             sites=(Site(library.path),),
             notes=(f"loads: {library.path}",),
         )
 
-    def _too_old(self, vendor: Vendor, who: str, runtime: str, change: str) -> Iterator[DriverFault]:
+    def _too_old_for(self, vendor: Vendor, user: str, runtime: str, change: str) -> Iterator[DriverFault]:
+        """Yield a fault if `user`, a package or library, is built for a later major runtime than the driver's."""
         major = runtime.partition(".")[0]
-        if not self._offered or major not in vendor.driver.least or version_key(self._offered)[0] >= int(major):
+        if not self._max_runtime or major not in vendor.driver.least or version_key(self._max_runtime)[0] >= int(major):
             return
-        name = built_for.title(vendor.platform or vendor.name)
-        older = pip.newest_runtime(vendor, at_most=self._offered)
-        other_way = f"install a build of {who} for {name} {older or self._offered}"
+        platform = built_for.title(vendor.platform or vendor.name)
+        older_runtime = pip.newest_runtime(vendor, at_most=self._max_runtime)
+        alternative = f"install a build of {user} for {platform} {older_runtime or self._max_runtime}"
         yield DriverFault(
             kind="too-old",
             subject="driver",
-            statement=f"{who} is built for {name} {runtime}, and {self._the_driver(vendor)}",
-            remedy=f"upgrade the {vendor.title} driver to {vendor.driver.least[major]} or later, or {other_way}",
+            statement=f"{user} is built for {platform} {runtime}, and {self._describe(vendor)}",
+            remedy=f"upgrade the {vendor.title} driver to {vendor.driver.least[major]} or later, or {alternative}",
             change=change,
         )
 
     def older_than_the_runtime(self, libraries: list[model.Library]) -> Iterator[DriverFault]:
-        """A driver runs every minor release of its major one, so only the major counts."""
-        vendor, torch, package = self.vendor, self._inventory.torch, profiles.tensor_library().package
+        """Yield a fault for torch and for each of the libraries, if it needs a newer runtime than the driver supports.
+
+        Only the major version counts, since a driver runs every minor release of its major version.
+        """
+        vendor = self.vendor
         if vendor is None:
             return
+        torch = self._inventory.torch
+        package = profiles.tensor_library().package
         if torch and torch.runtime and vendor is self._inventory.vendor_of_torch:
-            yield from self._too_old(vendor, package, torch.runtime, change=package)
+            yield from self._too_old_for(vendor, package, torch.runtime, change=package)
         for library in libraries:
             platform, major = built_for.runtime_needed(library.needed) or (None, "")
-            owner = self._inventory.owner_of_path(library.path)
             if platform == vendor.platform:
-                yield from self._too_old(vendor, owner.name if owner else library.name, major, change=library.path)
+                yield from self._too_old_for(vendor, self._owner_name(library), major, change=library.path)
 
-    def _ptx_in(self, vendor: Vendor, library: model.Library, architecture: str, newest: str) -> Iterator[DriverFault]:
-        needing = compatibility.needing_ptx(library, architecture)
-        too_new = [code for code in needing if version_key(code.ptx_isa or "") > version_key(newest)]
+    def _owner_name(self, library: model.Library) -> str:
+        """Return the name of the library's distribution, or its own name if no distribution owns it."""
+        owner = self._inventory.owner_of_path(library.path)
+        return owner.name if owner else library.name
+
+    def _ptx_too_new(
+        self, vendor: Vendor, library: model.Library, architecture: str, newest: str
+    ) -> Iterator[DriverFault]:
+        """Yield a fault if the architecture depends on PTX of a later version than `newest`, the driver's limit."""
+        needing_ptx = compatibility.needing_ptx(library, architecture)
+        too_new = [code for code in needing_ptx if version_key(code.ptx_isa or "") > version_key(newest)]
         if not too_new:
             return
         isa = max((str(code.ptx_isa) for code in too_new), key=version_key)
-        made_by = next((each for each in vendor.driver.releases.items() if each[1].ptx == isa), None)
-        lacking, containers = sum(code.containers for code in too_new), compatibility.containers(library)
-        owner = self._inventory.owner_of_path(library.path)
-        upgrade = f"upgrade the {vendor.title} driver" + (f" to {made_by[1].driver} or later" if made_by else "")
-        source = f" ({built_for.title(vendor.platform or vendor.name)} {made_by[0]})" if made_by else ""
+        failing = sum(code.containers for code in too_new)
+        total = compatibility.containers(library)
+        upgrade = f"upgrade the {vendor.title} driver"
+        source = ""
+        for runtime, release in vendor.driver.releases.items():
+            if release.ptx == isa:
+                upgrade += f" to {release.driver} or later"
+                source = f" ({built_for.title(vendor.platform or vendor.name)} {runtime})"
+                break
         yield DriverFault(
             kind="ptx",
-            severity="error" if lacking == containers else "warning",
+            severity="error" if failing == total else "warning",
             subject=library.name,
-            statement=f"{library.name} needs its PTX {isa}{source} on {architecture}, and {self._the_driver(vendor)}",
-            remedy=f"{upgrade}, or use a build of {owner.name if owner else library.name} with {architecture} code",
+            statement=f"{library.name} needs its PTX {isa}{source} on {architecture}, and {self._describe(vendor)}",
+            remedy=f"{upgrade}, or use a build of {self._owner_name(library)} with {architecture} code",
             change=library.path,
             sites=(Site(library.path),),
-            notes=(f"{lacking} of {count(containers, 'container')} have no machine code for the device",),
+            notes=(f"{failing} of {count(total, 'container')} have no machine code for the device",),
         )
 
     def older_than_the_ptx(self, library: model.Library) -> Iterator[DriverFault]:
-        release = self.vendor.driver.releases.get(self._offered or "") if self.vendor else None
-        if self.vendor and release:
-            for architecture in sorted({each.architecture for each in self._devices.devices if each.architecture}):
-                yield from self._ptx_in(self.vendor, library, architecture, newest=release.ptx)
+        """Yield a fault for each device architecture on which the library needs PTX that the driver cannot compile."""
+        if self.vendor is None:
+            return
+        release = self.vendor.driver.releases.get(self._max_runtime or "")
+        if release is None:
+            return
+        architectures = {device.architecture for device in self._devices.devices if device.architecture}
+        for architecture in sorted(architectures):
+            yield from self._ptx_too_new(self.vendor, library, architecture, newest=release.ptx)

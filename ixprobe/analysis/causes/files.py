@@ -1,4 +1,7 @@
-"""Faults of a binary as a whole: it is built for another machine, Python or device. Every rule is asked."""
+"""Faults of a binary as a whole, such as being built for another machine, Python or device.
+
+Every rule in `RULES` is applied to each file, and yields the faults that it finds.
+"""
 
 import os
 import re
@@ -21,6 +24,8 @@ from ixprobe.support.text import count
 
 @dataclass(frozen=True, kw_only=True)
 class FileFault(Fault):
+    """A fault of one file. The file is also the fault's site, unless other sites are given."""
+
     path: str
 
     def __post_init__(self) -> None:
@@ -36,6 +41,8 @@ class FileFault(Fault):
 
 @dataclass(frozen=True, kw_only=True)
 class OtherMachine(FileFault):
+    """A binary that is built for another CPU architecture than the stack."""
+
     cause: str = "machine"
     built_for: str
     stack_is: str
@@ -48,17 +55,22 @@ class OtherMachine(FileFault):
 
 
 def is_for_another_machine(files: Files, subject: Object) -> Iterator[Fault]:
-    machines: list[object] = [each.machine for each in files.target.libraries]
+    """Yield a fault if the file's CPU architecture is not the host's. Without a host, compare with the libraries'."""
+    machines: list[object]
     if files.host:
         machines = [files.host.machine.value]
-    offered = sorted({str(machine) for machine in machines if machine})
+    else:
+        machines = [library.machine for library in files.target.libraries]
+    stack_machines = sorted({str(machine) for machine in machines if machine})
     built_for = subject.library.machine
-    if offered and built_for and built_for not in offered:
-        yield OtherMachine(path=subject.path, built_for=built_for, stack_is=", ".join(offered))
+    if stack_machines and built_for and built_for not in stack_machines:
+        yield OtherMachine(path=subject.path, built_for=built_for, stack_is=", ".join(stack_machines))
 
 
 @dataclass(frozen=True, kw_only=True)
 class OtherPython(FileFault):
+    """An extension module that is built for another Python than the stack's interpreter."""
+
     cause: str = "python-abi"
     built_for: str
     python: model.Interpreter = field(compare=False)
@@ -73,10 +85,12 @@ class OtherPython(FileFault):
         return f"rebuild it with {self.python.path}, or name a Python {self.built_for} with --python"
 
     def explains(self, other: Fault) -> bool:
+        """Treat this file's missing symbols of Python's C API as consequences."""
         return isinstance(other, PythonApiLacking) and other.needer == self.path
 
 
 def is_for_another_python(files: Files, subject: Object) -> Iterator[Fault]:
+    """Yield a fault if the file name's CPython tag, or a version check in the file, excludes this interpreter."""
     python = files.python
     if python is None:
         return
@@ -91,6 +105,8 @@ def is_for_another_python(files: Files, subject: Object) -> Iterator[Fault]:
 
 @dataclass(frozen=True, kw_only=True)
 class OtherInitName(FileFault):
+    """An extension module whose init function (PyInit_NAME) does not match its file name."""
+
     cause: str = "module"
     defines: str
 
@@ -102,18 +118,20 @@ class OtherInitName(FileFault):
 
 
 def _is_meant_for_import(files: Files, subject: Object) -> bool:
+    """Tell whether the file is meant to be imported by Python, rather than linked to."""
     suffix = paths.module_suffix(subject.path)
     if suffix != ".so":
         return suffix is not None
-    # A plain library may hold modules too, for a program that embeds Python.
+    # A plain library may define modules too, for a program that embeds Python.
     names = subject.library.names
-    is_needed = any(not names.isdisjoint(each.library.needed) for each in files.objects)
-    return not subject.name.startswith("lib") and not is_needed
+    is_dependency = any(not names.isdisjoint(binary.library.needed) for binary in files.objects)
+    return not subject.name.startswith("lib") and not is_dependency
 
 
-def has_another_init_name(files: Files, subject: Object) -> Iterator[Fault]:
+def init_name_faults(files: Files, subject: Object) -> Iterator[Fault]:
+    """Yield a fault if an extension module defines no module under any name that it can be imported by."""
     importable_as = {paths.module_stem(name) for name in (subject.path, *subject.library.aliases)}
-    if "__init__" in importable_as:
+    if "__init__" in importable_as:  # a compiled __init__ is imported by the name of its folder
         importable_as.add(os.path.basename(os.path.dirname(subject.path)))
     for opening in files.openings:
         if paths.is_under(subject.path, opening.package):
@@ -125,6 +143,8 @@ def has_another_init_name(files: Files, subject: Object) -> Iterator[Fault]:
 
 @dataclass(frozen=True, kw_only=True)
 class RefusedByDlopen(FileFault):
+    """A file that dlopen refuses: a program, or a library that is linked with -z nodlopen."""
+
     cause: str = "module"
 
     def summary(self) -> str:
@@ -136,6 +156,8 @@ class RefusedByDlopen(FileFault):
 
 @dataclass(frozen=True, kw_only=True)
 class NoLibrary(FileFault):
+    """A file that is truncated or is not an ELF file."""
+
     cause: str = "module"
 
     def summary(self) -> str:
@@ -145,23 +167,26 @@ class NoLibrary(FileFault):
         return f"restore {self.name()}; a full disk, a Git LFS pointer or an empty mount leaves such a file"
 
 
-def refuses_dlopen(files: Files, subject: Object) -> Iterator[Fault]:
+def dlopen_faults(files: Files, subject: Object) -> Iterator[Fault]:
+    """Yield a fault if the file is named like a shared library, but dlopen refuses it."""
     if not subject.library.refuses_dlopen or not paths.is_shared_object_name(subject.name):
         return
     if subject.is_python_module:
         yield RefusedByDlopen(path=subject.path)
-    else:  # a program may still load it as it starts
+    else:  # a program that links to it may still load it at start-up
         yield RefusedByDlopen(path=subject.path, severity="unknown")
 
 
 @dataclass(frozen=True, kw_only=True)
 class NoDeviceCode(FileFault):
+    """A library with containers of device code that hold nothing for one of the host's devices."""
+
     cause: str = "device-arch"
     architecture: str
-    lacking: int
-    containers: int
-    targets: tuple[str, ...]
-    needless_variable: str | None = None  # without it, the device would run this
+    lacking: int  # the number of containers without code for the architecture
+    containers: int  # the number of all containers
+    targets: tuple[str, ...]  # the targets that the library has code for
+    needless_variable: str | None = None  # an architecture override without which the device would run the library
 
     def summary(self) -> str:
         share = f"{self.lacking} of {count(self.containers, 'container')}"
@@ -176,18 +201,25 @@ class NoDeviceCode(FileFault):
         return [f"it has: {' '.join(self.targets)}"]
 
 
-def _with_its_disguise(report: ReportReader, library: model.Library, fault: NoDeviceCode) -> Fault:
+def _note_override(report: ReportReader, library: model.Library, fault: NoDeviceCode) -> Fault:
+    """Return the fault with a note, if its architecture comes from an override and not from the device itself."""
     for device in selection.in_use(report):
-        disguise, real = selection.disguise(report, device), selection.as_it_is(device)
-        if disguise and real and disguise.architecture == fault.architecture != device.architecture:
-            note = f"{disguise.variable}={disguise.value} makes the {device.architecture} device pass for it"
+        override = selection.architecture_override(report, device)
+        real = selection.real_architecture(device)
+        if not override or not real:
+            continue
+        if override.architecture == fault.architecture and override.architecture != device.architecture:
+            note = f"{override.variable}={override.value} makes the {device.architecture} device pass for it"
             is_needless = not compatibility.containers_without_code(library, real)
-            return replace(fault, notes=(note,), needless_variable=disguise.variable if is_needless else None)
+            return replace(fault, notes=(note,), needless_variable=override.variable if is_needless else None)
     return fault
 
 
-def without_code(report: ReportReader, library: model.Library, read_in: ReportReader) -> Iterator[Fault]:
-    """`report` has the devices, and `read_in` the library."""
+def missing_device_code(report: ReportReader, library: model.Library, read_in: ReportReader) -> Iterator[Fault]:
+    """Yield a fault for each device architecture that some of the library's containers have no code for.
+
+    `report` describes the devices, and `read_in` is the report that contains the library.
+    """
     for architecture in compatibility.architectures(report, library):
         lacking = compatibility.containers_without_code(library, architecture)
         if not lacking:
@@ -200,27 +232,33 @@ def without_code(report: ReportReader, library: model.Library, read_in: ReportRe
             targets=tuple(compatibility.targets(library)),
         )
         answer = compatibility.look_up(read_in, library, architecture)
-        # With code in some containers, the kernels that matter may be among them.
-        yield _with_its_disguise(report, library, replace(fault, severity=severity_if_required(answer) or "warning"))
+        # If other containers do have code, the kernels that matter may be in those, so it is only a warning.
+        severity = severity_if_required(answer) or "warning"
+        yield _note_override(report, library, replace(fault, severity=severity))
 
 
-def lacks_device_code(files: Files, subject: Object) -> Iterator[Fault]:
-    faults = without_code(files.target, subject.library, read_in=subject.report)
-    # A vendor's library keeps some kernels for some devices, and never launches them on others.
-    return (each for each in faults if each.severity != "warning" or not families.is_large_runtime(subject.name))
+def device_code_faults(files: Files, subject: Object) -> Iterator[Fault]:
+    """Yield a fault for each device architecture that the file lacks code for."""
+    for fault in missing_device_code(files.target, subject.library, read_in=subject.report):
+        # A vendor's runtime builds some kernels for some devices only, and never launches them on others.
+        if fault.severity != "warning" or not families.is_large_runtime(subject.name):
+            yield fault
 
 
-def needs_a_newer_driver(files: Files, subject: Object) -> Iterator[Fault]:
+def ptx_faults(files: Files, subject: Object) -> Iterator[Fault]:
+    """Yield a fault if the file depends on PTX that the driver is too old to compile."""
     section = files.target.section(model.Devices)
     if section and subject.library.device_code:
         yield from Driver(files.target, section).older_than_the_ptx(subject.library)
 
 
-RULES = (is_for_another_python, has_another_init_name, refuses_dlopen, lacks_device_code, needs_a_newer_driver)
+RULES = (is_for_another_python, init_name_faults, dlopen_faults, device_code_faults, ptx_faults)
 
 
 @dataclass(frozen=True, kw_only=True)
 class OtherPybind11(FileFault):
+    """Two libraries with different pybind11 ABI tags, which therefore cannot share C++ types."""
+
     cause: str = "pybind11-abi"
     tag: str
     other: Described
@@ -237,7 +275,8 @@ class OtherPybind11(FileFault):
 
 
 def clashes_in_pybind11(subject: Object, others: Sequence[Object]) -> Iterator[Fault]:
+    """Yield a warning for the first of the other libraries whose pybind11 ABI tag differs from the file's."""
     tag = subject.library.pybind11_abi
-    differing = [each for each in others if each.library.pybind11_abi not in (None, tag)]
+    differing = [other for other in others if other.library.pybind11_abi not in (None, tag)]
     if tag and differing:
         yield OtherPybind11(path=subject.path, tag=tag, other=differing[0].described, severity="warning")

@@ -1,4 +1,4 @@
-"""Faults of an install itself: something else is imported in its place, or its files are gone."""
+"""Faults of an installed distribution: it is shadowed on sys.path, has lost files, or is installed twice."""
 
 import os
 import shlex
@@ -14,6 +14,8 @@ from ixprobe.support.text import some
 
 @dataclass(frozen=True, kw_only=True)
 class ShadowedPackage(Fault):
+    """A distribution's module that `import` does not reach, because another file or folder comes first."""
+
     cause: str = "shadowed-package"
     shadow: Shadow
     uninstall: str = ""  # the command that removes the winning distribution
@@ -26,13 +28,15 @@ class ShadowedPackage(Fault):
         return f"`import {shadow.module}` takes {shadow.winner}, from {shadow.place}"
 
     def details(self) -> list[str]:
-        lacks = [f"what wins lacks {self.shadow.lacks}"] if self.shadow.lacks else []
         version = f" ({self.shadow.losing_version})" if self.shadow.losing_version else ""
-        return [f"it hides {self.shadow.loser}{version}", *lacks]
+        lines = [f"it hides {self.shadow.loser}{version}"]
+        if self.shadow.lacks:
+            lines.append(f"what wins lacks {self.shadow.lacks}")
+        return lines
 
     def fix(self) -> str:
         shadow = self.shadow
-        new_name = shadow.free_name or _out_of_the_way(shadow.winner)
+        new_name = shadow.free_name or _suggest_new_path(shadow.winner)
         rename = f"rename it: mv -nT {shlex.join([shadow.winner, new_name])}"
         if shadow.place == WORKING_DIRECTORY:
             return f"start Python in another folder, or {rename}"
@@ -46,22 +50,28 @@ class ShadowedPackage(Fault):
         return self.shadow.distribution
 
 
-def _out_of_the_way(path: str) -> str:
+def _suggest_new_path(path: str) -> str:
+    """Suggest a new path for a file or folder, so that it stops shadowing a module."""
     folder, name = os.path.split(path)
     return f"{folder}/my_{name}"
 
 
 def _severity(inventory: Inventory, shadow: Shadow) -> Severity:
-    """A second copy is often meant: a checkout, or a vendor's package on PYTHONPATH."""
+    """Return "error" if a public build hides a vendor's, or if a stray file wins and lacks part of the real package.
+
+    Any other second copy is a warning, since it is often intended: a checkout, or a vendor's package on PYTHONPATH.
+    """
     winner = inventory.owner_of_path(shadow.winner)
-    is_public = winner is not None and not is_vendors_build(winner.version)
-    hides_the_vendors = is_public and is_vendors_build(shadow.losing_version or "")
-    if hides_the_vendors or (shadow.lacks and shadow.winning_distribution is None):
+    winner_is_public = winner is not None and not is_vendors_build(winner.version)
+    if winner_is_public and is_vendors_build(shadow.losing_version or ""):
+        return "error"
+    if shadow.lacks and shadow.winning_distribution is None:
         return "error"
     return "warning"
 
 
 def shadowed(inventory: Inventory) -> Iterator[ShadowedPackage]:
+    """Yield a fault for each module that is shadowed on sys.path."""
     for shadow in inventory.section.shadows:
         yield ShadowedPackage(
             shadow=shadow,
@@ -73,8 +83,10 @@ def shadowed(inventory: Inventory) -> Iterator[ShadowedPackage]:
 
 @dataclass(frozen=True, kw_only=True)
 class LostFiles(Fault):
+    """An installed distribution whose libraries have been deleted."""
+
     cause: str = "library-missing"
-    severity: Severity = field(default="warning", compare=False)  # until something needs one
+    severity: Severity = field(default="warning", compare=False)  # an error once something needs one of the files
     distribution: str
     files: tuple[str, ...]
     remedy: str
@@ -83,7 +95,8 @@ class LostFiles(Fault):
         return os.path.basename(self.files[0])
 
     def summary(self) -> str:
-        return f"{self.distribution} is installed, but its {some([os.path.basename(f) for f in self.files], 2)} is gone"
+        names = [os.path.basename(file) for file in self.files]
+        return f"{self.distribution} is installed, but its {some(names, 2)} is gone"
 
     def fix(self) -> str:
         return self.remedy
@@ -93,6 +106,7 @@ class LostFiles(Fault):
 
 
 def lost_files(inventory: Inventory, installed: Installed) -> LostFiles:
+    """Return the fault for a distribution whose `lost` list is not empty."""
     return LostFiles(
         distribution=installed.name, files=tuple(installed.lost), remedy=Pip(inventory).reinstall(installed)
     )
@@ -100,7 +114,7 @@ def lost_files(inventory: Inventory, installed: Installed) -> LostFiles:
 
 @dataclass(frozen=True, kw_only=True)
 class TwoInstalls(Fault):
-    """Two versions of one distribution have written the same files."""
+    """Two versions of one distribution in the same site folder, where they have written the same files."""
 
     cause: str = "shadowed-package"
     severity: Severity = field(default="warning", compare=False)
@@ -112,7 +126,7 @@ class TwoInstalls(Fault):
         return self.winner.name
 
     def summary(self) -> str:
-        both = " and ".join(f"{each.name} {each.version}" for each in (self.winner, self.loser))
+        both = " and ".join(f"{installed.name} {installed.version}" for installed in (self.winner, self.loser))
         return f"{both} are both installed in {self.winner.site}"
 
     def fix(self) -> str:
@@ -123,6 +137,7 @@ class TwoInstalls(Fault):
 
 
 def duplicates(inventory: Inventory) -> Iterator[TwoInstalls]:
+    """Yield a fault for each distribution that is installed in two versions in one site folder."""
     for loser in inventory.section.distributions:
         winner = inventory.by_name[loser.name]
         if not loser.wins and loser.site == winner.site and loser.version != winner.version:

@@ -1,4 +1,4 @@
-"""Faults of a library that another needs: it is missing, too old, or the wrong copy."""
+"""Faults of a binary's dependencies: a library is missing, is too old, or is the wrong one of several copies."""
 
 import fnmatch
 import os
@@ -23,30 +23,34 @@ from ixprobe.support.text import count, some, version_key
 
 
 def needer_name(path: str | None) -> str:
+    """Return the file name of the binary that needs something, or "the code" if it is not known."""
     return os.path.basename(path or "") or "the code"
 
 
 def sites_of(needer: str | None) -> tuple[Site, ...]:
-    """None stands for a file that a log does not name."""
+    """Return the needing file as a fault's only site. Return no site for None: a log may not name the file."""
     if needer is None:
         return ()
     return (Site(needer),)
 
 
-def _put_first(folder: str) -> str:
+def _prepend_to_library_path(folder: str) -> str:
+    """Return the command that puts a folder first on LD_LIBRARY_PATH."""
     return f"export LD_LIBRARY_PATH={shlex.quote(folder)}:$LD_LIBRARY_PATH"
 
 
 @dataclass(frozen=True, kw_only=True)
 class MissingLibrary(Fault):
+    """A dependency that the loader does not find."""
+
     cause: str = "library-missing"
     soname: str
-    blocked_by: str | None
+    blocked_by: str | None  # a folder with the library's name, at which the loader gives up
     searched: tuple[str, ...] = field(compare=False)
     elsewhere: tuple[str, ...]  # copies in folders that are not searched
     other_versions: tuple[str, ...]
-    driver_of: Vendor | None = field(default=None, compare=False)  # whose driver brings it
-    setup_script: str | None = field(default=None, compare=False)  # which puts a copy on the path
+    driver_of: Vendor | None = field(default=None, compare=False)  # the vendor whose driver installs it
+    setup_script: str | None = field(default=None, compare=False)  # an SDK script that puts a copy on the path
 
     def name(self) -> str:
         return self.soname
@@ -55,13 +59,15 @@ class MissingLibrary(Fault):
         text = f"{self.soname} is not found"
         if self.sites:
             needers = list(dict.fromkeys(needer_name(site.path) for site in self.sites))
-            text += f"; {some(needers, 2)} {'needs' if len(needers) == 1 else 'need'} it"
+            verb = "needs" if len(needers) == 1 else "need"
+            text += f"; {some(needers, 2)} {verb} it"
         if self.wanted:
             text += f" for {count(len(self.wanted), 'symbol')}"
         return text
 
     def fix(self) -> str:
-        name, package = os.path.basename(self.soname), families.package_of(self.soname)
+        name = os.path.basename(self.soname)
+        package = families.package_of(self.soname)
         installed = [path for path in self.elsewhere if ".whl/" not in path]
         vendor = self.driver_of
         if self.blocked_by:
@@ -71,7 +77,7 @@ class MissingLibrary(Fault):
         if vendor:  # a copy elsewhere is a link-time stub, or fits only some drivers
             return f"install the {vendor.title} driver, or start the container with the host's GPUs"
         if installed and "/" not in self.soname:
-            return _put_first(os.path.dirname(installed[0]))
+            return _prepend_to_library_path(os.path.dirname(installed[0]))
         if package:
             return f"install a build of {package} that has {name}"
         if self.nearest():
@@ -99,38 +105,48 @@ class MissingLibrary(Fault):
 
     @property
     def shared_remedy(self) -> str | None:
-        """One that brings other libraries too."""
+        """Return a remedy that also supplies related libraries, if there is one. Faults with the same one merge."""
+        if self.setup_script:
+            return self.setup_script
         family = families.of_library(self.soname)
-        is_nowhere = family is not None and not self.nearest() and not self.blocked_by
-        return self.setup_script or (family.if_missing if family and is_nowhere else None)
+        if family and not self.nearest() and not self.blocked_by:
+            return family.if_missing
+        return None
 
 
 def missing(files: Files, need: NotFound, needer: str | None) -> MissingLibrary:
+    """Return the fault for a library that was not found, with the copies and other versions that exist elsewhere."""
     name = os.path.basename(need.name)
-    same = [each.path for each in files.going_by(name)]
-    alike = [each.path for each in files.in_any_version(name)]
+    copies = [library.path for library in files.all_named(name)]
+    any_version = [library.path for library in files.all_versions_of(name)]
     return MissingLibrary(
         soname=need.name,
         blocked_by=need.blocked_by,
         searched=need.searched,
-        elsewhere=tuple(same),
-        other_versions=tuple(path for path in alike if path not in same),
+        elsewhere=tuple(copies),
+        other_versions=tuple(path for path in any_version if path not in copies),
         sites=sites_of(needer),
-        driver_of=_whose_driver_brings(files, name),
-        setup_script=_script_that_brings(files, same),
+        driver_of=_driver_vendor(files, name),
+        setup_script=_setup_script_for(files, copies),
     )
 
 
-def _script_that_brings(files: Files, copies: list[str]) -> str | None:
+def _setup_script_for(files: Files, copies: list[str]) -> str | None:
+    """Return the SDK's setup script that puts one of these copies on the search path, if there is one."""
     sdk = files.target.section(model.Sdk)
-    for script in sdk.setup_scripts if sdk else ():
+    if sdk is None:
+        return None
+    for script in sdk.setup_scripts:
         if any(paths.is_under(copy, os.path.dirname(script)) for copy in copies):
             return script
     return None
 
 
-def _whose_driver_brings(files: Files, name: str) -> Vendor | None:
-    """A stack that poses as another has its own library of that name in its SDK."""
+def _driver_vendor(files: Files, name: str) -> Vendor | None:
+    """Return the vendor whose driver installs a library of this name.
+
+    Only the stack's own vendor counts, if it is known: an SDK that imitates another ships its own library of that name.
+    """
     stack = files.target.index.summary.stack
     for vendor in profiles.vendors():
         if stack in (None, vendor.name) and any(fnmatch.fnmatchcase(name, glob) for glob in vendor.driver.libraries):
@@ -140,9 +156,11 @@ def _whose_driver_brings(files: Files, name: str) -> Vendor | None:
 
 @dataclass(frozen=True, kw_only=True)
 class NotOnLinkPath(Fault):
+    """A library that the linker does not find for a -l flag."""
+
     cause: str = "library-missing"
     stem: str
-    as_typed: str  # what follows -l
+    as_typed: str  # the text after -l
     copies: tuple[Described, ...]
 
     def name(self) -> str:
@@ -157,30 +175,33 @@ class NotOnLinkPath(Fault):
         return f"install {self.stem}, or name its folder with -L"
 
     def details(self) -> list[str]:
-        return [f"the stack has: {each.path}" for each in self.copies[:3]]
+        return [f"the stack has: {copy.path}" for copy in self.copies[:3]]
 
 
 def not_on_link_path(files: Files, as_typed: str) -> NotOnLinkPath:
+    """Return the fault for a -l flag that the linker could not resolve, with the stack's copies of that library."""
     stem = f"lib{as_typed}"
-    if as_typed.startswith(":"):
+    if as_typed.startswith(":"):  # -l:libfoo.so.1 gives the exact file name
         stem = paths.library_stem(as_typed[1:])
-    copies = tuple(each.described for each in files.objects if paths.library_stem(each.path) == stem)
+    copies = tuple(binary.described for binary in files.objects if paths.library_stem(binary.path) == stem)
     fault = NotOnLinkPath(stem=stem, as_typed=as_typed, copies=copies)
-    if not copies:  # the linker also takes archives, which are not scanned
+    if not copies:  # the linker also accepts static archives, which are not scanned
         return replace(fault, severity="unknown")
     return fault
 
 
 @dataclass(frozen=True, kw_only=True)
 class ShadowedLibrary(Fault):
+    """A loaded copy of a library that lacks symbols or versions which another copy has."""
+
     cause: str = "shadowed-library"
     soname: str
     winner: str
     loser: str
     needer: str | None
-    versions: tuple[str, ...] = ()  # what the winner lacks, unless that is symbols
+    versions: tuple[str, ...] = ()  # the symbol versions that the winner lacks; empty if it lacks `wanted` symbols
     why_it_wins: str = field(default="", compare=False)
-    yields_to_library_path: bool = field(default=True, compare=False)
+    yields_to_library_path: bool = field(default=True, compare=False)  # True if LD_LIBRARY_PATH can change the winner
 
     def name(self) -> str:
         return self.soname
@@ -193,7 +214,7 @@ class ShadowedLibrary(Fault):
 
     def fix(self) -> str:
         if self.yields_to_library_path:
-            return _put_first(os.path.dirname(self.loser))
+            return _prepend_to_library_path(os.path.dirname(self.loser))
         return f"export LD_PRELOAD={shlex.quote(self.loser)}"
 
     def details(self) -> list[str]:
@@ -207,6 +228,7 @@ class ShadowedLibrary(Fault):
 
 
 def shadowed(winner: Loaded, loser: Object, needer: str | None) -> ShadowedLibrary:
+    """Return the fault for a library copy that loads (`winner`) in place of one that would work (`loser`)."""
     why = winner.place.rule
     if winner.parent:
         why += f", for {winner.parent.object.name}"
@@ -223,6 +245,8 @@ def shadowed(winner: Loaded, loser: Object, needer: str | None) -> ShadowedLibra
 
 @dataclass(frozen=True, kw_only=True)
 class OldLibrary(Fault):
+    """A dependency that lacks required symbol versions, when no other copy has them."""
+
     cause: str = "symbol-version"
     library: Described
     needer: str | None
@@ -243,18 +267,25 @@ class OldLibrary(Fault):
         return [f"loads: {self.library.path} (by {self.why_it_wins})"]
 
     def nearest(self) -> list[str]:
-        return list(dict.fromkeys(_highest_like(each, self.library.library.versions) for each in self.versions))
+        offered = self.library.library.versions
+        return list(dict.fromkeys(_highest_in_series(version, offered) for version in self.versions))
 
     def provider(self) -> str | None:
         return self.library.path
 
 
-def _highest_like(version: str, offered: Sequence[str]) -> str:
+def _highest_in_series(version: str, offered: Sequence[str]) -> str:
+    """Return the highest offered symbol version with the same prefix, such as GLIBCXX_, or "none"."""
     series = version.rstrip("0123456789.")
-    return max((each for each in offered if each.rstrip("0123456789.") == series), key=version_key, default="none")
+    in_series = [candidate for candidate in offered if candidate.rstrip("0123456789.") == series]
+    return max(in_series, key=version_key, default="none")
 
 
 def lacking_versions(files: Files, provider: Loaded, versions: tuple[str, ...], needer: str | None) -> Fault:
+    """Return the fault for a dependency that lacks symbol versions.
+
+    It is a ShadowedLibrary if another copy has all of them, and otherwise an OldLibrary.
+    """
     for other in files.objects:
         if other.is_copy_of(provider.object) and set(versions) <= set(other.library.versions):
             return replace(shadowed(provider, other, needer), versions=versions)
@@ -267,13 +298,15 @@ def lacking_versions(files: Files, provider: Loaded, versions: tuple[str, ...], 
     )
 
 
-def of_outdated(files: Files, outdated: Outdated) -> Fault:
+def outdated_fault(files: Files, outdated: Outdated) -> Fault:
+    """Return the fault for a dependency that lacked symbol versions in a load attempt."""
     return lacking_versions(files, outdated.provider, outdated.versions, outdated.needer.object.path)
 
 
-def of_needs(files: Files, attempt: Attempt) -> Iterator[Fault]:
+def dependency_faults(files: Files, attempt: Attempt) -> Iterator[Fault]:
+    """Yield a fault for each dependency in a load attempt that is proven absent or lacks symbol versions."""
     for lost in attempt.lost:
         if lost.need.is_absent:
             yield missing(files, lost.need, lost.needer.object.path)
     for outdated in attempt.outdated:
-        yield of_outdated(files, outdated)
+        yield outdated_fault(files, outdated)

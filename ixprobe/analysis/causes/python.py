@@ -1,4 +1,4 @@
-"""Faults on a chain: a name, module or op that is not there, a call that does not fit, or nothing but stubs."""
+"""Faults in Python code: a missing name, module or op, a call that does not fit its callee, or a stub."""
 
 import os
 from dataclasses import dataclass, field
@@ -8,8 +8,10 @@ from ixprobe.findings.problem import Fault
 
 @dataclass(frozen=True, kw_only=True)
 class NameFault(Fault):
+    """A fault of one dotted Python name or op name."""
+
     dotted: str
-    similar: tuple[str, ...] = field(default=(), compare=False)
+    similar: tuple[str, ...] = field(default=(), compare=False)  # existing names that resemble it, best first
 
     def name(self) -> str:
         return self.dotted
@@ -26,21 +28,27 @@ class NameFault(Fault):
 
 @dataclass(frozen=True, kw_only=True)
 class AbsentAttribute(NameFault):
+    """An attribute that a module or class does not have."""
+
     cause: str = "attribute"
 
     def summary(self) -> str:
         return f"{self.dotted} does not exist"
 
     def fix(self) -> str:
-        if self.similar and self.similar[0].rpartition(".")[2] == self.dotted.rpartition(".")[2]:
-            return f"take it from {self.similar[0].rpartition('.')[0]}, which has that name"
-        if self.similar:
-            return f"call {self.similar[0]} if it is what is meant, or guard the call with hasattr"
-        return f"use a version of {self.dotted.partition('.')[0]} that has it, or guard the call with hasattr"
+        if not self.similar:
+            return f"use a version of {self.dotted.partition('.')[0]} that has it, or guard the call with hasattr"
+        closest = self.similar[0]
+        parent, _, name = closest.rpartition(".")
+        if name == self.dotted.rpartition(".")[2]:
+            return f"take it from {parent}, which has that name"
+        return f"call {closest} if it is what is meant, or guard the call with hasattr"
 
 
 @dataclass(frozen=True, kw_only=True)
 class LostOverride(NameFault):
+    """A method that the stack has dropped, so that the user's override of it is never called."""
+
     cause: str = "attribute"
 
     def summary(self) -> str:
@@ -52,6 +60,8 @@ class LostOverride(NameFault):
 
 @dataclass(frozen=True, kw_only=True)
 class UndefinedName(NameFault):
+    """A name that a module uses without defining or importing it."""
+
     cause: str = "undefined-name"
 
     def summary(self) -> str:
@@ -64,6 +74,7 @@ class UndefinedName(NameFault):
 
 
 def remedy_for_import(module: str) -> str:
+    """Return the advice for an optional import that did not happen."""
     return f"make `import {module}` work, or turn off the feature that needs it"
 
 
@@ -88,11 +99,14 @@ class SkippedImport(NameFault):
 
 @dataclass(frozen=True, kw_only=True)
 class NotInstalled(NameFault):
-    """A module's name need not be its distribution's, so none is guessed."""
+    """A module that no installed distribution provides.
+
+    The fix does not guess a distribution, since its name need not match the module's.
+    """
 
     cause: str = "module"
     importer: str | None
-    extras: tuple[str, ...] = ()  # what the importer offers that looks like it
+    extras: tuple[str, ...] = ()  # the importer's optional requirements that resemble the module
 
     def summary(self) -> str:
         return f"no installed package has the module {self.dotted}"
@@ -113,6 +127,8 @@ class NotInstalled(NameFault):
 
 @dataclass(frozen=True, kw_only=True)
 class AbsentModule(NameFault):
+    """A submodule that the imported copy of its package does not have."""
+
     cause: str = "module"
 
     def summary(self) -> str:
@@ -124,6 +140,8 @@ class AbsentModule(NameFault):
 
 @dataclass(frozen=True, kw_only=True)
 class StaleEntryPoint(NameFault):
+    """An entry point whose target does not exist."""
+
     cause: str = "module"
     distribution: str
 
@@ -139,8 +157,10 @@ class StaleEntryPoint(NameFault):
 
 @dataclass(frozen=True, kw_only=True)
 class AbsentOp(NameFault):
+    """A torch op that is not registered."""
+
     cause: str = "op"
-    library: str | None  # the one that serves its namespace
+    library: str | None  # the path of the library that registers the ops of its namespace
 
     def summary(self) -> str:
         if self.library:
@@ -158,6 +178,8 @@ class AbsentOp(NameFault):
 
 @dataclass(frozen=True, kw_only=True)
 class UnfitCall(NameFault):
+    """A call whose arguments do not fit the signature of the function, op or override that it reaches."""
+
     cause: str = "arguments"
     library: str | None
     is_overridden: bool = False
@@ -173,13 +195,15 @@ class UnfitCall(NameFault):
         return "change the call, or install the versions of both sides that were built together"
 
     def to_change(self) -> str | None:
-        if "::" in self.dotted:
+        if "::" in self.dotted:  # an op, which is named namespace::name
             return self.library or Fault.to_change(self)
         return self.dotted
 
 
 @dataclass(frozen=True, kw_only=True)
 class OnlyStub(NameFault):
+    """A function without an implementation: it is abstract, or only raises NotImplementedError."""
+
     cause: str = "stub"
     is_abstract: bool = False
 

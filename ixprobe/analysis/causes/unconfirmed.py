@@ -1,4 +1,4 @@
-"""What a log shows and a report does not bear out. These are never errors, unless the log alone proves them."""
+"""The fault for an error that a log shows, but the report does not confirm."""
 
 from dataclasses import dataclass
 
@@ -7,13 +7,16 @@ from ixprobe.findings.problem import Fault, Severity
 
 @dataclass(frozen=True, kw_only=True)
 class FromLog(Fault):
-    """`cause` is the one that such an error usually has."""
+    """An unconfirmed error from a log.
+
+    `cause` is the usual cause of such an error. The severity is "error" only if the log alone proves the fault.
+    """
 
     subject: str
     observation: str
     next_step: str
     about: str | None = None  # the path or dotted name of what seems to lack something
-    similar: tuple[str, ...] = ()
+    similar: tuple[str, ...] = ()  # existing names that resemble the subject
     severity: Severity = "unknown"
 
     def name(self) -> str:

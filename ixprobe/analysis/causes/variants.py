@@ -1,4 +1,4 @@
-"""A package with several builds of one binary, of which it loads one."""
+"""Faults in a package that ships several builds (variants) of one binary, and chooses one at run time."""
 
 import os
 import re
@@ -12,25 +12,31 @@ from ixprobe.analysis.packages import built_for
 from ixprobe.analysis.packages.inventory import Inventory
 from ixprobe.findings.problem import Fault
 from ixprobe.formats.records import Symbol
-from ixprobe.support.text import joined
 
-_MACHINES = re.compile(r"/(stubs|[^/]*(x86[_-]64|aarch64|arm64|amd64|ppc64le)[^/]*)(?=/)")
+# A folder of link-time stubs, or one that is named for a CPU architecture.
+_MACHINE_FOLDER = re.compile(r"/(stubs|[^/]*(x86[_-]64|aarch64|arm64|amd64|ppc64le)[^/]*)(?=/)")
 
 
-def kind_of(path: str) -> str:
-    """Equal for files that differ only in a version or a machine: of Python, CUDA, torch or anything else."""
-    folder, name = os.path.split(_MACHINES.sub("", path))
-    in_package = re.sub(r"(?<=/)([a-z_]*)\d+(?=/|$)", r"\1", folder)
-    return f"{in_package}/{re.sub(r'[0-9]+', '', name.partition('.')[0])}"
+def variant_key(path: str) -> str:
+    """Return a key that is equal for all builds of one binary.
+
+    It leaves out CPU architectures and version numbers, whether of Python, CUDA, torch or anything else.
+    """
+    folder, name = os.path.split(_MACHINE_FOLDER.sub("", path))
+    unversioned_folder = re.sub(r"(?<=/)([a-z_]*)\d+(?=/|$)", r"\1", folder)
+    unversioned_stem = re.sub(r"[0-9]+", "", name.partition(".")[0])
+    return f"{unversioned_folder}/{unversioned_stem}"
 
 
 @dataclass(frozen=True, kw_only=True)
 class WrongVariant(FileFault):
+    """A loaded build that lacks a function which another build beside it has."""
+
     cause: str = "flavour"
     symbol: str
-    better: str
-    obstacle: Fault | None = field(compare=False)  # to loading the better one
-    runtime: str | None
+    better: str  # the path of the build that has the symbol
+    obstacle: Fault | None = field(compare=False)  # the error that keeps the better build from loading
+    runtime: str | None  # the soname of the GPU runtime that the better build needs
 
     def summary(self) -> str:
         return f"{self.name()} was loaded, and {self.symbol} is only in {os.path.basename(self.better)}"
@@ -42,14 +48,22 @@ class WrongVariant(FileFault):
         choose = f"make the package choose {os.path.basename(self.better)}"
         if self.obstacle:
             return f"{choose}: {self.obstacle.fix()}"
-        return joined(": ", choose, self.runtime and f"put the folder of {self.runtime} on LD_LIBRARY_PATH")
+        if self.runtime:
+            return f"{choose}: put the folder of {self.runtime} on LD_LIBRARY_PATH"
+        return choose
 
 
 def wrong_one(files: Files, loaded: Object, having: Mapping[Object, list[Fault]], symbol: Symbol) -> WrongVariant:
-    """`having` maps each build that has the symbol to the errors that keep it from loading."""
+    """Return the fault for a loaded build that lacks a symbol, naming the best build that has it.
+
+    `having` maps each build that has the symbol to the errors that keep it from loading.
+    """
     torch = Inventory.of(files.target).torch
-    digits = "".join(((torch and torch.runtime) or "-").split(".")[:2])
-    better = min(having, key=lambda each: (digits not in each.name, len(having[each])))
+    runtime_digits = "-"
+    if torch and torch.runtime:
+        runtime_digits = "".join(torch.runtime.split(".")[:2])  # 128 for CUDA 12.8
+    # Prefer the build that is named for torch's runtime, and then the one with the fewest errors.
+    better = min(having, key=lambda build: (runtime_digits not in build.name, len(having[build])))
     runtimes = (name for name in better.library.needed if built_for.runtime_needed([name]))
     return WrongVariant(
         path=loaded.path,
@@ -62,6 +76,8 @@ def wrong_one(files: Files, loaded: Object, having: Mapping[Object, list[Fault]]
 
 @dataclass(frozen=True, kw_only=True)
 class NotExported(FileFault):
+    """A loaded library that lacks a function which was looked up in it by name, as ctypes does."""
+
     cause: str = "absent"
     symbol: str
     similar: tuple[str, ...]

@@ -1,4 +1,4 @@
-"""Whether each of the stack's extension modules loads."""
+"""Checks that each of the stack's extensions loads. A failure is an error only if the stack needs that extension."""
 
 import fnmatch
 from collections import Counter
@@ -17,34 +17,48 @@ from ixprobe.analysis.python.diagnosis import Diagnosis
 from ixprobe.analysis.python.graph import Graph
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.problem import Fault, as_warnings
+from ixprobe.report.model import Installed
 
-# These are sought in every library, and not only in extensions.
-_OF_DEVICE_CODE = ("device-arch", "driver")
+# `install.py` looks for these causes in every library, so they are left out here.
+_DEVICE_CODE_CAUSES = ("device-arch", "driver")
 
 
 @dataclass
 class Binaries:
-    checked: int = 0
+    """The result of checking a stack's extensions."""
+
+    checked: int = 0  # the number of binaries checked
     faults: list[Fault] = field(default_factory=list)
-    unused: list[str] = field(default_factory=list)  # they do not load, and their package is made to do without
+    unused: list[str] = field(default_factory=list)  # the paths of optional builds that do not load
     blocking_gaps: list[Gap] = field(default_factory=list)
 
 
 class _Checker:
+    """The load results of all the stack's extensions, and the rules on which failures matter."""
+
     def __init__(self, graph: Graph, needed: Needed) -> None:
-        self._graph, self._report, self._needed = graph, graph.report, needed
-        self._inventory, self._judge = Inventory.of(graph.report), graph.loadability.judge
-        self._module_of = {file: name for name, file in Diagnosis(graph).binaries.items()}
+        self._graph = graph
+        self._report = graph.report
+        self._needed = needed
+        self._inventory = Inventory.of(graph.report)
+        self._judge = graph.loadability.judge
+        self._module_by_file = {file: name for name, file in Diagnosis(graph).binaries.items()}
         self._subjects = list(filter(self._is_extension, self._judge.files.objects))
-        judged = batch.Together(self._judge, [(each, each.path) for each in self._subjects]).judge_all()
-        self._judged = dict(zip(self._subjects, judged, strict=True))
-        self._kinds = Counter(variants.kind_of(each.path) for each in self._subjects)
+        judgements = batch.Together(self._judge, [(subject, subject.path) for subject in self._subjects]).judge_all()
+        self._judgements = dict(zip(self._subjects, judgements, strict=True))
+        self._variant_counts = Counter(variants.variant_key(subject.path) for subject in self._subjects)
 
     def _is_torchs_core(self, subject: Object) -> bool:
+        """Tell whether this is one of the libraries that `import torch` always loads."""
         preloading = profiles.tensor_library().preloading
         return any(fnmatch.fnmatchcase(subject.path, glob) for glob in (preloading.for_everyone, preloading.own[0]))
 
     def _is_extension(self, subject: Object) -> bool:
+        """Tell whether a binary is checked.
+
+        Those are torch's core, extension modules, libraries that link to torch, and any library of a distribution
+        that the user named.
+        """
         library = subject.library
         if library.role != "stack" or library.dump or not self._is_imported_copy(subject):
             return False
@@ -55,42 +69,65 @@ class _Checker:
         return subject.is_python_module or links_to_torch(library) or is_asked_for
 
     def _is_imported_copy(self, subject: Object) -> bool:
+        """Tell whether the binary can be reached: its distribution, if any, is not shadowed by another copy."""
         owner = self._inventory.owner_of_path(subject.path)
         return owner is None or owner.wins
 
     def _is_one_of_several(self, subject: Object) -> bool:
-        return self._kinds[variants.kind_of(subject.path)] > 1
+        """Tell whether the stack has other builds of the same binary."""
+        return self._variant_counts[variants.variant_key(subject.path)] > 1
+
+    def _all_torch_extensions_fail(self, owner: Installed) -> bool:
+        """Tell whether every checked binary of the distribution that links to torch has an error."""
+        for subject in self._subjects:
+            if self._inventory.owner_of_path(subject.path) is not owner:
+                continue
+            if links_to_torch(subject.library) and not self._judgements[subject].errors:
+                return False
+        return True
 
     def _leaves_its_package_useless(self, subject: Object) -> bool:
-        """For a package whose imports do not tell: nothing that it has for torch loads, and the stack uses it."""
+        """Tell whether none of the torch extensions in the binary's distribution loads, and the stack uses it.
+
+        This covers the packages whose import statements do not show that the binary is needed.
+        """
         owner = self._inventory.owner_of_path(subject.path)
         if owner is None or not links_to_torch(subject.library) or self._is_one_of_several(subject):
             return False
-        own = [each for each in self._subjects if self._inventory.owner_of_path(each.path) is owner]
-        if not all(self._judged[each].errors for each in own if links_to_torch(each.library)):
+        if not self._all_torch_extensions_fail(owner):
             return False
-        if any(name in self._graph.modules.rows for name in owner.modules):
-            torch = profiles.tensor_library().package
-            is_named = owner.name in (*self._inventory.section.requested, *profiles.packages().api)
-            is_for_another_torch = any(fault.provider() == torch for fault in self._judged[subject].errors)
-            return (is_named and is_for_another_torch) or any(map(self._is_needed_beside, owner.modules))
-        return any(map(self._needed.package, owner.modules)) or self._is_required(owner.name)
+        source_was_read = any(name in self._graph.modules.rows for name in owner.modules)
+        if not source_was_read:
+            return any(map(self._needed.package, owner.modules)) or self._is_required(owner.name)
+        torch = profiles.tensor_library().package
+        is_named = owner.name in (*self._inventory.section.requested, *profiles.packages().api)
+        is_for_another_torch = any(fault.provider() == torch for fault in self._judgements[subject].errors)
+        if is_named and is_for_another_torch:
+            return True
+        return any(map(self._is_unread_and_imported, owner.modules))
 
-    def _is_needed_beside(self, top: str) -> bool:
-        return top not in self._graph.modules.rows and self._needed.package(top)
+    def _is_unread_and_imported(self, top_level: str) -> bool:
+        """Tell whether a needed module imports this top-level package, whose Python source was not read."""
+        return top_level not in self._graph.modules.rows and self._needed.package(top_level)
 
     def _is_required(self, distribution: str) -> bool:
-        readers = filter(None, (self._inventory.owner_of_module(each.name) for each in self._report.packages))
-        return any(need.name == distribution for each in readers for need in self._inventory.needs_of(each))
+        """Tell whether a package whose source was read directly requires this distribution."""
+        for package in self._report.packages:
+            owner = self._inventory.owner_of_module(package.name)
+            if owner and any(need.name == distribution for need in self._inventory.needs_of(owner)):
+                return True
+        return False
 
     def _is_needed(self, subject: Object) -> bool:
-        module = self._module_of.get(subject.path)
+        """Tell whether using the stack must load this binary."""
+        module = self._module_by_file.get(subject.path)
         if self._is_torchs_core(subject) or (module and self._needed.module(module)):
             return True
         return self._leaves_its_package_useless(subject)
 
     def _add(self, result: Binaries, subject: Object, judgement: Judgement) -> None:
-        faults = [each for each in judgement.errors if each.cause not in _OF_DEVICE_CODE]
+        """Add one binary's errors to the result: as errors if it is needed, else as an unused build or as warnings."""
+        faults = [fault for fault in judgement.errors if fault.cause not in _DEVICE_CODE_CAUSES]
         if judgement.is_unused_variant or not (faults or judgement.blocking_gaps):
             return
         if self._is_needed(subject):
@@ -99,14 +136,17 @@ class _Checker:
         elif faults and self._is_one_of_several(subject):
             result.unused.append(subject.path)
         else:
-            result.faults += as_warnings(filter(is_about_no_driver, faults)) or as_warnings(faults)
+            # If the driver is missing, only that is reported for this binary.
+            missing_driver = [fault for fault in faults if is_about_no_driver(fault)]
+            result.faults += as_warnings(missing_driver or faults)
 
     def check(self) -> Binaries:
         result = Binaries(checked=len(self._subjects))
-        for subject, judgement in self._judged.items():
+        for subject, judgement in self._judgements.items():
             self._add(result, subject, judgement)
         return result
 
 
 def check(graph: Graph, needed: Needed) -> Binaries:
+    """Check that each of the stack's extensions loads."""
     return _Checker(graph, needed).check()

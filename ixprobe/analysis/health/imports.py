@@ -1,4 +1,4 @@
-"""The stack's imports: those that failed in the scan, and those across packages that would."""
+"""Checks the stack's imports: those that failed in the scan, and uses of other packages that would fail."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -21,27 +21,34 @@ from ixprobe.formats.python.model import Definition
 from ixprobe.report import model
 from ixprobe.report.reader import ReportReader
 
-
-def _is_for_want_of_the_assumed(report: ReportReader, log: Log) -> bool:
-    has_a_driver = any(
-        report.assumes_library(each.devices.driver_api.library)
-        for each in profiles.vendors()
-        if each.devices.driver_api
-    )
-    return any(report.assumes_library(error.name) or (error.kind == "driver" and has_a_driver) for error in log.errors)
+_ANY_NAME = ""  # in a set of names to check, this stands for every name that the module uses
 
 
-def _log_of(report: ReportReader, gap: Gap) -> Log:
+def _lacks_an_assumed_library(report: ReportReader, log: Log) -> bool:
+    """Tell whether the import failed for lack of a library or driver that the target host is assumed to have."""
+    driver_apis = [vendor.devices.driver_api for vendor in profiles.vendors() if vendor.devices.driver_api]
+    assumes_driver = any(report.assumes_library(api.library) for api in driver_apis)
+    for error in log.errors:
+        if report.assumes_library(error.name):
+            return True
+        if error.kind == "driver" and assumes_driver:
+            return True
+    return False
+
+
+def _failure_log(report: ReportReader, gap: Gap) -> Log:
+    """Parse a failed import's message as a log, and attach the traceback that the scan recorded."""
     python = report.section(model.Python)
-    frames = next(
-        (each.frames for each in (python.failed_imports if python else ()) if each.subject == gap.subject), []
-    )
+    frames = []
+    if python:
+        frames = next((failed.frames for failed in python.failed_imports if failed.subject == gap.subject), [])
     log = log_reader.read(gap.reason)
     log.frames = dict.fromkeys(log.errors, frames)
     return log
 
 
-def _unexplained(gap: Gap, frames: list[Site]) -> Fault:
+def _unexplained(gap: Gap, frames: list[Site]) -> FromLog:
+    """Return the fault for a failed import whose cause is not proven. It quotes the error."""
     module = gap.subject.partition(":")[0]
     return FromLog(
         cause="module",
@@ -54,69 +61,88 @@ def _unexplained(gap: Gap, frames: list[Site]) -> Fault:
     )
 
 
-def _of_failure(graph: Graph, needed: Needed, gap: Gap) -> list[Fault]:
-    log = _log_of(graph.report, gap)
-    if _is_for_want_of_the_assumed(graph.report, log):
+def _explain_failure(graph: Graph, needed: Needed, gap: Gap) -> list[Fault]:
+    """Return the faults behind one failed import. They are errors only if the module is a starting point."""
+    log = _failure_log(graph.report, gap)
+    if _lacks_an_assumed_library(graph.report, log):
         return []
     faults = Explainer(graph, log).explain().faults if log.errors else []
-    if not needed.is_a_start(gap.subject):  # an optional module may well lack an optional package
-        return as_warnings(each for each in faults if each.severity == "error" and not isinstance(each, NotInstalled))
-    sure = [fault for fault in faults if fault.severity == "error"]
-    if sure:
-        return sure
-    # The import did fail, whatever else is uncertain.
+    errors = [fault for fault in faults if fault.severity == "error"]
+    if not needed.is_starting_point(gap.subject):  # an optional module may well lack an optional package
+        return as_warnings(fault for fault in errors if not isinstance(fault, NotInstalled))
+    if errors:
+        return errors
+    # The import did fail, so it is an error even though its cause is only a guess.
     frames = next(iter(log.frames.values()), [])
-    about = next(filter(None, (fault.provider() for fault in faults)), None)
-    fault = _unexplained(gap, frames)
-    assert isinstance(fault, FromLog)
-    return as_errors([replace(fault, about=about or fault.about, cause=faults[0].cause if faults else fault.cause)])
+    failure = _unexplained(gap, frames)
+    provider = next(filter(None, (fault.provider() for fault in faults)), None)
+    if provider:
+        failure = replace(failure, about=provider)
+    if faults:
+        failure = replace(failure, cause=faults[0].cause)
+    return as_errors([failure])
 
 
 def failed_in_the_scan(graph: Graph, needed: Needed) -> Iterator[Fault]:
-    by_error: dict[str, Gap] = {}
-    for gap in sorted(graph.report.gaps("import"), key=lambda gap: not needed.is_a_start(gap.subject)):
+    """Yield the faults behind the imports that failed during the scan, once for each distinct error message."""
+    by_message: dict[str, Gap] = {}
+    for gap in sorted(graph.report.gaps("import"), key=lambda gap: not needed.is_starting_point(gap.subject)):
         is_a_module = gap.subject.partition(":")[0].replace(".", "").isidentifier()
-        if is_a_module and not graph.modules.compiled_file(gap.subject):  # the loader's rules judge those
-            by_error.setdefault(gap.reason, gap)
-    for gap in by_error.values():
-        yield from _of_failure(graph, needed, gap)
+        if is_a_module and not graph.modules.compiled_file(gap.subject):  # `binaries.py` checks compiled modules
+            by_message.setdefault(gap.reason, gap)
+    for gap in by_message.values():
+        yield from _explain_failure(graph, needed, gap)
 
 
-def _crossing(graph: Graph) -> dict[Definition, set[str]]:
-    """The modules that may use another package in vain, each with the words by which it would."""
-    packages = [each.name for each in graph.report.packages]
-    plain = profiles.tensor_library().plain_packages
-    found: dict[Definition, set[str]] = defaultdict(set)
+def _names_to_check(graph: Graph) -> dict[Definition, set[str]]:
+    """Map each module whose text mentions another package to the names whose uses have to be checked in it."""
+    packages = [package.name for package in graph.report.packages]
+    plain_packages = profiles.tensor_library().plain_packages
+    names_by_module: dict[Definition, set[str]] = defaultdict(set)
     for user in packages:
         for other in set(packages) - {user}:
             for module in graph.modules.mentioning(other, within=user):
-                found[module].add("")
-    for name, neighbour in graph.report.neighbours.items():
-        package, word = name.partition(".")[0], name.rpartition(".")[2]
-        if neighbour.kind != "function" or package not in plain:
-            for module in graph.modules.mentioning(package, name.rpartition(".")[0], word, whole_words=True):
-                found[module].add(word)
-    return found
+                names_by_module[module].add(_ANY_NAME)
+    # A neighbour is a name that the stack imports from a package that was not read whole.
+    for dotted, neighbour in graph.report.neighbours.items():
+        package = dotted.partition(".")[0]
+        parent, _, name = dotted.rpartition(".")
+        if neighbour.kind != "function" or package not in plain_packages:
+            for module in graph.modules.mentioning(package, parent, name, whole_words=True):
+                names_by_module[module].add(name)
+    return names_by_module
 
 
-def _failing_uses(graph: Graph, module: Definition, words: set[str]) -> set[uses.FailingUse]:
-    own = module.name.partition(".")[0]
+def _failing_uses(graph: Graph, module: Definition, names: set[str]) -> set[uses.FailingUse]:
+    """Return the module's unguarded uses of these names in other packages that would fail. Ops are left out."""
+    own_package = module.name.partition(".")[0]
 
-    def is_elsewhere(name: str) -> bool:
-        return name.partition(".")[0] != own and not name.startswith(ops.PYTHON_PREFIX)
+    def is_in_another_package(dotted: str) -> bool:
+        return dotted.partition(".")[0] != own_package and not dotted.startswith(ops.PYTHON_PREFIX)
 
-    if "" in words:
-        found = [use for scope in uses.scopes_of(graph, module) for use in uses.failing(graph, scope, is_elsewhere)]
+    failing: list[uses.FailingUse] = []
+    if _ANY_NAME in names:
+        for scope in uses.scopes_of(graph, module):
+            failing += uses.failing(graph, scope, is_in_another_package)
     else:
-        found = [use for word in sorted(words) for use in uses.failing_of_name(graph, module, word, is_elsewhere)]
-    return {use for use in found if not use.is_guarded}
+        for name in sorted(names):
+            failing += uses.failing_of_name(graph, module, name, is_in_another_package)
+    return {use for use in failing if not use.is_guarded}
 
 
 def across_packages(graph: Graph, needed: Needed) -> Iterator[Fault]:
-    setting, diagnosis = graph.resolver.setting, Diagnosis(graph)
-    for module, words in _crossing(graph).items():
+    """Yield a fault for each use of another package that would fail.
+
+    It is only a warning, unless the use runs when a needed module is imported.
+    """
+    setting = graph.resolver.setting
+    diagnosis = Diagnosis(graph)
+    for module, names in _names_to_check(graph).items():
         if setting.excludes_class(module.name):
             continue
-        for use in sorted(_failing_uses(graph, module, words), key=lambda use: (use.call.line, use.leaf.name)):
+        for use in sorted(_failing_uses(graph, module, names), key=lambda use: (use.call.line, use.leaf.name)):
             faults = diagnosis.of_leaf(use.leaf, [use.call])
-            yield from faults if use.is_at_import and needed.module(module.name) else as_warnings(faults)
+            if use.is_at_import and needed.module(module.name):
+                yield from faults
+            else:
+                yield from as_warnings(faults)

@@ -1,4 +1,4 @@
-"""The driver and the installed packages, before any file of theirs is looked into."""
+"""Checks the driver, the device code and the installed distributions, without loading or importing anything."""
 
 from collections.abc import Iterator
 
@@ -15,18 +15,25 @@ from ixprobe.report.reader import ReportReader
 
 
 def of_the_driver(report: ReportReader) -> Iterator[Fault]:
+    """Yield the driver's faults: it does not start, it sees no device, or it is too old for the stack."""
     devices = report.section(model.Devices)
     if devices is None:
         return
     driver = Driver(report, devices)
     yield from driver.refusal()
     yield from driver.no_device()
-    of_torch = list(driver.older_than_the_runtime([]))
-    yield from of_torch or as_warnings(driver.older_than_the_runtime(device_code.extensions(report)))
+    too_old_for_torch = list(driver.older_than_the_runtime([]))
+    if too_old_for_torch:
+        yield from too_old_for_torch
+    else:
+        yield from as_warnings(driver.older_than_the_runtime(device_code.extensions(report)))
 
 
 def of_device_code(report: ReportReader, needed: Needed) -> Iterator[Fault]:
-    """A package may keep a library for each kind of device, so only one that surely loads makes an error."""
+    """Yield the faults of the stack's device code.
+
+    A package may ship one library for each kind of device, so only a library that surely loads gives an error.
+    """
     inventory = Inventory.of(report)
     for fault in device_code.of_device_code(report):
         if needed.library(str(fault.to_change())):
@@ -36,33 +43,48 @@ def of_device_code(report: ReportReader, needed: Needed) -> Iterator[Fault]:
 
 
 def _has_code_elsewhere(report: ReportReader, inventory: Inventory, fault: Fault) -> bool:
+    """Tell whether the distribution at fault has a library whose device code covers all the host's devices."""
     owner = inventory.owner_of_path(str(fault.to_change()))
     if owner is None:
         return False
-    own = (each for each in report.libraries if each.device_code and inventory.owner_of_path(each.path) is owner)
     architectures = compatibility.architectures(report)
-    return any(not any(compatibility.containers_without_code(each, name) for name in architectures) for each in own)
+    for library in report.libraries:
+        if not library.device_code or inventory.owner_of_path(library.path) is not owner:
+            continue
+        if not any(compatibility.containers_without_code(library, architecture) for architecture in architectures):
+            return True
+    return False
 
 
-def _of_flavours(report: ReportReader, inventory: Inventory) -> Iterator[Fault]:
+def _flavour_faults(report: ReportReader, inventory: Inventory) -> Iterator[Fault]:
+    """Yield torch's mismatch with the host, and a warning for each package whose version names another GPU build."""
     flavours = Flavours(report)
-    yield from filter(None, [flavours.against_the_host()])
-    for installed in map(inventory.by_name.__getitem__, inventory.section.stack):
+    host_mismatch = flavours.against_the_host()
+    if host_mismatch:
+        yield host_mismatch
+    for name in inventory.section.stack:
+        installed = inventory.by_name[name]
         wish = wish_in_version(installed.version)
-        if wish and wish.flavour != "cpu":
-            yield from as_warnings(filter(None, [flavours.of_wish(wish, installed)]))
+        if wish is None or wish.flavour == "cpu":
+            continue
+        mismatch = flavours.of_wish(wish, installed)
+        if mismatch:
+            yield from as_warnings([mismatch])
 
 
 def of_packages(report: ReportReader, needed: Needed) -> Iterator[Fault]:
+    """Yield the faults of the distributions that the stack needs: shadowed, mismatched, duplicated or incomplete."""
     inventory = Inventory.of(report)
     for shadowed in installs.shadowed(inventory):
         distribution = shadowed.shadow.distribution
         if distribution in needed.distributions or distribution not in inventory.by_name:
             yield shadowed
-    yield from _of_flavours(report, inventory)
+    yield from _flavour_faults(report, inventory)
     yield from Blame(report).unmet()
-    yield from adapters.against_the_sdk(report)
-    yield from (each for each in installs.duplicates(inventory) if each.winner.name in needed.distributions)
+    yield from adapters.sdk_mismatches(report)
+    for duplicate in installs.duplicates(inventory):
+        if duplicate.winner.name in needed.distributions:
+            yield duplicate
     for name in sorted(needed.distributions & inventory.by_name.keys()):
         if inventory.by_name[name].lost:
             yield installs.lost_files(inventory, inventory.by_name[name])

@@ -1,4 +1,4 @@
-"""Which modules a stack cannot do without."""
+"""Decides which modules, libraries and distributions a stack cannot work without."""
 
 from functools import cached_property
 
@@ -12,60 +12,78 @@ from ixprobe.support import paths
 
 
 class Needed:
+    """The parts of a stack that using it must load."""
+
     def __init__(self, graph: Graph) -> None:
-        self._graph, self._inventory = graph, Inventory.of(graph.report)
+        self._graph = graph
+        self._inventory = Inventory.of(graph.report)
 
     def _starting_points(self) -> list[str]:
-        """Dotted names that a user, the framework or its platform starts from."""
-        report, setting = self._graph.report, self._graph.resolver.setting
+        """Return the dotted names that a user, the framework or its platform imports first."""
+        report = self._graph.report
+        setting = self._graph.resolver.setting
+        packages = [package.name for package in report.packages if not setting.excludes_package(package.name)]
+        names = [profiles.tensor_library().package, *packages]
         python = report.section(model.Python)
-        plugins = [each for each in (python.plugins if python else ()) if not setting.excludes_package(each.package)]
-        packages = [each.name for each in report.packages if not setting.excludes_package(each.name)]
-        owners = filter(None, map(self._inventory.owner_of_module, packages))
-        has_own_platform = setting.profile is not None and setting.plugin is None
-        return [
-            profiles.tensor_library().package,
-            *packages,
-            *(plugin.target.partition(":")[0] for plugin in plugins),
-            *(script for owner in owners for script in owner.scripts if script.partition(".")[0] == owner.name),
-            *profiles.packages().imports,
-            *(name for names in profiles.entry_points() for name in names),
-            *profiles.wrapper_modules(),
-            *(setting.profile.classes if setting.profile and has_own_platform else ()),
-        ]
+        if python:
+            for plugin in python.plugins:
+                if not setting.excludes_package(plugin.package):
+                    names.append(plugin.target.partition(":")[0])
+        for package in packages:
+            owner = self._inventory.owner_of_module(package)
+            if owner:
+                names += [script for script in owner.scripts if script.partition(".")[0] == owner.name]
+        names += profiles.packages().imports
+        for aliases in profiles.entry_points():
+            names += aliases
+        names += profiles.wrapper_modules()
+        if setting.profile and setting.plugin is None:  # the framework's own platform classes are in use
+            names += setting.profile.classes
+        return names
 
     @cached_property
     def _roots(self) -> set[str]:
+        """Return the starting points, and the modules and packages that contain them."""
         starts = self._starting_points()
-        on_the_way = {name for name in self._graph.modules.rows if any(paths.is_within(each, name) for each in starts)}
-        return on_the_way | set(starts)
+        roots = set(starts)
+        for module in self._graph.modules.rows:
+            if any(paths.is_within(start, module) for start in starts):
+                roots.add(module)
+        return roots
 
-    def is_a_start(self, module: str) -> bool:
+    def is_starting_point(self, module: str) -> bool:
+        """Tell whether a module, or the module of a `module:function` target, is a starting point or contains one."""
         return module.partition(":")[0] in self._roots
 
     @cached_property
     def _imported(self) -> set[str]:
+        """Return the modules that importing the starting points always imports."""
         return uses.surely_imported(self._graph, self._roots)
 
     def module(self, name: str) -> bool:
-        return self.is_a_start(name) or name in self._imported
+        """Tell whether a module is a starting point, or is always imported by one."""
+        return self.is_starting_point(name) or name in self._imported
 
-    def package(self, top: str) -> bool:
-        """One whose Python is not read, by whether a needed module imports it."""
-        return any(name.partition(".")[0] == top for name in self._imported)
+    def package(self, top_level: str) -> bool:
+        """Tell whether a needed module imports anything from this top-level package, whose source need not be read."""
+        return any(name.partition(".")[0] == top_level for name in self._imported)
 
     def library(self, path: str) -> bool:
-        """torch's own, a needed module, or one that such a module needs by name."""
-        report = self._graph.report
-        libraries = [each for each in report.libraries if each.path == path]
-        if any(families.package_of(each.name) == profiles.tensor_library().package for each in libraries):
-            return True
-        names = {name for each in libraries for name in each.names}
-        needers = {path, *(each.path for each in report.libraries if not names.isdisjoint(each.needed))}
-        return any(self.module(row.module) for row in self._graph.modules.rows.values() if row.file in needers)
+        """Tell whether a library is torch's own, is a needed module, or is a direct dependency of a needed module."""
+        libraries = self._graph.report.libraries
+        names: set[str] = set()
+        for library in libraries:
+            if library.path != path:
+                continue
+            if families.package_of(library.name) == profiles.tensor_library().package:
+                return True
+            names.update(library.names)
+        dependents = {library.path for library in libraries if not names.isdisjoint(library.needed)}
+        files = {path, *dependents}
+        return any(self.module(row.module) for row in self._graph.modules.rows.values() if row.file in files)
 
     @cached_property
     def distributions(self) -> set[str]:
-        """Those that were read, and all that they require."""
+        """Return the distributions that the scan read, and all that they require."""
         stack = self._inventory.section.stack
-        return {*stack, *(need.name for need in self._inventory.needs_below(stack))}
+        return {*stack, *(need.name for need in self._inventory.transitive_needs(stack))}

@@ -1,4 +1,4 @@
-"""The faults that a report shows without a further question."""
+"""Collects the problems that a report shows by itself. `scan` stores them, and `show` prints them."""
 
 from collections.abc import Iterator
 
@@ -12,41 +12,52 @@ from ixprobe.report import model
 from ixprobe.report.reader import ReportReader
 
 
-def _of_compiled_modules(graph: Graph) -> Iterator[Fault]:
-    """Warnings, unless a chain meets them too, since a package may do without such a module."""
+def _compiled_module_faults(graph: Graph) -> Iterator[Fault]:
+    """Yield a warning for each compiled module that cannot be imported.
+
+    A package may work without such a module. It becomes an error only if a call chain also reaches it.
+    """
     diagnosis = Diagnosis(graph)
     for name in diagnosis.compiled_modules():
         yield from as_warnings(diagnosis.of_unusable_module(name))
 
 
-def _without_device_code(report: ReportReader) -> Iterator[Fault]:
-    """That only some containers lack it is usual in a vendor's library, and the table of libraries tells it."""
+def _device_code_faults(report: ReportReader) -> Iterator[Fault]:
+    """Yield a fault for each stack library that has no code at all for one of the host's devices.
+
+    Code that only some containers lack is usual in a vendor's library, and the table of libraries shows it.
+    """
     for library in report.libraries:
         if library.role == "stack":
-            faults = file_causes.without_code(report, library, read_in=report)
+            faults = file_causes.missing_device_code(report, library, read_in=report)
             yield from (fault for fault in faults if fault.severity != "warning")
 
 
-def _of_python(graph: Graph, chains: list[model.Chain]) -> Iterator[Fault]:
+def _python_faults(graph: Graph, chains: list[model.Chain]) -> Iterator[Fault]:
+    """Yield the faults of broken call chains, compiled modules and entry points."""
     for chain in chains:
         if chain.broken:
             yield from chain_check.faults_of_the_stack(graph, chain.name)
-    yield from _of_compiled_modules(graph)
+    yield from _compiled_module_faults(graph)
     yield from Diagnosis(graph).stale_entry_points()
 
 
 def problems(graph: Graph, chains: list[model.Chain]) -> list[Problem]:
-    return reporting.root_problems(graph.report, [*_without_device_code(graph.report), *_of_python(graph, chains)])
+    """Return the root problems of a stack's device code and Python code."""
+    return reporting.root_problems(graph.report, [*_device_code_faults(graph.report), *_python_faults(graph, chains)])
 
 
 def of_report(report: ReportReader) -> tuple[list[model.Chain], list[Problem]]:
-    """As the scan stored them, unless the user assumes something else."""
+    """Return the report's call chains and problems.
+
+    Use the problems that the scan stored, unless it stored no such list or the user has added assumptions.
+    """
     stored = report.section(model.Dispatch)
     if stored and stored.problems is not None and not report.assumptions:
         return stored.chains, stored.problems
     chains = stored.chains if stored else []
     if not report.packages:
-        return chains, reporting.root_problems(report, list(_without_device_code(report)))
+        return chains, reporting.root_problems(report, list(_device_code_faults(report)))
     graph = Graph(report)
     if stored and report.assumptions:
         chains = chain_check.of_stack(graph)

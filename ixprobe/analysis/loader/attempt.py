@@ -1,4 +1,4 @@
-"""One way of loading a file: what does not resolve in it, and whether that is certain."""
+"""The outcome of loading a file in one way: what does not resolve, and whether its absence is proven."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,84 +18,108 @@ _NOT_COVERED = "the report does not cover it"
 
 @dataclass(frozen=True)
 class Lost:
+    """A dependency that was not found, and the library that needs it."""
+
     needer: Loaded
     need: NotFound
 
 
 @dataclass(frozen=True)
 class Unbound:
+    """An import that binds to nothing, and the library that imports it."""
+
     needer: Loaded
     symbol: Symbol
 
 
 @dataclass(frozen=True)
 class Outdated:
+    """A dependency that loads, but does not define all the symbol versions that the needer requires."""
+
     needer: Loaded
     provider: Loaded
-    versions: tuple[str, ...]  # those that the provider lacks
+    versions: tuple[str, ...]  # the versions that the provider lacks
 
 
-def _lost(needer: Loaded) -> list[Lost]:
-    return [Lost(needer, need) for need in needer.needs.values() if isinstance(need, NotFound)]
+def _lost_dependencies(libraries: list[Loaded]) -> Iterator[Lost]:
+    for needer in libraries:
+        for need in needer.needs.values():
+            if isinstance(need, NotFound):
+                yield Lost(needer, need)
 
 
-def _unbound(needer: Loaded) -> list[Unbound]:
-    return [Unbound(needer, symbol) for symbol in needer.unserved]
+def _unbound_imports(libraries: list[Loaded]) -> Iterator[Unbound]:
+    for needer in libraries:
+        for symbol in needer.unresolved:
+            yield Unbound(needer, symbol)
 
 
-def _outdated(needer: Loaded) -> Iterator[Outdated]:
-    for name, versions in needer.object.library.version_needs.items():
-        provider = needer.need(name)
-        if isinstance(provider, Loaded):
-            lacking = tuple(filter(provider.object.lacks_version, versions))
-            if lacking:
-                yield Outdated(needer, provider, lacking)
+def _outdated_dependencies(libraries: list[Loaded]) -> Iterator[Outdated]:
+    for needer in libraries:
+        for name, versions in needer.object.library.version_needs.items():
+            provider = needer.need(name)
+            if not isinstance(provider, Loaded):
+                continue
+            missing_versions = tuple(filter(provider.object.lacks_version, versions))
+            if missing_versions:
+                yield Outdated(needer, provider, missing_versions)
 
 
 class Attempt:
+    """One load of a file, with the dependencies, symbols and versions that fail in it or in any library below it."""
+
     def __init__(self, files: Files, root: Loaded, *, has_interpreter: bool, note: str | None = None) -> None:
         self._files = files
         self._has_interpreter = has_interpreter
         self.root = root
-        self.note = note
+        self.note = note  # the condition under which the file loads this way, as shown to the user
         self.closure = root.closure()
-        not_found = [lost for each in self.closure for lost in _lost(each)]
-        self.lost = [lost for lost in not_found if not lost.need.is_assumed]
-        self.assumed = list(dict.fromkeys(lost.need.name for lost in not_found if lost.need.is_assumed))
-        unserved = [unbound for each in self.closure for unbound in _unbound(each)]
-        self.unbound = [unbound for unbound in unserved if not self.assumed_provider(unbound)]
-        self.outdated = [outdated for each in self.closure for outdated in _outdated(each)]
+        all_lost = list(_lost_dependencies(self.closure))
+        self.lost = [lost for lost in all_lost if not lost.need.is_assumed]
+        self.assumed = list(dict.fromkeys(lost.need.name for lost in all_lost if lost.need.is_assumed))
+        self.unbound = [unbound for unbound in _unbound_imports(self.closure) if not self.assumed_provider(unbound)]
+        self.outdated = list(_outdated_dependencies(self.closure))
         self.unread_needs = list(dict.fromkeys(lost.need.gap for lost in self.lost if lost.need.gap))
 
     def assumed_provider(self, unbound: Unbound) -> str | None:
-        """A library that is assumed present serves what it could, and no other family's names."""
+        """Return the name of a library that is assumed to be present and could provide the symbol, if there is one.
+
+        An assumed library is not credited with the symbols of another library family.
+        """
         source = unbound.needer.version_source(unbound.symbol)
         if source is not None:  # a versioned import names its library
-            return source.name if isinstance(source, NotFound) and source.is_assumed else None
-        is_nobodys = unread_providers.owner(unbound.symbol) is None
+            if isinstance(source, NotFound) and source.is_assumed:
+                return source.name
+            return None
+        has_no_family = unread_providers.owner(unbound.symbol) is None
         for name in self.assumed:
-            if unread_providers.is_named_for(name, unbound.symbol) or (
-                is_nobodys and unread_providers.could_serve(name, unbound.symbol)
-            ):
+            if unread_providers.is_named_for(name, unbound.symbol):
+                return name
+            if has_no_family and unread_providers.could_serve(name, unbound.symbol):
                 return name
         return None
 
     @property
-    def trouble(self) -> tuple[int, int]:
-        """For comparing attempts: a lost library is worse than any number of symbols."""
+    def failure_counts(self) -> tuple[int, int]:
+        """Count the lost libraries, then the other failures.
+
+        Attempts are compared by this pair, so one lost library is worse than any number of unbound symbols.
+        """
         return len(self.lost), len(self.outdated) + len(self.unbound)
 
     @property
     def is_clean(self) -> bool:
-        return self.trouble == (0, 0)
+        """Tell whether everything resolved."""
+        return self.failure_counts == (0, 0)
 
     def answer_for(self, unbound: Unbound) -> Absent | Unknown:
-        """Whether a symbol that nothing serves is truly absent."""
+        """Decide whether an unbound symbol is proven to be absent, or may be in something that was not read."""
         scope = unbound.needer.scope
-        gaps = [*self._unread_providers(unbound), *_gaps_in_dumps(scope, unbound.symbol)]
-        return not_found(read_whole=[each.object.path for each in scope], gaps=gaps)
+        gaps = [*self._unread_provider_gaps(unbound), *_gaps_in_dumps(scope, unbound.symbol)]
+        return not_found(read_whole=[loaded.object.path for loaded in scope], gaps=gaps)
 
-    def _unread_providers(self, unbound: Unbound) -> Iterator[Gap]:
+    def _unread_provider_gaps(self, unbound: Unbound) -> Iterator[Gap]:
+        """Yield a gap for each library or interpreter that was not read and could provide the symbol."""
         symbol = unbound.symbol
         source = unbound.needer.version_source(symbol)
         if source is not None:  # a versioned import names its library
@@ -104,21 +128,24 @@ class Attempt:
             return
         if is_python_api(symbol) and not self._has_interpreter:
             yield Gap("elf", "library", "the interpreter", _NOT_COVERED)
-        yield from (gap for gap in self.unread_needs if unread_providers.could_serve(gap.subject, symbol))
-        # Every process has the C library, whether or not this file asks for it.
+        for gap in self.unread_needs:
+            if unread_providers.could_serve(gap.subject, symbol):
+                yield gap
+        # Every process has the C library, whether or not this file lists it as a dependency.
         if unbound.needer.need(C_LIBRARY) is None and unread_providers.could_serve(C_LIBRARY, symbol):
             yield Gap("elf", "library", C_LIBRARY, _NOT_COVERED)
         family = unread_providers.owner(symbol)
-        if family and family.package:
+        if family and family.package:  # that package may be in an interpreter that the scan did not find
             yield from self._files.target.missed_stack()
 
 
 def _gaps_in_dumps(scope: list[Loaded], symbol: Symbol) -> Iterator[Gap]:
-    for each in scope:
-        dump = each.object.library.dump
+    """Yield a gap for each `nm` dump in the scope that may omit the symbol, or may get it from a dependency."""
+    for loaded in scope:
+        dump = loaded.object.library.dump
         if dump is None:
             continue
         if unread_providers.dump_may_hide(dump, symbol):
-            yield Gap("elf", "partial", each.object.path, "its dump has no lines for weak symbols and data")
-        if any(tidy(row.name) == tidy(symbol.name) for row in each.object.imports):
-            yield Gap("elf", "partial", each.object.path, "its dump does not say which libraries it needs")
+            yield Gap("elf", "partial", loaded.object.path, "its dump has no lines for weak symbols and data")
+        if any(tidy(row.name) == tidy(symbol.name) for row in loaded.object.imports):
+            yield Gap("elf", "partial", loaded.object.path, "its dump does not say which libraries it needs")

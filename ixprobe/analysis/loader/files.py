@@ -1,4 +1,4 @@
-"""The files of a scanned host, as far as reports know them."""
+"""The file system of a scanned host, as far as reports record it: libraries, symbolic links and listed folders."""
 
 import contextlib
 import os
@@ -15,13 +15,13 @@ from ixprobe.support import paths
 
 
 class _Listing:
-    """What one report saw of the folders."""
+    """The files, links and folders that one report records."""
 
     def __init__(self, report: ReportReader) -> None:
         self.objects = {library.path: Object(report, library) for library in report.libraries}
         self._links: dict[str, str] = {}
-        self._real: dict[str, str] = {}
-        self.by_kind: dict[str, set[str]] = defaultdict(set)
+        self._real_paths: dict[str, str] = {}
+        self.by_kind: dict[str, set[str]] = defaultdict(set)  # paths, by FileEntry.kind
         if report.has("elf"):
             for entry in report.rows(FileEntry, tables.FILES_TABLE):
                 self.by_kind[entry.kind].add(entry.path)
@@ -29,94 +29,132 @@ class _Listing:
                     self._links[entry.path] = entry.target
 
     def resolve(self, path: str) -> str:
-        if path not in self._real:
-            self._real[path] = path
+        """Follow the recorded symbolic links in a path. Return it unchanged if it cannot be resolved."""
+        if path not in self._real_paths:
+            self._real_paths[path] = path
             with contextlib.suppress(OSError):
-                self._real[path] = paths.resolve(path, self._links.get)
-        return self._real[path]
+                self._real_paths[path] = paths.resolve(path, self._links.get)
+        return self._real_paths[path]
 
-    def _saw_all_of(self, folder: str) -> bool:
+    def _is_fully_listed(self, folder: str) -> bool:
         return folder in self.by_kind["listed"] or any(paths.is_under(folder, top) for top in self.by_kind["walked"])
 
     def look_up(self, path: str) -> Lookup[Object] | None:
-        """None where this report has nothing to say."""
-        real = self.resolve(path)
-        if real in self.objects:
-            return Present(self.objects[real])
-        if real in self.by_kind["file"]:
+        """Look up the library at a path. Return None if this report does not cover the path."""
+        real_path = self.resolve(path)
+        if real_path in self.objects:
+            return Present(self.objects[real_path])
+        if real_path in self.by_kind["file"]:
             return Unknown.because(Gap("elf", "library", path, f"{path} could not be read"))
         folder = self.resolve(os.path.dirname(path))
-        # Listings hold only the files that are named as libraries are.
-        if self._saw_all_of(folder) and paths.is_shared_object_name(path):
+        # A listing records only files that are named like shared objects, so it proves nothing about other names.
+        if self._is_fully_listed(folder) and paths.is_shared_object_name(path):
             return Absent(read_whole=(folder,))
         return None
 
 
 class Files:
-    """`reports` are asked in order: the files being checked, and then the host that they are to load on."""
+    """One view of the files in several reports.
+
+    Reports are searched in order: first the files being checked, and last the host that they are to load on.
+    """
 
     def __init__(self, reports: Sequence[ReportReader]) -> None:
-        self._listings = [_Listing(report) for report in dict.fromkeys(reports)]
+        distinct_reports = list(dict.fromkeys(reports))
+        self._listings = [_Listing(report) for report in distinct_reports]
         self.target = reports[-1]
         self.host = self.target.section(model.Host)
         self.python = self.host.python if self.host else None
         self.loader = self.host.loader if self.host else None
-        by_path = {path: each for listing in reversed(self._listings) for path, each in listing.objects.items()}
+
+        by_path: dict[str, Object] = {}
+        for listing in reversed(self._listings):  # where two reports have the same path, the earlier one wins
+            by_path.update(listing.objects)
         self.objects = list(by_path.values())
-        sections = filter(None, (report.section(model.Elf) for report in dict.fromkeys(reports)))
-        self.openings = [opening for section in sections for opening in section.openings]
-        self._tuned = [file for each in self._listings for file in each.by_kind["file"] if "/glibc-hwcaps/" in file]
+
+        self.openings: list[model.Opening] = []
+        for report in distinct_reports:
+            section = report.section(model.Elf)
+            if section:
+                self.openings += section.openings
+
+        self._hwcaps_files: list[str] = []
+        for listing in self._listings:
+            self._hwcaps_files += [file for file in listing.by_kind["file"] if "/glibc-hwcaps/" in file]
+
         self._by_name: dict[str, list[Object]] = defaultdict(list)
         self._by_stem: dict[str, list[Object]] = defaultdict(list)
-        for each in self.objects:
-            self._by_stem[paths.library_stem(each.path)].append(each)
-            for name in each.library.names:
-                self._by_name[name].append(each)
+        for binary in self.objects:
+            self._by_stem[paths.library_stem(binary.path)].append(binary)
+            for name in binary.library.names:
+                self._by_name[name].append(binary)
 
-    def going_by(self, name: str) -> list[Object]:
+    def all_named(self, name: str) -> list[Object]:
+        """Return every library that has this file name, soname or alias."""
         return self._by_name.get(name, [])
 
-    def in_any_version(self, name: str) -> list[Object]:
+    def all_versions_of(self, name: str) -> list[Object]:
+        """Return every library with the same stem as this name, such as libfoo.so.2 for libfoo.so.1."""
         return self._by_stem.get(paths.library_stem(name), [])
 
     def resolve(self, path: str) -> str:
+        """Follow the symbolic links that the reports record in a path."""
         for listing in self._listings:
             path = listing.resolve(path)
         return path
 
-    def _was_seen_as(self, kind: str, path: str) -> bool:
+    def _is_recorded_as(self, kind: str, path: str) -> bool:
         return any(listing.resolve(path) in listing.by_kind[kind] for listing in self._listings)
 
     def is_file(self, path: str) -> bool:
-        return self._was_seen_as("file", path)
+        """Tell whether a report lists a regular file at this path."""
+        return self._is_recorded_as("file", path)
 
     def is_folder(self, path: str) -> bool:
-        return self._was_seen_as("folder", path)
+        """Tell whether a report lists a folder at this path."""
+        return self._is_recorded_as("folder", path)
 
-    def tuned_copies(self, path: str) -> list[str]:
-        """The same library under glibc-hwcaps, which the loader takes if the processor is good enough."""
+    def hwcaps_copies(self, path: str) -> list[str]:
+        """Return the copies of a library under glibc-hwcaps. The loader takes one if the processor supports it."""
         folder, name = os.path.split(path)
-        tuned = f"{self.resolve(folder)}/glibc-hwcaps/"
-        return [file for file in self._tuned if file.startswith(tuned) and os.path.basename(file).startswith(name)]
+        hwcaps_folder = f"{self.resolve(folder)}/glibc-hwcaps/"
+        in_folder = (file for file in self._hwcaps_files if file.startswith(hwcaps_folder))
+        return [file for file in in_folder if os.path.basename(file).startswith(name)]
 
-    def _once_installed(self, path: str) -> Object | None:
-        """A wheel will be unpacked beside the installed packages, and its $ORIGIN paths lead into them."""
+    def _find_in_site_packages(self, path: str) -> Object | None:
+        """Return the installed library that a path inside a wheel will lead to once the wheel is installed.
+
+        A wheel is unpacked beside the installed packages, so its $ORIGIN paths can lead into them.
+        """
         _, in_wheel, member = os.path.normpath(path).partition(".whl/")
         if not in_wheel or self.python is None:
             return None
-        return next(filter(None, (self.object_at(f"{folder}/{member}") for folder in self.python.search_path)), None)
+        for folder in self.python.search_path:
+            installed = self.object_at(f"{folder}/{member}")
+            if installed:
+                return installed
+        return None
+
+    def _first_answer(self, path: str) -> Lookup[Object] | None:
+        """Return the answer of the first report that covers the path."""
+        for listing in self._listings:
+            answer = listing.look_up(path)
+            if answer:
+                return answer
+        return None
 
     def look_up(self, path: str) -> Lookup[Object]:
-        answer = next(filter(None, (listing.look_up(path) for listing in self._listings)), None)
+        """Look up the library at a path: present, absent from a fully listed folder, or unknown."""
+        answer = self._first_answer(path)
         if isinstance(answer, Present):
             return answer
-        installed = self._once_installed(path)
+        installed = self._find_in_site_packages(path)
         if installed:
             return Present(installed)
         return answer or not_covered(path)
 
     def object_at(self, path: str) -> Object | None:
-        """For callers that only want a library if it is at hand, and conclude nothing from its lack."""
+        """Return the library at an absolute path, if it was read. None does not prove absence; `look_up` can."""
         if not os.path.isabs(path):
             return None
         answer = self.look_up(path)
@@ -125,13 +163,22 @@ class Files:
         return None
 
     def by_name(self, needed: str) -> Object | None:
-        """For loose files and dumps, which have no loader to follow: the one that goes by this name."""
-        name, loose = os.path.basename(needed), self._listings[-1].objects.values()
-        named = [each for each in loose if name in each.library.names]
+        """Return the target report's library of this name, or else its dump with the same stem.
+
+        This replaces the loader's search in reports of loose files and dumps, which have no search paths.
+        """
+        name = os.path.basename(needed)
+        binaries = self._listings[-1].objects.values()
+        for binary in binaries:
+            if name in binary.library.names:
+                return binary
         stem = paths.library_stem(name)
-        dumps = [each for each in loose if each.library.dump and paths.library_stem(each.path) == stem]
-        return next(iter(named + dumps), None)
+        for binary in binaries:
+            if binary.library.dump and paths.library_stem(binary.path) == stem:
+                return binary
+        return None
 
 
 def not_covered(path: str) -> Unknown:
+    """Return the answer for a path in a folder that no report covers."""
     return Unknown.because(Gap("elf", "library", path, f"the report does not cover {os.path.dirname(path)}"))

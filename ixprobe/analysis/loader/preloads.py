@@ -1,4 +1,4 @@
-"""What a Python package has loaded by the time it loads one of its binaries."""
+"""Finds the libraries that a Python package has already loaded by the time it loads one of its binaries."""
 
 import os
 from collections.abc import Iterator
@@ -13,51 +13,66 @@ from ixprobe.support import paths
 
 
 @dataclass(frozen=True)
-class Earlier:
+class Preload:
+    """A library that is loaded before the file being checked."""
+
     object: Object
-    for_everyone: bool
-    because: str
+    for_everyone: bool  # True for RTLD_GLOBAL
+    because: str  # the reason why it is loaded, as shown to the user
 
 
-def _helps(library: Object, failed: Attempt, *, for_everyone: bool) -> bool:
-    """A loaded library is found by its soname alone, and only a global one serves those that do not need it."""
+def _would_help(library: Object, failed: Attempt, *, rtld_global: bool) -> bool:
+    """Tell whether loading this library first would supply a dependency or symbol that the attempt lacked."""
+    # A library that is already loaded is found by its soname alone.
     if any(lost.need.name == library.library.soname for lost in failed.lost):
         return True
-    return for_everyone and any(library.offers(each.symbol) for each in failed.unbound)
+    # Only a library in the global scope provides symbols to files that do not list it as a dependency.
+    return rtld_global and any(library.offers(unbound.symbol) for unbound in failed.unbound)
 
 
-class Beforehand:
+class PreloadFinder:
+    """The search for preloaded libraries that would let a failing file load."""
+
     def __init__(self, files: Files) -> None:
         self._files = files
         self._inventory = Inventory.of(files.target)
 
-    def _comes_first(self, path: str, subject: Object) -> bool:
-        """Whether a file is of the subject's distribution, or of one that it requires."""
-        ours, theirs = self._inventory.owner_of_path(subject.path), self._inventory.owner_of_path(path)
-        if ours is None or theirs is None:
+    def _may_load_earlier(self, path: str, subject: Object) -> bool:
+        """Tell whether a file belongs to the subject's distribution, or to one that it directly requires."""
+        subject_owner = self._inventory.owner_of_path(subject.path)
+        file_owner = self._inventory.owner_of_path(path)
+        if subject_owner is None or file_owner is None:
             return False
-        return theirs is ours or any(need.name == theirs.name for need in self._inventory.needs_of(ours))
+        if file_owner is subject_owner:
+            return True
+        return any(need.name == file_owner.name for need in self._inventory.needs_of(subject_owner))
 
     def openings(self, subject: Object) -> list[Opening]:
+        """Return the files that open libraries by path and may run before the subject is loaded."""
         return [
-            each
-            for each in self._files.openings
-            if paths.is_under(subject.path, each.package) or self._comes_first(each.by, subject)
+            opening
+            for opening in self._files.openings
+            if paths.is_under(subject.path, opening.package) or self._may_load_earlier(opening.by, subject)
         ]
 
-    def _opened(self, subject: Object, failed: Attempt) -> Iterator[Earlier]:
+    def _opened_by_path(self, subject: Object, failed: Attempt) -> Iterator[Preload]:
+        """Yield the helpful libraries that a package opens by path, with ctypes or importlib."""
         for opening in self.openings(subject):
             opener = os.path.relpath(opening.by, os.path.dirname(opening.package))
-            for library in filter(None, map(self._files.object_at, opening.libraries)):
-                if library is not subject and _helps(library, failed, for_everyone=opening.for_everyone):
-                    yield Earlier(library, opening.for_everyone, f"{opener} opens {library.name}")
+            for path in opening.libraries:
+                library = self._files.object_at(path)
+                if library is None or library is subject:
+                    continue
+                if _would_help(library, failed, rtld_global=opening.for_everyone):
+                    yield Preload(library, opening.for_everyone, f"{opener} opens {library.name}")
 
-    def _imported(self, subject: Object, failed: Attempt) -> Iterator[Earlier]:
-        """A plug-in needs the module that loads it."""
+    def _imported_modules(self, subject: Object, failed: Attempt) -> Iterator[Preload]:
+        """Yield the extension modules that the attempt lacked as dependencies, as a plug-in needs its host module."""
         for module in self._files.objects:
-            is_wanted = _helps(module, failed, for_everyone=False) and module.is_python_module
-            if is_wanted and self._comes_first(module.path, subject):
-                yield Earlier(module, for_everyone=False, because=f"{module.name} is imported")
+            is_lacking_module = _would_help(module, failed, rtld_global=False) and module.is_python_module
+            if is_lacking_module and self._may_load_earlier(module.path, subject):
+                yield Preload(module, for_everyone=False, because=f"{module.name} is imported")
 
-    def helping(self, subject: Object, failed: Attempt) -> list[Earlier]:
-        return [*self._opened(subject, failed), *self._imported(subject, failed)]
+    def find(self, subject: Object, failed: Attempt) -> list[Preload]:
+        """Return the libraries that may be loaded before the subject and supply something that the attempt lacked."""
+        return [*self._opened_by_path(subject, failed), *self._imported_modules(subject, failed)]

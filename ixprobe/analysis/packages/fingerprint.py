@@ -1,4 +1,7 @@
-"""What a host is made of, in terms that do not depend on where it is installed."""
+"""Lists a host's packages and libraries in a form that does not depend on where they are installed.
+
+Brief reports store this list, and `fleet` compares hosts by it.
+"""
 
 import fnmatch
 import os
@@ -13,57 +16,76 @@ from ixprobe.report.reader import ReportReader, checksum
 from ixprobe.report.tables import Part
 from ixprobe.support import paths
 
-SDK, DRIVER = "SDK", "driver"
-WITHOUT_CHECKSUM = "~"  # before what stands in for one
-_TABLE_BYTES = 130_000  # the rest of a brief report's size is for facts, problems and gaps
+SDK = "SDK"
+DRIVER = "driver"
+WITHOUT_CHECKSUM = "~"  # the prefix of a build ID or table digest that stands in for a file's checksum
+_TABLE_BYTES = 130_000  # the table's share of a brief report; the rest is for facts, problems and gaps
 _DIGEST_LENGTH = 16
 
 
 class Places:
-    """Takes the folders of the interpreter and the SDK out of paths and messages."""
+    """The host-specific folders of a report, each with a placeholder: {given}, {python}, {site} or {sdk}."""
 
     def __init__(self, report: ReportReader) -> None:
-        host, sdk = report.section(model.Host), report.section(model.Sdk)
-        names = {path: "{given}" for path in report.index.summary.paths[:1] if not paths.is_shared_object_name(path)}
+        host = report.section(model.Host)
+        sdk = report.section(model.Sdk)
+        placeholders = {}
+        given_paths = report.index.summary.paths
+        if given_paths and not paths.is_shared_object_name(given_paths[0]):
+            placeholders[given_paths[0]] = "{given}"
         if host and host.python:
             prefix = os.path.dirname(os.path.dirname(host.python.path))
             if prefix not in ("/", "/usr", "/usr/local"):
-                names[prefix] = "{python}"
-            names |= {folder: "{site}" for folder in host.python.search_path if folder.endswith("-packages")}
+                placeholders[prefix] = "{python}"
+            placeholders |= {folder: "{site}" for folder in host.python.search_path if folder.endswith("-packages")}
         self.sdk_root = str(sdk.root.value) if sdk and sdk.root.value else None
-        if self.sdk_root and not any(paths.is_under(self.sdk_root, folder) for folder in names):
-            names[self.sdk_root] = "{sdk}"
-        self._names = names
-        longest_first = sorted(names, key=len, reverse=True)
-        self._pattern = re.compile(f"(?:{'|'.join(map(re.escape, longest_first)) or '$^'})(?![\\w.-])")
+        if self.sdk_root and not any(paths.is_under(self.sdk_root, folder) for folder in placeholders):
+            placeholders[self.sdk_root] = "{sdk}"
+        self._placeholders = placeholders
+        longest_first = sorted(placeholders, key=len, reverse=True)
+        any_folder = "|".join(map(re.escape, longest_first)) or "$^"  # "$^" matches no path
+        self._pattern = re.compile(f"(?:{any_folder})(?![\\w.-])")
 
     def without(self, text: str) -> str:
-        return self._pattern.sub(lambda folder: self._names.get(folder[0], ""), text)
+        """Return a path or message with each host-specific folder replaced by its placeholder."""
+        return self._pattern.sub(lambda folder: self._placeholders.get(folder[0], ""), text)
 
 
-def _versions(report: ReportReader) -> dict[str, str]:
-    sdk, inventory = report.section(model.Sdk), Inventory.of(report)
-    found = {each.name: each.version for each in (sdk.packages if sdk else ())}
-    return found | {name: inventory.version_of(each) for name, each in inventory.by_name.items()}
+def _package_versions(report: ReportReader) -> dict[str, str]:
+    """Return each package's version by name. The inventory overrides what the SDK section lists."""
+    sdk = report.section(model.Sdk)
+    inventory = Inventory.of(report)
+    versions = {}
+    if sdk:
+        versions = {package.name: package.version for package in sdk.packages}
+    for name, installed in inventory.by_name.items():
+        versions[name] = inventory.version_of(installed)
+    return versions
 
 
 def _belongs_to(report: ReportReader, places: Places, library: model.Library) -> str:
+    """Name what installed the library: a package, the SDK or the driver. Return "" if that is not known."""
     owner = Inventory.of(report).owner_of_path(library.path)
     if owner:
         return f"package {owner.name}"
     if places.sdk_root and paths.is_under(library.path, places.sdk_root):
         return SDK
-    globs = (glob for vendor in profiles.vendors() for glob in vendor.driver.libraries)
-    return DRIVER if any(fnmatch.fnmatchcase(library.name, glob) for glob in globs) else ""
+    for vendor in profiles.vendors():
+        if any(fnmatch.fnmatchcase(library.name, glob) for glob in vendor.driver.libraries):
+            return DRIVER
+    return ""
 
 
 def _identity(report: ReportReader, library: model.Library) -> str:
-    return (
-        library.checksum or WITHOUT_CHECKSUM + (library.build_id or report.index.files[library.table])[:_DIGEST_LENGTH]
-    )
+    """Return the library's checksum, or else the start of its build ID or of its symbol table's checksum."""
+    if library.checksum:
+        return library.checksum
+    substitute = library.build_id or report.index.files[library.table]
+    return WITHOUT_CHECKSUM + substitute[:_DIGEST_LENGTH]
 
 
 def _library_parts(report: ReportReader) -> Iterator[Part]:
+    """Yield one part for each folder and owner, with the name and checksum of each of its libraries."""
     places = Places(report)
     folders: dict[tuple[str, str], list[str]] = defaultdict(list)
     for library in report.libraries:
@@ -74,6 +96,7 @@ def _library_parts(report: ReportReader) -> Iterator[Part]:
 
 
 def _size(parts: list[Part]) -> int:
+    """Return the number of bytes that the parts take in a table."""
     return sum(map(len, tables.encode(parts)))
 
 
@@ -81,24 +104,32 @@ def _digest(parts: list[Part]) -> str:
     return checksum(*tables.encode(parts))[:_DIGEST_LENGTH]
 
 
-def _within_the_size(parts: list[Part]) -> list[Part]:
-    """The fullest folders lose their libraries' names first. What is still too much becomes one row."""
-    excess, kept = _size(parts) - _TABLE_BYTES, []
+def _shrink_to_limit(parts: list[Part]) -> list[Part]:
+    """Shrink the parts to fit the table's size limit.
+
+    First replace the library lists of the largest folders by digests. Then merge what still does not fit into one row.
+    """
+    excess = _size(parts) - _TABLE_BYTES
+    kept = []
     for part in sorted(parts, key=lambda part: (-len(part.value), part)):
         if excess > 0 and part.kind == "libraries":
             excess -= len(part.value) - _DIGEST_LENGTH
             part = part._replace(kind="folder", value=_digest([part]))
         kept.append(part)
-    kept.sort(key=lambda part: (part.kind != "package", part))
-    rest: list[Part] = []
+    kept.sort(key=lambda part: (part.kind != "package", part))  # packages come first, so they are dropped last
+    dropped = []
     while excess > 0:
-        rest.append(kept.pop())
-        excess -= _size(rest[-1:])
-    return [*kept, Part("folder", "{others}", _digest(rest))] if rest else kept
+        part = kept.pop()
+        dropped.append(part)
+        excess -= _size([part])
+    if dropped:
+        kept.append(Part("folder", "{others}", _digest(dropped)))
+    return kept
 
 
 def parts(report: ReportReader) -> list[Part]:
+    """Return the host's fingerprint: as stored in a brief report, or else computed from the full report."""
     if report.has("brief"):
         return list(report.rows(Part, tables.BRIEF_TABLE))
-    packages = [Part("package", name, version) for name, version in _versions(report).items()]
-    return _within_the_size([*packages, *_library_parts(report)])
+    packages = [Part("package", name, version) for name, version in _package_versions(report).items()]
+    return _shrink_to_limit([*packages, *_library_parts(report)])

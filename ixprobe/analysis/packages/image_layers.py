@@ -1,4 +1,4 @@
-"""Which layer of an image brought the file or package at fault."""
+"""Finds the layer of a container image that added the file or package at fault."""
 
 import os
 from dataclasses import replace
@@ -11,37 +11,46 @@ from ixprobe.support.text import joined
 
 
 class Layers:
+    """The layers of an image, indexed by the paths that they added."""
+
     def __init__(self, report: ReportReader, image: model.Image) -> None:
         self._inventory = Inventory.of(report)
         self._layers = {str(layer.number): layer for layer in image.layers}
         self._by_path = dict(report.rows(tables.LayerOf, tables.LAYERS_TABLE))
 
-    def _of_path(self, path: str) -> model.Layer | None:
+    def _layer_of(self, path: str) -> model.Layer | None:
+        """Return the layer of the path, or of its nearest parent folder that has one recorded."""
         while path not in self._by_path and path != os.path.dirname(path):
             path = os.path.dirname(path)
         return self._layers.get(self._by_path.get(path, ""))
 
     def _origin(self, where: str) -> tuple[str, model.Layer | None]:
-        """Of a path; or of a package or dotted name, by its distribution's metadata."""
+        """Return a display name and the layer for a path, a dotted name or a distribution's name.
+
+        A distribution's layer is the one that added its metadata.
+        """
         if where.startswith("/"):
-            return os.path.basename(where), self._of_path(where)
+            return os.path.basename(where), self._layer_of(where)
         installed = self._inventory.owner(where)
         if installed is None:
             return where, None
-        return f"{installed.name} {installed.version}", self._of_path(installed.path)
+        return f"{installed.name} {installed.version}", self._layer_of(installed.path)
 
-    def noted(self, fault: Fault) -> Fault:
-        """The latest layer comes first, since that is the one that changed what worked."""
-        sites = [site.path for site in fault.sites[:1]]
-        places = [fault.to_change(), fault.package, fault.provider(), *sites]
-        brought: dict[model.Layer, str] = {}
-        for name, layer in map(self._origin, filter(None, places)):
+    def add_origins(self, fault: Fault) -> Fault:
+        """Return the fault with a line for each layer that added one of the files or packages involved.
+
+        The latest layer comes first, since that is the one that changed a stack that worked.
+        """
+        locations = [fault.to_change(), fault.package, fault.provider()]
+        if fault.sites:
+            locations.append(fault.sites[0].path)
+        name_by_layer: dict[model.Layer, str] = {}
+        for location in filter(None, locations):
+            name, layer = self._origin(location)
             if layer:
-                brought.setdefault(layer, name)
-        lines = [
-            joined(
-                ": ", f"{name} is from layer {layer.number} of {len(self._layers)}", layer.made_by or layer.digest[:19]
-            )
-            for layer, name in sorted(brought.items(), key=lambda pair: -pair[0].number)
-        ]
+                name_by_layer.setdefault(layer, name)
+        lines = []
+        for layer, name in sorted(name_by_layer.items(), key=lambda pair: -pair[0].number):
+            description = layer.made_by or layer.digest[:19]  # "sha256:" and 12 digits
+            lines.append(joined(": ", f"{name} is from layer {layer.number} of {len(self._layers)}", description))
         return replace(fault, origins=tuple(lines))

@@ -1,4 +1,4 @@
-"""The distributions in a report."""
+"""An index of the distributions in a report: their files, modules, versions and requirements."""
 
 import contextlib
 import os
@@ -20,22 +20,22 @@ from ixprobe.report.model import Installed
 from ixprobe.report.reader import ReportReader
 from ixprobe.support import paths
 
-_NOTHING = model.Packages(distributions=[], markers={}, torch=None, shadows=[], stack=[], requested=[])
+_NO_PACKAGES = model.Packages(distributions=[], markers={}, torch=None, shadows=[], stack=[], requested=[])
 _ONLY_FOR_AN_EXTRA = re.compile(r"""; *extra *== *['"][\w.-]+['"]$""")
-_MADE: "weakref.WeakKeyDictionary[ReportReader, Inventory]" = weakref.WeakKeyDictionary()
+_INVENTORIES: "weakref.WeakKeyDictionary[ReportReader, Inventory]" = weakref.WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
 class Need:
-    """A requirement whose marker holds."""
+    """A requirement of one distribution on another, whose environment marker holds on this host."""
 
-    by: str
-    name: str
+    by: str  # the distribution that has the requirement
+    name: str  # the required distribution, by its canonical name
     versions: SpecifierSet
     extras: frozenset[str]
 
     def admits(self, version: str) -> bool:
-        """A version that cannot be compared is given the benefit of the doubt."""
+        """Tell whether a version satisfies the requirement. A version that cannot be parsed is accepted."""
         try:
             return self.versions.contains(Version(version), prereleases=True)
         except InvalidVersion:
@@ -46,115 +46,151 @@ class Need:
 
 
 class Inventory:
+    """The installed distributions of one report."""
+
     def __init__(self, section: model.Packages, stack: str | None, python: str | None) -> None:
         self.python = python  # the path of the environment's interpreter
         self.stack = stack  # the name of the active SDK's profile
         self.section = section
         self.torch = section.torch
-        self.by_name = {each.name: each for each in section.distributions if each.wins}
+        # Of two distributions with the same name, this holds the one that Python finds first.
+        self.by_name = {installed.name: installed for installed in section.distributions if installed.wins}
         self._needs: dict[tuple[str, str], list[Need]] = {}
 
     @classmethod
     def of(cls, report: ReportReader) -> "Inventory":
-        """Empty for a report of files, and for one without the packages probe."""
-        if report not in _MADE:
+        """Return the report's inventory, which is built once. It is empty if the report has no packages section."""
+        if report not in _INVENTORIES:
             host = report.section(model.Host)
             python = host.python.path if host and host.python else None
-            _MADE[report] = cls(report.section(model.Packages) or _NOTHING, report.index.summary.stack, python)
-        return _MADE[report]
+            section = report.section(model.Packages) or _NO_PACKAGES
+            _INVENTORIES[report] = cls(section, report.index.summary.stack, python)
+        return _INVENTORIES[report]
 
     @cached_property
     def _by_path(self) -> dict[str, Installed]:
+        """Map each owned file or folder to its distribution. Of two owners, the one that Python uses is kept."""
         owners: dict[str, Installed] = {}
-        for each in sorted(self.section.distributions, key=lambda each: each.wins):
-            owners |= {f"{each.site}/{owned}": each for owned in each.owns}
-            if each.editable:
-                owners[each.editable.rstrip("/")] = each
+        for installed in sorted(self.section.distributions, key=lambda installed: installed.wins):
+            owners |= {f"{installed.site}/{owned}": installed for owned in installed.owns}
+            if installed.editable:
+                owners[installed.editable.rstrip("/")] = installed
         return owners
 
     def owner_of_path(self, path: str) -> Installed | None:
+        """Return the distribution that installed the path or one of its parent folders."""
         while path not in self._by_path and path != os.path.dirname(path):
             path = os.path.dirname(path)
         return self._by_path.get(path)
 
     def owner_of_module(self, dotted: str) -> Installed | None:
-        """In a namespace that several share, such as `nvidia`, the deeper names decide."""
+        """Return the distribution that provides a module.
+
+        Several may share a namespace package such as `nvidia`. Then prefer the one that is named like the top-level
+        package, and after it the one that owns the module's path.
+        """
+        top_level = dotted.partition(".")[0]
+        candidates = [installed for installed in self.by_name.values() if top_level in installed.modules]
+        for installed in candidates:
+            if installed.name == canonicalize_name(top_level):
+                return installed
         path = dotted.replace(".", "/")
-        sharing = [each for each in self.by_name.values() if dotted.partition(".")[0] in each.modules]
-        deeper = [each for each in sharing if any(paths.is_under(path, own.removesuffix(".py")) for own in each.owns)]
-        named = [each for each in sharing if each.name == canonicalize_name(dotted.partition(".")[0])]
-        return next(iter(named + deeper + sharing), None)
+        for installed in candidates:
+            if any(paths.is_under(path, owned.removesuffix(".py")) for owned in installed.owns):
+                return installed
+        return next(iter(candidates), None)
 
     def owner(self, where: str) -> Installed | None:
-        """Of a path, a dotted name, or a distribution's own name."""
+        """Return the distribution for a path, a dotted module name, or a distribution's name."""
         if "/" in where:
-            return self.owner_of_path(where) or self._by_the_path_of_another_host(where)
+            return self.owner_of_path(where) or self._owner_of_foreign_path(where)
         if not where or paths.is_shared_object_name(where):
             return None
         return self.owner_of_module(where) or self.by_name.get(canonicalize_name(where))
 
-    def _by_the_path_of_another_host(self, path: str) -> Installed | None:
-        """A log may come from another mount of this environment."""
-        _, in_site, inside = path.rpartition("-packages/")
-        if not in_site or os.path.dirname(path).startswith(tuple(each.site for each in self.section.distributions)):
-            return None
-        return self.owner_of_module(paths.module_stem(inside.partition("/")[0]))
+    def _owner_of_foreign_path(self, path: str) -> Installed | None:
+        """Return the owner of a path in a site-packages folder that is not this environment's, by its top-level name.
 
-    def _holding(self, installed: Installed, extra: str) -> Iterator[Need]:
+        A log may come from a host that mounts this environment at another path.
+        """
+        _, in_site, relative_path = path.rpartition("-packages/")
+        if not in_site:
+            return None
+        own_sites = tuple(installed.site for installed in self.section.distributions)
+        if os.path.dirname(path).startswith(own_sites):
+            return None
+        return self.owner_of_module(paths.module_stem(relative_path.partition("/")[0]))
+
+    def _stated_needs(self, installed: Installed, extra: str) -> Iterator[Need]:
+        """Yield the requirements in a distribution's metadata whose markers hold, given this extra."""
         for line in installed.requires:
             if not extra and _ONLY_FOR_AN_EXTRA.search(line):
-                continue  # most lines are such, and parsing one is slow
-            with contextlib.suppress(ValueError, KeyError):  # pip, too, goes on without what it cannot read
-                wanted = Requirement(line)
-                if wanted.marker is None or wanted.marker.evaluate({**self.section.markers, "extra": extra}):
-                    name = canonicalize_name(wanted.name)
-                    yield Need(installed.name, name, wanted.specifier, frozenset(wanted.extras))
+                continue  # most lines belong to an extra, and parsing one is slow
+            with contextlib.suppress(ValueError, KeyError):  # pip also skips a requirement that it cannot read
+                requirement = Requirement(line)
+                if requirement.marker is None or requirement.marker.evaluate({**self.section.markers, "extra": extra}):
+                    name = canonicalize_name(requirement.name)
+                    yield Need(installed.name, name, requirement.specifier, frozenset(requirement.extras))
 
-    def _implied(self, installed: Installed, stated: list[Need]) -> list[Need]:
-        """An adapter's version starts with that of its torch, whether or not its metadata says so."""
+    def _implied_needs(self, installed: Installed, stated: list[Need]) -> list[Need]:
+        """Return the pin on torch that a torch adapter implies, if its metadata states none.
+
+        An adapter's version starts with the version of the torch that it is for.
+        """
         torch = profiles.tensor_library().package
-        adapters = [each.builds.adapter.distribution for each in profiles.vendors() if each.builds.adapter]
+        adapters = [vendor.builds.adapter.distribution for vendor in profiles.vendors() if vendor.builds.adapter]
         release = re.match(r"\d+\.\d+\.\d+", installed.version)
         if installed.name not in adapters or release is None or any(need.name == torch for need in stated):
             return []
         return [Need(installed.name, torch, SpecifierSet(f"=={release[0]}"), frozenset())]
 
     def needs_of(self, installed: Installed, extra: str = "") -> list[Need]:
+        """Return a distribution's direct requirements when it is installed with this extra."""
         key = (installed.path, extra)
         if key not in self._needs:
-            stated = list(self._holding(installed, extra))
-            self._needs[key] = stated + self._implied(installed, stated)
+            stated = list(self._stated_needs(installed, extra))
+            self._needs[key] = stated + self._implied_needs(installed, stated)
         return self._needs[key]
 
-    def needs_below(self, names: list[str]) -> list[Need]:
-        """Those of these distributions and of all that they require, with the extras that are asked for."""
-        asked = [(name, "") for name in names]
-        found: dict[Need, None] = {}
-        for name, extra in asked:
-            for need in self.needs_of(self.by_name[name], extra) if name in self.by_name else ():
-                found[need] = None
-                asked += [(need.name, each) for each in ("", *sorted(need.extras)) if (need.name, each) not in asked]
-        return list(found)
+    def transitive_needs(self, names: list[str]) -> list[Need]:
+        """Return the direct and indirect requirements of these distributions, including the extras asked for."""
+        queue = [(name, "") for name in names]  # each a distribution and one extra; it grows as it is walked
+        needs: dict[Need, None] = {}
+        for name, extra in queue:
+            if name not in self.by_name:
+                continue
+            for need in self.needs_of(self.by_name[name], extra):
+                needs[need] = None
+                for needed_extra in ("", *sorted(need.extras)):
+                    if (need.name, needed_extra) not in queue:
+                        queue.append((need.name, needed_extra))
+        return list(needs)
 
     def is_met(self, need: Need) -> bool:
+        """Tell whether the required distribution is installed in a version that satisfies the requirement."""
         installed = self.by_name.get(need.name)
         if installed is None:
             return False
         return need.admits(installed.version) or need.admits(self.version_of(installed))
 
     def version_of(self, installed: Installed) -> str:
-        """torch's own word has the flavour that its metadata may lack."""
+        """Return a distribution's version.
+
+        For torch this is the version that torch itself reports, since its metadata may lack the local part (+cu128).
+        """
         if self.torch and installed.name == profiles.tensor_library().package:
             return self.torch.version
         return installed.version
 
     @cached_property
     def vendor_of_torch(self) -> Vendor | None:
-        flavour = self.torch.flavour if self.torch else None
-        by_build = (vendor for vendor in profiles.vendors() if flavour and vendor.platform == flavour)
-        adapted = (
-            each
-            for each in profiles.vendors()
-            if each.builds.adapter and each.builds.adapter.distribution in self.by_name
-        )
-        return next(by_build, None) or next(adapted, None)
+        """Return the vendor that torch is built for, or else the vendor whose torch adapter is installed."""
+        if self.torch and self.torch.flavour:
+            for vendor in profiles.vendors():
+                if vendor.platform == self.torch.flavour:
+                    return vendor
+        for vendor in profiles.vendors():
+            adapter = vendor.builds.adapter
+            if adapter and adapter.distribution in self.by_name:
+                return vendor
+        return None

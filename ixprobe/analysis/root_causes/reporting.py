@@ -1,4 +1,4 @@
-"""From the faults that a question found to the problems that a command reports."""
+"""Turns the faults that a command found into the problems that it reports."""
 
 from collections.abc import Iterable
 
@@ -12,17 +12,20 @@ from ixprobe.report.reader import ReportReader
 
 
 def problems(report: ReportReader, faults: Iterable[Fault]) -> list[Problem]:
-    """Every fault once, worst first."""
+    """Word each distinct fault as a problem, worst first, without looking for root causes."""
     return problem.worded(faults, package_of=lambda where: ownership.owner(report, where))
 
 
 def roots(report: ReportReader, faults: Iterable[Fault]) -> list[Fault]:
-    return Blame(report).at_the_root(problem.without_consequences(problem.merged(faults)))
+    """Return the root causes of the faults: merge equal ones, drop consequences, and trace the rest to the install."""
+    return Blame(report).root_causes(problem.without_consequences(problem.merged(faults)))
 
 
 def root_problems(report: ReportReader, faults: Iterable[Fault]) -> list[Problem]:
-    """What a command gives as `problems[]`: consequences are left to their causes."""
-    found, image = roots(report, faults), report.section(model.Image)
-    if found and image and image.layers:
-        found = list(map(Layers(report, image).noted, found))
-    return problems(report, found)
+    """Return a command's `problems[]`: one for each root cause. In an image, each also names the layers involved."""
+    causes = roots(report, faults)
+    image = report.section(model.Image)
+    if causes and image and image.layers:
+        layers = Layers(report, image)
+        causes = [layers.add_origins(cause) for cause in causes]
+    return problems(report, causes)
