@@ -1,4 +1,4 @@
-"""The files in a .dist-info or .egg-info folder, as the packaging specifications describe them."""
+"""Parse the files in a .dist-info or .egg-info folder, as the Python packaging specifications describe them."""
 
 import contextlib
 import csv
@@ -13,10 +13,12 @@ from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
-_URL = re.compile(r"\s*@\s*\S+")  # it may hold a password, and says nothing of versions
+_URL = re.compile(r"\s*@\s*\S+")  # the URL in a requirement of the form `name @ url`
 
 
 class EntryPoint(NamedTuple):
+    """An entry point that a distribution declares in entry_points.txt."""
+
     group: str
     name: str
     target: str  # module:function
@@ -42,25 +44,31 @@ class MetadataFolder(metadata.Distribution):
         return email.message_from_string(text.partition("\n\n")[0])
 
     def requirements(self) -> list[str]:
+        """Return the requirements without their URLs, which may hold a password and give no version."""
         return [_URL.sub("", " ".join(line.split())) for line in self.requires or ()]
 
     def declared_entry_points(self) -> list[EntryPoint]:
-        """Return nothing for a file that cannot be parsed, since Python can load nothing from it either."""
+        """Return the entry points. A file that cannot be parsed gives none, since Python cannot load them either."""
         with contextlib.suppress(TypeError, ValueError, AttributeError):
-            return [EntryPoint(each.group, each.name, _without_extras(each.value)) for each in self.entry_points]
+            return [EntryPoint(entry.group, entry.name, _without_extras(entry.value)) for entry in self.entry_points]
         return []
 
 
 def _without_extras(target: str) -> str:
+    """Reduce `module : function [extra]` to `module:function`."""
     return "".join(target.partition("[")[0].split())
 
 
 def wheel_tags(text: str) -> list[str]:
+    """Return the compatibility tags in the text of a WHEEL file."""
     return email.message_from_string(text).get_all("Tag", [])
 
 
 def recorded_files(record: str) -> list[str]:
-    """From the site folder. Commands, byte code and the metadata itself are left out."""
+    """Return the paths in the text of a RECORD file, relative to the site-packages folder.
+
+    Bytecode, the metadata itself, and files outside that folder (such as console scripts) are left out.
+    """
     files = []
     with contextlib.suppress(csv.Error):
         for row in csv.reader(line for line in record.splitlines() if ".pyc," not in line):
@@ -70,6 +78,7 @@ def recorded_files(record: str) -> list[str]:
 
 
 def editable_folder(direct_url: str) -> str | None:
+    """Return the source folder of an editable install from the text of direct_url.json, or None for other installs."""
     with contextlib.suppress(ValueError, KeyError, TypeError):
         origin = json.loads(direct_url)
         if origin["dir_info"]["editable"]:
@@ -78,7 +87,7 @@ def editable_folder(direct_url: str) -> str | None:
 
 
 def _folders_above(file: str) -> Iterator[str]:
-    """The outermost first."""
+    """Yield the parent folders of a relative path, outermost first."""
     end = file.find("/")
     while end > 0:
         yield file[:end]
@@ -86,17 +95,22 @@ def _folders_above(file: str) -> Iterator[str]:
 
 
 def condensed(files: Mapping[str, list[str]]) -> dict[str, list[str]]:
-    """Each owner's files, with a folder that no other owner shares in place of all that is in it."""
+    """Shorten each distribution's list of files: a folder that only it uses replaces all the files in that folder."""
     owners = defaultdict(set)
     for owner, owned in files.items():
         for folder in {file.rpartition("/")[0] + "/" for file in owned}:
-            for above in _folders_above(folder):
-                owners[above].add(owner)
+            for parent in _folders_above(folder):
+                owners[parent].add(owner)
 
     @functools.cache
-    def unshared(folder: str) -> str | None:
-        return next((above for above in _folders_above(f"{folder}/") if len(owners[above]) == 1), None)
+    def outermost_unshared(folder: str) -> str | None:
+        for parent in _folders_above(f"{folder}/"):
+            if len(owners[parent]) == 1:
+                return parent
+        return None
 
-    return {
-        owner: sorted({unshared(file.rpartition("/")[0]) or file for file in owned}) for owner, owned in files.items()
-    }
+    shortened = {}
+    for owner, owned in files.items():
+        paths = {outermost_unshared(file.rpartition("/")[0]) or file for file in owned}
+        shortened[owner] = sorted(paths)
+    return shortened

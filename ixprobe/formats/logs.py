@@ -1,4 +1,4 @@
-"""The errors that ixprobe knows, picked out of a log, each with its traceback."""
+"""Find the errors that ixprobe can explain in a log, each with its traceback."""
 
 import re
 from collections import Counter
@@ -13,16 +13,19 @@ from ixprobe.support.errors import InputError
 
 
 class Form(NamedTuple):
+    """A pattern for one kind of error message. Its named groups fill the fields of a LoggedError."""
+
     kind: str
-    phrase: str  # looked for first, since most lines of a long log hold none
+    phrase: str  # plain text that the line must contain; a fast check, since most lines match no form
     pattern: str
-    name: str = ""  # where the pattern has no group for it
+    name: str = ""  # the error's name, if the pattern captures none
 
 
 _FILE = r"(?:(?<![^\s'\"(=])(?P<file>[^\s:'\"(=]+): )?"
 _PATH = r"(?<![^\s'\"(])(?P<name>[^\s:'\"(]+)"
 _QUOTED = r"[`'‘](?P<name>.+?)['’]"  # noqa: RUF001 (compilers quote so in UTF-8 locales)
 _CALLEE = r"(?<![\w.:>])(?P<name>[\w.:<>]+)\(\) "
+# The first form that matches a line wins, so specific forms come before general ones.
 _FORMS = [
     Form("lookup", "AttributeError", r"AttributeError: (?P<file>[^\s:]+): undefined symbol: (?P<name>\w+)"),
     Form(
@@ -66,6 +69,7 @@ _FORMS = [
     Form("requirement", "No package metadata", r"No package metadata was found for (?P<name>[\w.-]+)"),
     Form("refusal", "ImportError: ", r"(?<!raise )\bImportError: \S"),
 ]
+# A symbol that was pasted alone: a mangled name, a C name or a qualified C++ name, perhaps with its version.
 _BARE_SYMBOL = re.compile(
     r"(?P<name>_Z[\w.$]+|\w*[a-z\d](?:[A-Z]|_)\w+|[\w:]+::[\w:~]+(?:\(.*\))?)(?:@@?(?P<version>[\w.]+))?"
 )
@@ -73,22 +77,26 @@ _FRAME = re.compile(r'File "(?P<path>[^"<]+)", line (?P<line>\d{1,9})')
 _ANY_ERROR = re.compile(
     r"\b[\w.]*(?:Error|Exception): \S.*|\S*: (?:fatal )?error: .*|Segmentation fault.*|out of memory.*"
 )
-_OVERLOAD = re.compile(r"\d+\. [\w.]*(\(.*)")
-_MOST_SKIPPED, _MOST_FRAMES, _LINES_OF_A_CALL = 50, 60, 40
+_OVERLOAD = re.compile(r"\d+\. [\w.]*(\(.*)")  # a numbered signature in pybind11's error message
+_MOST_SKIPPED = 50
+_MOST_FRAMES = 60
+_MOST_PYBIND11_MESSAGE_LINES = 40
 
 
 class LoggedError(NamedTuple):
-    kind: str
-    name: str = ""
-    file: str = ""
-    version: str = ""
-    needer: str = ""
-    owner: str = ""
-    keyword: str = ""
+    """A recognized error message, split into its parts. A part that the message lacks is empty."""
+
+    kind: str  # the kind of the Form that matched
+    name: str = ""  # the symbol, library, module, attribute or function that the error is about
+    file: str = ""  # the binary that the message names first
+    version: str = ""  # a symbol version
+    needer: str = ""  # the binary that requires that version
+    owner: str = ""  # the module or class that lacks the attribute
+    keyword: str = ""  # an unexpected keyword argument
 
 
 class FailedCall(NamedTuple):
-    """As pybind11 lists it."""
+    """The overloads and the actual arguments that pybind11 lists when a call matches no overload."""
 
     signatures: list[str]
     invoked_with: str
@@ -96,70 +104,112 @@ class FailedCall(NamedTuple):
 
 @dataclass
 class Log:
-    errors: Counter[LoggedError] = field(default_factory=Counter)  # in order
-    frames: dict[LoggedError, list[Site]] = field(default_factory=dict)  # of its first traceback, the outermost first
-    lines: dict[LoggedError, str] = field(default_factory=dict)
-    code: dict[LoggedError, str] = field(default_factory=dict)  # the line of source that raised it
+    """The errors that were found in a log, and the context of each."""
+
+    errors: Counter[LoggedError] = field(default_factory=Counter)  # occurrence counts, in order of first appearance
+    # each error's first traceback, outermost frame first
+    frames: dict[LoggedError, list[Site]] = field(default_factory=dict)
+    lines: dict[LoggedError, str] = field(default_factory=dict)  # each error's message
+    code: dict[LoggedError, str] = field(default_factory=dict)  # the source line that raised each error
     calls: dict[LoggedError, FailedCall] = field(default_factory=dict)
-    skipped: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)  # error messages that match no form
 
     def skip(self, text: str) -> None:
+        """Record an error message that matches no form, unless it is a repeat or the list is full."""
         if len(self.skipped) < _MOST_SKIPPED and text not in self.skipped:
             self.skipped.append(text)
 
 
 def _error_in(line: str, forms: Sequence[Form]) -> LoggedError | None:
+    """Parse a line with the first form that matches it."""
     for form in forms:
-        match = form.phrase in line and re.search(form.pattern, line)
-        if match:
-            parts = {key: value for key, value in match.groupdict("").items() if key in LoggedError._fields}
-            if form.kind == "late-lookup":  # a profile's pattern, whose first group is the name
-                return LoggedError(form.kind, match[1])
-            if form.kind == "symbol" and "@" in parts["name"]:
-                parts["name"], _, parts["version"] = parts["name"].replace("@@", "@").partition("@")
-            return LoggedError(form.kind, **{**parts, "name": (parts.get("name") or form.name).rstrip(".")})
+        if form.phrase not in line:
+            continue
+        match = re.search(form.pattern, line)
+        if not match:
+            continue
+        if form.kind == "late-lookup":  # a profile's pattern, whose first group is the name
+            return LoggedError(form.kind, match[1])
+        parts = {key: value for key, value in match.groupdict("").items() if key in LoggedError._fields}
+        if form.kind == "symbol" and "@" in parts["name"]:  # name@VERSION or name@@VERSION
+            parts["name"], _, parts["version"] = parts["name"].replace("@@", "@").partition("@")
+        name = parts.get("name") or form.name
+        parts["name"] = name.rstrip(".")
+        return LoggedError(form.kind, **parts)
     return None
 
 
-def _failed_call(after: list[str]) -> FailedCall:
-    text, _, invoked = "\n".join(after).partition("Invoked with: ")
-    return FailedCall(signatures=_OVERLOAD.findall(text), invoked_with=re.split(r"\n\s*\n|\n(?=[A-Z])", invoked)[0])
+def _failed_call(lines: list[str]) -> FailedCall:
+    """Parse pybind11's "incompatible function arguments" message, which starts at the first of these lines."""
+    overloads, _, rest = "\n".join(lines).partition("Invoked with: ")
+    # The arguments end at a blank line, or at a line that starts with a capital letter.
+    arguments = re.split(r"\n\s*\n|\n(?=[A-Z])", rest)[0]
+    return FailedCall(signatures=_OVERLOAD.findall(overloads), invoked_with=arguments)
 
 
 def _is_source_code(lines: list[str], number: int) -> bool:
-    """A traceback quotes the `raise` under its frame, words and all."""
+    """Tell whether a line is a `raise` or `warn` statement that a traceback quotes, and so is not an error itself."""
     is_under_a_frame = number > 0 and _FRAME.search(lines[number - 1]) is not None
     return is_under_a_frame and re.search(r"\braise |\bwarn\w*\(", lines[number]) is not None
 
 
-def read_log(text: str, more_forms: Sequence[Form] = ()) -> Log:
-    """`more_forms` are a vendor's or a framework's, and are tried first."""
-    if "\0" in text[:100]:
-        raise InputError("the log is binary or UTF-16; save it as UTF-8 text")
-    lines, log = [line[: limits.NAME_LENGTH] for line in log_text.lines_of(text)], Log()
-    bare = _BARE_SYMBOL.fullmatch("\n".join(lines).strip()) if len(text) < limits.NAME_LENGTH else None
-    if bare and not _error_in(bare[0], [*more_forms, *_FORMS]):
-        return Log(Counter([LoggedError("symbol", **bare.groupdict(""))]))
-    forms, frames, code = [*more_forms, *_FORMS], list[Site](), ""
-    # One search spares a search for each form that has no phrase.
+def _bare_symbol(lines: list[str], forms: Sequence[Form]) -> LoggedError | None:
+    """Return an undefined-symbol error if the whole log is just the name of a symbol."""
+    match = _BARE_SYMBOL.fullmatch("\n".join(lines).strip())
+    if not match or _error_in(match[0], forms):
+        return None
+    return LoggedError("symbol", **match.groupdict(""))
+
+
+def _any_error_in(line: str) -> str | None:
+    """Return the part of a line that looks like an error message, whether or not a form matches it."""
+    if not re.search("rror|xception|fault|memory", line):  # much faster than _ANY_ERROR
+        return None
+    match = _ANY_ERROR.search(line)
+    return match[0] if match else None
+
+
+def _find_errors(lines: list[str], forms: Sequence[Form]) -> Log:
+    """Collect the errors in a log's lines, and attach to each the traceback that precedes it."""
+    log = Log()
+    frames: list[Site] = []  # the traceback so far
+    code = ""  # the source line under its last frame
+    # One combined search rules out most lines. A form that has no phrase contributes its whole pattern.
     may_match = re.compile("|".join(re.escape(form.phrase) or f"(?:{form.pattern})" for form in forms))
     for number, line in enumerate(lines):
-        frame = _FRAME.search(line) if 'File "' in line else None
-        if frame or "Traceback (" in line:
-            frames = [*frames[-_MOST_FRAMES:], Site(frame["path"], int(frame["line"]))] if frame else []
-            code = lines[number + 1] if frame and number + 1 < len(lines) else ""
+        if 'File "' in line and (frame := _FRAME.search(line)):
+            frames = [*frames[-_MOST_FRAMES:], Site(frame["path"], int(frame["line"]))]
+            code = lines[number + 1] if number + 1 < len(lines) else ""
             continue
-        error = _error_in(line, forms) if may_match.search(line) and not _is_source_code(lines, number) else None
-        other = _ANY_ERROR.search(line) if re.search("rror|xception|fault|memory", line) else None
+        if "Traceback (" in line:
+            frames = []
+            code = ""
+            continue
+        error = None
+        if may_match.search(line) and not _is_source_code(lines, number):
+            error = _error_in(line, forms)
+        message = _any_error_in(line)
         if error:
             log.errors[error] += 1
-            log.lines.setdefault(error, other[0] if other else line.strip())
-            log.frames[error] = log.frames.get(error) or frames
+            log.lines.setdefault(error, message or line.strip())
+            if not log.frames.get(error):
+                log.frames[error] = frames
             log.code.setdefault(error, code if frames else "")
             if error.kind == "pybind11" and error not in log.calls:
-                log.calls[error] = _failed_call(lines[number : number + _LINES_OF_A_CALL])
-        elif other and not _is_source_code(lines, number):
-            log.skip(other[0].strip()[:300])
-        if other and re.match(r"[\w.]*(Error|Exception): ", other[0]) and not _is_source_code(lines, number):
-            frames = []
+                log.calls[error] = _failed_call(lines[number : number + _MOST_PYBIND11_MESSAGE_LINES])
+        elif message and not _is_source_code(lines, number):
+            log.skip(message.strip()[:300])
+        if message and re.match(r"[\w.]*(Error|Exception): ", message) and not _is_source_code(lines, number):
+            frames = []  # the exception's own line ends its traceback
     return log
+
+
+def read_log(text: str, more_forms: Sequence[Form] = ()) -> Log:
+    """Parse a log, or a symbol name alone. `more_forms` are a vendor's or a framework's, and are tried first."""
+    if "\0" in text[:100]:
+        raise InputError("the log is binary or UTF-16; save it as UTF-8 text")
+    lines = [line[: limits.NAME_LENGTH] for line in log_text.lines_of(text)]
+    forms = [*more_forms, *_FORMS]
+    if len(text) < limits.NAME_LENGTH and (error := _bare_symbol(lines, forms)):
+        return Log(Counter([error]))
+    return _find_errors(lines, forms)
