@@ -1,4 +1,7 @@
-"""Layers applied as the OCI image specification says, to a tree in memory. No name ever reaches a file system."""
+"""Apply an image's layers to a file tree in memory, as the OCI image specification says.
+
+No path from a layer ever reaches a real file system. Each node records the number of the layer that created it.
+"""
 
 import posixpath
 from dataclasses import dataclass, field
@@ -7,50 +10,61 @@ from ixprobe.formats.images.tars import BadImage, Entry
 from ixprobe.support import limits, paths
 from ixprobe.support.errors import describe
 
-_WHITEOUT = ".wh."
-_OPAQUE = ".wh..wh..opq"
+_WHITEOUT = ".wh."  # an entry named .wh.NAME deletes NAME from the lower layers
+_OPAQUE = ".wh..wh..opq"  # this entry deletes all that the lower layers have in its folder
 
 
 @dataclass(slots=True)
 class Folder:
+    """A folder, with its children by name."""
+
     layer: int
     children: dict[str, "Node"] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
 class File:
+    """A regular file."""
+
     layer: int
-    content: int
+    content: int  # the number under which its content is stored, as in Entry
 
 
 @dataclass(frozen=True, slots=True)
 class Link:
+    """A symbolic link."""
+
     layer: int
     target: str
 
 
 @dataclass(frozen=True, slots=True)
 class Special:
+    """A node without content, such as a device or a FIFO."""
+
     layer: int
 
 
 Node = Folder | File | Link | Special
 
 
-def _split(name: str) -> tuple[str, str]:
-    """As container engines do, `..` is taken out first, and never climbs above the root."""
+def _split_path(name: str) -> tuple[str, str]:
+    """Split an entry's path into its folder and its last name.
+
+    As in container engines, `..` is removed before links are followed, and never climbs above the root.
+    """
     folder, _, last = posixpath.normpath("/" + name.lstrip("/")).rpartition("/")
     return folder, last
 
 
-def _remove_lower(folder: Folder, name: str, layer: int) -> None:
-    """A whiteout hides what lower layers have. What its own layer put there stays."""
+def _remove_lower_layers(folder: Folder, name: str, layer: int) -> None:
+    """Delete what lower layers have at and under a name. What `layer` itself put there stays."""
     node = folder.children.get(name)
     if node is None:
         return
     if isinstance(node, Folder):
         for child in list(node.children):
-            _remove_lower(node, child, layer)
+            _remove_lower_layers(node, child, layer)
         if node.children:
             return
     if node.layer < layer:
@@ -58,12 +72,15 @@ def _remove_lower(folder: Folder, name: str, layer: int) -> None:
 
 
 class Tree:
+    """The file system that results from the layers applied so far."""
+
     def __init__(self) -> None:
         self.root = Folder(layer=0)
-        self._folders: dict[str, Folder] = {}  # by the name that an entry gave; emptied when a way may have changed
+        # A cache by unresolved path. It is cleared whenever a path may resolve to another folder.
+        self._folders: dict[str, Folder] = {}
 
     def at(self, real: str) -> Node | None:
-        """The path must have no link above its last name."""
+        """Return the node at a path, or None. Links are not followed, so the path's folder must be resolved."""
         node: Node | None = self.root
         for part in filter(None, real.split("/")):
             if not isinstance(node, Folder):
@@ -72,19 +89,22 @@ class Tree:
         return node
 
     def read_link(self, real: str) -> str | None:
+        """Return the target of the symbolic link at a path, or None if there is no link."""
         node = self.at(real)
         return node.target if isinstance(node, Link) else None
 
     def resolve(self, path: str) -> str:
+        """Return the path with all symbolic links resolved inside the image."""
         try:
             return paths.resolve(path, self.read_link)
         except OSError as error:
             raise BadImage(f"{path}: {describe(error)}") from error
 
-    def _made(self, path: str, layer: int) -> Folder:
-        """Parents need no entries of their own."""
+    def _make_folders(self, path: str, layer: int) -> Folder:
+        """Return the folder at a path, creating it and its parents as needed. A tar need not list them."""
         if path not in self._folders:
-            real, folder = self.resolve(path), self.root
+            real = self.resolve(path)
+            folder = self.root
             if real.count("/") > limits.PATH_DEPTH:
                 raise BadImage(f"{path}: it lies deeper than the limit of {limits.PATH_DEPTH} folders")
             for part in filter(None, real.split("/")):
@@ -96,6 +116,7 @@ class Tree:
         return self._folders[path]
 
     def _white_out(self, path: str, marker: str, layer: int) -> None:
+        """Apply the whiteout entry `marker` to the folder at `path`."""
         folder = self.at(self.resolve(path))
         if not isinstance(folder, Folder):
             return
@@ -103,12 +124,12 @@ class Tree:
         if marker == _OPAQUE:
             names = list(folder.children)
         for name in names:
-            _remove_lower(folder, name, layer)
+            _remove_lower_layers(folder, name, layer)
         self._folders.clear()
 
-    def _hard_linked(self, entry: Entry, layer: int) -> Node:
-        """It is bound to the content, so a later change of the other name leaves it as it is."""
-        folder, name = _split(entry.target)
+    def _hard_link_node(self, entry: Entry, layer: int) -> Node:
+        """Return a copy of a hard link's target node, so that a later change of the target leaves the link alone."""
+        folder, name = _split_path(entry.target)
         original = self.at(f"{self.resolve(folder)}/{name}")
         if original is None or isinstance(original, Folder):
             raise BadImage(f"{entry.name} is a hard link to {entry.target}, which is no file in the image")
@@ -118,7 +139,7 @@ class Tree:
             return Link(layer, original.target)
         return Special(layer)
 
-    def _node(self, entry: Entry, layer: int) -> Node:
+    def _node_for(self, entry: Entry, layer: int) -> Node:
         if entry.kind == "folder":
             return Folder(layer)
         if entry.kind == "file":
@@ -126,12 +147,13 @@ class Tree:
         if entry.kind == "link" and entry.target:
             return Link(layer, entry.target)
         if entry.kind == "hard link":
-            return self._hard_linked(entry, layer)
+            return self._hard_link_node(entry, layer)
         return Special(layer)
 
     def _put(self, folder: Folder, name: str, node: Node) -> None:
+        """Add a node to a folder, in place of any earlier node of that name."""
         earlier = folder.children.get(name)
-        if isinstance(earlier, Folder) and isinstance(node, Folder):  # only these merge
+        if isinstance(earlier, Folder) and isinstance(node, Folder):  # two folders merge
             earlier.layer = node.layer
             return
         folder.children[name] = node
@@ -139,10 +161,11 @@ class Tree:
             self._folders.clear()
 
     def apply(self, entries: list[Entry], layer: int) -> None:
+        """Apply one layer's entries on top of the tree."""
         for entry in entries:
-            path, name = _split(entry.name)
+            path, name = _split_path(entry.name)
             if name.startswith(_WHITEOUT):
                 self._white_out(path, name, layer)
             elif name:
-                node = self._node(entry, layer)
-                self._put(self._made(path, layer), name, node)
+                node = self._node_for(entry, layer)
+                self._put(self._make_folders(path, layer), name, node)

@@ -1,4 +1,4 @@
-"""A tar stream read once, from start to end, with its digests."""
+"""Read a layer's tar stream in one pass from start to end, and compute its digests on the way."""
 
 import hashlib
 import io
@@ -23,43 +23,50 @@ _DAMAGED: tuple[type[Exception], ...] = (
 
 
 class BadImage(InputError):
-    """The archive is cut short or inconsistent."""
+    """An image archive that is truncated, damaged or inconsistent."""
 
 
 class PastLimit(InputError):
-    pass
+    """An image archive that exceeds one of the limits on size."""
 
 
 class Entry(NamedTuple):
+    """One member of a layer's tar."""
+
     name: str
     kind: Literal["folder", "file", "link", "hard link", "special"]
-    target: str = ""
-    content: int = -1  # the number that its keeper gave it
+    target: str = ""  # the target of a symbolic or hard link
+    content: int = -1  # for a regular file, the number that the Keeper returned for it
 
 
 @dataclass(frozen=True)
 class Layer:
+    """The entries and digests of one tar stream."""
+
     entries: list[Entry]
-    stored_digest: str
-    plain_digest: str
-    has_end_mark: bool
+    stored_digest: str  # the digest of the stream as it is stored, which may be compressed
+    plain_digest: str  # the digest of the uncompressed tar
+    has_end_mark: bool  # True if the tar ends with a block of zeros, as a complete one does
 
 
+# A callback that may store a regular file's content. It returns the number by which to find the file again.
 Keeper = Callable[[tarfile.TarInfo, io.BufferedReader], int]
 
 
 class Budget:
-    """For all the layers of an archive together."""
+    """The limits on bytes and members, which all the layers of an archive share."""
 
     def __init__(self) -> None:
         self._bytes = self._members = 0
 
     def spend(self, size: int) -> None:
+        """Count uncompressed bytes, and raise PastLimit if there are too many."""
         self._bytes += size
         if self._bytes > limits.IMAGE_BYTES:
             raise PastLimit(f"it expands past the limit of {limits.IMAGE_BYTES // limits.MIB // 1024} GiB")
 
     def admit(self, member: tarfile.TarInfo) -> None:
+        """Count a member and its size, and raise if it breaks a limit."""
         self._members += 1
         if self._members > limits.IMAGE_MEMBERS:
             raise PastLimit(f"it has more members than the limit of {limits.IMAGE_MEMBERS:,}")
@@ -70,12 +77,17 @@ class Budget:
         self.spend(member.size)
 
 
-class _Forward:
-    """Hashes all that passes. It seeks by reading, so that tarfile can take a pipe without buffering it again."""
+class _HashingReader:
+    """A forward-only stream that hashes every byte read. `head` is what was already read from `stream`.
+
+    It seeks by reading, so that tarfile can read a pipe without buffering it again.
+    """
 
     def __init__(self, stream: BinaryIO, head: bytes = b"") -> None:
-        self._stream, self._head = stream, head
-        self._hash, self._position = hashlib.sha256(), 0
+        self._stream = stream
+        self._head = head
+        self._hash = hashlib.sha256()
+        self._position = 0
         self.last_read = b""
 
     def read(self, size: int) -> bytes:
@@ -106,18 +118,19 @@ class _Forward:
             pass
 
     def digest(self, budget: Budget) -> str:
-        """Of the whole stream, so this reads the rest."""
+        """Read the rest of the stream, and return the digest of all of it."""
         while rest := self.read(_CHUNK):
             budget.spend(len(rest))
         return f"sha256:{self._hash.hexdigest()}"
 
 
 def is_tar(head: bytes) -> bool:
-    """An empty one is only zeros."""
+    """Tell whether a file that starts with these bytes is an uncompressed tar. An empty tar is only zeros."""
     return head[257:262] == b"ustar" or head[:BLOCK] == bytes(BLOCK)
 
 
 def entry_of(member: tarfile.TarInfo, content: int) -> Entry:
+    """Convert a tar header to an Entry. `content` is used only for a regular file."""
     if member.isdir():
         return Entry(member.name, "folder")
     if member.issym():
@@ -129,7 +142,8 @@ def entry_of(member: tarfile.TarInfo, content: int) -> Entry:
     return Entry(member.name, "special")
 
 
-def _members(archive: tarfile.TarFile, plain: _Forward) -> Iterator[tarfile.TarInfo]:
+def _members(archive: tarfile.TarFile, plain: _HashingReader) -> Iterator[tarfile.TarInfo]:
+    """Yield each tar header, and afterwards skip the part of its content that the caller did not read."""
     while member := archive.next():
         archive.members.clear()  # type: ignore[attr-defined]  # tarfile would keep every header
         yield member
@@ -143,7 +157,8 @@ def _members(archive: tarfile.TarFile, plain: _Forward) -> Iterator[tarfile.TarI
             return
 
 
-def _entries(plain: _Forward, keep: Keeper, budget: Budget) -> Iterator[Entry]:
+def _entries(plain: _HashingReader, keep: Keeper, budget: Budget) -> Iterator[Entry]:
+    """Yield the entries of an uncompressed tar, and pass each regular file to `keep`."""
     with tarfile.open(fileobj=cast(BinaryIO, plain), mode="r:") as archive:
         for member in _members(archive, plain):
             budget.admit(member)
@@ -151,20 +166,20 @@ def _entries(plain: _Forward, keep: Keeper, budget: Budget) -> Iterator[Entry]:
             if member.isreg():
                 content = keep(member, cast(io.BufferedReader, archive.extractfile(member)))
             yield entry_of(member, content)
-    # tarfile stops at a cut or damaged header without a word.
+    # tarfile stops silently at a truncated or damaged header. At a proper end, the last block read is all zeros.
     if any(plain.last_read):
         raise BadImage("it is cut short, or a tar header is damaged")
 
 
 def read_layer(stream: BinaryIO, keep: Keeper, budget: Budget) -> Layer:
-    """`keep` is given each regular file, and stores as much of it as it likes."""
+    """Read a tar stream, compressed or not. `keep` gets each regular file, and may read any amount of it."""
     try:
         head = stream.read(BLOCK)
-        stored = plain = _Forward(stream, head)
+        stored = plain = _HashingReader(stream, head)
         if compression.is_compressed(head):
             unpacked = compression.decompressed(cast(BinaryIO, stored), head)
             head = unpacked.read(BLOCK)
-            plain = _Forward(unpacked, head)
+            plain = _HashingReader(unpacked, head)
         entries = list(_entries(plain, keep, budget)) if head else []
         has_end_mark = len(plain.last_read) == BLOCK
         plain_digest = plain.digest(budget)
