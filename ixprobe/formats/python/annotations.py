@@ -1,4 +1,4 @@
-"""What an annotation allows, as an expression for such a value."""
+"""Convert a type annotation to an expression that stands for any value of that type."""
 
 import ast
 
@@ -7,7 +7,7 @@ from ixprobe.formats.python.flow import dotted
 from ixprobe.formats.python.model import ANYTHING, PLAIN, Expression
 
 _PLAIN_TYPES = frozenset("bool bytes complex dict float int list set str tuple Literal".split())
-_HOLDERS = frozenset(
+_CONTAINERS = frozenset(
     "list List set Set frozenset Sequence Iterable Iterator Generator Collection deque ModuleList".split()
 )
 _MAPPINGS = frozenset("dict Dict Mapping MutableMapping defaultdict OrderedDict".split())
@@ -15,6 +15,7 @@ _LONGEST_QUOTED = 1000
 
 
 def from_dotted(name: str) -> Expression:
+    """Convert a dotted name to a Name followed by attribute accesses."""
     first, *rest = name.split(".")
     expression: Expression = model.Name(first)
     for part in rest:
@@ -23,6 +24,7 @@ def from_dotted(name: str) -> Expression:
 
 
 def _unquoted(node: ast.expr) -> ast.expr:
+    """Parse an annotation that is written as a string. Return any other node, or an invalid string, unchanged."""
     if not isinstance(node, ast.Constant) or not isinstance(node.value, str) or len(node.value) > _LONGEST_QUOTED:
         return node
     try:
@@ -31,28 +33,29 @@ def _unquoted(node: ast.expr) -> ast.expr:
         return node
 
 
-def _classes(node: ast.expr) -> Expression:
-    """Of `type[...]`."""
+def _allowed_classes(node: ast.expr) -> Expression:
+    """Return the classes that `type[node]` allows."""
     node = _unquoted(node)
     if isinstance(node, ast.BinOp):
-        return model.Either([_classes(node.left), _classes(node.right)])
+        return model.Either([_allowed_classes(node.left), _allowed_classes(node.right)])
     name = dotted(node.value if isinstance(node, ast.Subscript) else node)
     if name is None:
         return ANYTHING
     return model.SubclassOf(from_dotted(name))
 
 
-def _generic(node: ast.Subscript) -> Expression:
+def _allowed_by_generic(node: ast.Subscript) -> Expression:
+    """Return the values that a subscripted annotation allows, such as `Optional[X]` or `list[X]`."""
     generic = (dotted(node.value) or "").rpartition(".")[2]
     parts = node.slice.elts if isinstance(node.slice, ast.Tuple) and node.slice.elts else [node.slice]
     if generic in ("Type", "type"):
-        return _classes(parts[0])
+        return _allowed_classes(parts[0])
     if generic in ("Optional", "Union"):
         return model.Either(list(map(allowed_by, parts)))
     if generic in ("ClassVar", "Final", "Annotated"):
         return allowed_by(parts[0])
-    is_open_tuple = isinstance(parts[-1], ast.Constant) and parts[-1].value is ...
-    if generic in _HOLDERS or (generic in ("tuple", "Tuple") and is_open_tuple):
+    has_any_length = isinstance(parts[-1], ast.Constant) and parts[-1].value is ...  # tuple[X, ...]
+    if generic in _CONTAINERS or (generic in ("tuple", "Tuple") and has_any_length):
         return model.Collection([allowed_by(parts[0])])
     if generic in ("tuple", "Tuple"):
         return model.Collection(list(map(allowed_by, parts)), is_whole=True)
@@ -62,13 +65,14 @@ def _generic(node: ast.Subscript) -> Expression:
 
 
 def allowed_by(node: ast.expr) -> Expression:
+    """Return an expression for the values that an annotation allows."""
     node = _unquoted(node)
     if isinstance(node, ast.Constant):
         return PLAIN if node.value is None else ANYTHING
-    if isinstance(node, ast.BinOp):
+    if isinstance(node, ast.BinOp):  # X | Y
         return model.Either([allowed_by(node.left), allowed_by(node.right)])
     if isinstance(node, ast.Subscript):
-        return _generic(node)
+        return _allowed_by_generic(node)
     name = dotted(node)
     if name is None:
         return ANYTHING

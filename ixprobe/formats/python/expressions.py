@@ -1,4 +1,4 @@
-"""From the syntax of an expression to the model, noting each call on the way."""
+"""Convert `ast` expressions to the model, and record the calls, attribute accesses and assignments in them."""
 
 import ast
 from abc import ABC, abstractmethod
@@ -21,46 +21,59 @@ from ixprobe.formats.python.model import (
     Guard,
 )
 
-# Their result is no function, and they call none of note.
+# Builtins that return plain data and call nothing worth following. Their calls are not recorded.
 _PLAIN_BUILTINS = frozenset(
     "abs all any divmod float isinstance issubclass len print range repr round slice sum".split()
 )
 
 
+def _has_starred(nodes: list[ast.expr]) -> bool:
+    return any(isinstance(node, ast.Starred) for node in nodes)
+
+
 class ExpressionReader(ABC):
+    """The part of the reader of one body that converts expressions. Subclasses add the statements.
+
+    `value` dispatches to the method `_read_<class of the ast node>`. What the code does is recorded in `body`.
+    """
+
     def __init__(self, definition: Definition) -> None:
         self.definition = definition
         self.lines = definition.module.lines or Lines()
         self.body = Body()
-        self.guard = ALWAYS
-        self.variables: dict[str, Expression] = {}
-        self._free: dict[str, model.Name] = {}
+        self.guard = ALWAYS  # the guard at the point being read
+        self.variables: dict[str, Expression] = {}  # each variable's value at that point
+        self._free_names: dict[str, model.Name] = {}  # one shared Name for each name that this scope has not bound
         self._is_in_a_test = False
         self._walruses: list[tuple[str, Expression | None, Expression]] = []  # name, earlier value, new value
 
     @abstractmethod
-    def function(self, node: ast.Lambda) -> Definition: ...
+    def function(self, node: ast.Lambda) -> Definition:
+        """Create the Definition of a function in this scope."""
 
     @abstractmethod
-    def bind(self, name: str, value: Expression, line: int) -> None: ...
+    def bind(self, name: str, value: Expression, line: int) -> None:
+        """Assign a value to a name of this scope."""
 
     def value(self, node: Any) -> Expression:
+        """Convert a node to an expression. Inside a condition, names and calls keep their source text."""
         if node is None:
             return model.NONE
         read: Callable[[Any], Expression] = getattr(self, f"_read_{type(node).__name__}", self._read_any_other)
-        found = read(node)
+        expression = read(node)
         if self._is_in_a_test and isinstance(node, ast.Name | ast.Attribute | ast.Call):
-            return model.Spelled(snippets.text_of(self.lines, node), found)
-        return found
+            return model.Spelled(snippets.text_of(self.lines, node), expression)
+        return expression
 
     def _operand(self, node: Any, *, is_test: bool = False) -> Expression:
+        """Convert a node as `value` does, but as part of a condition only if `is_test` is set."""
         outer, self._is_in_a_test = self._is_in_a_test, is_test
-        found = self.value(node)
+        expression = self.value(node)
         self._is_in_a_test = outer
-        return found
+        return expression
 
     def sides(self, node: ast.expr) -> tuple[Condition, Condition]:
-        """A test's condition for each of its outcomes."""
+        """Read a test, and return the conditions for its true and its false outcome."""
         test = self._operand(node, is_test=True)
         return (
             Condition(test, holds=True, text=snippets.affirmed(self.lines, node)),
@@ -68,50 +81,54 @@ class ExpressionReader(ABC):
         )
 
     def _value_under(self, guard: Guard, node: ast.expr) -> Expression:
+        """Convert a node that is evaluated only under a guard, such as the second operand of `and`."""
         outer, self.guard = self.guard, guard
         first_walrus = len(self._walruses)
-        found = self.value(node)
+        expression = self.value(node)
         self.guard = outer
         if guard is not outer:
-            self._may_be_skipped(first_walrus)
-        return found
+            self._make_walruses_optional(first_walrus)
+        return expression
 
-    def _may_be_skipped(self, first_walrus: int) -> None:
-        """After a `:=` that need not have run, the variable may still have its earlier value."""
+    def _make_walruses_optional(self, first_walrus: int) -> None:
+        """Let the target of each `:=` from this index on keep its earlier value too, since the `:=` may not run."""
         for name, earlier, value in self._walruses[first_walrus:]:
             self.variables[name] = value if earlier is None else model.Either([earlier, value])
 
     def guarded(self, value: Expression) -> Expression:
+        """Wrap a value in the current guard, if there is one."""
         if self.guard is ALWAYS:
             return value
         return model.Guarded(value, self.guard)
 
     def _read_any_other(self, node: ast.AST) -> Expression:
+        """Record what the children of an unmodelled node do, and treat its result as plain data."""
         for child in ast.iter_child_nodes(node):
             if not isinstance(child, ast.Name | ast.Constant | ast.expr_context | ast.operator):
                 self._operand(child)
         return PLAIN
 
     def _read_Constant(self, node: ast.Constant) -> Expression:
-        if node.value is ...:  # also what stands for a value that the report left out
+        if node.value is ...:  # `...` also replaces the literals that redaction removed
             return PLAIN
         return model.Literal(node.value)
 
     def _read_Name(self, node: ast.Name) -> Expression:
         if node.id in self.variables:
             return self.variables[node.id]
-        return self._free.setdefault(node.id, model.Name(node.id))
+        return self._free_names.setdefault(node.id, model.Name(node.id))
 
     def _read_Attribute(self, node: ast.Attribute) -> Expression:
         owner = self._operand(node.value)
-        if node.attr == "__dict__":
+        if node.attr == "__dict__":  # through it, the code could set any attribute
             self.body.patches.append(model.Patch(owner, ANY_NAME, ANYTHING))
         read = model.Attribute(owner, node.attr)
         self.body.reads.append(model.Read(read, self.guard, node.lineno))
         return read
 
     def _read_Subscript(self, node: ast.Subscript) -> Expression:
-        container, key = self._operand(node.value), self._operand(node.slice)
+        container = self._operand(node.value)
+        key = self._operand(node.slice)
         if isinstance(node.slice, ast.Slice):
             return model.Collection([model.Element(container)])
         return model.Item(container, key)
@@ -120,34 +137,41 @@ class ExpressionReader(ABC):
         return model.Element(self._operand(node.value))
 
     def _read_Tuple(self, node: ast.Tuple | ast.List | ast.Set) -> Expression:
-        is_whole = not any(isinstance(each, ast.Starred) for each in node.elts)
-        # A list that is only tested cannot have been changed.
-        is_whole = is_whole and (isinstance(node, ast.Tuple) or self._is_in_a_test)
+        # A list or set may be changed later, unless it is written inside a condition.
+        cannot_change = isinstance(node, ast.Tuple) or self._is_in_a_test
+        is_whole = cannot_change and not _has_starred(node.elts)
         return model.Collection(list(map(self._operand, node.elts)), is_whole=is_whole)
 
     _read_List = _read_Set = _read_Tuple
 
     def _read_Dict(self, node: ast.Dict) -> Expression:
-        keys, items = list[Expression](), list[Expression]()
+        keys: list[Expression] = []
+        items: list[Expression] = []
         for key, value in zip(node.keys, node.values, strict=True):
-            keys.append(self._operand(key) if key else PLAIN)
-            items.append(self._operand(value) if key else model.Item(self._operand(value), PLAIN))
+            if key is None:  # {**value}
+                keys.append(PLAIN)
+                items.append(model.Item(self._operand(value), PLAIN))
+            else:
+                keys.append(self._operand(key))
+                items.append(self._operand(value))
         return model.Collection(items, keys=keys)
 
     def _read_ListComp(self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> Expression:
-        outer_guard, outer_variables = self.guard, dict(self.variables)
+        outer_guard = self.guard
+        outer_variables = dict(self.variables)
         first_walrus = len(self._walruses)
         for loop in node.generators:
-            self.assign(loop.target, model.Element(self._operand(loop.iter)), is_private=True)
+            self.assign(loop.target, model.Element(self._operand(loop.iter)), is_temporary=True)
             for test in loop.ifs:
                 self.guard = self.guard.under(self.sides(test)[0])
         if isinstance(node, ast.DictComp):
-            found = model.Collection([self._operand(node.value)], keys=[self._operand(node.key)])
+            collection = model.Collection([self._operand(node.value)], keys=[self._operand(node.key)])
         else:
-            found = model.Collection([self._operand(node.elt)])
-        self.guard, self.variables = outer_guard, outer_variables
-        self._may_be_skipped(first_walrus)
-        return found
+            collection = model.Collection([self._operand(node.elt)])
+        self.guard = outer_guard
+        self.variables = outer_variables
+        self._make_walruses_optional(first_walrus)
+        return collection
 
     _read_SetComp = _read_GeneratorExp = _read_DictComp = _read_ListComp
 
@@ -173,17 +197,21 @@ class ExpressionReader(ABC):
         return model.Logic(is_and=True, operands=pairs)
 
     def _read_BoolOp(self, node: ast.BoolOp) -> Expression:
-        is_and, guard, operands = isinstance(node.op, ast.And), self.guard, list[Expression]()
+        is_and = isinstance(node.op, ast.And)
+        describe = snippets.affirmed if is_and else snippets.denied
+        guard = self.guard
+        operands: list[Expression] = []
         for operand in node.values:
             operands.append(self._value_under(guard, operand))
-            words = snippets.affirmed if is_and else snippets.denied
-            guard = guard.under(Condition(operands[-1], holds=is_and, text=words(self.lines, operand)))
+            # The next operand runs only if this one is true (for `and`) or false (for `or`).
+            guard = guard.under(Condition(operands[-1], holds=is_and, text=describe(self.lines, operand)))
         return model.Logic(is_and, operands)
 
     def _read_IfExp(self, node: ast.IfExp) -> Expression:
         when, otherwise = self.sides(node.test)
         then = self._value_under(self.guard.under(when), node.body)
-        return model.choice(when, then, otherwise, self._value_under(self.guard.under(otherwise), node.orelse))
+        other = self._value_under(self.guard.under(otherwise), node.orelse)
+        return model.choice(when, then, otherwise, other)
 
     def _read_Lambda(self, node: ast.Lambda) -> Expression:
         return model.Defined(self.function(node))
@@ -192,39 +220,43 @@ class ExpressionReader(ABC):
         return self.value(node.value)
 
     def _read_Yield(self, node: ast.Yield | ast.YieldFrom) -> Expression:
-        found = self._operand(node.value)
+        yielded = self._operand(node.value)
         if isinstance(node, ast.YieldFrom):
-            found = model.Element(found)
-        self.body.returns.append(self.guarded(model.Collection([found])))
+            yielded = model.Element(yielded)
+        # A generator is modelled as a function that returns a collection of what it yields.
+        self.body.returns.append(self.guarded(model.Collection([yielded])))
         return ANYTHING
 
     _read_YieldFrom = _read_Yield
 
     def _read_NamedExpr(self, node: ast.NamedExpr) -> Expression:
-        found = self.value(node.value)
-        self._walruses.append((node.target.id, self.variables.get(node.target.id), found))
-        self.assign(node.target, found)
-        return found
+        value = self.value(node.value)
+        self._walruses.append((node.target.id, self.variables.get(node.target.id), value))
+        self.assign(node.target, value)
+        return value
 
     def _read_Call(self, node: ast.Call) -> Expression:
         label = dotted(node.func) or ""
         keywords = {keyword.arg or "": self._operand(keyword.value) for keyword in node.keywords}
         call = model.Call(self._operand(node.func), list(map(self._operand, node.args)), keywords)
-        call.is_spread = keywords.pop("", None) is not None or any(isinstance(each, ast.Starred) for each in node.args)
+        has_double_star = keywords.pop("", None) is not None  # `**mapping` is a keyword without a name
+        call.is_spread = has_double_star or _has_starred(node.args)
         if label in _PLAIN_BUILTINS and label not in self.variables:
             return PLAIN
-        special = self._special_form(label, node, call)
+        special = self._read_special_call(label, node, call)
         if special:
             return special
         if isinstance(node.func, ast.Attribute) and node.func.attr in ADDING_METHODS and call.arguments:
             self._note_addition(node.func, call.arguments[-1])
         owner, _, method = label.rpartition(".")
-        if method in CHANGING_METHODS and owner in self.variables:  # so that an earlier test of it says nothing now
+        if method in CHANGING_METHODS and owner in self.variables:
+            # Give the changed container a new identity, so that earlier conditions on it do not apply to it.
             self.variables[owner] = model.Either([self.variables[owner]])
         self.body.calls.append(model.CallSite(call, self.guard, node.lineno, label))
         return call
 
-    def _special_form(self, label: str, node: ast.Call, call: model.Call) -> Expression | None:
+    def _read_special_call(self, label: str, node: ast.Call, call: model.Call) -> Expression | None:
+        """Model a call of `super`, `partial`, `cast` or `setattr`. Return None for any other call."""
         last = label.rpartition(".")[2]
         if label == "super":
             return model.Super(call.argument(0))
@@ -238,38 +270,43 @@ class ExpressionReader(ABC):
         return None
 
     def _note_addition(self, method: ast.Attribute, added: Expression) -> None:
+        """Record what a method such as `append`, `extend` or `update` adds to its container."""
         if method.attr == "extend":
             added = model.Element(added)
         elif method.attr == "update":
             added = model.Item(added, PLAIN)
-        self._put_into(method.value, added)
+        self._add_to_container(method.value, added)
 
-    def _put_into(self, container: ast.expr, value: Expression, key: Expression | None = None) -> None:
+    def _add_to_container(self, container: ast.expr, value: Expression, key: Expression | None = None) -> None:
+        """Record a value that is put into a container: a local variable, an attribute of `self`, or an outer name."""
         keys = None if key is None else [key]
         added = model.Collection([self.guarded(value)], keys=keys)
-        if isinstance(container, ast.Name) and isinstance(
-            self.variables.get(container.id), model.Collection | model.Either
-        ):
-            self.variables[container.id] = model.Either([self.variables[container.id], added])
-            self.note_change(container.id)
+        if isinstance(container, ast.Name):
+            current = self.variables.get(container.id)
+            if current is None:
+                self.body.stores.append(model.Store(self._read_Name(container), self.guarded(value)))
+            elif isinstance(current, model.Collection | model.Either):
+                self.variables[container.id] = model.Either([current, added])
+                self.note_change(container.id)
         elif isinstance(container, ast.Attribute) and dotted(container.value) == self.definition.receiver:
-            if not isinstance(value, model.Plain | model.Literal):
-                self.body.fields.setdefault(container.attr, []).append(added)
-        elif isinstance(container, ast.Name) and container.id not in self.variables:
-            self.body.stores.append(model.Store(self._read_Name(container), self.guarded(value)))
+            if isinstance(value, model.Plain | model.Literal):
+                return
+            self.body.fields.setdefault(container.attr, []).append(added)
 
     @abstractmethod
-    def note_change(self, name: str) -> None: ...
+    def note_change(self, name: str) -> None:
+        """Tell the enclosing loops that a variable has a new value."""
 
     def _set_attribute(self, owner_node: ast.expr, owner: Expression, name: str, value: Expression) -> None:
+        """Record `owner.name = value`: as a field if the owner is `self`, and otherwise as a patch."""
         if self.definition.receiver and dotted(owner_node) == self.definition.receiver:
             self.body.fields.setdefault(name, []).append(self.guarded(value))
         else:
             self.body.patches.append(model.Patch(owner, name, self.guarded(value), self.guard, owner_node.lineno))
 
-    def assign(self, target: ast.expr, value: Expression, *, is_private: bool = False) -> None:
-        """A private variable, such as a comprehension's, is no name of the scope."""
-        if isinstance(target, ast.Name) and is_private:
+    def assign(self, target: ast.expr, value: Expression, *, is_temporary: bool = False) -> None:
+        """Assign a value to any kind of target. A temporary, such as a comprehension's variable, gets no binding."""
+        if isinstance(target, ast.Name) and is_temporary:
             self.variables[target.id] = value
         elif isinstance(target, ast.Name):
             self.bind(target.id, value, target.lineno)
@@ -277,11 +314,11 @@ class ExpressionReader(ABC):
             self._set_attribute(target.value, self._operand(target.value), target.attr, value)
         elif isinstance(target, ast.Subscript):
             self._operand(target.value)
-            self._put_into(target.value, value, key=self._operand(target.slice))
+            self._add_to_container(target.value, value, key=self._operand(target.slice))
         elif isinstance(target, ast.Starred):
-            self.assign(target.value, model.Collection([value]), is_private=is_private)
+            self.assign(target.value, model.Collection([value]), is_temporary=is_temporary)
         elif isinstance(target, ast.Tuple | ast.List):
-            has_star = any(isinstance(each, ast.Starred) for each in target.elts)
-            for place, element in enumerate(target.elts):
-                part = model.Element(value) if has_star else model.Item(value, model.Literal(place))
-                self.assign(element, part, is_private=is_private)
+            has_star = _has_starred(target.elts)
+            for index, element in enumerate(target.elts):
+                part = model.Element(value) if has_star else model.Item(value, model.Literal(index))
+                self.assign(element, part, is_temporary=is_temporary)

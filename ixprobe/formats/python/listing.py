@@ -1,4 +1,4 @@
-"""What people paste from a device host: a module's `dir()`, or its functions with `inspect.signature`."""
+"""Parse what users paste from a device host: a module's `dir()`, or its functions with their `inspect.signature`."""
 
 import re
 from dataclasses import dataclass, field
@@ -12,43 +12,53 @@ _WITHOUT_SIGNATURE = re.compile(
     r"(?:\w+\.)*(\w+)\s*:\s*[<(]?(no signature|builtin|built-in|ValueError).*", re.IGNORECASE
 )
 _NAMES = re.compile(r"""\[?\s*(?:(['"])\w+\1\s*,?\s*)*\]?|\w+(?:\s*[,;\t]\s*\w+)*[,;]?""")
+# A blank line, a comment, a Python, shell or IPython prompt, or a ruler.
 _NO_CONTENT = re.compile(r"$|#|>>>|\.\.\. |\$ |In ?\[\d+\]:|[-=]{3}")
 
 
 @dataclass
 class Listing:
+    """The members of one module, as a pasted text lists them."""
+
     names: set[str] = field(default_factory=set)
-    signatures: dict[str, str] = field(default_factory=dict)  # empty where Python could not tell it
+    signatures: dict[str, str] = field(default_factory=dict)  # by function name; "" if Python could not give one
 
     @property
     def is_whole(self) -> bool:
-        """Names beside signatures may be only those that had none."""
+        """Tell whether this lists every name of the module, as `dir()` does. A list of signatures may not."""
         return not self.signatures
 
 
-def _add(listing: Listing, line: str) -> bool:
-    bare, signature = _WITHOUT_SIGNATURE.fullmatch(line), _SIGNATURE.fullmatch(line)
-    if bare:
-        listing.signatures[bare[1]] = ""
-    elif signature and between_commas(signature[2]) is not None:
-        listing.signatures[signature[1]] = "" if signature[2].startswith("(...)") else signature[2].rstrip(":")
-    elif _NAMES.fullmatch(line):
+def _add_line(listing: Listing, line: str) -> bool:
+    """Add a line's names or signature to the listing. Return False if the line is neither."""
+    if match := _WITHOUT_SIGNATURE.fullmatch(line):
+        listing.signatures[match[1]] = ""
+        return True
+    match = _SIGNATURE.fullmatch(line)
+    if match and between_commas(match[2]) is not None:
+        name, signature = match.groups()
+        listing.signatures[name] = "" if signature.startswith("(...)") else signature.rstrip(":")
+        return True
+    if _NAMES.fullmatch(line):
         listing.names.update(re.findall(r"\w+", line))
-    else:
-        return False
-    return True
+        return True
+    return False
 
 
 def parse(text: str, file: str) -> Listing:
-    """Lines before the first entry are a title, or what the import printed."""
+    """Parse a pasted listing. Unknown lines before the first entry, such as a title or import messages, are skipped."""
     listing = Listing()
     for number, line in enumerate(without_colours(text).splitlines(), 1):
         line = re.sub(r"^Out ?\[\d+\]:", "", line).strip()
+        if _NO_CONTENT.match(line):
+            continue
         has_begun = bool(listing.names or listing.signatures)
-        if not _NO_CONTENT.match(line) and not _add(listing, line) and has_begun:
+        was_added = _add_line(listing, line)
+        if has_begun and not was_added:
             raise InputError(f"{file}:{number}: neither a name nor name(parameters); a listing has one on each line")
     if not listing.names and not listing.signatures:
         raise InputError(f"{file}: it holds no names; save the output of dir() or of inspect.signature, one a line")
-    if text.count("['") + text.count('["') and listing.is_whole and "]" not in text:
+    opens_a_list = "['" in text or '["' in text
+    if opens_a_list and listing.is_whole and "]" not in text:
         raise InputError(f"{file}: the list does not close, so it is cut short")
     return listing

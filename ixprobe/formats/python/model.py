@@ -1,7 +1,7 @@
-"""Python code as the resolver sees it: typed expressions, the conditions around them, and the scopes that hold them.
+"""The model of Python code that the resolver evaluates: expressions, their conditions, and their scopes.
 
-A local variable does not appear by name. Each use of it is the expression that reaches there, and where two branches
-meet, that is an `Either` of both, each under its test.
+A local variable does not appear by name. Each use of it is replaced with the expression that was assigned to it. Where
+two branches join, that is an `Either` of both values, each guarded by its branch's condition.
 """
 
 from collections.abc import Callable, Iterator
@@ -13,28 +13,30 @@ from typing import NamedTuple
 from ixprobe.formats.python.lines import Lines
 from ixprobe.support.text import has_word
 
-ANY_NAME = "*"  # in a patch or in `__all__`: a name that is computed
+ANY_NAME = "*"  # in a patch or in `__all__`, the stand-in for a name that is computed at run time
 
 
 class Expression:
-    """Each is its own identity, which is what answers about it are kept by."""
+    """The base class of all expressions. They compare by identity, which is the key for cached results."""
 
     __slots__ = ()
 
 
 @dataclass(eq=False, slots=True)
 class Literal(Expression):
+    """A constant, such as a string, a number or None."""
+
     value: object
 
 
 @dataclass(eq=False, slots=True)
 class Plain(Expression):
-    """Data that is no function, and has none worth following."""
+    """Ordinary data: a value that is not callable, and has no methods worth following."""
 
 
 @dataclass(eq=False, slots=True)
 class Anything(Expression):
-    pass
+    """A value about which nothing is known."""
 
 
 PLAIN, ANYTHING, NONE = Plain(), Anything(), Literal(None)
@@ -42,78 +44,93 @@ PLAIN, ANYTHING, NONE = Plain(), Anything(), Literal(None)
 
 @dataclass(eq=False, slots=True)
 class Name(Expression):
-    """One that its own scope has not bound: an enclosing function's, a global or a builtin."""
+    """A name that its own scope has not bound: a variable of an enclosing function, a global or a builtin."""
 
     name: str
 
 
 @dataclass(eq=False, slots=True)
 class Unbound(Expression):
-    """A variable on the branch that does not set it."""
+    """A variable that was deleted, or that this branch does not assign."""
 
     name: str
 
 
 @dataclass(eq=False, slots=True)
 class Parameter(Expression):
+    """A function's parameter."""
+
     name: str
-    place: int | None  # None where it is only given by keyword
+    place: int | None  # its position, from 0; None for a keyword-only parameter
     annotation: Expression | None = None
     default: Expression | None = None
 
 
 @dataclass(eq=False, slots=True)
 class Import(Expression):
+    """A module, by its absolute name."""
+
     module: str
 
 
 @dataclass(eq=False, slots=True)
 class ImportFrom(Expression):
+    """The result of `from module import name`."""
+
     module: str
     name: str
 
 
 @dataclass(eq=False, slots=True)
 class Defined(Expression):
+    """The function or class that a `def`, `lambda` or `class` creates."""
+
     definition: "Definition"
 
 
 @dataclass(eq=False, slots=True)
 class Attribute(Expression):
+    """`owner.name`."""
+
     owner: Expression
     name: str
 
 
 @dataclass(eq=False, slots=True)
 class Item(Expression):
+    """`container[key]`."""
+
     container: Expression
     key: Expression
 
 
 @dataclass(eq=False, slots=True)
 class Element(Expression):
-    """What a loop takes from a container."""
+    """Any value that iterating over a container yields."""
 
     container: Expression
 
 
 @dataclass(eq=False, slots=True)
 class Collection(Expression):
-    """A tuple, list, set or dict. One that `is_whole` has just these items, in this order."""
+    """A tuple, list, set or dict."""
 
     items: list[Expression]
-    keys: list[Expression] | None = None
-    is_whole: bool = False
+    keys: list[Expression] | None = None  # a dict's keys
+    is_whole: bool = False  # True if it has exactly these items, in this order
 
 
 @dataclass(eq=False, slots=True)
 class Call(Expression):
+    """The result of a call."""
+
     callee: Expression
     arguments: list[Expression] = field(default_factory=list)
     keywords: dict[str, Expression] = field(default_factory=dict)
-    is_spread: bool = False  # * or ** hides some arguments
+    is_spread: bool = False  # True if `*args` or `**kwargs` hides some arguments
 
     def argument(self, place: int | None, keyword: str = "") -> Expression | None:
+        """Return the argument at a position, or else the one passed by this keyword, or else None."""
         if place is not None and 0 <= place < len(self.arguments):
             return self.arguments[place]
         return self.keywords.get(keyword)
@@ -121,19 +138,21 @@ class Call(Expression):
 
 @dataclass(eq=False, slots=True)
 class Super(Expression):
-    after: Expression | None
+    """The result of `super()`."""
+
+    after: Expression | None  # its first argument: the class after which the method lookup starts
 
 
 @dataclass(eq=False, slots=True)
 class Wrapped(Expression):
-    """A function whose signature may no longer be the one that a caller meets."""
+    """A function behind a wrapper, such as `functools.partial`, that may change its signature."""
 
     inner: Expression
 
 
 @dataclass(eq=False, slots=True)
 class Annotated(Expression):
-    """Where the value cannot be told, it is what the annotation allows."""
+    """A value with a type annotation. The annotation is the fallback when the value cannot be resolved."""
 
     value: Expression
     annotation: Expression
@@ -141,35 +160,45 @@ class Annotated(Expression):
 
 @dataclass(eq=False, slots=True)
 class InstanceOf(Expression):
+    """Any instance of the class `kind`."""
+
     kind: Expression
 
 
 @dataclass(eq=False, slots=True)
 class SubclassOf(Expression):
+    """The class `kind` or any subclass of it, as in the annotation `type[kind]`."""
+
     kind: Expression
 
 
 @dataclass(eq=False, slots=True)
 class Not(Expression):
+    """`not operand`."""
+
     operand: Expression
 
 
 @dataclass(eq=False, slots=True)
 class Logic(Expression):
+    """An `and` or an `or` of several operands."""
+
     is_and: bool
     operands: list[Expression]
 
 
 @dataclass(eq=False, slots=True)
 class Compare(Expression):
+    """A comparison of two values."""
+
     left: Expression
-    operator: str  # the name of its class in `ast`
+    operator: str  # the name of the operator's class in `ast`, such as NotEq
     right: Expression
 
 
 @dataclass(eq=False, slots=True)
 class Spelled(Expression):
-    """Part of a test, with its words in the source, by which a user can assume its value."""
+    """A part of a condition together with its source text, by which `--assume` can give it a value."""
 
     text: str
     inner: Expression
@@ -177,7 +206,7 @@ class Spelled(Expression):
 
 @dataclass(eq=False, slots=True)
 class Succeeds(Expression):
-    """The test of a `try`: whether its body, with these imports, runs to its end."""
+    """The condition that the body of a `try` or `with suppress(...)`, which has these imports, raises nothing."""
 
     imports: list[Expression]
     handlers: "Handlers"
@@ -185,6 +214,8 @@ class Succeeds(Expression):
 
 @dataclass(eq=False, slots=True)
 class NativeFunction(Expression):
+    """A function of a compiled module."""
+
     name: str
     signatures: tuple[str, ...]
     library: str
@@ -194,7 +225,7 @@ class NativeFunction(Expression):
 
 @dataclass(eq=False, slots=True)
 class SeenFunction(Expression):
-    """One that an import showed, known by where its code starts."""
+    """A Python function that importing a module revealed, identified by the line where its code starts."""
 
     module: str
     name: str
@@ -203,8 +234,10 @@ class SeenFunction(Expression):
 
 
 class Handler(NamedTuple):
+    """One exception class that an `except` clause or `suppress(...)` catches."""
+
     exception: str
-    carries_on: bool
+    carries_on: bool  # False if the handler always raises or exits
 
 
 Handlers = tuple[Handler, ...]  # in the order in which they are tried
@@ -212,22 +245,26 @@ Handlers = tuple[Handler, ...]  # in the order in which they are tried
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Condition:
+    """A test, and the outcome that it must have."""
+
     test: Expression
     holds: bool
-    text: str  # in the source's words; empty for one that selects nothing, such as a check of the arguments
+    text: str  # its source text; empty if it chooses no alternative, as with a check of the arguments
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Guard:
-    """What must hold for some code to run, outermost first, and what catches its errors."""
+    """The conditions under which some code runs, outermost first, and the handlers that catch its exceptions."""
 
     conditions: tuple[Condition, ...] = ()
     handlers: Handlers = ()
 
     def under(self, condition: Condition) -> "Guard":
+        """Return this guard with one more condition."""
         return Guard((*self.conditions, condition), self.handlers)
 
     def caught_by(self, handlers: Handlers) -> "Guard":
+        """Return this guard with the handlers of an inner `try`, which are tried first."""
         return Guard(self.conditions, handlers + self.handlers)
 
 
@@ -236,26 +273,35 @@ ALWAYS = Guard()
 
 @dataclass(eq=False, slots=True)
 class Guarded(Expression):
+    """A value that applies only under a guard."""
+
     inner: Expression
     guard: Guard
 
 
 @dataclass(eq=False, slots=True)
 class Either(Expression):
+    """Any one of several values."""
+
     options: list[Expression]
 
 
 def choice(when: Condition, then: Expression, otherwise: Condition, other: Expression) -> Either:
+    """Build the value that is `then` under the condition `when`, and `other` under `otherwise`."""
     return Either([Guarded(then, Guard((when,))), Guarded(other, Guard((otherwise,)))])
 
 
 class Binding(NamedTuple):
+    """One assignment, definition or import of a name."""
+
     value: Expression
-    line: int  # 0 for what only an import showed
+    line: int  # 0 for a name that is not from the source (see `runtime_names`)
     guard: Guard = ALWAYS
 
 
 class CallSite(NamedTuple):
+    """A call, and where it is made."""
+
     call: Call
     guard: Guard
     line: int
@@ -263,25 +309,31 @@ class CallSite(NamedTuple):
 
 
 class ImportSite(NamedTuple):
+    """An imported module or name, and where it is imported."""
+
     value: Expression
     guard: Guard
     line: int
 
 
 class Read(NamedTuple):
+    """An attribute access, and where it is made."""
+
     value: Attribute
     guard: Guard
     line: int
 
 
 class Star(NamedTuple):
+    """A `from module import *` statement."""
+
     module: str
     guard: Guard
     line: int
 
 
 class Patch(NamedTuple):
-    """`owner.name = value`, on something other than self."""
+    """An assignment `owner.name = value`, where the owner is not `self`."""
 
     owner: Expression
     name: str
@@ -291,7 +343,7 @@ class Patch(NamedTuple):
 
 
 class Store(NamedTuple):
-    """`container[key] = value`, or an `append`, on what is no local variable."""
+    """A `container[key] = value` or a call such as `container.append(value)`, on a non-local container."""
 
     container: Expression
     value: Expression
@@ -299,29 +351,34 @@ class Store(NamedTuple):
 
 @dataclass(eq=False)
 class Body:
-    names: dict[str, Expression] = field(default_factory=dict)  # as code that runs later finds them
-    bindings: dict[str, list[Binding]] = field(default_factory=dict)  # every one
+    """The names that a module, class or function binds, and what its statements do."""
+
+    names: dict[str, Expression] = field(default_factory=dict)  # each name's value, as code that runs later sees it
+    bindings: dict[str, list[Binding]] = field(default_factory=dict)  # every binding of each name, in order
     stars: list[Star] = field(default_factory=list)
     calls: list[CallSite] = field(default_factory=list)
     imports: list[ImportSite] = field(default_factory=list)
     reads: list[Read] = field(default_factory=list)
     returns: list[Expression] = field(default_factory=list)
-    fields: dict[str, list[Expression]] = field(default_factory=dict)  # set on self
+    fields: dict[str, list[Expression]] = field(default_factory=dict)  # the attributes that it sets on `self`
     patches: list[Patch] = field(default_factory=list)
     stores: list[Store] = field(default_factory=list)
-    inner: list["Definition"] = field(default_factory=list)
-    exported: list[str] | None = None
+    inner: list["Definition"] = field(default_factory=list)  # the classes and functions defined directly in it
+    exported: list[str] | None = None  # the names in `__all__`, if it has one
     promises: Expression | None = None  # the return annotation
-    is_stub: bool = False
-    seen: set[str] = field(default_factory=set)  # the names that an import settled
+    is_stub: bool = False  # True if it only raises NotImplementedError
+    seen: set[str] = field(default_factory=set)  # names whose run-time value is known, and overrides stars and patches
 
     def bind_seen(self, name: str, value: Expression) -> None:
+        """Bind a name to a value that was observed by importing the module, or read from its machine code."""
         self.names[name] = value
         self.bindings.setdefault(name, []).append(Binding(value, line=0))
         self.seen.add(name)
 
 
 class Decorator(NamedTuple):
+    """A decorator of a function or class."""
+
     name: str  # as written, without its arguments
     value: Expression
 
@@ -335,23 +392,24 @@ class Definition:
     parent: "Definition | None" = None
     read_body: Callable[["Definition"], Body] = lambda _: Body()
     line: int = 0
-    span: tuple[int, int] = (0, 0)  # its first line, with decorators, and its last
-    guard: Guard = ALWAYS  # under which it is defined
+    span: tuple[int, int] = (0, 0)  # the first line, including decorators, and the last line
+    guard: Guard = ALWAYS  # the guard around the `def` or `class` statement
     decorators: list[Decorator] = field(default_factory=list)
-    # A class's.
+    # For a class:
     bases: list[Expression] = field(default_factory=list)
     base_names: list[str] = field(default_factory=list)
-    # A function's.
-    spell_signature: Callable[[], str] = str
-    receiver: str | None = None
-    # A module's.
+    # For a function:
+    spell_signature: Callable[[], str] = str  # formats the signature on demand
+    receiver: str | None = None  # the name of a method's first parameter, usually self or cls
+    # For a module:
     file: str = ""
     lines: Lines | None = None
-    why_open: str = ""  # why it may have names that were not read
+    why_open: str = ""  # the reason why it may have names that were not read; empty if there is none
     was_imported: bool = False
 
     @cached_property
     def name(self) -> str:
+        """Return the full dotted name, which starts with the module's."""
         if self.parent is None:
             return self.short_name
         return f"{self.parent.name}.{self.short_name}"
@@ -365,7 +423,7 @@ class Definition:
     @cached_property
     def body(self) -> Body:
         body = self.read_body(self)
-        self.read_body = lambda _: body  # which lets go of the syntax tree
+        self.read_body = lambda _: body  # releases the syntax tree, which the old callback holds
         return body
 
     @cached_property
@@ -381,18 +439,21 @@ class Definition:
         return self.kind == "function"
 
     def is_decorated(self, *names: str) -> bool:
-        return any(each.name.rpartition(".")[2] in names for each in self.decorators)
+        """Tell whether the last part of any decorator's dotted name is one of `names`."""
+        return any(decorator.name.rpartition(".")[2] in names for decorator in self.decorators)
 
     def may_mention(self, text: str) -> bool:
-        """This spares reading the bodies that cannot matter."""
+        """Tell whether the source contains a text, or is unavailable. This is much cheaper than reading the body."""
         lines = self.module.lines
         return lines is None or lines.have(text, *self.span)
 
     def has_word(self, word: str) -> bool:
+        """Tell whether the source contains a whole word, or is unavailable."""
         lines = self.module.lines
         return lines is None or has_word(lines.between(*self.span), word)
 
     def walk(self, mentioning: str = "") -> Iterator["Definition"]:
+        """Yield this definition and all those nested in it, except those whose source lacks `mentioning`."""
         if self.may_mention(mentioning):
             yield self
             for inner in self.body.inner:
@@ -400,6 +461,7 @@ class Definition:
 
 
 def unguarded(expression: Expression) -> Expression:
+    """Return the expression without the guards around it."""
     while isinstance(expression, Guarded):
         expression = expression.inner
     return expression

@@ -1,4 +1,4 @@
-"""The names from which an expression may have its value, as far as its own scope tells."""
+"""Trace the names from which an expression may get its value, without resolving imports or calls."""
 
 from collections.abc import Iterable, Iterator
 
@@ -8,7 +8,7 @@ from ixprobe.support.graphs import closure
 
 
 def _sources(expression: Expression) -> Iterable[Expression]:
-    """A test or a key only chooses among values, and so is none."""
+    """Return the subexpressions that a value may come from. Conditions and subscripts only select, and are left out."""
     match expression:
         case model.Either():
             return expression.options
@@ -31,40 +31,53 @@ def _sources(expression: Expression) -> Iterable[Expression]:
     return ()
 
 
-def _sources_but_callees(expression: Expression) -> Iterable[Expression]:
+def _sources_except_callees(expression: Expression) -> Iterable[Expression]:
     if isinstance(expression, model.Call):
         return [*expression.arguments, *expression.keywords.values()]
     return _sources(expression)
 
 
-def _spelling(expression: Expression) -> object:
+def _name_in(expression: Expression) -> object:
+    """Return the name that an expression refers to, or None. A literal counts too, since `getattr` takes one."""
     if isinstance(expression, model.Name | model.Attribute | model.ImportFrom):
         return expression.name
-    return expression.value if isinstance(expression, model.Literal) else None  # as for getattr
+    if isinstance(expression, model.Literal):
+        return expression.value
+    return None
 
 
 def may_come_from(expression: Expression, names: set[str]) -> bool:
-    return any(_spelling(each) in names for each in closure([expression], _sources))
+    """Tell whether an expression may get its value from any of these names."""
+    return any(_name_in(source) in names for source in closure([expression], _sources))
 
 
-def _kept_values(scope: Definition) -> Iterator[tuple[str, Expression]]:
-    """Each with the name by which another scope gets it. A function's variables are not among them."""
+def _values_visible_outside(scope: Definition) -> Iterator[tuple[str, Expression]]:
+    """Yield each value that a scope stores or returns, with the name by which other scopes reach it.
+
+    A function's local variables are left out.
+    """
     body = scope.body
-    yield from ((name, value) for name, given in body.fields.items() for value in given)
-    yield from ((patch.name, patch.value) for patch in body.patches)
+    for name, values in body.fields.items():
+        for value in values:
+            yield name, value
+    for patch in body.patches:
+        yield patch.name, patch.value
     if scope.is_function:
-        yield from ((scope.short_name, value) for value in body.returns)
-    else:
-        yield from ((name, each.value) for name, bindings in body.bindings.items() for each in bindings)
+        for value in body.returns:
+            yield scope.short_name, value
+        return
+    for name, bindings in body.bindings.items():
+        for binding in bindings:
+            yield name, binding.value
 
 
 def spellings(module: Definition, name: str) -> set[str]:
-    """The name, and the globals, fields and functions of the module that may hold or return what it stands for."""
+    """Return a name and its aliases: the module's globals, attributes and functions that may hold or return it."""
 
     def holders(held: str) -> Iterator[str]:
         for scope in module.walk(held):
-            for holder, value in _kept_values(scope):
-                if any(_spelling(each) == held for each in closure([value], _sources_but_callees)):
+            for holder, value in _values_visible_outside(scope):
+                if any(_name_in(source) == held for source in closure([value], _sources_except_callees)):
                     yield holder
 
     return closure([name], holders)

@@ -1,7 +1,7 @@
-"""A module's source as a report keeps it. Values outside functions may be secrets, so few of them stay.
+"""Remove possible secrets from a module's source before a report stores it.
 
-Lines keep their numbers. A value that is left out becomes `...`, and comments go, but for those beside a
-function's code.
+Outside functions, a literal becomes `...` unless it is clearly harmless. Comments are removed, except those that follow
+code on a line of a function. Line numbers do not change.
 """
 
 import ast
@@ -12,13 +12,15 @@ from typing import NamedTuple
 from ixprobe.formats.python import flow
 from ixprobe.formats.python.flow import dotted
 
+# A value that only turns a setting on or off, or picks a level, and so cannot be a secret.
 SWITCH_VALUE = re.compile(r"(?i)-?\d{0,3}|true|false|yes|no|on|off|none|auto")
 _NAME_LIKE = re.compile(r"[\w.\[\], |]{1,200}")
 _VERSION = re.compile(r"\d{1,3}(\.\d{1,3}){1,2}(\.dev\d*)?")
-# One that could be a line of a string, and end or continue that, stays.
+# A line that holds only a comment. Such a line may really be inside a string, so it does not match if removing it could
+# break that string: if it has triple quotes, a backslash or a brace, or follows a backslash.
 _COMMENT_LINE = re.compile(rb"\n(?<!\\\n)[ \t]*#(?!.*(?:\"\"\"|'''|[\\{}])).*")
 _LARGEST_NUMBER = 999
-# The place of the argument that is a name, and no value.
+# Functions that take the name of a variable, module or attribute, and the position of that argument.
 _NAMING_CALLS = {
     "getenv": 0,
     "get": 0,
@@ -38,13 +40,17 @@ class _Span(NamedTuple):
     last_column: int
 
 
-class _Finder:
+class _LiteralFinder:
+    """A visitor that collects the literals to hide. Dotted names in `packages`, and `words`, are harmless."""
+
     def __init__(self, packages: Collection[str], words: Collection[str]) -> None:
-        self._packages, self._words = packages, words
+        self._packages = packages
+        self._words = words
         self.hidden: list[_Span] = []
-        self.functions: list[range] = []
+        self.functions: list[range] = []  # the lines of each function, counted from 0
 
     def _is_harmless(self, value: object, *, is_name: bool) -> bool:
+        """Tell whether a literal may stay. `is_name` says that it stands where a name is expected."""
         if isinstance(value, int):
             return abs(value) <= _LARGEST_NUMBER
         if not isinstance(value, str):
@@ -55,8 +61,8 @@ class _Finder:
         is_dotted_name = bool(dot) and package in self._packages
         return (is_name or is_dotted_name) and bool(_NAME_LIKE.fullmatch(value.replace(":", ".")))
 
-    def _naming_parts(self, node: ast.AST) -> Iterator[ast.AST | None]:
-        """Those whose strings are names by their place."""
+    def _children_that_hold_names(self, node: ast.AST) -> Iterator[ast.AST | None]:
+        """Yield the children of a node in which a string is a name, such as a dict's keys or the items of `__all__`."""
         if isinstance(node, ast.Dict):
             yield from node.keys
         elif isinstance(node, ast.Subscript):
@@ -66,15 +72,18 @@ class _Finder:
         elif isinstance(node, ast.Call):
             called = (dotted(node.func) or "").rpartition(".")[2]
             if called in _NAMING_CALLS:
-                yield from node.args[_NAMING_CALLS[called] :][:1]
+                position = _NAMING_CALLS[called]
+                yield from node.args[position : position + 1]
             if called.startswith("register"):
-                yield from (*node.args[:1], *(each.value for each in node.keywords if each.arg == "name"))
+                yield from node.args[:1]
+                yield from (keyword.value for keyword in node.keywords if keyword.arg == "name")
         if isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.In | ast.NotIn):
             yield node.left
-        if isinstance(node, ast.Assign | ast.AugAssign | ast.AnnAssign | ast.Expr) and _is_about_all(node):
+        if isinstance(node, ast.Assign | ast.AugAssign | ast.AnnAssign | ast.Expr) and _changes_dunder_all(node):
             yield node.value
 
     def visit(self, node: ast.AST, *, is_name: bool = False) -> None:
+        """Collect the literals to hide under a node. Of a function, only the decorators are visited."""
         if isinstance(node, ast.Constant | ast.JoinedStr):
             if isinstance(node, ast.JoinedStr) or not self._is_harmless(node.value, is_name=is_name):
                 self.hidden.append(_Span(node.lineno, node.col_offset, node.end_lineno or 0, node.end_col_offset or 0))
@@ -85,22 +94,25 @@ class _Finder:
         if isinstance(node, flow.FUNCTIONS):
             self.functions.append(range(node.lineno - 1, node.end_lineno or 0))
             children = list(node.decorator_list)
-        naming = list(self._naming_parts(node))
+        name_holders = list(self._children_that_hold_names(node))
         for child in children:
-            self.visit(child, is_name=is_name or child in naming)
+            self.visit(child, is_name=is_name or child in name_holders)
 
 
-def _is_about_all(node: ast.Assign | ast.AugAssign | ast.AnnAssign | ast.Expr) -> bool:
+def _changes_dunder_all(node: ast.Assign | ast.AugAssign | ast.AnnAssign | ast.Expr) -> bool:
+    """Tell whether a statement assigns to `__all__` or calls one of its methods."""
     if isinstance(node, ast.Expr):
         return isinstance(node.value, ast.Call) and (dotted(node.value.func) or "").startswith("__all__.")
     return dotted(node.targets[0] if isinstance(node, ast.Assign) else node.target) == "__all__"
 
 
 def _hide(lines: list[bytes], span: _Span) -> None:
+    """Replace a literal with `...` in place, so that the source still parses and keeps its line numbers."""
     first, last = span.first_line - 1, span.last_line - 1
     before, after = lines[first][: span.first_column], lines[last][span.last_column :]
     if first < last:
-        lines[first : last + 1] = [before + b"(...", *[b""] * (last - first - 1), b")" + after]
+        blank_lines = [b""] * (last - first - 1)
+        lines[first : last + 1] = [before + b"(...", *blank_lines, b")" + after]
     elif before.lstrip().startswith(b"case "):  # a pattern takes only literals
         lines[first] = before + b"'...'" + after
     elif after.startswith(b"."):
@@ -110,13 +122,13 @@ def _hide(lines: list[bytes], span: _Span) -> None:
 
 
 def redacted(tree: ast.Module, source: str, *, packages: Collection[str], words: Collection[str]) -> str:
-    """Dotted names within `packages` stay, and so do `words`."""
-    finder = _Finder(packages, words)
+    """Return the source without possible secrets. Dotted names within `packages` stay, and so do `words`."""
+    finder = _LiteralFinder(packages, words)
     finder.visit(tree)
     lines = source.encode().split(b"\n")
-    for span in sorted(finder.hidden, reverse=True):
+    for span in sorted(finder.hidden, reverse=True):  # last first, so that the columns of the others stay valid
         _hide(lines, span)
-    # No string that stayed holds a `#`.
+    # Outside functions, no string that stayed holds a `#`, so each `#` starts a comment.
     kept = [line.partition(b"#")[0].rstrip() for line in lines]
     for function in finder.functions:
         kept[function.start : function.stop] = lines[function.start : function.stop]

@@ -1,29 +1,41 @@
-"""Signatures of Python functions, pybind11 docstrings and torch schemas, and whether a call fits one."""
+"""Parse and compare signatures of Python functions, pybind11 functions and torch ops, and check calls against them.
+
+A signature is text that starts at the opening parenthesis. Pass `schema=True` for a torch schema, in which each
+parameter's type comes before its name.
+"""
 
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from ixprobe.support.text import count
 
+# A quoted string, a bracket or a comma. Strings are matched so that the brackets and commas in them do not count.
 _TOKEN = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|[()\[\]{},]""")
-_PARAMETER = re.compile(r"(\*{0,2})(\w*|/)\s*(?:$|:(?!:)|=)")
-_DEFAULT = re.compile(r"(?<![=!<>])=(?!=)")
+_PARAMETER = re.compile(r"(\*{0,2})(\w*|/)\s*(?:$|:(?!:)|=)")  # the stars and the name
+_DEFAULT_SIGN = re.compile(r"(?<![=!<>])=(?!=)")  # an `=` that is not part of a comparison
 
 
 class Parameter(NamedTuple):
+    """One parameter of a signature."""
+
     name: str
-    kind: Literal["positional", "either", "keyword", "*", "**"]
+    kind: Literal["positional", "either", "keyword", "*", "**"]  # "either" is positional-or-keyword
     required: bool
-    text: str
+    text: str  # the declaration as written, with its type and default
 
 
 def between_commas(signature: str) -> list[str] | None:
-    """What stands between the outermost parentheses, split at its own commas; None if they never close."""
-    pieces, start, depth = [], 1, 0
+    """Split the text in the outermost parentheses at its top-level commas. Return None if they never close."""
+    pieces = []
+    start = 1
+    depth = 0
     for token in _TOKEN.finditer(signature):
-        depth += (token[0] in "([{") - (token[0] in ")]}")
+        if token[0] in "([{":
+            depth += 1
+        elif token[0] in ")]}":
+            depth -= 1
         if depth == 0 or (depth == 1 and token[0] == ","):
             pieces.append(signature[start : token.start()].strip())
             start = token.end()
@@ -33,6 +45,7 @@ def between_commas(signature: str) -> list[str] | None:
 
 
 def _name_in_schema(declared: str) -> str:
+    """Return the name in a schema's parameter, such as `out` in `Tensor! out`. A `...` takes any further arguments."""
     if declared == "...":
         return "*rest"
     return declared.split()[-1].lstrip("!?")
@@ -40,106 +53,157 @@ def _name_in_schema(declared: str) -> str:
 
 @functools.lru_cache(maxsize=4096)
 def parameters(signature: str, schema: bool = False) -> tuple[Parameter, ...] | None:
+    """Parse a signature into its parameters. Return None if it is not a complete list in parentheses."""
     pieces = between_commas(signature) if signature.startswith("(") else None
     if pieces is None:
         return None
-    found: list[Parameter] = []
+    parsed: list[Parameter] = []
     after_star = False
     for piece in pieces:
-        declared = _DEFAULT.split(piece)[0].strip()
+        declared = _DEFAULT_SIGN.split(piece)[0].strip()
         match = _PARAMETER.match(_name_in_schema(declared) if schema and declared else piece)
         if not match:
             continue  # the tail of a C++ type or a lambda, which has commas of its own
         stars, name = match.groups()
         if name == "/":
-            found = [each._replace(kind="positional") for each in found]
+            parsed = [parameter._replace(kind="positional") for parameter in parsed]
         elif stars:
             after_star = True
             if name:
-                found.append(Parameter(name, "*" if stars == "*" else "**", False, piece))
+                parsed.append(Parameter(name, "*" if stars == "*" else "**", False, piece))
         else:
-            found.append(Parameter(name, "keyword" if after_star else "either", declared == piece, piece))
-    return tuple(found)
+            is_required = declared == piece  # no default was cut off
+            parsed.append(Parameter(name, "keyword" if after_star else "either", is_required, piece))
+    return tuple(parsed)
+
+
+def _positional(declared: Sequence[Parameter]) -> list[Parameter]:
+    """Return the named parameters that can be passed by position."""
+    return [parameter for parameter in declared if parameter.kind in ("positional", "either")]
+
+
+def _keyword_only(declared: Sequence[Parameter]) -> list[Parameter]:
+    return [parameter for parameter in declared if parameter.kind == "keyword"]
 
 
 def misfit(
     signature: str, positional: int, keywords: Sequence[str], bound: int = 0, schema: bool = False
 ) -> str | None:
-    """Why a call cannot succeed. `positional` is -1 where * or ** hides the number; `bound` counts self."""
+    """Return the reason why a call does not fit a signature, or None if it may fit.
+
+    `positional` is the number of positional arguments, or -1 if `*args` or `**kwargs` hides some arguments. `bound` is
+    the number of leading parameters that are already bound, such as 1 for `self`.
+    """
     declared = parameters(signature, schema)
     if declared is None:
         return None
-    kinds = {each.kind for each in declared}
-    by_place = [each for each in declared if each.kind in ("positional", "either")][bound:]
-    by_name = {each.name for each in declared if each.kind in ("either", "keyword")}
+    kinds = {parameter.kind for parameter in declared}
+    by_position = _positional(declared)[bound:]
+    by_name = {parameter.name for parameter in declared if parameter.kind in ("either", "keyword")}
     if "**" not in kinds and (unknown := [name for name in keywords if name not in by_name]):
         return f"it has no parameter {unknown[0]}"
     if positional < 0:
         return None
-    if positional > len(by_place) and "*" not in kinds:
-        return f"it takes at most {count(len(by_place), 'positional argument')} and is given {positional}"
-    if twice := [each.name for each in by_place[:positional] if each.name in keywords and each.kind == "either"]:
-        return f"it is given {twice[0]} twice"
-    unfilled = by_place[positional:] + [each for each in declared if each.kind == "keyword"]
-    if lacking := [each.name for each in unfilled if each.required and each.name not in keywords]:
+    if positional > len(by_position) and "*" not in kinds:
+        return f"it takes at most {count(len(by_position), 'positional argument')} and is given {positional}"
+    for parameter in by_position[:positional]:
+        if parameter.name in keywords and parameter.kind == "either":
+            return f"it is given {parameter.name} twice"
+    unfilled = by_position[positional:] + _keyword_only(declared)
+    if lacking := [parameter.name for parameter in unfilled if parameter.required and parameter.name not in keywords]:
         return f"it is not given {', '.join(lacking)}"
     return None
 
 
 def normal(signature: str) -> str:
-    """Equal where only the formatting differs."""
+    """Normalize white space and quotes, so that signatures that differ only in formatting compare equal."""
     return re.sub(r"\s+", "", signature).replace("'", '"')
 
 
 def _default(parameter: Parameter) -> str:
-    return "" if parameter.required else normal(_DEFAULT.split(parameter.text, 1)[-1])
+    """Return the normalized text of a parameter's default, or "" if the parameter is required."""
+    return "" if parameter.required else normal(_DEFAULT_SIGN.split(parameter.text, 1)[-1])
 
 
-def _type(parameter: Parameter) -> str:
-    """Of a schema's parameter."""
-    return _DEFAULT.split(parameter.text)[0].strip().removesuffix(parameter.name).strip()
+def _schema_type(parameter: Parameter) -> str:
+    """Return the type of a parameter in a torch schema."""
+    return _DEFAULT_SIGN.split(parameter.text)[0].strip().removesuffix(parameter.name).strip()
 
 
-def _accepts(new: str, old: str) -> bool:
-    """Whether a schema's new type takes all that the old one did."""
-    new, old = (each.replace("!", "").replace("SymInt", "int") for each in (new, old))
-    return new in (old, f"{old}?")
+def _plain_type(schema_type: str) -> str:
+    """Remove what makes no difference to a caller: the `!` of a mutated argument, and SymInt as against int."""
+    return schema_type.replace("!", "").replace("SymInt", "int")
+
+
+def _accepts_old_type(new: str, old: str) -> bool:
+    """Tell whether a schema parameter's new type accepts every value that the old type did."""
+    old = _plain_type(old)
+    return _plain_type(new) in (old, f"{old}?")  # `?` makes a type optional
+
+
+def _parameters_by_name(signature: str, schema: bool) -> dict[str, Parameter]:
+    return {parameter.name: parameter for parameter in parameters(signature, schema) or ()}
+
+
+def _parameter_changes(old: Parameter, new: Parameter, schema: bool) -> Iterator[str]:
+    """Describe each change to the type, default or kind of a parameter that both signatures have."""
+    if schema and _schema_type(old) != _schema_type(new):
+        yield f"{old.name}: {_schema_type(old)} -> {_schema_type(new)}"
+    old_default, new_default = _default(old), _default(new)
+    # A default of `...` stands for a value that could not be read.
+    is_unread = "..." in (old_default, new_default) and old.required == new.required
+    if old_default != new_default and old.kind not in ("*", "**") and not is_unread:
+        yield f"default of {old.name}: {old_default or 'none'} -> {new_default or 'none'}"
+    if old.kind != new.kind:
+        new_kind = "also positional" if new.kind == "either" else new.kind + "-only"
+        yield f"{old.name} is now {new_kind}"
 
 
 def changes(old: str, new: str, schema: bool = False) -> str:
-    """In a few words. Python's annotations are left out, since they bind no caller."""
-    before, after = ({each.name: each for each in parameters(side, schema) or ()} for side in (old, new))
+    """Describe in a few words how a signature changed. Python annotations are ignored: they restrict no call."""
+    before = _parameters_by_name(old, schema)
+    after = _parameters_by_name(new, schema)
     edits = [f"-{name}" for name in before if name not in after]
-    edits += [f"+{name}{'' if each.required else ' (optional)'}" for name, each in after.items() if name not in before]
+    for name, parameter in after.items():
+        if name not in before:
+            edits.append(f"+{name}" if parameter.required else f"+{name} (optional)")
     shared = [name for name in before if name in after]
-    for was, now in ((before[name], after[name]) for name in shared):
-        if schema and _type(was) != _type(now):
-            edits.append(f"{was.name}: {_type(was)} -> {_type(now)}")
-        is_unread = "..." in (_default(was), _default(now)) and was.required == now.required
-        if _default(was) != _default(now) and was.kind not in ("*", "**") and not is_unread:
-            edits.append(f"default of {was.name}: {_default(was) or 'none'} -> {_default(now) or 'none'}")
-        if was.kind != now.kind:
-            edits.append(f"{was.name} is now {'also positional' if now.kind == 'either' else now.kind + '-only'}")
-    return ", ".join(edits + ["reordered"] * (shared != [name for name in after if name in before]))
+    for name in shared:
+        edits += _parameter_changes(before[name], after[name], schema)
+    if shared != [name for name in after if name in before]:
+        edits.append("reordered")
+    return ", ".join(edits)
+
+
+def _breaks_position(old: Parameter, new: Parameter, schema: bool) -> bool:
+    """Tell whether the change of the parameter at one position breaks some caller."""
+    # No caller passes these by keyword. pybind11 calls unnamed parameters arg0, arg1 and so on.
+    is_never_named = old.kind == "positional" or re.fullmatch(r"arg\d+|self|cls", old.name)
+    if old.name != new.name and not is_never_named:
+        return True
+    if old.kind == "either" and new.kind == "positional":
+        return True
+    return schema and not _accepts_old_type(_schema_type(new), _schema_type(old))
 
 
 def breaks_callers(old: str, new: str, schema: bool = False) -> bool:
-    """Whether some call that fits the old signature fails, or means something else, with the new."""
-    before, after = parameters(old, schema), parameters(new, schema)
+    """Tell whether some call that fits the old signature fails, or means something else, with the new one."""
+    before = parameters(old, schema)
+    after = parameters(new, schema)
     if before is None or after is None:
         return False
-    places = [[each for each in side if each.kind in ("positional", "either")] for side in (before, after)]
-    for was, now in zip(*places, strict=False):
-        renamed = was.name != now.name and was.kind != "positional" and not re.fullmatch(r"arg\d+|self|cls", was.name)
-        if (
-            renamed
-            or (was.kind, now.kind) == ("either", "positional")
-            or (schema and not _accepts(_type(now), _type(was)))
-        ):
+    by_position = _positional(before)
+    for old_parameter, new_parameter in zip(by_position, _positional(after), strict=False):
+        if _breaks_position(old_parameter, new_parameter, schema):
             return True
-    if {each.kind for each in before if each.kind in ("*", "**")} - {each.kind for each in after}:
+    variadic_kinds = {parameter.kind for parameter in before if parameter.kind in ("*", "**")}
+    if variadic_kinds - {parameter.kind for parameter in after}:
         return True
-    by_name = [each for each in before if each.kind == "keyword"]
-    fewest = sum(each.required for each in places[0]), [each.name for each in by_name if each.required]
-    most = len(places[0]), [each.name for each in by_name]
-    return any(misfit(new, number, names, schema=schema) for number, names in (fewest, most))
+    # Try the shortest and the longest call that the old signature allows.
+    keyword_only = _keyword_only(before)
+    required_count = sum(parameter.required for parameter in by_position)
+    required_keywords = [parameter.name for parameter in keyword_only if parameter.required]
+    if misfit(new, required_count, required_keywords, schema=schema):
+        return True
+    all_keywords = [parameter.name for parameter in keyword_only]
+    return misfit(new, len(by_position), all_keywords, schema=schema) is not None

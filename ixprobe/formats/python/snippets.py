@@ -1,4 +1,4 @@
-"""Pieces of source as a person would quote them."""
+"""Format expressions, conditions and signatures as one line of source text, for messages and reports."""
 
 import ast
 import re
@@ -9,17 +9,19 @@ from ixprobe.formats.python.lines import Lines
 
 
 def text_of(lines: Lines, node: Any) -> str:
-    """On one line. Slicing is many times faster than ast.unparse."""
+    """Return a node's source text on one line. Slicing the source is many times faster than `ast.unparse`."""
     piece = lines.piece(node.lineno, node.col_offset, node.end_lineno, node.end_col_offset)
     if node.lineno == node.end_lineno:
         return piece.decode(errors="replace")
-    part = piece.split(b"\n")
-    joined = b" ".join(re.sub(rb"(^|\s)# .*|\\\s*$", b"", line).strip() for line in part).decode(errors="replace")
+    # Drop comments and continuation backslashes.
+    stripped = [re.sub(rb"(^|\s)# .*|\\\s*$", b"", line).strip() for line in piece.split(b"\n")]
+    joined = b" ".join(stripped).decode(errors="replace")
+    # Drop the spaces and trailing commas that joining left just inside brackets.
     return re.sub(r"(?<=[(\[]) |,? (?=[)\]])", "", joined)
 
 
 def affirmed(lines: Lines, test: ast.expr) -> str:
-    """So that it can stand beside an `and`."""
+    """Return a condition's text. An `or` gets parentheses, so that the text can be joined to others with `and`."""
     if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.Or):
         return f"({text_of(lines, test)})"
     return text_of(lines, test)
@@ -29,6 +31,7 @@ _OPPOSITES = {ast.Is: "is not", ast.IsNot: "is", ast.Eq: "!=", ast.NotEq: "==", 
 
 
 def denied(lines: Lines, test: ast.expr) -> str:
+    """Return the text of a condition's negation, such as `x is not None` for `x is None`."""
     if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
         return affirmed(lines, test.operand)
     if isinstance(test, ast.Compare) and len(test.ops) == 1 and type(test.ops[0]) in _OPPOSITES:
@@ -38,39 +41,42 @@ def denied(lines: Lines, test: ast.expr) -> str:
     return f"not {text_of(lines, test)}"
 
 
-def with_defaults(given: ast.arguments) -> list[tuple[ast.arg, ast.expr | None]]:
-    """The parameters that can be given by place."""
-    positional = given.posonlyargs + given.args
-    lacking: list[ast.expr | None] = [None] * (len(positional) - len(given.defaults))
-    return list(zip(positional, lacking + list(given.defaults), strict=True))
+def with_defaults(arguments: ast.arguments) -> list[tuple[ast.arg, ast.expr | None]]:
+    """Pair each positional parameter with its default, or None. In `ast`, the defaults belong to the last ones."""
+    positional = arguments.posonlyargs + arguments.args
+    no_defaults: list[ast.expr | None] = [None] * (len(positional) - len(arguments.defaults))
+    return list(zip(positional, no_defaults + list(arguments.defaults), strict=True))
 
 
-def _parameter(lines: Lines, parameter: ast.arg, default: ast.expr | None = None) -> str:
+def _format_parameter(lines: Lines, parameter: ast.arg, default: ast.expr | None = None) -> str:
     text = parameter.arg
     if parameter.annotation:
         text += f": {text_of(lines, parameter.annotation)}"
     if default is None:
         return text
-    return (" = " if parameter.annotation else "=").join([text, text_of(lines, default)])
+    equals = " = " if parameter.annotation else "="  # as PEP 8 spaces it
+    return text + equals + text_of(lines, default)
 
 
-def _parameters(lines: Lines, given: ast.arguments) -> Iterator[str]:
-    for number, (parameter, default) in enumerate(with_defaults(given), 1):
-        yield _parameter(lines, parameter, default)
-        if number == len(given.posonlyargs):
+def _format_parameters(lines: Lines, arguments: ast.arguments) -> Iterator[str]:
+    """Yield the text of each parameter, and the `/` and `*` markers between them."""
+    for number, (parameter, default) in enumerate(with_defaults(arguments), 1):
+        yield _format_parameter(lines, parameter, default)
+        if number == len(arguments.posonlyargs):
             yield "/"
-    if given.vararg:
-        yield "*" + _parameter(lines, given.vararg)
-    elif given.kwonlyargs:
+    if arguments.vararg:
+        yield "*" + _format_parameter(lines, arguments.vararg)
+    elif arguments.kwonlyargs:
         yield "*"
-    for parameter, default in zip(given.kwonlyargs, given.kw_defaults, strict=True):
-        yield _parameter(lines, parameter, default)
-    if given.kwarg:
-        yield "**" + _parameter(lines, given.kwarg)
+    for parameter, default in zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True):
+        yield _format_parameter(lines, parameter, default)
+    if arguments.kwarg:
+        yield "**" + _format_parameter(lines, arguments.kwarg)
 
 
-def signature(lines: Lines, given: ast.arguments, returns: ast.expr | None) -> str:
-    text = f"({', '.join(_parameters(lines, given))})"
+def signature(lines: Lines, arguments: ast.arguments, returns: ast.expr | None) -> str:
+    """Return a function's signature from its opening parenthesis on, with the return annotation."""
+    text = f"({', '.join(_format_parameters(lines, arguments))})"
     if returns is None:
         return text
     return f"{text} -> {text_of(lines, returns)}"
