@@ -1,4 +1,4 @@
-"""What the user says of the stack beyond its report: `--platform`, `--assume` and `--assume-present`."""
+"""The user's assumptions about a stack, from `--platform`, `--assume` and `--assume-present`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,16 +10,18 @@ Assumed = Mapping[str, object] | Sequence[str]
 
 @dataclass(frozen=True)
 class Assumptions:
+    """Facts that the user supplies, and that the report does not hold."""
+
     platform: str | None = None
-    values: dict[str, str] = field(default_factory=dict)
-    present: tuple[str, ...] = ()  # globs on the names of libraries that only the target host has
+    values: dict[str, str] = field(default_factory=dict)  # from each `--assume NAME=VALUE`
+    present: tuple[str, ...] = ()  # globs for the names of libraries that only the target host has
 
     def __bool__(self) -> bool:
-        """Whether chains may go another way than the scan stored."""
+        """Tell whether call chains may differ from those that the scan stored. `present` does not affect them."""
         return bool(self.platform or self.values)
 
 
-def _pair(text: str) -> tuple[str, str]:
+def _parse_assumption(text: str) -> tuple[str, str]:
     name, equals, value = text.rpartition("=")
     if not equals or not name.strip():
         raise InputError(f"--assume {text}: write NAME=VALUE, such as VLLM_USE_DEEP_GEMM=0")
@@ -27,8 +29,11 @@ def _pair(text: str) -> tuple[str, str]:
 
 
 def assumptions(platform: str | None, assume: Assumed, present: Sequence[str] = ()) -> Assumptions:
+    """Build Assumptions from option values. `assume` is a mapping, or one or more NAME=VALUE strings."""
     if isinstance(assume, str):
         assume = [assume]
     if isinstance(assume, Mapping):
         assume = [f"{name}={value}" for name, value in assume.items()]
-    return Assumptions(platform and platform.lower(), dict(map(_pair, assume)), tuple(present))
+    if platform:
+        platform = platform.lower()
+    return Assumptions(platform, dict(map(_parse_assumption, assume)), tuple(present))

@@ -1,4 +1,4 @@
-"""The names that a module or class offers, as rows of a report."""
+"""List the names that a module or class offers, as rows of the report's API table."""
 
 from collections.abc import Iterator
 
@@ -8,15 +8,22 @@ from ixprobe.formats.python.runtime_names import OVERLOAD_SEPARATOR
 from ixprobe.report.tables import PythonName
 
 
-def _telling(bindings: list[Binding]) -> Binding:
-    """Of all that a name is bound to: an import before its fallback, and source before what an import showed."""
-    plain = [each._replace(value=model.unguarded(each.value)) for each in bindings]
-    written = [each for each in plain if each.line] or plain
-    return next((each for each in written if isinstance(each.value, model.ImportFrom)), written[-1])
+def _main_binding(bindings: list[Binding]) -> Binding:
+    """Choose the binding that best describes a name.
+
+    Source wins over what was seen at run time. The first `from ... import` wins over any fallback; else the last wins.
+    """
+    unguarded = [binding._replace(value=model.unguarded(binding.value)) for binding in bindings]
+    in_source = [binding for binding in unguarded if binding.line]
+    candidates = in_source or unguarded
+    for binding in candidates:
+        if isinstance(binding.value, model.ImportFrom):
+            return binding
+    return candidates[-1]
 
 
 def _alias(value: model.Expression) -> str:
-    """The dotted name that an attribute was set to, if that is all it is."""
+    """Return the dotted name that a value is an alias of, or "" if it is any other expression."""
     value = model.unguarded(value)
     if isinstance(value, model.Attribute) and _alias(value.owner):
         return f"{_alias(value.owner)}.{value.name}"
@@ -27,7 +34,8 @@ def _alias(value: model.Expression) -> str:
     return value.module if isinstance(value, model.Import) else ""
 
 
-def _defined(row: PythonName, inner: Definition) -> Iterator[PythonName]:
+def _definition_rows(row: PythonName, inner: Definition) -> Iterator[PythonName]:
+    """Yield the row of a function, or the rows of a class and its members."""
     if inner.is_function:
         yield row._replace(kind="function", signature=inner.signature)
         return
@@ -36,15 +44,18 @@ def _defined(row: PythonName, inner: Definition) -> Iterator[PythonName]:
 
 
 def names_in(definition: Definition) -> Iterator[PythonName]:
-    """Imports count as API only where they are meant as re-exports: in a package, or in __all__."""
+    """Yield a row for each name in a module or class, and in its nested classes.
+
+    An import counts only if it is meant as a re-export: in an `__init__.py`, in `__all__`, or seen only at run time.
+    """
     module, body = definition.module, definition.body
-    imported = {site.line for site in body.imports}
+    import_lines = {site.line for site in body.imports}
     for name, bindings in body.bindings.items():
-        value, line, _ = _telling(bindings)
+        value, line, _ = _main_binding(bindings)
         row = PythonName(f"{definition.name}.{name}", "attribute", "", module.file, str(line or ""))
-        is_import = line in imported or not line
+        is_import = line in import_lines or not line
         if isinstance(value, model.Defined) and value.definition.short_name in (name, "<lambda>"):
-            yield from _defined(row, value.definition)
+            yield from _definition_rows(row, value.definition)
         elif isinstance(value, model.NativeFunction):
             yield row._replace(kind="native", signature=OVERLOAD_SEPARATOR.join(value.signatures), file=value.library)
         elif isinstance(value, model.ImportFrom | model.SeenFunction) and is_import:

@@ -1,4 +1,4 @@
-"""The modules in a report, each parsed when it is first needed."""
+"""Look up and search the Python modules that a report stores. Each is parsed when it is first needed."""
 
 import base64
 import json
@@ -21,8 +21,9 @@ from ixprobe.support.errors import InputError, describe
 from ixprobe.support.graphs import closure
 from ixprobe.support.text import has_word
 
-_NOT_UNPACKED: tuple[type[Exception], ...] = (ValueError, *compression.DAMAGED)
-_SUPPLYING = re.compile(r"""sys\.modules(?:\[\s*['"](\w+)['"]\s*\]\s*=[^=]|\.setdefault\(\s*['"](\w+)['"])""")
+_DECODING_ERRORS: tuple[type[Exception], ...] = (ValueError, *compression.DAMAGED)
+# `sys.modules["name"] = ...` or `sys.modules.setdefault("name", ...)`.
+_SETS_SYS_MODULES = re.compile(r"""sys\.modules(?:\[\s*['"](\w+)['"]\s*\]\s*=[^=]|\.setdefault\(\s*['"](\w+)['"])""")
 
 
 def _damaged(module: str) -> InputError:
@@ -30,17 +31,22 @@ def _damaged(module: str) -> InputError:
 
 
 def from_json(text: str, module: str) -> Any:
+    """Parse a JSON cell of a module's row. Raise an InputError that names the module if the cell is damaged."""
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
         raise _damaged(module) from error
 
 
-def _has_all(text: str, words: Sequence[str], *, whole_words: bool) -> bool:
-    return all(word in text for word in words) and (not whole_words or all(has_word(text, word) for word in words))
+def _has_all_words(text: str, words: Sequence[str], *, whole_words: bool) -> bool:
+    if not all(word in text for word in words):
+        return False
+    return not whole_words or all(has_word(text, word) for word in words)
 
 
 class Modules:
+    """The Python modules of a report, by dotted name, with caches of what was parsed and searched."""
+
     is_of_format_1 = False
 
     def __init__(self, rows: Iterable[ModuleRow], seen_rows: Iterable[SeenRow] = ()) -> None:
@@ -49,29 +55,31 @@ class Modules:
         for row in seen_rows:
             self._seen[row.module].append(row)
         self._parsed: dict[str, Definition] = {}
-        self._texts: dict[str, str] = {}
-        self._holders: dict[str, list[str]] = {}
-        self._placed: set[str] = set()
+        self._texts: dict[str, str] = {}  # each module's source; filled by the first search
+        self._search_results: dict[str, list[str]] = {}  # for each text, the modules that contain it
+        self._overridden: set[str] = set()  # the modules that `put_in_place` added
         self._star_names: dict[str, set[str]] = {}
-        self._indices: dict[str, dict[str, list[str]]] = {}
+        self._indices: dict[str, dict[str, list[str]]] = {}  # module names, by column and by word
 
     def put_in_place(self, rows: list[ModuleRow]) -> None:
-        """Other packages, or other copies of these. Only before any module is read."""
-        tops = {row.module.partition(".")[0] for row in rows}
-        kept = {name: row for name, row in self.rows.items() if name.partition(".")[0] not in tops}
+        """Add modules, which replace the report's whole packages of the same names. Call this before any is read."""
+        packages = {row.module.partition(".")[0] for row in rows}
+        kept = {name: row for name, row in self.rows.items() if name.partition(".")[0] not in packages}
         self.rows = kept | {row.module: row for row in rows}
-        self._placed = {row.module for row in rows}
+        self._overridden = {row.module for row in rows}
 
     def _text(self, name: str) -> str:
+        """Return a module's source, decompressed from its row."""
         if name in self._texts:
             return self._texts[name]
         try:
             packed = base64.b64decode(self.rows[name].source)
             return isal_zlib.decompressobj().decompress(packed, 2 * limits.PYTHON_FILE_BYTES).decode()
-        except _NOT_UNPACKED as error:
+        except _DECODING_ERRORS as error:
             raise _damaged(name) from error
 
     def _read(self, name: str) -> Definition:
+        """Parse a module, and add the names that were seen at run time."""
         row = self.rows[name]
         why_open = row.why_open
         try:
@@ -80,53 +88,63 @@ class Modules:
         except syntax.NOT_PARSED as error:  # scanned by a newer Python than this one
             module = Definition(kind="module", short_name=name, file=row.file)
             why_open = f"this Python cannot parse it: {describe(error)}"
-        module.why_open, module.was_imported = why_open, bool(row.was_imported)
+        module.why_open = why_open
+        module.was_imported = bool(row.was_imported)
         runtime_names.apply(module, self._seen.get(name, ()))
         return module
 
     def get(self, name: str) -> Definition | None:
+        """Return the parsed module, or None if the report does not have it."""
         if name in self.rows and name not in self._parsed:
             self._parsed[name] = self._read(name)
         return self._parsed.get(name)
 
     def is_listed(self, name: str) -> bool:
+        """Tell whether a module's names come from a pasted `dir()` listing."""
         return name in self.rows and self.rows[name].was_imported == tables.LISTED
 
     def compiled_file(self, name: str) -> str | None:
+        """Return the path of an extension module's shared object, or None for any other module."""
         row = self.rows.get(name)
         if row and paths.is_shared_object_name(row.file):
             return row.file
         return None
 
-    def _holding(self, text: str) -> list[str]:
-        if text not in self._holders:
+    def _modules_containing(self, text: str) -> list[str]:
+        """Return the sorted names of the modules whose source contains a text."""
+        if text not in self._search_results:
             self._texts |= {name: self._text(name) for name in self.rows.keys() - self._texts.keys()}
-            self._holders[text] = sorted(name for name, source in self._texts.items() if text in source)
-        return self._holders[text]
+            self._search_results[text] = sorted(name for name, source in self._texts.items() if text in source)
+        return self._search_results[text]
 
     def mentioning(self, *words: str, within: str = "", whole_words: bool = False) -> Iterator[Definition]:
-        """The modules whose source has all these texts in it, which spares parsing the others.
+        """Yield the modules whose source contains all these texts, optionally only `within` one package.
 
-        Only the first is sought in every module, and only once, so it should be the one that questions share.
+        The other modules are not parsed. Only the first text is searched for in every module, and that result is
+        cached, so put first the text that many queries share.
         """
-        names = [name for name in self._holding(words[0]) if not within or paths.is_within(name, within)]
-        having_all = (name for name in names if _has_all(self._texts[name], words, whole_words=whole_words))
+        names = [name for name in self._modules_containing(words[0]) if not within or paths.is_within(name, within)]
+        having_all = (name for name in names if _has_all_words(self._texts[name], words, whole_words=whole_words))
         return filter(None, map(self.get, having_all))
 
     def is_mentioned(self, *words: str) -> bool:
-        """Whether any module's source has one of these texts."""
-        return any(map(self._holding, words))
+        """Tell whether any module's source contains any of these texts."""
+        return any(map(self._modules_containing, words))
 
     @cached_property
-    def _supplied(self) -> set[str]:
-        texts = (self._texts[name] for name in self._holding("sys.modules"))
-        return {assigned or defaulted for text in texts for assigned, defaulted in _SUPPLYING.findall(text)}
+    def _set_in_sys_modules(self) -> set[str]:
+        names = set()
+        for module in self._modules_containing("sys.modules"):
+            for by_assignment, by_setdefault in _SETS_SYS_MODULES.findall(self._texts[module]):
+                names.add(by_assignment or by_setdefault)
+        return names
 
     def supply(self, package: str) -> bool:
-        """Whether any of them sets this name in `sys.modules`."""
-        return package in self._supplied
+        """Tell whether some module makes this package importable by adding it to `sys.modules`."""
+        return package in self._set_in_sys_modules
 
     def _index(self, column: str) -> dict[str, list[str]]:
+        """Map each word in one column of the rows to the modules that have it there."""
         if column not in self._indices:
             index = self._indices[column] = defaultdict(list)
             for row in self.rows.values():
@@ -134,60 +152,72 @@ class Modules:
                     index[word].append(row.module)
         return self._indices[column]
 
-    def _listed(self, column: str, word: str) -> list[Definition]:
+    def _modules_indexed_under(self, column: str, word: str) -> list[Definition]:
         return list(filter(None, map(self.get, self._index(column).get(word, ()))))
 
     def deriving_from(self, name: str) -> list[Definition]:
-        return self._listed("bases", name)
+        """Return the modules that define a class with a base of this undotted name."""
+        return self._modules_indexed_under("bases", name)
 
     def patching(self, name: str) -> list[Definition]:
-        return self._listed("patches", name)
+        """Return the modules that set this name on something they import or define, or declare it `global`."""
+        return self._modules_indexed_under("patches", name)
 
     def registering_with(self, name: str) -> list[Definition]:
-        return self._listed("registers", name)
+        """Return the modules that use a decorator, or call a `register*` method, of this name."""
+        return self._modules_indexed_under("registers", name)
 
     def is_set_from_outside(self, attribute: str) -> bool:
+        """Tell whether any module sets this attribute on an object other than `self` or `cls`."""
         return attribute in self._index("assigned")
 
     @cached_property
     def registrations(self) -> dict[str, Registered]:
+        """Return the torch ops that each module registers, by module name."""
         return {name: Registered(**from_json(row.ops, name)) for name, row in sorted(self.rows.items()) if row.ops}
 
-    def _starred_through(self, name: str) -> list[str]:
-        """The modules whose names a star import of this one passes on."""
+    def _reexported_stars(self, name: str) -> list[str]:
+        """Return the modules that this one star-imports, unless a literal `__all__` limits what it passes on."""
         module = self.get(name)
-        if module is None or ANY_NAME not in (module.body.exported if module.body.exported is not None else [ANY_NAME]):
+        if module is None:
+            return []
+        exported = module.body.exported
+        if exported is not None and ANY_NAME not in exported:
             return []
         return [star.module for star in module.body.stars]
 
-    def _offered_by_itself(self, name: str) -> set[str]:
-        module = self.get(name)
+    def _own_star_names(self, module_name: str) -> set[str]:
+        """Return the names that a star import takes from a module, without following its own star imports."""
+        module = self.get(module_name)
         if module is None:
             return set()
-        listed, own = module.body.exported, module.body.names
-        if listed is None:
-            return {each for each in own if not each.startswith("_")}
-        if ANY_NAME in listed:
-            return {each for each in (*own, *listed) if not each.startswith(("__", ANY_NAME))}
-        return set(listed)
+        exported = module.body.exported
+        if exported is None:
+            return {name for name in module.body.names if not name.startswith("_")}
+        if ANY_NAME in exported:  # `__all__` is partly computed, so it may hold any name
+            return {name for name in (*module.body.names, *exported) if not name.startswith(("__", ANY_NAME))}
+        return set(exported)
 
     def star_sources(self, module: str) -> set[str]:
-        return closure([module], self._starred_through)
+        """Return every module from which `from module import *` may bring names, including the module itself."""
+        return closure([module], self._reexported_stars)
 
     def star_names(self, module: str) -> set[str]:
-        """What `from module import *` is known to bring."""
+        """Return the names that `from module import *` is known to bring."""
         if module not in self._star_names:
-            self._star_names[module] = set[str]().union(*map(self._offered_by_itself, self.star_sources(module)))
+            self._star_names[module] = set[str]().union(*map(self._own_star_names, self.star_sources(module)))
         return self._star_names[module]
 
     def names(self, module: str) -> set[str]:
-        found = self.get(module)
-        if found is None:
+        """Return a module's global names, including those from star imports."""
+        definition = self.get(module)
+        if definition is None:
             return set()
-        return set(found.body.names).union(*(self.star_names(star.module) for star in found.body.stars))
+        return set(definition.body.names).union(*(self.star_names(star.module) for star in definition.body.stars))
 
     def source(self, module: str, first: int, last: int) -> list[str]:
-        found = self.get(module)
-        if found is None or found.lines is None or not 0 < first <= found.lines.count:
+        """Return a module's source lines from `first` to `last`, inclusive; none if they are not stored."""
+        definition = self.get(module)
+        if definition is None or definition.lines is None or not 0 < first <= definition.lines.count:
             return []
-        return found.lines.between(first, last).split("\n")
+        return definition.lines.between(first, last).split("\n")

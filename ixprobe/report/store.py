@@ -1,4 +1,4 @@
-"""Putting reports in place, whole or not at all, and finding and opening them again."""
+"""Publish reports atomically, and find and open them again."""
 
 import contextlib
 import ctypes
@@ -25,33 +25,41 @@ from ixprobe.support.scratch import Scratch, replacing
 REPORTS_FOLDER = Path("reports")
 _ARCHIVE_SUFFIXES = (".tar.gz", ".tgz")
 _DRAFT_PREFIX = ".ixprobe-draft-"
+# Linux's constants for renameat2(2), which Python does not wrap.
 _AT_FDCWD = -100
 _RENAME_EXCHANGE = 2
 
 
 def is_archive(path: Path) -> bool:
+    """Tell whether a report at this path is written as a .tar.gz, and not as a folder."""
     return path.name.endswith(_ARCHIVE_SUFFIXES)
 
 
 def is_itself_a_report(path: Path) -> bool:
-    """True for a damaged report too, which must be refused and not scanned as a folder of files."""
+    """Tell whether a path is a report's folder, its index file or an archive.
+
+    A damaged report counts too, so that it is refused and not scanned as a folder of files.
+    """
     if unpacking.is_packed(path) or path.name == INDEX_FILE:
         return True
-    return os.path.exists(path / INDEX_FILE) or any(
-        os.path.isfile(path / f"{probe}.yaml") and os.path.isdir(path / probe) for probe in model.SECTIONS
-    )
+    if os.path.exists(path / INDEX_FILE):
+        return True
+    # A report that lost its index still has some section beside that probe's folder of tables.
+    return any(os.path.isfile(path / f"{probe}.yaml") and os.path.isdir(path / probe) for probe in model.SECTIONS)
 
 
 def looks_like_report(path: Path) -> bool:
+    """Tell whether a path is a report, or a folder that holds nothing but one."""
     return is_itself_a_report(path) or is_itself_a_report(unpacking.innermost(path))
 
 
-def _open_packed(path: Path, label: str, layers: int) -> ReportReader:
+def _open_packed(path: Path, label: str, nesting: int) -> ReportReader:
+    """Unpack an archive to a temporary folder and open the report in it. Archives may be `nesting` deep."""
     scratch = Scratch()
     unpacking.unpack(path, scratch.path, label)
     inner = unpacking.innermost(scratch.path)
-    if unpacking.is_packed(inner) and layers > 1:  # as when a CI service zips what it is given
-        return _open_packed(inner, label, layers - 1)
+    if unpacking.is_packed(inner) and nesting > 1:  # as when a CI service zips what it is given
+        return _open_packed(inner, label, nesting - 1)
     unpacking.refuse_several(inner, label)
     report = open_folder(inner, label)
     report.scratch = scratch
@@ -59,53 +67,65 @@ def _open_packed(path: Path, label: str, layers: int) -> ReportReader:
 
 
 def open_report(path: Path) -> ReportReader:
+    """Open a report, given its folder, its index file, an archive, or a folder that holds nothing but the report."""
     if not is_itself_a_report(path):
         path = unpacking.innermost(path)
     if unpacking.is_packed(path):
-        return _open_packed(path, str(path), layers=2)
+        return _open_packed(path, str(path), nesting=2)
     folder = path.parent if path.name == INDEX_FILE else path
     return open_folder(folder, str(folder))
 
 
+def _written_at(report: Path) -> int:
+    file = report if is_archive(report) else report / INDEX_FILE
+    return file.stat().st_mtime_ns
+
+
 def default_report() -> Path | None:
-    """$IXPROBE_REPORT, else the newest scan in ./reports. The examples lie a level deeper, so they never count."""
+    """Return $IXPROBE_REPORT, or else the newest report directly in ./reports, which leaves out the examples."""
     if named := os.environ.get("IXPROBE_REPORT"):
         return Path(named)
     scans = [path for path in REPORTS_FOLDER.glob("[!.]*") if is_archive(path) or os.path.isfile(path / INDEX_FILE)]
-    written = {path: (path if is_archive(path) else path / INDEX_FILE).stat().st_mtime_ns for path in scans}
-    return max(scans, key=written.__getitem__, default=None)
+    return max(scans, key=_written_at, default=None)
 
 
 def refuse_to_replace(target: Path) -> None:
-    """Only an empty folder or an earlier report may be replaced."""
-    if not target.exists() or (target.is_dir() and not is_archive(target) and not any(target.iterdir())):
+    """Raise an InputError unless the target is absent, an empty folder, or a report without any other files."""
+    if not target.exists():
+        return
+    if target.is_dir() and not is_archive(target) and not any(target.iterdir()):
         return
     try:
         if is_archive(target):
             earlier = open_report(target)
-            folder, index = earlier.folder, earlier.index
+            folder = earlier.folder
+            index = earlier.index
         else:
-            folder, index = target, read_index(target, str(target))
+            folder = target
+            index = read_index(target, str(target))
     except InputError as error:
         raise InputError(f"{target} exists and is no ixprobe report that can be read; choose another -o") from error
-    ours = {INDEX_FILE, *index.files}
+    report_files = {INDEX_FILE, *index.files}
     for path in sorted(folder.rglob("*")):
-        if not path.is_dir() and str(name := path.relative_to(folder)) not in ours:
+        if not path.is_dir() and str(name := path.relative_to(folder)) not in report_files:
             raise InputError(f"{target} holds {name}, which is no part of a report; move it or choose another -o")
 
 
 @contextlib.contextmanager
 def draft_in(parent: Path) -> Iterator[Path]:
-    """A hidden folder to build a report in, on the file system where it will stay."""
+    """Provide a hidden folder to build a report in, and delete it afterwards.
+
+    It is made in `parent`, so that it can be renamed into place. Drafts that killed scans left there are deleted.
+    """
     parent.mkdir(parents=True, exist_ok=True)
     with _locked(parent):
         for abandoned in parent.glob(f"{_DRAFT_PREFIX}*"):  # a running scan holds a lock on its own
             with contextlib.suppress(OSError), _locked(abandoned, wait=False):
                 shutil.rmtree(abandoned)
         holder = Path(tempfile.mkdtemp(prefix=_DRAFT_PREFIX, dir=parent))
-        claim = contextlib.ExitStack()
-        claim.enter_context(_locked(holder))
-    with claim:
+        draft_lock = contextlib.ExitStack()
+        draft_lock.enter_context(_locked(holder))
+    with draft_lock:
         try:
             (holder / "report").mkdir()
             yield holder / "report"
@@ -115,6 +135,7 @@ def draft_in(parent: Path) -> Iterator[Path]:
 
 @contextlib.contextmanager
 def _locked(folder: Path, wait: bool = True) -> Iterator[None]:
+    """Hold an exclusive lock on a folder. Without `wait`, raise OSError if the lock cannot be taken at once."""
     handle = os.open(folder, os.O_RDONLY)
     try:
         try:
@@ -128,13 +149,18 @@ def _locked(folder: Path, wait: bool = True) -> Iterator[None]:
 
 
 def write_index(folder: Path, index: model.Index) -> None:
+    """Write report.yaml into a report's folder."""
     (folder / INDEX_FILE).write_text(yamlio.dump(index), encoding="utf-8")
 
 
 def publish(draft: Path, target: Path, replace: bool) -> Path:
-    """Move a finished draft to the target; without `replace`, to a free name like it."""
+    """Move a finished draft to the target, and return its final path.
+
+    Without `replace`, an existing target stays, and the report gets a free name such as `name-2`.
+    """
     with _locked(target.parent):
-        stem, attempt = target.name, 1
+        stem = target.name
+        attempt = 1
         while not replace and target.exists():
             attempt += 1
             target = target.with_name(f"{stem}-{attempt}")
@@ -153,16 +179,18 @@ def publish(draft: Path, target: Path, replace: bool) -> Path:
 
 
 def _exchange(draft: Path, target: Path) -> None:
+    """Replace the target folder with the draft: atomically where renameat2 works, and else by two renames."""
     swap = getattr(ctypes.CDLL(None), "renameat2", None)
     if swap and swap(_AT_FDCWD, bytes(draft), _AT_FDCWD, bytes(target), _RENAME_EXCHANGE) == 0:
         return
-    earlier = target.rename(target.with_name(f"{target.name}.earlier-{os.getpid()}"))  # survives a kill, in plain view
+    # If this process is killed between the renames, the old report remains under a name that the user can see.
+    earlier = target.rename(target.with_name(f"{target.name}.earlier-{os.getpid()}"))
     draft.rename(target)
     shutil.rmtree(earlier)
 
 
 def _pack(folder: Path, target: Path) -> None:
-    """No owners, times or file name go in, so equal reports give equal archives."""
+    """Write a folder as a .tar.gz without owners, times or its own name, so that equal reports give equal bytes."""
     with (
         target.open("wb") as file,
         gzip.GzipFile("", "wb", 6, file, mtime=0) as stream,
@@ -176,6 +204,7 @@ def _pack(folder: Path, target: Path) -> None:
 
 
 def read_index(folder: Path, label: str) -> model.Index:
+    """Load and validate a report's report.yaml. Raise an InputError for a format version that is not supported."""
     where = f"{label}/{INDEX_FILE}"
     data = yamlio.load(read_file(folder / INDEX_FILE, where), where)
     if isinstance(data, dict):
@@ -189,6 +218,7 @@ def read_index(folder: Path, label: str) -> model.Index:
 
 
 def open_folder(folder: Path, label: str) -> ReportReader:
+    """Open the report in a folder: check that all its files exist, and migrate it if its format is older."""
     index = read_index(folder, label)
     for name in index.files:
         if os.path.isabs(name) or ".." in name.split("/"):

@@ -1,4 +1,4 @@
-"""A report as people pass it on: in any tar or a zip, inside further folders, and with what macOS adds."""
+"""Find and unpack a report as users pass it on: in any tar or zip, in extra folders, or with macOS metadata files."""
 
 import os
 import shutil
@@ -15,7 +15,8 @@ from ixprobe.support.errors import InputError, describe
 from ixprobe.support.text import some
 
 _SUFFIXES = (".tar.gz", ".tgz", ".tar", ".zip", ".tar.zst", ".tar.xz", ".tar.bz2")
-_DEEPEST = 8
+_MOST_WRAPPING_FOLDERS = 8
+_ZIP_MAGIC = b"PK\3\4"
 _UNREADABLE: tuple[type[Exception], ...] = (
     OSError,
     tarfile.TarError,
@@ -28,10 +29,12 @@ _UNREADABLE: tuple[type[Exception], ...] = (
 
 
 def is_packed(path: Path) -> bool:
+    """Tell whether a path is named like an archive that `unpack` can read, and is not a folder."""
     return path.name.lower().endswith(_SUFFIXES) and not path.is_dir()
 
 
-def _contents(folder: Path) -> list[Path]:
+def _visible_entries(folder: Path) -> list[Path]:
+    """List a folder without hidden files and macOS metadata. A path that cannot be listed gives nothing."""
     try:
         return sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX")))
     except OSError:
@@ -39,50 +42,62 @@ def _contents(folder: Path) -> list[Path]:
 
 
 def innermost(folder: Path) -> Path:
-    """Past every folder that holds only one thing. It is a report, an archive, or where the search ended."""
-    for _ in range(_DEEPEST):
-        inside = _contents(folder)
-        if len(inside) != 1 or os.path.exists(folder / INDEX_FILE) or not (inside[0].is_dir() or is_packed(inside[0])):
+    """Descend through folders that hold only one folder or archive, and return the path where that ends."""
+    for _ in range(_MOST_WRAPPING_FOLDERS):
+        entries = _visible_entries(folder)
+        if len(entries) != 1 or os.path.exists(folder / INDEX_FILE):
             break
-        folder = inside[0]
+        if not entries[0].is_dir() and not is_packed(entries[0]):
+            break
+        folder = entries[0]
     return folder
 
 
 def reports_in(folder: Path) -> list[str]:
-    return [path.name for path in _contents(folder) if os.path.exists(path / INDEX_FILE) or is_packed(path)]
+    """Return the names of the reports and archives directly in a folder."""
+    return [path.name for path in _visible_entries(folder) if os.path.exists(path / INDEX_FILE) or is_packed(path)]
 
 
 def refuse_several(folder: Path, label: str) -> None:
+    """Raise an InputError that lists the choices, if a folder holds reports and is not one itself."""
     inner = reports_in(folder)
     if inner and not os.path.exists(folder / INDEX_FILE):
         raise InputError(f"{label} is no report, and holds {some(inner)}; name one of those")
 
 
-def _of_tar(file: BinaryIO, head: bytes, label: str) -> Iterator[tuple[str, int, IO[bytes]]]:
+def _files_in_tar(file: BinaryIO, head: bytes, label: str) -> Iterator[tuple[str, int, IO[bytes]]]:
+    """Yield the name, size and content of each file in a tar. Links and devices are refused."""
     stream = compression.decompressed(file, head)
     with tarfile.open(fileobj=stream, mode="r|") as archive:
-        for member in (each for each in archive if not each.isdir()):
+        for member in archive:
+            if member.isdir():
+                continue
             content = archive.extractfile(member) if member.isfile() else None
             if content is None:
                 raise InputError(f"{label}: the member {member.name} is a link or device, which no report holds")
             yield member.name, member.size, content
-    stream.read(tarfile.RECORDSIZE)  # reaches gzip's own checksum
+    stream.read(tarfile.RECORDSIZE)  # read on to the end, so that gzip verifies its own checksum
 
 
-def _of_zip(file: BinaryIO) -> Iterator[tuple[str, int, IO[bytes]]]:
+def _files_in_zip(file: BinaryIO) -> Iterator[tuple[str, int, IO[bytes]]]:
+    """Yield the name, size and content of each file in a zip."""
     with zipfile.ZipFile(file) as archive:
-        for member in (each for each in archive.infolist() if not each.is_dir()):
+        for member in archive.infolist():
+            if member.is_dir():
+                continue
             with archive.open(member) as content:
                 yield member.filename, member.file_size, content
 
 
 def unpack(path: Path, folder: Path, label: str) -> None:
+    """Extract a tar or zip into a folder, within the limits for archives. The content decides the format."""
     try:
         budget = Budget(str(path))
         with path.open("rb") as file:
             head = file.read(tarfile.BLOCKSIZE)
             file.seek(0)
-            for name, size, content in _of_zip(file) if head.startswith(b"PK\3\4") else _of_tar(file, head, label):
+            members = _files_in_zip(file) if head.startswith(_ZIP_MAGIC) else _files_in_tar(file, head, label)
+            for name, size, content in members:
                 target = folder / budget.admit(name, size)
                 target.parent.mkdir(parents=True, exist_ok=True)
                 with target.open("wb") as written:

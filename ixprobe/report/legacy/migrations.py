@@ -1,4 +1,4 @@
-"""Reports of earlier formats, brought up to today's as they are opened. The files on disk never change."""
+"""Upgrade a report of an earlier format in memory, as it is opened. The files on disk never change."""
 
 import dataclasses
 from collections.abc import Callable, Iterator
@@ -11,7 +11,7 @@ _SCAN_AGAIN = "a format 1 report does not read inside it; scan again"
 
 
 def _unread_modules(report: ReportReader) -> Iterator[Gap]:
-    """Compiled modules, in a package or loose among the given files."""
+    """Yield a gap for each compiled module that was not imported, since format 1 did not read inside those."""
     imported_packages = {package.name for package in report.packages if package.imported}
     failed = {gap.subject for gap in report.gaps("import")}
     in_packages = set()
@@ -20,18 +20,22 @@ def _unread_modules(report: ReportReader) -> Iterator[Gap]:
             continue
         in_packages.add(row.file)
         was_tried = row.name.partition(".")[0] in imported_packages
-        if not was_tried or any(f"{row.name}.".startswith(f"{name}.") for name in failed):
+        has_failed = any(f"{row.name}.".startswith(f"{name}.") for name in failed)  # itself, or a package above it
+        if not was_tried or has_failed:
             yield Gap("python", "compiled", row.name, f"it is compiled, and {_SCAN_AGAIN}")
     if report.index.summary.source != "files":
         return
-    for library in report.libraries:
+    for library in report.libraries:  # modules that were given as files, outside any package
         if library.path not in in_packages and not library.dump:
             for name in report.module_names(library):
                 yield Gap("python", "compiled", name, f"it is compiled, and {_SCAN_AGAIN}")
 
 
 def _unread_ops(report: ReportReader) -> Iterator[Gap]:
-    """Format 1 knew an op for certain only from torch's registry, after its library was loaded."""
+    """Yield a gap for each library or package whose ops may be missing from the report.
+
+    Format 1 knew an op for certain only from torch's registry, after the op's library was loaded.
+    """
     loaded = {op.library for op in report.ops("\tlive\t")}
     for library in report.op_registrars():
         if library.path not in loaded:
@@ -42,16 +46,17 @@ def _unread_ops(report: ReportReader) -> Iterator[Gap]:
             yield Gap("ops", "ops", package, "a format 1 report lists only some of its ops; scan again")
 
 
-def _from_1(report: ReportReader) -> None:
-    """Format 2 only adds fields, which have defaults. But format 1 left things unread without a gap."""
+def _upgrade_from_format_1(report: ReportReader) -> None:
+    """Add gaps for what format 1 left unread without saying so. The fields that format 2 adds all have defaults."""
     gaps = {*report.index.gaps, *_unread_modules(report), *_unread_ops(report)}
     report.index = dataclasses.replace(report.index, version=2, gaps=sorted(gaps))
 
 
 # The step from each earlier format to the next.
-STEPS: dict[int, Callable[[ReportReader], None]] = {1: _from_1}
+STEPS: dict[int, Callable[[ReportReader], None]] = {1: _upgrade_from_format_1}
 
 
 def migrate(report: ReportReader) -> None:
+    """Apply each step from the report's format version to the current one."""
     for version in range(report.index.version, model.FORMAT_VERSION):
         STEPS[version](report)

@@ -1,4 +1,10 @@
-"""What the YAML files of a report hold. The JSON Schemas are generated from these classes."""
+"""The dataclasses behind a report's YAML files. Their field names and order are the stored format.
+
+`index` describes report.yaml, and SECTIONS gives the class for each probe's file. `host` covers the host, SDK and
+devices, `binaries` the libraries, `python` the packages, ops and call chains, `image` a container image, and `brief` a
+brief report. The JSON Schemas in docs/schemas are generated from these classes, and publish each class docstring as a
+description. Explanations that are only for readers of this code are therefore comments.
+"""
 
 from ixprobe.report.model.binaries import CompiledLibrary, Elf, Library, Native, Opening
 from ixprobe.report.model.brief import Brief
@@ -78,6 +84,7 @@ __all__ = [
     "TorchBuild",
 ]
 
+# The class of each probe's section, which is stored as <probe>.yaml.
 SECTIONS: dict[str, type] = {
     "host": Host,
     "sdk": Sdk,

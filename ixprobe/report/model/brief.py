@@ -1,4 +1,4 @@
-"""What stands for a whole report in a brief one."""
+"""The section brief.yaml: the results of `doctor`, which a brief report stores in place of the larger sections."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -11,10 +11,10 @@ from ixprobe.findings.problem import Problem
 class Brief:
     """brief.yaml"""
 
-    probes: dict[str, str]  # their states in the scan that it was made from
+    probes: dict[str, str]  # the state of each probe in the full scan
     verdict: Literal["ok", "fails", "unknown"]
     problems: list[Problem]
     problems_left_out: int
-    hiding: list[Gap]
+    hiding: list[Gap]  # gaps that could hide a problem
     checked: list[str]
     not_checked: list[str]

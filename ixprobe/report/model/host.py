@@ -1,31 +1,36 @@
-"""The host, its SDK and its devices."""
+"""The sections host.yaml, sdk.yaml and devices.yaml."""
 
 from dataclasses import dataclass, field
 
 from ixprobe.report.model.index import Fact
 
 
+# The Python interpreter of the scanned stack.
 @dataclass(frozen=True)
 class Interpreter:
     path: str
     executable: str
     version: str
     extension_suffixes: list[str]
-    search_path: list[str]
-    source: str  # why this one
-    named: bool | None = None  # by the user; null in a report of ixprobe 0.1, which has only `source`
+    search_path: list[str]  # sys.path
+    source: str  # the reason why this interpreter was chosen
+    named: bool | None = None  # True if the user named it; None in a report of ixprobe 0.1
 
     @property
     def was_named(self) -> bool:
-        return self.source == "--python" if self.named is None else self.named
+        """Tell whether the user chose this interpreter. A report of ixprobe 0.1 records that only in `source`."""
+        if self.named is None:
+            return self.source == "--python"
+        return self.named
 
 
+# The settings of the dynamic loader.
 @dataclass(frozen=True)
 class Loader:
-    library_path: list[str]
+    library_path: list[str]  # LD_LIBRARY_PATH
     preload: list[str]
     default_folders: list[str]
-    cache: dict[str, list[str]]
+    cache: dict[str, list[str]]  # the paths in ld.so.cache, by soname
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,7 @@ class Host:
     loader: Loader
 
 
+# A folder in which an SDK is installed.
 @dataclass(frozen=True)
 class Root:
     path: str
@@ -51,6 +57,7 @@ class Root:
     source: str
 
 
+# The name and version of a package that belongs to the stack.
 @dataclass(frozen=True)
 class Distribution:
     name: str
@@ -84,9 +91,11 @@ class Sdk:
     toolchain: Toolchain
     key_libraries: dict[str, Fact]
     packages: list[Distribution]
-    setup_scripts: list[str] = field(default_factory=list)  # each puts the libraries under its folder on the path
+    # scripts that add their folder's libraries to the search path
+    setup_scripts: list[str] = field(default_factory=list)
 
 
+# One GPU.
 @dataclass(frozen=True)
 class Device:
     """Null is unknown. `sources` names where each other value came from."""
@@ -103,7 +112,7 @@ class Device:
     shared_memory_per_block: int | None = None
     shared_memory_per_multiprocessor: int | None = None
     sources: dict[str, str] = field(default_factory=dict)
-    features: list[str] = field(default_factory=list)  # such as xnack-, which device code may ask for
+    features: list[str] = field(default_factory=list)  # such as xnack-, which device code may require
 
 
 @dataclass(frozen=True)
@@ -111,8 +120,8 @@ class DriverLibrary:
     """The driver's library that loads on the host, and what it answers."""
 
     path: str
-    cuda: str | None  # the newest CUDA that it runs
-    status: int  # what initialising it returns
+    cuda: str | None  # the newest CUDA version that it supports
+    status: int  # the return code of its initialization call
 
 
 @dataclass(frozen=True)
@@ -123,7 +132,7 @@ class Devices:
     driver: Fact
     management_library: Fact
     cuda: Fact
-    visibility: dict[str, str]
+    visibility: dict[str, str]  # variables such as CUDA_VISIBLE_DEVICES, with their values
     devices: list[Device]
     driver_library: DriverLibrary | None = None
-    kernel_module: Fact | None = None  # its version
+    kernel_module: Fact | None = None  # the version of the driver's kernel module

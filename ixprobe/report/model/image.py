@@ -1,13 +1,14 @@
-"""A container image, beyond its files."""
+"""The section image.yaml: what a container image holds besides its files."""
 
 from dataclasses import dataclass
 
 
+# One layer of the image.
 @dataclass(frozen=True)
 class Layer:
-    number: int  # from 1, the lowest
-    digest: str  # of its plain tar
-    made_by: str | None  # its line of the image's history, cut down to known words
+    number: int  # counted from 1, the lowest layer
+    digest: str  # the digest of its uncompressed tar
+    made_by: str | None  # the command in the image's history, without words that could be secrets
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,8 @@ class Image:
     platform: str | None
     working_directory: str | None
     layers: list[Layer]
-    assumed: list[str]  # globs on the libraries that the container runtime brings
-    may_be_mounted: list[str]  # and on those that it brings only in some set-ups
-    requirements: dict[str, str]  # of the host, by variable
+    assumed: list[str]  # globs for the libraries that the container runtime mounts
+    may_be_mounted: list[str]  # globs for the libraries that it mounts only in some set-ups
+    requirements: dict[str, str]  # what the image requires of the host, by environment variable
     driver_copies: list[DriverCopy]
-    entry_script: str | None  # one that may change the search paths
+    entry_script: str | None  # an entry point script that may change the search paths

@@ -1,4 +1,4 @@
-"""report.yaml, and what every section uses."""
+"""The index file report.yaml, and the Fact type that the sections share."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -16,6 +16,7 @@ class Fact:
     source: str
 
 
+# What was scanned, and the totals of what was found.
 @dataclass(frozen=True)
 class Summary:
     source: Literal["host", "image", "files"]
@@ -32,10 +33,10 @@ class Summary:
 class Index:
     """report.yaml"""
 
-    version: int
+    version: int  # the version of the report format
     summary: Summary
     probes: dict[str, Literal["ok", "failed", "skipped", "not-applicable"]]
     gaps: list[Gap]
-    files: dict[str, str]
-    ixprobe: str
-    created: str  # last and required, so that a cut file is noticed
+    files: dict[str, str]  # the SHA-256 of every other file in the report, by name
+    ixprobe: str  # the version of ixprobe that wrote it
+    created: str  # last and required, so that a truncated file is noticed

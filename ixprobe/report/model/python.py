@@ -1,4 +1,4 @@
-"""Packages, their ops and their chains."""
+"""The sections packages.yaml, python.yaml, ops.yaml and dispatch.yaml."""
 
 import os
 from dataclasses import dataclass, field
@@ -7,22 +7,24 @@ from typing import Literal
 from ixprobe.findings.problem import Problem, Site
 
 
+# One place where a package is installed.
 @dataclass(frozen=True)
 class Copy:
     path: str
     version: str | None
-    wins: bool
-    why: str
+    wins: bool  # True if `import` loads this copy
+    why: str  # the reason why this place was searched
 
 
+# A top-level Python package of the stack.
 @dataclass(frozen=True)
 class Package:
     name: str
     copies: list[Copy]
-    plugin: bool
-    requested: bool  # by --package, so that another scan may lack it without its being absent
-    modules: int
-    imported: bool
+    plugin: bool  # True if it provides a framework's plug-in
+    requested: bool  # named with --package; another scan may omit it even though it is installed
+    modules: int  # the number of its modules that were read
+    imported: bool  # True if the scan imported it
 
 
 @dataclass(frozen=True)
@@ -31,26 +33,28 @@ class Installed:
 
     name: str
     version: str
-    path: str  # of the metadata
-    wins: bool = True  # False for a second one of this name
+    path: str  # the path of its metadata folder
+    wins: bool = True  # False if an earlier distribution has the same name
     requires: list[str] = field(default_factory=list)
-    tags: list[str] = field(default_factory=list)
-    modules: list[str] = field(default_factory=list)  # what `import` takes
-    owns: list[str] = field(default_factory=list)  # files and whole folders, from the folder of the metadata
-    lost: list[str] = field(default_factory=list)  # libraries that it installed, and that are gone
-    editable: str | None = None  # the folder of its source
+    tags: list[str] = field(default_factory=list)  # its wheel's compatibility tags
+    modules: list[str] = field(default_factory=list)  # the names by which it is imported
+    owns: list[str] = field(default_factory=list)  # its files and whole folders, relative to `site`
+    lost: list[str] = field(default_factory=list)  # libraries that it installed, and that no longer exist
+    editable: str | None = None  # the source folder of an editable install
     installer: str | None = None
-    scripts: list[str] = field(default_factory=list)  # the modules of its commands
+    scripts: list[str] = field(default_factory=list)  # the modules behind its console scripts
 
     @property
     def site(self) -> str:
+        """Return the folder that it is installed in, usually site-packages."""
         return os.path.dirname(self.path)
 
 
+# The version of the installed torch, and the platform that it was built for.
 @dataclass(frozen=True)
 class TorchBuild:
     version: str
-    flavour: str | None  # a platform's name; null where nothing tells
+    flavour: str | None  # the platform's name, such as cuda or rocm; None if unknown
     runtime: str | None  # the version of CUDA or HIP that it is built for
     source: str
 
@@ -61,10 +65,10 @@ class Shadow:
 
     module: str
     distribution: str
-    winner: str
-    place: str  # such as PYTHONPATH, or the working directory
-    loser: str
-    lacks: str | None  # what only the loser has
+    winner: str  # the path that `import` loads
+    place: str  # where the winner was found, such as PYTHONPATH or the working directory
+    loser: str  # the path of the distribution's own copy, which is shadowed
+    lacks: str | None  # something that the loser has and the winner lacks
     winning_distribution: str | None = None
     losing_version: str | None = None
     free_name: str | None = None  # a path that the winner can be renamed to
@@ -78,13 +82,14 @@ class Packages:
     """packages.yaml"""
 
     distributions: list[Installed]
-    markers: dict[str, str]  # what the markers of requirements are held against
+    markers: dict[str, str]  # the values against which environment markers in requirements are evaluated
     torch: TorchBuild | None
     shadows: list[Shadow]
     stack: list[str]  # the distributions whose binaries or Python were read
     requested: list[str]  # those of them that the user named
 
 
+# A function that was replaced at import time, and the dotted name of its replacement.
 @dataclass(frozen=True)
 class Replacement:
     name: str
@@ -103,6 +108,7 @@ class Plugin:
 
     @property
     def package(self) -> str:
+        """Return the top-level package of the entry point's module."""
         return self.target.replace(":", ".").partition(".")[0]
 
 
@@ -110,8 +116,8 @@ class Plugin:
 class FailedImport:
     """Where the error of an `import` gap was raised."""
 
-    subject: str
-    frames: list[Site]  # the outermost first
+    subject: str  # the subject of the gap: the module whose import failed
+    frames: list[Site]  # the traceback, outermost frame first
 
 
 @dataclass(frozen=True)
@@ -121,10 +127,9 @@ class Python:
     packages: list[Package]
     replaced: list[Replacement]
     plugins: list[Plugin] = field(default_factory=list)
-    installed: list[str] | None = None  # every name that the interpreter can import at the top; None for files
-    switches: dict[str, str | None] | None = (
-        None  # the profiles' variables that are set; None for a value that is not kept
-    )
+    installed: list[str] | None = None  # every top-level name that can be imported; None in a scan of files
+    # The environment variables that the profiles know, and that are set. A value is None if it is not safe to store.
+    switches: dict[str, str | None] | None = None
     failed_imports: list[FailedImport] = field(default_factory=list)
 
 
@@ -132,30 +137,32 @@ class Python:
 class Ops:
     """ops.yaml"""
 
-    live: bool
+    live: bool  # True if the ops were read from the registry of an imported torch
     count: int
     libraries: dict[str, list[str]]  # the namespaces that each library registers ops in
-    # For the subject of an `ops` gap, the only namespaces that it can touch. One that is not here can touch any.
+    # The namespaces that each `ops` gap can affect, by the gap's subject. A gap that is not listed can affect any.
     unread_namespaces: dict[str, list[str]] = field(default_factory=dict)
 
 
 LeafStatus = Literal["native", "triton", "python", "stub", "missing", "mismatch", "unknown"]
 
 
+# A leaf of a call chain: a function or op at which the calls end.
 @dataclass(frozen=True)
 class End:
     name: str
     status: LeafStatus
-    guarded: bool
+    guarded: bool  # True if a guard, such as a `try`, protects the call
     library: str | None
 
 
+# The calls that follow from one entry point.
 @dataclass(frozen=True)
 class Chain:
     name: str
     broken: bool
     ends: list[End]
-    tree: list[str]
+    tree: list[str]  # the call tree, as lines of text
 
 
 @dataclass(frozen=True)
@@ -163,4 +170,4 @@ class Dispatch:
     """dispatch.yaml"""
 
     chains: list[Chain]
-    problems: list[Problem] | None = None  # those that `show` lists; None in a report of format 1
+    problems: list[Problem] | None = None  # the problems that `show` lists; None in a report of format 1
