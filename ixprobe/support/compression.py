@@ -1,4 +1,4 @@
-"""Compressed streams, told by their first bytes."""
+"""Decompression of gzip, zstd, bzip2 and xz streams, recognised by their magic bytes, and gzip compression."""
 
 import bz2
 import lzma
@@ -14,7 +14,8 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd as zstd
 
-_ISAL_ERROR = cast(type[Exception], isal_zlib.error)  # its stub calls it an instance
+_ISAL_ERROR = cast(type[Exception], isal_zlib.error)  # its type stub wrongly declares an instance
+# The exceptions that the decompressors raise on corrupt or truncated data.
 DAMAGED: tuple[type[Exception], ...] = (
     EOFError,
     zlib.error,
@@ -23,7 +24,7 @@ DAMAGED: tuple[type[Exception], ...] = (
     zstd.ZstdError,
     lzma.LZMAError,
 )
-# Each reads all the members or frames of its stream, which tarfile's own decompression does not.
+# The opener for each magic number. Each reads all the members or frames of its stream, unlike tarfile's own.
 _OPENERS: dict[bytes, Callable[[BinaryIO], Any]] = {
     b"\x1f\x8b": igzip.open,
     b"\x28\xb5\x2f\xfd": zstd.open,
@@ -34,11 +35,15 @@ _OPENERS: dict[bytes, Callable[[BinaryIO], Any]] = {
 
 
 def is_compressed(head: bytes) -> bool:
+    """Tell whether a stream's first bytes are the magic number of a supported format."""
     return head.startswith(tuple(_OPENERS))
 
 
 def decompressed(stream: BinaryIO, head: bytes) -> BinaryIO:
-    """`head` is the start of the stream, which is still unread."""
+    """Return a stream of the decompressed data, or the same stream if it is not compressed.
+
+    `head` is a copy of the first bytes. The stream itself must still be at its start.
+    """
     for magic, opener in _OPENERS.items():
         if head.startswith(magic):
             plain: BinaryIO = opener(stream)
@@ -47,6 +52,6 @@ def decompressed(stream: BinaryIO, head: bytes) -> BinaryIO:
 
 
 def gzipped(data: bytes) -> bytes:
-    """Without a time, so that equal data gives equal bytes."""
+    """Compress data with gzip. The time stamp is zero, so that equal data gives equal bytes."""
     packed: bytes = igzip.compress(data, mtime=0)
     return packed

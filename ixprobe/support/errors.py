@@ -1,4 +1,4 @@
-"""The one error that callers are meant to catch."""
+"""The one exception that callers are meant to catch, and the wording of exceptions for the user."""
 
 BAD_INPUT = 2  # the exit code
 
@@ -8,7 +8,7 @@ class InputError(Exception):
 
 
 def describe(error: BaseException) -> str:
-    """An exception as one line."""
+    """Return a one-line description of an exception."""
     if isinstance(error, OSError) and error.strerror:
         return error.strerror
     text = " ".join(str(error).split())

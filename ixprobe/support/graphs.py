@@ -1,4 +1,4 @@
-"""Walking a graph."""
+"""Graph traversal."""
 
 from collections.abc import Callable, Hashable, Iterable
 from typing import TypeVar
@@ -7,10 +7,11 @@ Node = TypeVar("Node", bound=Hashable)
 
 
 def closure(starts: Iterable[Node], neighbours: Callable[[Node], Iterable[Node]]) -> set[Node]:
-    found = set(starts)
-    pending = list(found)
+    """Return every node that is reachable from the start nodes, including those nodes."""
+    reached = set(starts)
+    pending = list(reached)
     while pending:
-        new = set(neighbours(pending.pop())) - found
-        found |= new
+        new = set(neighbours(pending.pop())) - reached
+        reached |= new
         pending += new
-    return found
+    return reached

@@ -1,4 +1,4 @@
-"""Input past these sizes is refused. Each is far above what real stacks hold; docs/limits.md lists them."""
+"""Limits on the size of input and on time. Each is far above what real stacks need; docs/limits.md lists them."""
 
 MIB = 1 << 20
 
@@ -10,14 +10,14 @@ TEXT_FILE_BYTES = 256 * MIB
 PYTHON_FILE_BYTES = 16 * MIB
 ARCHIVE_MEMBERS = 200_000
 ARCHIVE_BYTES = 16_384 * MIB
-ARCHIVE_RATIO = 200
-ARCHIVE_RATIO_FROM_BYTES = 64 * MIB
-HANDWRITTEN_BYTES = 4 * MIB
+ARCHIVE_RATIO = 200  # unpacked size over packed size
+ARCHIVE_RATIO_FROM_BYTES = 64 * MIB  # the unpacked size below which the ratio is not checked
+HANDWRITTEN_BYTES = 4 * MIB  # a file that people write, such as a manifest or a profile
 YAML_BYTES = 64 * MIB
 YAML_DEPTH = 200
 YAML_NODES = 5_000_000
 YAML_ALIASED_NODES = 100_000
-WALKED_BLOCKS = 4_000_000  # of machine code, for all that one file registers
+WALKED_BLOCKS = 4_000_000  # the blocks of machine code followed to find what one file registers
 SECONDS_PER_FILE = 120
 CHILD_SECONDS = 60.0  # the default of --timeout
 BUILD_SECONDS = 7200

@@ -1,4 +1,4 @@
-"""Paths as a scanned host sees them, which may not be this host."""
+"""Helpers for paths, library file names and dotted names. The paths may be another host's, so none is opened."""
 
 import errno
 import os
@@ -7,14 +7,17 @@ from collections.abc import Callable
 
 AnyPath = str | os.PathLike[str]
 
-_MOST_LINKS = 40
+_MAX_SYMLINKS = 40  # Linux gives ELOOP after this many
 _SHARED_OBJECT = re.compile(r"\.so(\.\d[\w.+-]*)?$")
 _COMPILED_MODULE = re.compile(r"\w+((?:\.abi3|\.(?:cpython-|pypy)\w+(?:-[\w-]+)?)?\.so)")
-_ANOTHER_KIND = re.compile(r"\.(?!so$)[A-Za-z]+$")  # as in libx.so.1.debug, libx.so.1.bak or libx.so.1.tsv
+_OTHER_EXTENSION = re.compile(r"\.(?!so$)[A-Za-z]+$")  # as in libx.so.1.debug, libx.so.1.bak or libx.so.1.tsv
 
 
 def resolve(path: str, read_link: Callable[[str], str | None]) -> str:
-    """Follow links as the kernel does, by a function that knows them. `..` never climbs above the root."""
+    """Return the real path, following symbolic links as the kernel does. `..` never climbs above the root.
+
+    `read_link` returns the target of a link, or None for a path that is not a link.
+    """
     pending = path.split("/")[::-1]
     real = ""
     links = 0
@@ -28,38 +31,41 @@ def resolve(path: str, read_link: Callable[[str], str | None]) -> str:
                 real = f"{real}/{part}"
                 continue
             links += 1
-            if links > _MOST_LINKS:
+            if links > _MAX_SYMLINKS:
                 raise OSError(errno.ELOOP, "the link leads in a loop")
             pending.extend(target.split("/")[::-1])
-            real = "" if target.startswith("/") else real
+            if target.startswith("/"):
+                real = ""
     return real or "/"
 
 
 def is_under(path: str, folder: str) -> bool:
+    """Tell whether the path is the folder itself or lies inside it."""
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
 def is_shared_object_name(name: str) -> bool:
-    return ".so" in name and _SHARED_OBJECT.search(name) is not None and not _ANOTHER_KIND.search(name)
+    """Tell whether a file name ends in `.so`, with or without a version after it."""
+    return ".so" in name and _SHARED_OBJECT.search(name) is not None and not _OTHER_EXTENSION.search(name)
 
 
 def library_stem(path: str) -> str:
-    """The base name without `.so` and its numbers: libcuinfer for /x/libcuinfer.so.7."""
+    """Return the base name without `.so` and its version: libcuinfer for /x/libcuinfer.so.7."""
     return _SHARED_OBJECT.sub("", os.path.basename(path))
 
 
 def module_stem(path: str) -> str:
-    """The name that Python imports a compiled module by: _C for /x/_C.cpython-310-x86_64-linux-gnu.so."""
+    """Return the import name of a compiled module: _C for /x/_C.cpython-310-x86_64-linux-gnu.so."""
     return os.path.basename(path).partition(".")[0]
 
 
 def is_within(name: str, outer: str) -> bool:
-    """For dotted names: whether it is the outer one, or lies inside it."""
+    """Tell whether a dotted name equals `outer` or lies inside it, as a.b.c lies inside a.b."""
     return name == outer or name.startswith(f"{outer}.")
 
 
 def module_suffix(path: str) -> str | None:
-    """`.abi3.so` for _C.abi3.so; None for a name that no Python imports, such as libfoo.so.1."""
+    """Return a compiled module's suffix, such as `.abi3.so`; None if Python cannot import the name (libfoo.so.1)."""
     match = _COMPILED_MODULE.fullmatch(os.path.basename(path))
     if not match:
         return None

@@ -1,4 +1,4 @@
-"""How far long work has come. Nothing is shown unless the command line sets a listener."""
+"""Progress reports from long-running work. Nothing is shown unless the command line sets a listener."""
 
 import contextlib
 from collections.abc import Callable, Iterator
@@ -9,13 +9,14 @@ _listeners: list[Listener] = []
 
 
 def report(step: str, done: int, total: int) -> None:
-    """A total of 0 is not known."""
+    """Tell every listener how far a step has come. A `total` of 0 means that the total is unknown."""
     for listener in _listeners:
         listener(step, done, total)
 
 
 @contextlib.contextmanager
 def listening(listener: Listener) -> Iterator[None]:
+    """Send progress reports to the listener for the duration of a `with` block."""
     _listeners.append(listener)
     try:
         yield

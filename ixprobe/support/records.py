@@ -1,4 +1,4 @@
-"""Between dataclasses and the plain data of YAML and JSON."""
+"""Conversion between dataclasses and the plain data of YAML and JSON."""
 
 import functools
 import math
@@ -20,14 +20,16 @@ _ALWAYS_PLAIN = frozenset([type(None), bool, int])
 def plain(value: Any) -> Any:
     """Convert a value to dicts, lists and scalars. A field that starts with `_` is working state, and is left out."""
     kind = type(value)
-    if kind in _ALWAYS_PLAIN or (kind is str and value.isascii()):  # nearly all values, so they are asked first
+    if kind in _ALWAYS_PLAIN or (kind is str and value.isascii()):  # nearly all values, so they are tested first
         return value
     if hasattr(kind, "__dataclass_fields__"):
         return {name: plain(item) for name, item in vars(value).items() if not name.startswith("_")}
     if isinstance(value, str | PurePath):
         return unicode_only(str(value))
+    if isinstance(value, float) and not math.isfinite(value):  # JSON has no NaN or infinity
+        return None
     if value is None or isinstance(value, int | float):
-        return None if isinstance(value, float) and not math.isfinite(value) else value  # JSON has no NaN
+        return value
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
     if isinstance(value, Mapping):
@@ -37,12 +39,14 @@ def plain(value: Any) -> Any:
 
 @functools.cache
 def adapter(model: type[T]) -> "TypeAdapter[T]":
+    """Return the pydantic validator of a type. pydantic is imported late, since importing it is slow."""
     from pydantic import TypeAdapter
 
     return TypeAdapter(model)
 
 
 def typed(model: type[T], data: object, where: str) -> T:
+    """Validate plain data and convert it to `model`. An InputError names `where` and the first invalid field."""
     from pydantic import ValidationError
 
     try:
@@ -50,4 +54,5 @@ def typed(model: type[T], data: object, where: str) -> T:
         return value
     except ValidationError as error:
         first = error.errors()[0]
-        raise InputError(f"{where}: {'.'.join(map(str, first['loc'])) or 'top level'}: {first['msg']}") from error
+        location = ".".join(map(str, first["loc"])) or "top level"
+        raise InputError(f"{where}: {location}: {first['msg']}") from error

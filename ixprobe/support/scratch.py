@@ -1,4 +1,4 @@
-"""Temporary folders, and files that appear whole or not at all."""
+"""Temporary folders, and atomic replacement of files."""
 
 import os
 import shutil
@@ -9,16 +9,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-STOPPING = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
+STOPPING = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)  # the signals that ask a process to stop
 
 
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
-    earlier = signal.pthread_sigmask(signal.SIG_BLOCK, STOPPING)
+    """Delay the stop signals until the block ends, so that they cannot leave a temporary folder behind."""
+    previous_mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOPPING)
     try:
         yield
     finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, earlier)
+        signal.pthread_sigmask(signal.SIG_SETMASK, previous_mask)
 
 
 class Scratch:
@@ -30,18 +31,18 @@ class Scratch:
             self.remove = weakref.finalize(self, _remove, self.path, os.getpid())
 
 
-def _remove(path: Path, owner: int) -> None:
-    if os.getpid() == owner:  # forked workers hold a copy of the object
+def _remove(path: Path, owner_pid: int) -> None:
+    if os.getpid() == owner_pid:  # forked workers hold a copy of the object
         with _uninterrupted():
             shutil.rmtree(path, ignore_errors=True)
 
 
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
-    """A path to write, which takes the target's place if the block ends well."""
+    """Yield a temporary path to write. It replaces the target atomically if the block raises no exception."""
     draft = target.with_name(f".{target.name}.{os.getpid()}.part")
     try:
-        if target.is_file():  # it stays as private as it was
+        if target.is_file():  # the target may be private, so the draft is too until it gets the target's mode
             draft.touch(0o600)
         yield draft
         if target.is_file():

@@ -47,9 +47,10 @@ _STATED_SECRET = re.compile(rf"""({_SECRET_WORD}['"]? *[=:] *['"]?)[^\s'",)]{{6,
 _ASSIGNED_SECRET = re.compile(
     rf"""({_SECRET_WORD})((?:: *[\w\[\]| .]{{1,40}}?)? ?= ?|['"]\]? ?[=:,] ?)(['"])([\w$!#@*][^\s'"\\{{}}]{{3,}})\3"""
 )
-_SHORTEST_IN_A_MESSAGE = 4
-_SHORTEST_ANYWHERE = 8
-_SHORTEST_UNNAMED = 12
+# The minimum lengths of a value that is hidden.
+_SHORTEST_IN_A_MESSAGE = 4  # in another program's message
+_SHORTEST_ANYWHERE = 8  # in every output
+_SHORTEST_UNNAMED = 12  # in a message, where the name of the setting does not suggest a secret
 
 
 def is_secret_name(name: str) -> bool:
@@ -58,15 +59,16 @@ def is_secret_name(name: str) -> bool:
 
 
 def _looks_random(value: str) -> bool:
-    """Tell a credential from a word, a number or a path, any of which may be in a symbol or a file name."""
+    """Tell whether a value looks like a credential, and not like a word, a number or a path."""
+    # Words, numbers and paths also occur in symbols and file names, which must stay unchanged.
     if len(value) < _SHORTEST_ANYWHERE or value.startswith("/"):
         return False
     return re.search(r"[A-Za-z]", value) is not None and re.search(r"[^A-Za-z_.-]", value) is not None
 
 
 @functools.cache
-def _own_secrets() -> list[str]:
-    """Return the values of our variables that surely are secrets, also as JSON and YAML spell them. Longest first."""
+def _environment_secrets() -> list[str]:
+    """Return the secret values in this process's environment, also in JSON and YAML escaping, longest first."""
     spellings = set()
     for name, value in os.environ.items():
         secret = value.strip()
@@ -75,13 +77,14 @@ def _own_secrets() -> list[str]:
     return sorted(spellings, key=len, reverse=True)
 
 
-def _hide_private_key(found: re.Match[str]) -> str:
-    return "PRIVATE KEY-----" + "\n".join([HIDDEN, *[""] * found[0].count("\n")])  # lines keep their numbers
+def _hide_private_key(match: re.Match[str]) -> str:
+    """Replace the body of a PEM key. Its line breaks are kept, so that later lines keep their numbers."""
+    return "PRIVATE KEY-----" + HIDDEN + "\n" * match[0].count("\n")
 
 
 def redact(text: str) -> str:
-    """Hide what surely is a secret: credentials in a URL, well-known tokens, and our own secret variables."""
-    for value in _own_secrets():
+    """Hide what surely is a secret: URL credentials, well-known tokens, and secret environment variables."""
+    for value in _environment_secrets():
         text = text.replace(value, HIDDEN)
     if "://" in text:
         text = _URL_CREDENTIALS.sub(f"://{HIDDEN}", text)
@@ -97,6 +100,7 @@ def redact(text: str) -> str:
 
 
 def _is_credential(name: str, value: str) -> bool:
+    """Tell whether a string that source code assigns to a name such as `password` is a real credential."""
     if re.fullmatch(r"[A-Z_]+|[a-z]+(_[a-z]+)+", value):  # the name of a variable or a field
         return False
     if name.lower() == "token":  # mostly a tokenizer's, such as "endoftext"
@@ -104,15 +108,15 @@ def _is_credential(name: str, value: str) -> bool:
     return True
 
 
-def _hide_assigned_secret(found: re.Match[str]) -> str:
-    name, operator, quote, value = found.groups()
+def _hide_assigned_secret(match: re.Match[str]) -> str:
+    name, operator, quote, value = match.groups()
     if not _is_credential(name, value):
-        return found[0]
+        return match[0]
     return f"{name}{operator}{quote}{HIDDEN}{quote}"
 
 
 def redact_source(source: str) -> str:
-    """Also hide the strings that source code gives to a name such as `password`. Lines keep their numbers."""
+    """Apply `redact`, and also hide strings assigned to a name such as `password`. Lines keep their numbers."""
     lowered = source.lower()
     if any(word in lowered for word in ("key", "secret", "passw", "token")):
         source = _ASSIGNED_SECRET.sub(_hide_assigned_secret, source)
@@ -120,6 +124,7 @@ def redact_source(source: str) -> str:
 
 
 def _may_be_secret(name: str, value: str) -> bool:
+    """Tell whether the value of an environment variable or a flag could be a secret. This errs towards yes."""
     if value.startswith("/") and " " not in value:  # a message needs its paths
         return False
     if _MAYBE_SECRET_NAME.search(name) or is_secret_name(name):
@@ -130,9 +135,12 @@ def _may_be_secret(name: str, value: str) -> bool:
 
 
 def _possible_secrets(settings: Iterable[Setting]) -> Iterator[str]:
+    """Yield each string to hide for these settings: URL passwords, and suspect values whole, escaped and by word."""
     for name, raw_value in settings:
         value = raw_value.strip()
-        yield from (found for found in _URL_PASSWORD.findall(value) if len(found) >= _SHORTEST_IN_A_MESSAGE)
+        for password in _URL_PASSWORD.findall(value):
+            if len(password) >= _SHORTEST_IN_A_MESSAGE:
+                yield password
         if _may_be_secret(name, value):
             yield value
             yield repr(value)[1:-1]
@@ -140,14 +148,17 @@ def _possible_secrets(settings: Iterable[Setting]) -> Iterator[str]:
 
 
 def redact_message(message: str, settings: Iterable[Setting] = ()) -> str:
-    """Also hide whatever may be a secret in another program's message. `settings` are those that only it had."""
+    """Apply `redact` to another program's message, and also hide whatever could be a secret.
+
+    `settings` are the variables and flags that the program had beyond this process's environment.
+    """
     for value in sorted(_possible_secrets([*os.environ.items(), *settings]), key=len, reverse=True):
         message = message.replace(value, HIDDEN)
     message = _URL_QUERY.sub(rf"\1{HIDDEN}", redact(message))
     return _STATED_SECRET.sub(_hide_stated_secret, message)
 
 
-def _hide_stated_secret(found: re.Match[str]) -> str:
-    if found[0].endswith(HIDDEN[:-1]):
-        return found[0]
-    return found[1] + HIDDEN
+def _hide_stated_secret(match: re.Match[str]) -> str:
+    if match[0].endswith(HIDDEN[:-1]):  # already hidden; the pattern stops before the closing bracket
+        return match[0]
+    return match[1] + HIDDEN

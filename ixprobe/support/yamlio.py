@@ -1,4 +1,4 @@
-"""YAML as we write it, and as we read it within limits."""
+"""Writing YAML with secrets redacted, and reading it within limits on size and depth."""
 
 import re
 from typing import Any
@@ -12,7 +12,7 @@ from ixprobe.support.secrets import redact
 
 
 class _Dumper(yaml.CSafeDumper):
-    pass
+    """A subclass, so that the resolver below does not change PyYAML's own dumper."""
 
 
 # YAML 1.2 readers take a bare 12e45678 (a build id) or 0o17 for a number, so the dumper must quote them.
@@ -22,10 +22,12 @@ _Dumper.add_implicit_resolver(
 
 
 def dump(value: object) -> str:
+    """Return a value as YAML text, with keys in their own order, no wrapped lines, and secrets redacted."""
     return redact(yaml.dump(plain(value), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1 << 30))
 
 
 def load(text: str | bytes, where: str) -> Any:
+    """Parse YAML into plain data. `where` names the input in an InputError."""
     try:
         _enforce_limits(text, where)
         return yaml.load(text, Loader=yaml.CSafeLoader)
@@ -34,7 +36,7 @@ def load(text: str | bytes, where: str) -> Any:
 
 
 def compose(text: str, where: str) -> yaml.Node | None:
-    """The node tree, which keeps line numbers and leaves `3.10` as it was typed."""
+    """Parse YAML into a node tree, which keeps line numbers and leaves `3.10` as it was typed."""
     try:
         _enforce_limits(text, where)
         node: yaml.Node | None = yaml.compose(text, Loader=yaml.CSafeLoader)
@@ -51,11 +53,14 @@ def _syntax_error(error: Exception, where: str) -> InputError:
 
 
 def _enforce_limits(text: str | bytes, where: str) -> None:
-    """Count on the event stream, since composing deep input overflows the C stack and aliases multiply."""
+    """Raise an InputError if the YAML is too large, too deep, or expands too far through aliases.
+
+    This counts parser events before any tree is built, since deep input overflows the C stack and aliases multiply.
+    """
     if len(text) > limits.YAML_BYTES:
         raise InputError(f"{where}: larger than the limit of {limits.YAML_BYTES // limits.MIB} MiB")
     nodes = aliased = 0
-    open_collections: list[tuple[str | None, int]] = []
+    open_collections: list[tuple[str | None, int]] = []  # the anchor of each, and the node count at its start
     anchor_sizes: dict[str | None, int] = {}
     for event in yaml.parse(text, Loader=yaml.CSafeLoader):
         nodes += 1
