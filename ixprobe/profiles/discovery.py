@@ -1,4 +1,4 @@
-"""Where profiles come from: this package, other installed packages, and the files that the user names."""
+"""Finding and reading profile files: the built-in ones, and those of other installed packages."""
 
 import os
 import sys
@@ -12,30 +12,37 @@ from ixprobe.support.errors import InputError, describe
 
 T = TypeVar("T")
 
-_GROUP = "ixprobe.profiles"
+_ENTRY_POINT_GROUP = "ixprobe.profiles"
 OWN_FOLDER = Path(__file__).parent
 
 
 def read(kind: type[T], path: Path) -> T:
+    """Read a profile, and validate it against the dataclass `kind`."""
     return config_yaml.Document(path).validate(kind)
 
 
 def own(folder: str) -> list[Path]:
+    """Return the built-in profile files in `vendors` or `frameworks`."""
     return sorted((OWN_FOLDER / folder).glob("*.yaml"))
 
 
 def _installation_folders() -> list[str]:
-    """`python -m` puts the working directory first, and a profile names programs to run."""
-    is_started_here = bool(sys.path) and os.path.abspath(sys.path[0]) == os.getcwd()
-    return list(filter(os.path.isabs, sys.path[1:] if is_started_here else sys.path))
+    """Return the absolute folders of sys.path, without the working directory that `python -m` puts first.
+
+    A profile names programs to run, so none may be picked up from the working directory.
+    """
+    folders = sys.path
+    if folders and os.path.abspath(folders[0]) == os.getcwd():
+        folders = folders[1:]
+    return [folder for folder in folders if os.path.isabs(folder)]
 
 
 def installed() -> Iterator[Path]:
-    """The entry point `name = "package"` stands for the file name.yaml in that package."""
+    """Yield the profile files of installed packages. The entry point `name = "package"` means package/name.yaml."""
     for distribution in metadata.distributions(path=_installation_folders()):
-        if _GROUP not in (distribution.read_text("entry_points.txt") or ""):
+        if _ENTRY_POINT_GROUP not in (distribution.read_text("entry_points.txt") or ""):
             continue
-        for entry in distribution.entry_points.select(group=_GROUP):
+        for entry in distribution.entry_points.select(group=_ENTRY_POINT_GROUP):
             try:
                 yield Path(str(resources.files(entry.module) / f"{entry.name}.yaml"))
             except Exception as error:
