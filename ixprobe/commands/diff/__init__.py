@@ -1,4 +1,10 @@
-"""What changed, and does it touch me?"""
+"""The `diff` command: what changed between two reports or two runs, and whether it breaks the user's code.
+
+For reports, `comparing` finds the changes, and `question` sorts them, applies the ignore file and sets the exit code.
+With --used-by or --manifest, `use` decides which changes affect the user; `source_use` helps it with source code, and
+`run_use` with a recorded run. Two runs are compared by `runs`. `result` has the answer's dataclasses, `view` renders
+them, and `cli` has the flags. OLD and NEW name the two sides throughout.
+"""
 
 from __future__ import annotations
 
@@ -25,7 +31,7 @@ def diff(
     platform: str | None = None,
     assume: Assumed = (),
 ) -> Diff:
-    """What changed between two reports or runs. `used_by` and `manifest` narrow the verdict to what is used."""
+    """Compare two reports or two runs. `used_by` and `manifest` limit the verdict to what those files use."""
     from ixprobe.commands import inputs
     from ixprobe.commands.diff.question import diff_reports
     from ixprobe.commands.ignore_file import read_rules
@@ -38,7 +44,7 @@ def diff(
             raise InputError("two runs are compared whole, so --used-by, --manifest and --ignore do not apply")
         return diff_runs(runs.read(Path(old)), runs.read(Path(new)), labels=(str(old), str(new)))
     rules = read_rules(ignore)
-    before, after = (inputs.assuming(each, platform, assume) for each in inputs.open_pair(old, new))
+    before, after = (inputs.assuming(report, platform, assume) for report in inputs.open_pair(old, new))
     if not used_by and not manifest:
         return diff_reports(before, after, rules=rules)
 

@@ -1,4 +1,4 @@
-"""The flags of `diff`."""
+"""The command-line interface of `diff`."""
 
 import sys
 from enum import Enum
@@ -12,10 +12,12 @@ from ixprobe.commands.common import AllOption, AssumeOption, PlatformOption
 from ixprobe.render.document import Block
 from ixprobe.support.errors import InputError
 
-_MOST_LISTED = {"text": 8, "markdown": 20}
+_MOST_LISTED = {"text": 8, "markdown": 20}  # changes listed for each kind and direction, without --all
 
 
 class Form(str, Enum):
+    """The values of --format."""
+
     text = "text"
     json = "json"
     markdown = "markdown"

@@ -1,4 +1,4 @@
-"""What `diff` answers."""
+"""The dataclasses that `diff` returns."""
 
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Rebinding:
+    """A kernel of the manifest that binds differently in NEW than in OLD."""
+
     kernel: str
     old: "Binding"
     new: "Binding"
@@ -30,6 +32,8 @@ class Rebinding:
 
 @dataclass(frozen=True)
 class TimeChange:
+    """The device time of one op or kernel in both runs, in microseconds."""
+
     name: str  # an op, or a kernel outside any
     old_us: float
     new_us: float
@@ -37,17 +41,19 @@ class TimeChange:
 
 @dataclass(frozen=True)
 class Diff:
+    """The result of `diff`."""
+
     old: str
     new: str
     changes: list[Change]
-    headlines: dict[str, int]
+    headlines: dict[str, int]  # causes that explain several symbol changes, each with its count
     bindings: list[Rebinding]
-    narrowed: bool
+    narrowed: bool  # whether --used-by or --manifest limited the verdict
     warnings: list[str]
     gaps: list[Gap]
     exit_code: int
-    problems: list[Problem]  # of the --used-by files
-    broken_before: list[Problem] = field(default_factory=list)  # those of their source that OLD has too
+    problems: list[Problem]  # the problems that NEW causes in the --used-by files
+    broken_before: list[Problem] = field(default_factory=list)  # problems in their source that OLD causes too
     ignored: list[Ignored] = field(default_factory=list)
-    device_time: list[TimeChange] = field(default_factory=list)  # of two runs; the greatest change first
+    device_time: list[TimeChange] = field(default_factory=list)  # only for two runs; the largest change first
     _is_of_runs: bool = False

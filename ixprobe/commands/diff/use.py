@@ -1,4 +1,4 @@
-"""What the user's files import and their manifest binds, and so which changes touch them."""
+"""Support for --used-by and --manifest: what the user's files need from the stack, and which changes affect that."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -30,13 +30,14 @@ from ixprobe.support.errors import InputError
 
 
 def _is_worse(old: Binding, new: Binding) -> bool:
+    """Tell whether a changed binding breaks: a fallback went missing, or a bound kernel changed to a known status."""
     if old.status == "fallback":
         return new.status == "missing"
     return old.status == "bound" and new.status != "unknown"
 
 
-def _unread_owner(attempt: Attempt, symbol: Symbol) -> Gap | None:
-    """A library that the file loads, that NEW does not cover, and that is known to have such names."""
+def _unread_provider(attempt: Attempt, symbol: Symbol) -> Gap | None:
+    """Return the gap of a dependency that NEW did not read and that is known to export such a symbol, if any."""
     for gap in attempt.unread_needs:
         versions = attempt.root.object.library.version_needs.get(gap.subject, ())
         if symbol.version in versions or unread_providers.is_named_for(gap.subject, symbol):
@@ -45,39 +46,45 @@ def _unread_owner(attempt: Attempt, symbol: Symbol) -> Gap | None:
 
 
 class Use:
+    """All that the user's code, runs and manifest use. Fill it with the `add_` methods, then ask it about changes."""
+
     def __init__(self) -> None:
         self.bindings: list[Rebinding] = []
         self.source: source_use.Breakage | None = None
-        self.breaking_names: set[str] = set()  # those of its names whose problem is an error, and is not accepted
-        self._names: set[str] = set()
-        self._ran: set[str] = set()
-        self._in_doubt: dict[str, Gap] = {}
-        self._libraries: set[str] = set()  # by identity
-        self._needed: set[str] = set()  # by file name
-        self._faults_in_new: list[Fault] = []
+        self.breaking_names: set[str] = set()  # the names in the source's errors that the ignore file does not accept
+        self._names: set[str] = set()  # the symbols, bound functions and facts that are used
+        self._names_in_runs: set[str] = set()
+        self._gap_by_import: dict[str, Gap] = {}  # mangled names of imports that an unread library may provide
+        self._libraries: set[str] = set()  # the libraries that are used, by `identity`
+        self._needed_files: set[str] = set()  # the file names in the binaries' DT_NEEDED entries
+        self._faults_in_new: list[Fault] = []  # the faults that the binaries have with NEW
 
     def add_code(self, given: Sequence[str], old: ReportReader, new: ReportReader) -> None:
-        own, own_ops = code.read(given), frozenset[str]()
-        if own.binaries:
-            read = inputs.read_files(own.binaries)
-            self._add_binaries(read, new, may_be_none=own.has_source)
-            own_ops = inputs.ops_registered_by(own, read)
-        if own.has_source:
-            self.source = source_use.between(own, old, new, own_ops)
+        """Add what the binaries and source files at these paths use."""
+        user_code = code.read(given)
+        own_ops: frozenset[str] = frozenset()
+        if user_code.binaries:
+            binaries = inputs.read_files(user_code.binaries)
+            self._add_binaries(binaries, new, allow_no_imports=user_code.has_source)
+            own_ops = inputs.ops_registered_by(user_code, binaries)
+        if user_code.has_source:
+            self.source = source_use.between(user_code, old, new, own_ops)
 
-    def _add_binaries(self, read: ReportReader, new: ReportReader, *, may_be_none: bool) -> None:
-        for gap in read.gaps("library", "link"):
+    def _add_binaries(self, binaries: ReportReader, new: ReportReader, *, allow_no_imports: bool) -> None:
+        """Add each file in the scan of the user's binaries. Raise an InputError if one could not be read."""
+        for gap in binaries.gaps("library", "link"):
             raise InputError(f"--used-by {gap.subject}: {gap.reason}")
-        judge = Judge(Files([read, new]))
-        own = [each for each in judge.files.objects if each.report is read and each.library.role == "stack"]
-        if not may_be_none and not any(each.library.imports for each in own):
+        judge = Judge(Files([binaries, new]))
+        user_files = [file for file in judge.files.objects if file.report is binaries and file.library.role == "stack"]
+        if not allow_no_imports and not any(file.library.imports for file in user_files):
             raise InputError("--used-by names nothing that has imports")
-        for subject in own:
+        for subject in user_files:
             self._add_file(subject, judge)
 
     def _add_file(self, subject: Object, judge: Judge) -> None:
+        """Add one binary's dependencies, the facts that it relies on, and the imports that NEW does not resolve."""
         library = subject.library
-        self._needed.update(map(os.path.basename, library.needed))
+        self._needed_files.update(map(os.path.basename, library.needed))
         self._libraries.update(map(identity, library.needed))
         self._names.add(facts.MACHINE)
         if ".cpython-" in library.name:
@@ -86,28 +93,32 @@ class Use:
             self._names.update(facts.DEVICE_FACTS)
         judgement = judge.judge(subject)
         self._faults_in_new += judgement.faults
-        in_new = [each for each in judge.files.objects if each.report is judge.files.target]
-        linked = [each for each in in_new if not each.library.names.isdisjoint(map(os.path.basename, library.needed))]
+        in_new = [file for file in judge.files.objects if file.report is judge.files.target]
+        linked = [file for file in in_new if not file.library.names.isdisjoint(map(os.path.basename, library.needed))]
         if judgement.attempt:
-            linked += [each.object for each in judgement.attempt.closure if each.object in in_new]
-        # What a library that it loads still offers is safe, wherever that was before.
+            linked += [loaded.object for loaded in judgement.attempt.closure if loaded.object in in_new]
+        # An import is safe if any dependency in NEW exports it, whichever library did in OLD. A weak one is optional.
         for symbol in subject.imports:
-            if symbol.binding != "weak" and not any(each.serves(symbol) for each in linked):
+            if symbol.binding != "weak" and not any(file.serves(symbol) for file in linked):
                 self._add_import(symbol, judgement.attempt)
 
     def _add_import(self, symbol: Symbol, attempt: Attempt | None) -> None:
-        gap = attempt and _unread_owner(attempt, symbol)
+        """Record an unresolved import as used, or as uncertain if an unread dependency may provide it."""
+        gap = _unread_provider(attempt, symbol) if attempt else None
         if gap:
-            self._in_doubt[symbol.mangled] = gap
+            self._gap_by_import[symbol.mangled] = gap
         else:
             self._names.add(symbol.mangled or symbol.name)
 
     def add_run(self, run: Run, old: ReportReader) -> None:
-        self._ran |= run_use.names(run, old)
-        self._libraries.update(identity(path) for process in run.processes for path in process.libraries)
+        """Add the names and libraries that a recorded run used."""
+        self._names_in_runs |= run_use.names(run, old)
+        for process in run.processes:
+            self._libraries.update(map(identity, process.libraries))
         self._names.update((facts.MACHINE, facts.PYTHON, *facts.DEVICE_FACTS))
 
     def add_manifest(self, path: Path, old: ReportReader, new: ReportReader) -> None:
+        """Bind the manifest against both reports. Add what it binds in OLD, and each binding that differs in NEW."""
         manifest = read_manifest(path)
         chosen_in_new = choose_kernels(manifest, new).kernels
         for kernel, before in choose_kernels(manifest, old).kernels.items():
@@ -121,12 +132,16 @@ class Use:
 
     @property
     def lists_only_what_is_used(self) -> bool:
-        return bool(self.source or self._ran)
+        """Tell whether unused changes are left out of the result, as they are for source code and runs."""
+        return bool(self.source or self._names_in_runs)
 
-    def renamed(self, matched: list[Pair]) -> Iterator[Change]:
-        """Without a soname, a library is needed by its file name."""
-        for old, new in ((pair.old, pair.new) for pair in matched):
-            if old and new and not old.soname and not new.dump and old.name in self._needed - new.names:
+    def renamed_libraries(self, matched: list[Pair]) -> Iterator[Change]:
+        """Yield a breaking change for each library without a soname that is needed by a file name that NEW lacks."""
+        for pair in matched:
+            old, new = pair.old, pair.new
+            if not old or not new or old.soname or new.dump:
+                continue
+            if old.name in self._needed_files - new.names:
                 yield Change(
                     kind="library",
                     change="changed",
@@ -141,45 +156,57 @@ class Use:
     def _is_used(self, change: Change) -> bool:
         if change.kind == "library":
             return identity(change.name) in self._libraries
-        if self._ran and run_use.touches(change, self._ran):
+        if self._names_in_runs and run_use.touches(change, self._names_in_runs):
             return True
-        return change.name in self._names or (change.kind == "symbol" and not self._names.isdisjoint(change.old))
+        if change.name in self._names:
+            return True
+        return change.kind == "symbol" and not self._names.isdisjoint(change.old)
 
     def narrowed(self, change: Change) -> Change:
+        """Return the change with `used` set, and with `breaking` saying whether it breaks the user's files."""
         if self.source and change.name in self.source.names and change.change != "added":
             return replace(change, used=True, breaking=change.name in self.breaking_names, folded=None)
         if not self._is_used(change):
             return replace(change, used=False, breaking=False)
-        # Noise that is imported is no noise.
+        # Losing a symbol that the user imports is breaking, even one that would be folded as noise.
         is_lost = change.kind == "symbol" and change.change in ("removed", "changed") and change.old != change.new
         return replace(change, used=True, breaking=change.breaking or is_lost, folded=None)
 
-    def doubts(self, changes: list[Change]) -> list[Gap]:
-        """For each import that left the stack and may be served from outside it, that library's gap."""
-        gone = (name for change in changes if change.kind == "symbol" for name in change.old if name not in change.new)
-        return [self._in_doubt[name] for name in gone if name in self._in_doubt]
+    def gaps_of_lost_imports(self, changes: list[Change]) -> list[Gap]:
+        """Return, for each import that left the stack, the gap of the unread library that may still provide it."""
+        gaps = []
+        for change in changes:
+            if change.kind != "symbol":
+                continue
+            for name in change.old:
+                if name not in change.new and name in self._gap_by_import:
+                    gaps.append(self._gap_by_import[name])
+        return gaps
 
-    def hangs_on(self, skipped: NotCompared) -> bool:
-        if skipped.gap.subject in self._ran or (self._ran and skipped.is_a_whole_probe):
+    def depends_on(self, skipped: NotCompared) -> bool:
+        """Tell whether the user's files may rely on something that was not compared."""
+        if skipped.gap.subject in self._names_in_runs or (self._names_in_runs and skipped.is_a_whole_probe):
             return True
         if skipped.library:
             return identity(skipped.library) in self._libraries
         return skipped.gap.probe == "elf"
 
     def faults(self, changes: list[Change]) -> list[Fault]:
-        """What `check` finds on NEW, as far as a breaking change brings it about."""
+        """Return, as errors, the faults of the user's binaries with NEW that a breaking change causes."""
         breaking = [change for change in changes if change.breaking]
-        lost = {name for change in breaking for name in change.old}
-        has_other_facts = any(change.kind in ("fact", "library") for change in breaking)
+        lost: set[str] = set()
+        for change in breaking:
+            lost.update(change.old)
+        has_fact_or_library_change = any(change.kind in ("fact", "library") for change in breaking)
 
-        def is_new(fault: Fault) -> bool:
+        def is_caused_by_a_change(fault: Fault) -> bool:
             if fault.name() in lost or any(symbol.mangled in lost for symbol in fault.wanted):
                 return True
-            return has_other_facts and isinstance(fault, FileFault)
+            return has_fact_or_library_change and isinstance(fault, FileFault)
 
-        # The change shows that the symbol was there and is gone, so no unread library makes this a guess.
+        # The change proves that the symbol was there and is gone, so the fault is certain despite unread libraries.
         return [
             replace(fault, severity="error")
             for fault in self._faults_in_new
-            if is_new(fault) and fault.severity != "warning"
+            if is_caused_by_a_change(fault) and fault.severity != "warning"
         ]

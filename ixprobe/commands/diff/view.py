@@ -1,4 +1,7 @@
-"""The screens of `diff`."""
+"""The output of `diff` as terminal text, a Markdown comment, or an HTML page.
+
+Throughout, `most` is the number of items that a list shows. None shows everything, as with --all.
+"""
 
 import itertools
 import os
@@ -30,13 +33,15 @@ _TITLES = {
     "kernel": "Device kernels",
 }
 _MOST_FACTS = 30
-_MOST_SINGLY = 60
+_MOST_LISTED_SINGLY = 60  # more Python or op changes than this are counted in a table
 _MOST_PACKAGES = 6
 _PROBLEMS_ON_A_SCREEN = 4
-_CAUSES = ("removed", "moved", "changed", "added", "other")
+_BREAKING_COLUMNS = ("removed", "moved", "changed")
+_TABLE_COLUMNS = (*_BREAKING_COLUMNS, "added", "other")
 
 
-def _name(change: Change, brief: bool) -> str:
+def _display_name(change: Change, brief: bool) -> str:
+    """Return the name to show. With `brief`, a function's parameters are left out if the change has a detail."""
     if change.kind != "symbol":
         return change.name
     parts = split(change.name)
@@ -45,8 +50,8 @@ def _name(change: Change, brief: bool) -> str:
     return short(change.name)
 
 
-def _text(change: Change, brief: bool) -> str:
-    text = joined(": ", _name(change, brief), change.detail)
+def _change_text(change: Change, brief: bool) -> str:
+    text = joined(": ", _display_name(change, brief), change.detail)
     if change.library and change.kind in ("symbol", "kernel") and change.change != "moved":
         text += f"  [{os.path.basename(change.library)}]"
     if change.ignored:
@@ -54,14 +59,19 @@ def _text(change: Change, brief: bool) -> str:
     return text
 
 
-def _marked(text: str, *, breaking: bool) -> Line:
+def _marked_line(text: str, *, breaking: bool) -> Line:
+    """Return an indented line, marked with `!` if it is breaking."""
     if breaking:
         return Line(f"! {text}", "bad", 1)
     return Line(f"  {text}", indent=1)
 
 
 def _is_about_source(result: Diff) -> bool:
-    return any(site.line or site.path.endswith((".o", ".a")) for each in result.problems for site in each.sites)
+    """Tell whether any problem lies in source code, an object file or a static library."""
+    for problem in result.problems:
+        if any(site.line or site.path.endswith((".o", ".a")) for site in problem.sites):
+            return True
+    return False
 
 
 def _verdict(result: Diff) -> Heading:
@@ -79,13 +89,14 @@ def _verdict(result: Diff) -> Heading:
     return Heading(f"{title}, none breaking{scope}", "good")
 
 
-def _binding(binding: "Binding") -> str:
+def _binding_text(binding: "Binding") -> str:
     if binding.name and binding.status == "bound":
         return short(binding.name)
     return joined(" ", binding.status, binding.name)
 
 
 def _problems(result: Diff, most: int | None) -> list[Block]:
+    """Return the problems: briefly for binaries, and for source in full unless there are too many."""
     if not _is_about_source(result):
         return problems.in_brief(result.problems, most=None)
     if most and len(result.problems) > most:
@@ -94,19 +105,21 @@ def _problems(result: Diff, most: int | None) -> list[Block]:
 
 
 def _device_time(result: Diff, most: int | None) -> Iterator[Block]:
+    """Yield the total device time of two runs, and then its largest changes."""
     times = result.device_time
     if not times:
         return
-    yield Heading(
-        f"Device time: {duration(sum(each.old_us for each in times))} -> {duration(sum(each.new_us for each in times))}"
-    )
-    for each in times[:most]:
-        yield from fitted(
-            f"{duration(each.old_us)} -> {duration(each.new_us)}: {short(each.name)}", indent=1, most=most and 1
-        )
+    old_total = sum(time.old_us for time in times)
+    new_total = sum(time.new_us for time in times)
+    yield Heading(f"Device time: {duration(old_total)} -> {duration(new_total)}")
+    most_lines = 1 if most else most
+    for time in times[:most]:
+        text = f"{duration(time.old_us)} -> {duration(time.new_us)}: {short(time.name)}"
+        yield from fitted(text, indent=1, most=most_lines)
 
 
 def summary(result: Diff, most: int | None = None) -> list[Block]:
+    """Return the top of the output: the verdict, headlines, problems, device time and changed bindings."""
     blocks: list[Block] = [_verdict(result)]
     blocks += [Line(f"{cause}: {count(number, 'symbol')}", "warn", 1) for cause, number in result.headlines.items()]
     if result.broken_before:
@@ -117,44 +130,55 @@ def summary(result: Diff, most: int | None = None) -> list[Block]:
     blocks += _device_time(result, most)
     if result.bindings:
         blocks.append(Heading("Bindings that would change"))
-    for each in result.bindings:
-        blocks.append(_marked(f"{each.kernel}: {_binding(each.old)} -> {_binding(each.new)}", breaking=each.breaking))
+    for rebinding in result.bindings:
+        text = f"{rebinding.kernel}: {_binding_text(rebinding.old)} -> {_binding_text(rebinding.new)}"
+        blocks.append(_marked_line(text, breaking=rebinding.breaking))
     return blocks
 
 
-def _package(change: Change) -> str:
+def _package_of(change: Change) -> str:
+    """Return the table row of a change: an op's namespace, or up to two leading parts of a Python name."""
     if change.kind == "op":
         return change.name.partition("::")[0]
-    return ".".join(change.name.split(".")[:-1][:2]) or change.name
+    parents = change.name.split(".")[:-1]
+    return ".".join(parents[:2]) or change.name
 
 
-def _by_package(changes: list[Change]) -> Iterator[Block]:
-    """Those with the most breaking changes. A change that breaks no caller is `other`."""
+def _package_table(changes: list[Change]) -> Iterator[Block]:
+    """Yield a table of counts for the packages with the most breaking changes. A harmless change counts as `other`."""
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for change in changes:
         is_harmless = change.change == "changed" and not change.breaking
-        counts[_package(change)]["other" if is_harmless else change.change] += 1
-    ranked = sorted(counts, key=lambda name: (-sum(counts[name][each] for each in _CAUSES[:3]), name))
-    yield Table(
-        ["", *_CAUSES], [[name, *(f"{counts[name][each]:,}" for each in _CAUSES)] for name in ranked[:_MOST_PACKAGES]]
-    )
+        column = "other" if is_harmless else change.change
+        counts[_package_of(change)][column] += 1
+
+    def breaking_count(package: str) -> int:
+        return sum(counts[package][column] for column in _BREAKING_COLUMNS)
+
+    ranked = sorted(counts, key=lambda package: (-breaking_count(package), package))
+    rows = []
+    for package in ranked[:_MOST_PACKAGES]:
+        cells = [f"{counts[package][column]:,}" for column in _TABLE_COLUMNS]
+        rows.append([package, *cells])
+    yield Table(["", *_TABLE_COLUMNS], rows)
     if len(ranked) > _MOST_PACKAGES:
         yield Line(f"and {len(ranked) - _MOST_PACKAGES:,} more; --used-by narrows it, --all lists it", "dim", 1)
 
 
-def _is_summed_up(kind: str, changes: list[Change], most: int | None) -> bool:
-    """Such a table goes first, since it tells the most in the fewest lines."""
-    return bool(most) and kind in ("python", "op") and len(changes) > _MOST_SINGLY
+def _is_shown_as_table(kind: str, changes: list[Change], most: int | None) -> bool:
+    """Tell whether the changes of one kind are too many to list, and are counted by package instead."""
+    return bool(most) and kind in ("python", "op") and len(changes) > _MOST_LISTED_SINGLY
 
 
 def _section(kind: str, changes: list[Change], most: int | None) -> Iterator[Block]:
+    """Yield the heading and the lines for one kind of change. In each direction, breaking changes come first."""
     counts = Counter(change.change for change in changes)
-    tally = ", ".join(f"{counts[each]:,} {each}" for each in get_args(Direction) if counts[each])
+    tally = ", ".join(f"{counts[direction]:,} {direction}" for direction in get_args(Direction) if counts[direction])
     yield Heading(f"{_TITLES[kind]}: {tally}")
     if most and kind == "fact":
         most = _MOST_FACTS
-    if _is_summed_up(kind, changes, most):
-        yield from _by_package(changes)
+    if _is_shown_as_table(kind, changes, most):
+        yield from _package_table(changes)
         return
     left_out = 0
     for direction, group in itertools.groupby(changes, key=lambda change: change.change):
@@ -162,12 +186,15 @@ def _section(kind: str, changes: list[Change], most: int | None) -> Iterator[Blo
         shown = ordered[:most]
         left_out += len(ordered) - len(shown)
         for change in shown:
-            yield _marked(f"{direction:7} {_text(change, brief=most is not None)}", breaking=change.breaking)
+            yield _marked_line(
+                f"{direction:7} {_change_text(change, brief=most is not None)}", breaking=change.breaking
+            )
     if left_out:
         yield Line(f"  and {left_out:,} more (--all)", "dim", 1)
 
 
 def _why_hidden(change: Change, result: Diff) -> str | None:
+    """Return the reason why a change is only counted and not listed, or None if it is listed."""
     if change.ignored:
         return "accepted in the ignore file"
     if change.used and _is_about_source(result) and change.kind in ("python", "op", "symbol"):
@@ -182,18 +209,19 @@ def _why_hidden(change: Change, result: Diff) -> str | None:
 
 
 def changes(result: Diff, most: int | None) -> list[Block]:
-    """`most` is for each kind and direction; None shows everything, folded changes too."""
+    """Return the summary and a section for each kind of change. `most` applies to each kind and direction."""
     listed: list[Change] = []
     hidden: Counter[str] = Counter()
     for change in result.changes:
-        why = most and _why_hidden(change, result)
+        why = _why_hidden(change, result) if most else None
         if why:
             hidden[why] += 1
         else:
             listed.append(change)
     blocks = summary(result, most)
     by_kind = {kind: list(group) for kind, group in itertools.groupby(listed, key=lambda change: change.kind)}
-    for kind in sorted(by_kind, key=lambda kind: not _is_summed_up(kind, by_kind[kind], most)):
+    # Tables go first, since they tell the most in the fewest lines.
+    for kind in sorted(by_kind, key=lambda kind: not _is_shown_as_table(kind, by_kind[kind], most)):
         blocks += _section(kind, by_kind[kind], most)
     if hidden:
         folded = "; ".join(f"{why}: {number:,}" for why, number in hidden.most_common())
@@ -202,11 +230,13 @@ def changes(result: Diff, most: int | None) -> list[Block]:
 
 
 def _counts_table(result: Diff) -> Table:
+    """Return a table that counts the changes by kind and direction."""
     rows = []
     for kind, group in itertools.groupby(result.changes, key=lambda change: change.kind):
         of_kind = list(group)
         counts = Counter(change.change for change in of_kind)
-        numbers = [*(counts[each] for each in get_args(Direction)), sum(change.breaking for change in of_kind)]
+        numbers = [counts[direction] for direction in get_args(Direction)]
+        numbers.append(sum(change.breaking for change in of_kind))
         rows.append([_TITLES[kind], *(f"{number:,}" for number in numbers)])
     return Table(["", *get_args(Direction), "breaking"], rows)
 
@@ -218,25 +248,27 @@ def _gaps(result: Diff) -> list[Block]:
 
 
 def comment(result: Diff, most: int | None) -> list[Block]:
-    """For a pull request, where nothing goes to stderr."""
+    """Return the blocks of a pull request comment. They include the gaps, since its readers see no stderr."""
     title, *rest = changes(result, most)
     return [title, _counts_table(result), *rest, *_gaps(result)]
 
 
-def _page_rows(result: Diff) -> list[dict[str, object]]:
-    return [
-        {
-            "kind": change.kind,
-            "change": change.change,
-            "name": short(change.name),
-            "library": os.path.basename(change.library or ""),
-            "breaking": change.breaking,
-            "detail": "; ".join(filter(None, [change.detail, change.ignored and f"accepted: {change.ignored}"])),
-            "folded": bool(change.folded) and not change.breaking,
-        }
-        for change in result.changes
-    ]
+def _page_row(change: Change) -> dict[str, object]:
+    """Return one change as a row of the HTML page's searchable table."""
+    accepted = f"accepted: {change.ignored}" if change.ignored else None
+    return {
+        "kind": change.kind,
+        "change": change.change,
+        "name": short(change.name),
+        "library": os.path.basename(change.library or ""),
+        "breaking": change.breaking,
+        "detail": joined("; ", change.detail, accepted),
+        "folded": bool(change.folded) and not change.breaking,
+    }
 
 
 def html(result: Diff) -> str:
-    return page.render(f"ixprobe: {result.old} -> {result.new}", summary(result) + _gaps(result), _page_rows(result))
+    """Return a self-contained HTML page with the summary, the gaps and every change."""
+    blocks = summary(result) + _gaps(result)
+    rows = [_page_row(change) for change in result.changes]
+    return page.render(f"ixprobe: {result.old} -> {result.new}", blocks, rows)

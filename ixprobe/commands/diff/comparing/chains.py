@@ -1,4 +1,4 @@
-"""Changes in where the dispatch chains end."""
+"""Changes in dispatch chains: the kernels and functions that each entry point reaches, and whether it is broken."""
 
 from collections.abc import Iterator
 
@@ -10,14 +10,18 @@ from ixprobe.report.reader import ReportReader
 from ixprobe.support.text import joined, some
 
 
-def _chains(report: ReportReader) -> dict[str, model.Chain]:
-    """An entry point goes by its newest name, so that it is compared across a rename."""
-    newest = {name: names[0] for names in profiles.entry_points() for name in names}
+def _chains_by_name(report: ReportReader) -> dict[str, model.Chain]:
+    """Return a report's chains, each under its entry point's newest name, so that it is matched across a rename."""
+    newest: dict[str, str] = {}
+    for names in profiles.entry_points():
+        for name in names:
+            newest[name] = names[0]
     return {newest.get(chain.name, chain.name): chain for chain in chain_check.of_report(report)}
 
 
 def _comparable_ends(chains: Both[model.Chain]) -> Both[list[str]]:
-    unknown = {end.name for chain in chains for end in chain.ends if end.status == "unknown"}
+    """Return each chain's ends as "name (status)", without stubs and without ends that are unknown on a side."""
+    unknown = {end.name for end in (*chains.old.ends, *chains.new.ends) if end.status == "unknown"}
 
     def ends(chain: model.Chain) -> list[str]:
         known = (end for end in chain.ends if end.status != "stub" and end.name not in unknown)
@@ -26,23 +30,27 @@ def _comparable_ends(chains: Both[model.Chain]) -> Both[list[str]]:
     return chains.map(ends)
 
 
-def _how_it_ends(ends: Both[list[str]]) -> str:
-    gone = some([end for end in ends.old if end not in ends.new], 2)
-    come = some([end for end in ends.new if end not in ends.old], 2)
-    if gone and come:
-        return f"{gone} -> {come}"
-    if gone:
-        return f"no longer reaches {gone}"
-    if come:
-        return f"also reaches {come}"
+def _describe_ends(ends: Both[list[str]]) -> str:
+    """Say how the ends differ. If they are equal, only a condition on the way to them can have changed."""
+    removed = some([end for end in ends.old if end not in ends.new], 2)
+    added = some([end for end in ends.new if end not in ends.old], 2)
+    if removed and added:
+        return f"{removed} -> {added}"
+    if removed:
+        return f"no longer reaches {removed}"
+    if added:
+        return f"also reaches {added}"
     return "a guard changed"
 
 
-def _changed(chains: Both[model.Chain]) -> Iterator[Change]:
+def _chain_change(chains: Both[model.Chain]) -> Iterator[Change]:
+    """Yield a change if a chain has other ends, broke, or was mended."""
     ends = _comparable_ends(chains)
     if ends.old == ends.new and chains.old.broken == chains.new.broken:
         return
-    state = {(False, True): "broke", (True, False): "mended"}.get((chains.old.broken, chains.new.broken))
+    state = None
+    if chains.old.broken != chains.new.broken:
+        state = "broke" if chains.new.broken else "mended"
     yield Change(
         kind="chain",
         change="changed",
@@ -50,15 +58,16 @@ def _changed(chains: Both[model.Chain]) -> Iterator[Change]:
         breaking=chains.new.broken and not chains.old.broken,
         old=ends.old,
         new=ends.new,
-        detail=joined("; ", state, _how_it_ends(ends)),
+        detail=joined("; ", state, _describe_ends(ends)),
     )
 
 
 def compare_chains(comparison: Comparison) -> None:
-    chains = comparison.reports.map(_chains)
+    """Record the changes in the chains that both reports have, unless only one scan imported the packages."""
+    chains = comparison.reports.map(_chains_by_name)
     static = [report for report in comparison.reports if not any(package.imported for package in report.packages)]
     if chains.old and chains.new and len(static) == 1:
         comparison.skip("dispatch", "the dispatch chains", lacking=static[0], why="nothing was imported")
         return
     for name in chains.old.keys() & chains.new.keys():
-        comparison.changes += _changed(Both(chains.old[name], chains.new[name]))
+        comparison.changes += _chain_change(Both(chains.old[name], chains.new[name]))

@@ -1,4 +1,4 @@
-"""Changes in single facts: host, SDK, packages, devices, and the sections of other people's probes."""
+"""Changes in single facts: host, SDK, package versions, devices, and the sections of third-party probes."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,8 @@ from ixprobe.findings.lookup import Absent, Unknown, not_found
 from ixprobe.report import model
 from ixprobe.report.reader import ReportReader
 
-PYTHON, MACHINE = "Python", "machine"
+PYTHON = "Python"
+MACHINE = "machine"
 DEVICE_FACTS = ("device architecture", "warp size")
 _STRING_ABI = "C++ string ABI"
 _BREAKING = (_STRING_ABI, PYTHON, MACHINE, "stack", *DEVICE_FACTS)
@@ -20,7 +21,7 @@ _DEVICE_FIELDS = {
     "device memory (MiB)": "memory_mib",
 }
 
-Facts = dict[str, object]  # None is unknown
+Facts = dict[str, object]  # values by their label; None means that the value was not found
 
 
 def _whether_found(fact: model.Fact) -> str:
@@ -37,29 +38,35 @@ def _sdk_facts(sdk: model.Sdk) -> Facts:
     if sdk.root.value:
         facts["CUTLASS"] = _whether_found(sdk.cutlass)
         facts["compiler"] = _whether_found(sdk.compiler)
-        facts["device flags"] = " ".join(sdk.toolchain.device_flags).replace(str(sdk.root.value), "{root}") or None
+        # The root's path often holds the SDK's version, and a change of that is no change of the flags.
+        flags = " ".join(sdk.toolchain.device_flags).replace(str(sdk.root.value), "{root}")
+        facts["device flags"] = flags or None
     return facts
 
 
 def _host_facts(host: model.Host) -> Facts:
+    python = None
+    if host.python:  # only major.minor, since a patch release keeps the ABI
+        python = ".".join(host.python.version.split(".")[:2])
     return {
         "OS": host.os.value,
         MACHINE: host.machine.value,
         "glibc": host.glibc.value,
         "libstdc++": host.libstdcxx.value,
-        PYTHON: host.python and ".".join(host.python.version.split(".")[:2]),
+        PYTHON: python,
     }
 
 
-def _device_facts(found: model.Devices) -> Facts:
+def _device_facts(section: model.Devices) -> Facts:
+    """Return the driver's and the devices' facts. A device property is unknown unless every device states it."""
     facts: Facts = {
-        "devices": found.count.value,
-        "driver": found.driver.value,
-        "CUDA": found.cuda.value,
-        "management library": found.management_library.value,
+        "devices": section.count.value,
+        "driver": section.driver.value,
+        "CUDA": section.cuda.value,
+        "management library": section.management_library.value,
     }
     for label, name in _DEVICE_FIELDS.items():
-        values = {getattr(device, name) for device in found.devices}
+        values = {getattr(device, name) for device in section.devices}
         facts[label] = None
         if values and None not in values:
             facts[label] = ", ".join(sorted(map(str, values)))
@@ -67,7 +74,9 @@ def _device_facts(found: model.Devices) -> Facts:
 
 
 def _facts(report: ReportReader) -> Facts:
-    sdk, host, devices = report.section(model.Sdk), report.section(model.Host), report.section(model.Devices)
+    sdk = report.section(model.Sdk)
+    host = report.section(model.Host)
+    devices = report.section(model.Devices)
     facts: Facts = {}
     if sdk:
         facts |= _sdk_facts(sdk)
@@ -78,17 +87,18 @@ def _facts(report: ReportReader) -> Facts:
     return facts
 
 
-def _by_name(items: list[dict[str, object]]) -> dict[str, object]:
-    """List items go by their `name` where all have their own, so that an insertion does not shift the rest."""
-    named: dict[str, object] = {str(item.get("name", place)): item for place, item in enumerate(items)}
+def _key_list_items(items: list[dict[str, object]]) -> dict[str, object]:
+    """Key list items by `name`, so that an insertion does not shift the rest. If names repeat, use the index."""
+    named: dict[str, object] = {str(item.get("name", index)): item for index, item in enumerate(items)}
     if len(named) == len(items):
         return named
-    return {str(place): item for place, item in enumerate(items)}
+    return {str(index): item for index, item in enumerate(items)}
 
 
 def _flatten(value: object, path: str) -> Iterator[tuple[str, str]]:
+    """Yield the dotted path and the text of each leaf in nested data."""
     if isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
-        value = _by_name(value)
+        value = _key_list_items(value)
     if isinstance(value, dict):
         for key, item in value.items():
             yield from _flatten(item, f"{path}.{key}")
@@ -96,16 +106,16 @@ def _flatten(value: object, path: str) -> Iterator[tuple[str, str]]:
         yield path, str(value)
 
 
-def _compare(comparison: Comparison, facts: Both[Facts], lack: Both[Absent | Unknown]) -> None:
-    """`lack` is what it means, on each side, that a fact has no value."""
+def _compare_values(comparison: Comparison, facts: Both[Facts], if_missing: Both[Absent | Unknown]) -> None:
+    """Record the facts that differ. `if_missing` says for each side whether no value means absent or unknown."""
     for name in dict.fromkeys([*facts.old, *facts.new]):
         before, after = facts.old.get(name), facts.new.get(name)
         if before == after:
             continue
         if after is None:
-            _one_sided(comparison, name, str(before), having=comparison.reports.old, lack=lack.new)
+            _record_one_sided(comparison, name, str(before), having=comparison.reports.old, if_missing=if_missing.new)
         elif before is None:
-            _one_sided(comparison, name, str(after), having=comparison.reports.new, lack=lack.old)
+            _record_one_sided(comparison, name, str(after), having=comparison.reports.new, if_missing=if_missing.old)
         else:
             change = Change(
                 kind="fact",
@@ -119,9 +129,12 @@ def _compare(comparison: Comparison, facts: Both[Facts], lack: Both[Absent | Unk
             comparison.changes.append(change)
 
 
-def _one_sided(comparison: Comparison, name: str, value: str, *, having: ReportReader, lack: Absent | Unknown) -> None:
-    if isinstance(lack, Absent):
-        comparison.only_in(having, Change("fact", "removed", name, old=[value], detail=value), proof=lack)
+def _record_one_sided(
+    comparison: Comparison, name: str, value: str, *, having: ReportReader, if_missing: Absent | Unknown
+) -> None:
+    """Record a fact that one side has: as removed or added if the other is proved to lack it, else as skipped."""
+    if isinstance(if_missing, Absent):
+        comparison.only_in(having, Change("fact", "removed", name, old=[value], detail=value), proof=if_missing)
     else:
         comparison.skip("facts", name, lacking=comparison.other(having), why="it is unknown", could_break=False)
 
@@ -131,36 +144,42 @@ def _unknown_on_both_sides() -> Both[Absent | Unknown]:
 
 
 def _compare_packages(comparison: Comparison) -> None:
+    """Record the changes in the versions of installed distributions."""
     reports = comparison.reports
     old, new = reports.map(lambda report: report.section(model.Sdk))
     if old is None or new is None:
         return
-    # One scan may have a package only because --package asked for it.
-    requested = {canonicalize_name(each.name) for report in reports for each in report.packages if each.requested}
+    # A scan may have a package only because --package asked for it. That the other scan lacks it proves nothing.
+    requested: set[str] = set()
+    for report in reports:
+        requested.update(canonicalize_name(package.name) for package in report.packages if package.requested)
 
     def versions(sdk: model.Sdk, *, on_request: bool) -> Facts:
-        return {f"package {each.name}": each.version for each in sdk.packages if (each.name in requested) == on_request}
+        packages = [package for package in sdk.packages if (package.name in requested) == on_request]
+        return {f"package {package.name}": package.version for package in packages}
 
     sdks = Both(old, new)
-    _compare(comparison, sdks.map(lambda sdk: versions(sdk, on_request=True)), _unknown_on_both_sides())
-    lack = reports.map(lambda report: absence_in(report, having=comparison.other(report)))
-    _compare(comparison, sdks.map(lambda sdk: versions(sdk, on_request=False)), lack)
+    _compare_values(comparison, sdks.map(lambda sdk: versions(sdk, on_request=True)), _unknown_on_both_sides())
+    if_missing = reports.map(lambda report: absence_in(report, having=comparison.other(report)))
+    _compare_values(comparison, sdks.map(lambda sdk: versions(sdk, on_request=False)), if_missing)
 
 
 def _compare_section(comparison: Comparison, probe: str) -> None:
+    """Compare the section of a third-party probe, value by value."""
     reports = comparison.reports
     if not comparison.both_ran(probe) or not all(report.has(probe) for report in reports):
         return
 
-    def lack(report: ReportReader) -> Absent | Unknown:
+    def if_missing(report: ReportReader) -> Absent | Unknown:
         return not_found(read_whole=[f"{probe}.yaml"], gaps=(gap for gap in report.index.gaps if gap.probe == probe))
 
     sections: Both[Facts] = reports.map(lambda report: dict(_flatten(report.raw_section(probe), probe)))
-    _compare(comparison, sections, reports.map(lack))
+    _compare_values(comparison, sections, reports.map(if_missing))
 
 
 def compare_facts(comparison: Comparison) -> None:
-    _compare(comparison, comparison.reports.map(_facts), _unknown_on_both_sides())
+    """Record the changes in the built-in facts, the package versions and every third-party section."""
+    _compare_values(comparison, comparison.reports.map(_facts), _unknown_on_both_sides())
     _compare_packages(comparison)
     probes = {probe for report in comparison.reports for probe in report.index.probes}
     for probe in sorted(probes - model.SECTIONS.keys()):

@@ -1,4 +1,4 @@
-"""Changes in torch ops."""
+"""Changes in torch ops: their schemas, their namespaces, and their presence."""
 
 import os
 import re
@@ -15,7 +15,7 @@ from ixprobe.support.text import joined
 
 
 def _without_alias_sets(schema: str) -> str:
-    """Torch prints `Tensor! x` as `Tensor($0! -> ) x`."""
+    """Remove alias annotations from a schema, and keep the `!`. torch prints `Tensor! x` as `Tensor($0! -> ) x`."""
     schema = re.sub(r"(?<=[r\]])\([^()]*![^()]*\)", "!", schema)
     return re.sub(r"(?<=[r\]])\([^()]*\)", "", schema)
 
@@ -24,7 +24,8 @@ def _result_types(result: str) -> str:
     return result.replace(" ", "").strip("()")
 
 
-def _changed(name: str, old: Op, new: Op) -> Iterator[Change]:
+def _schema_change(name: str, old: Op, new: Op) -> Iterator[Change]:
+    """Yield a change if an op's parameters or result types differ. An op without a schema is not compared."""
     before, _, old_result = _without_alias_sets(old.schema).partition(" ->")
     after, _, new_result = _without_alias_sets(new.schema).partition(" ->")
     if not before or not after:
@@ -47,50 +48,63 @@ def _changed(name: str, old: Op, new: Op) -> Iterator[Change]:
 
 
 class _Side:
+    """One report's ops, by `name.overload`."""
+
     def __init__(self, report: ReportReader) -> None:
         self.report = report
         self.registry = Registry(report)
         self.ops = {joined(".", op.name, op.overload): op for op in report.ops()}
 
     def absence_of(self, op: Op, having: ReportReader) -> Absent | Unknown:
+        """Return Absent if this side's scan would have found an op of the other side, and otherwise Unknown."""
         namespace = op.name.rpartition("::")[0]
         if op.evidence == "live" and not self.registry.was_asked and not self.registry.providers(namespace):
             return unread("torch was not imported")
-        is_same_span = isinstance(absence_in(self.report, having=having), Absent)
-        return self.registry.absence(namespace, was_registered_here=is_same_span)
+        has_same_scope = isinstance(absence_in(self.report, having=having), Absent)
+        return self.registry.absence(namespace, was_registered_here=has_same_scope)
 
 
 def _by_unique_last_name(names: set[str]) -> dict[str, str]:
+    """Map each op name without its namespace to the full name, where only one op has that name."""
     last_names = {name: name.rpartition("::")[2] for name in names}
     uses = Counter(last_names.values())
     return {last: name for name, last in last_names.items() if uses[last] == 1}
 
 
-def _take_moves(sides: Both[_Side], lone: Both[set[str]]) -> Iterator[Change]:
-    """An op that left one namespace and entered another, and has no namesake."""
-    named = lone.map(_by_unique_last_name)
+def _take_moves(sides: Both[_Side], one_sided: Both[set[str]]) -> Iterator[Change]:
+    """Yield a change for each uniquely named op that moved to another namespace, and remove it from `one_sided`."""
+    named = one_sided.map(_by_unique_last_name)
     for last in named.old.keys() & named.new.keys():
-        was, now = named.old[last], named.new[last]
-        old, new = sides.old.ops[was], sides.new.ops[now]
-        if "::" not in was or "::" not in now:  # one side could not tell the namespace
-            yield from _changed(max(was, now, key=len), old, new)
+        old_name, new_name = named.old[last], named.new[last]
+        old, new = sides.old.ops[old_name], sides.new.ops[new_name]
+        if "::" not in old_name or "::" not in new_name:  # one side could not tell the namespace
+            yield from _schema_change(max(old_name, new_name, key=len), old, new)
         elif isinstance(sides.new.absence_of(old, having=sides.old.report), Absent):
-            library = new.library or None
-            yield Change("op", "moved", was, library=library, breaking=True, old=[was], new=[now], detail=f"now {now}")
+            yield Change(
+                kind="op",
+                change="moved",
+                name=old_name,
+                library=new.library or None,
+                breaking=True,
+                old=[old_name],
+                new=[new_name],
+                detail=f"now {new_name}",
+            )
         else:
             continue
-        lone.old.remove(was)
-        lone.new.remove(now)
+        one_sided.old.remove(old_name)
+        one_sided.new.remove(new_name)
 
 
 def compare_ops(comparison: Comparison) -> None:
+    """Record the ops that changed, moved, came or went."""
     sides = comparison.reports.map(_Side)
     old, new = sides.old.ops, sides.new.ops
     for name in old.keys() & new.keys():
-        comparison.changes += _changed(name, old[name], new[name])
-    lone = Both(old.keys() - new.keys(), new.keys() - old.keys())
-    comparison.changes += _take_moves(sides, lone)
-    for (having, lacking), names in zip(sides.both_ways(), lone, strict=True):
+        comparison.changes += _schema_change(name, old[name], new[name])
+    one_sided = Both(old.keys() - new.keys(), new.keys() - old.keys())
+    comparison.changes += _take_moves(sides, one_sided)
+    for (having, lacking), names in zip(sides.both_ways(), one_sided, strict=True):
         for name in sorted(names):
             op = having.ops[name]
             answer = lacking.absence_of(op, having=having.report)

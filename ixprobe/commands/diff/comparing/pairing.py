@@ -1,4 +1,8 @@
-"""Which removal and which addition are one function. Every step treats the two sides alike."""
+"""Pairing removed symbols with added ones, so that a changed or moved function is reported as one change.
+
+Each step groups the unpaired entities by a key, from the strictest key to the loosest. Every step treats the two sides
+alike, so swapping OLD and NEW gives the same pairs.
+"""
 
 import difflib
 import itertools
@@ -14,19 +18,20 @@ from ixprobe.formats.cxx.spelling import canonical, short, uses_cxx11_abi
 from ixprobe.support.similarity import RENAMED, likeness
 
 _TOKEN = re.compile(r"[\w:~]+|\S")
-_MOST_OPTIONS = 2500  # pairs in one group that are each scored
-_ROUTE_TAKEN_BY = 3  # functions, before a move between two scopes needs no other evidence
+_MOST_SCORED_PAIRS = 2500  # a group with more possible pairs is too large to score
+_MIN_MOVES_BETWEEN_SCOPES = 3  # when this many functions make the same move, no other evidence is needed
 
-# Entities with equal keys may be one function. None keeps an entity out.
+# A grouping key. Entities with equal keys may be one function; a key of None excludes the entity from that step.
 Key = Callable[[Entity], Hashable]
 
 
-def _loose(text: str) -> str:
+def _normalised(text: str) -> str:
+    """Return the canonical spelling of C++ text, in which c10::optional counts as std::optional."""
     return canonical(text).replace("c10::optional<", "std::optional<")
 
 
 def _parameters(entity: Entity) -> tuple[str, ...]:
-    return tuple(map(_loose, entity.parts.parameters or ()))
+    return tuple(map(_normalised, entity.parts.parameters or ()))
 
 
 def _same_name_in_one_library(entity: Entity) -> Hashable:
@@ -38,17 +43,17 @@ def _same_symbol_in_any_library(entity: Entity) -> Hashable:
 
 
 def _same_but_for_spelling(entity: Entity) -> Hashable:
-    return entity.pair, _loose(entity.name)
+    return entity.pair, _normalised(entity.name)
 
 
 def _overload_in_one_library(entity: Entity) -> Hashable:
-    return entity.pair, entity.parts.special, _loose(entity.parts.qualified)
+    return entity.pair, entity.parts.special, _normalised(entity.parts.qualified)
 
 
 def _overload_in_any_library(entity: Entity) -> Hashable:
     if entity.noise:
         return None
-    return entity.parts.special, _loose(entity.parts.qualified)
+    return entity.parts.special, _normalised(entity.parts.qualified)
 
 
 def _same_but_for_scope(entity: Entity) -> Hashable:
@@ -58,58 +63,72 @@ def _same_but_for_scope(entity: Entity) -> Hashable:
 
 
 def _same_but_for_name(entity: Entity) -> Hashable:
+    """Group by parameter types. An entity without parameters is grouped by its library and scope instead."""
     if entity.noise or entity.parts.special:
         return None
-    return _parameters(entity) or (entity.pair, entity.parts.scope)
+    parameters = _parameters(entity)
+    if parameters:
+        return parameters
+    return entity.pair, entity.parts.scope
+
+
+def _signature_parts(entity: Entity) -> list[str]:
+    return [entity.parts.template, entity.parts.qualifiers, *_parameters(entity)]
 
 
 def _similarity(pair: tuple[Entity, Entity]) -> tuple[float, list[str]]:
-    # Sorted, so that swapping OLD and NEW pairs the same ones.
-    first, second = sorted([each.parts.template, each.parts.qualifiers, *_parameters(each)] for each in pair)
+    """Return a sort key: how alike the two signatures are, and then the names, to break ties."""
+    # SequenceMatcher is not symmetric. Sorting makes the result the same when OLD and NEW are swapped.
+    first, second = sorted(map(_signature_parts, pair))
     ratio = difflib.SequenceMatcher(None, first, second, autojunk=False).ratio()
-    return ratio, sorted(each.name + each.library.name for each in pair)
+    return ratio, sorted(entity.name + entity.library.name for entity in pair)
 
 
-def _options(group: Both[list[Entity]]) -> list[tuple[Entity, Entity]]:
-    """The likeliest first; in a group too large to score, in the order of their names."""
+def _candidate_pairs(group: Both[list[Entity]]) -> list[tuple[Entity, Entity]]:
+    """Return a group's possible pairs, the likeliest first. A group too large to score is paired in name order."""
     if len(group.old) == len(group.new) == 1:
         return [(group.old[0], group.new[0])]
-    if len(group.old) * len(group.new) <= _MOST_OPTIONS:
+    if len(group.old) * len(group.new) <= _MOST_SCORED_PAIRS:
         return sorted(itertools.product(group.old, group.new), key=_similarity, reverse=True)
-    ordered = group.map(lambda side: sorted(side, key=lambda each: each.name))
+    ordered = group.map(lambda side: sorted(side, key=lambda entity: entity.name))
     return list(zip(ordered.old, ordered.new, strict=False))
 
 
-def _by_key(entities: Iterable[Entity], key: Key) -> dict[Hashable, list[Entity]]:
-    found = defaultdict(list)
+def _group_by_key(entities: Iterable[Entity], key: Key) -> dict[Hashable, list[Entity]]:
+    groups = defaultdict(list)
     for entity in entities:
-        found[key(entity)].append(entity)
-    return found
+        groups[key(entity)].append(entity)
+    return groups
 
 
 class _Pool:
-    """What is not paired yet."""
+    """The removed and added entities that are not paired yet."""
 
     def __init__(self, entities: Both[list[Entity]]) -> None:
-        self.sides: Both[dict[Entity, None]] = entities.map(dict.fromkeys)
+        self.sides: Both[dict[Entity, None]] = entities.map(dict.fromkeys)  # dicts, as ordered sets
 
     def groups(self, key: Key) -> list[Both[list[Entity]]]:
-        old, new = self.sides.map(lambda side: _by_key(side, key))
-        return [Both(same, new[value]) for value, same in old.items() if value is not None and value in new]
+        """Group the entities by a key, and return the groups that have members on both sides."""
+        old, new = self.sides.map(lambda side: _group_by_key(side, key))
+        return [Both(members, new[value]) for value, members in old.items() if value is not None and value in new]
 
     def take(self, old: Entity, new: Entity) -> bool:
+        """Remove two entities from the pool if both are still unpaired, and tell whether they were."""
         is_free = old in self.sides.old and new in self.sides.new
         if is_free:
             del self.sides.old[old], self.sides.new[new]
         return is_free
 
     def best_pairs(self, key: Key) -> Iterator[tuple[Entity, Entity]]:
+        """Take and yield the likeliest pairs of each group, using each entity once."""
         for group in self.groups(key):
-            yield from (pair for pair in _options(group) if self.take(*pair))
+            for old, new in _candidate_pairs(group):
+                if self.take(old, new):
+                    yield old, new
 
 
-def _namespace_move(old: Entity, new: Entity) -> str:
-    """Without the inner scopes that stay, so that a whole tree's move reads as one."""
+def _describe_namespace_move(old: Entity, new: Entity) -> str:
+    """Return "namespace A -> B". Unchanged inner scopes are left out, so that a whole tree's move is one cause."""
     before, after = old.parts.scope, new.parts.scope
     while len(before) > 1 and len(after) > 1 and before[-1] == after[-1]:
         before, after = before[:-1], after[:-1]
@@ -117,33 +136,42 @@ def _namespace_move(old: Entity, new: Entity) -> str:
 
 
 def _causes(old: Entity, new: Entity) -> list[str]:
-    """The substitutions that turn one name into the other; none if it takes more than that."""
+    """Return the substitutions that turn the old name into the new one, or none if they do not explain it all.
+
+    A substitution is a change of the string ABI, of the function's namespace, or of one qualified type for another.
+    """
     if len(old.parts.parameters or ()) != len(new.parts.parameters or ()):
         return []
-    before, after = (_TOKEN.findall(short(canonical(each.name))) for each in (old, new))
+    before, after = (_TOKEN.findall(short(canonical(entity.name))) for entity in (old, new))
     if len(before) != len(after):
         return []
-    found = []
-    abis = [int(uses_cxx11_abi(each.name)) for each in (old, new)]
-    if abis[0] != abis[1]:
-        found.append(f"string ABI {abis[0]} -> {abis[1]}")
-    for ours, theirs in dict.fromkeys(zip(before, after, strict=True)):
-        if ours == theirs:
+    causes = []
+    old_abi, new_abi = int(uses_cxx11_abi(old.name)), int(uses_cxx11_abi(new.name))
+    if old_abi != new_abi:
+        causes.append(f"string ABI {old_abi} -> {new_abi}")
+    for old_token, new_token in dict.fromkeys(zip(before, after, strict=True)):
+        if old_token == new_token:
             continue
-        if ours == old.parts.qualified:
-            found.append(_namespace_move(old, new))
-        elif "::" in ours and "::" in theirs:
-            found.append(f"{ours} -> {theirs}")
+        if old_token == old.parts.qualified:
+            causes.append(_describe_namespace_move(old, new))
+        elif "::" in old_token and "::" in new_token:
+            causes.append(f"{old_token} -> {new_token}")
         else:
             return []
-    return found
+    return causes
 
 
-def _changed(old: Entity, new: Entity) -> Change:
+def _shared_noise(old: Entity, new: Entity) -> str | None:
+    """Return the reason to fold a pair's change. There is one only if both entities are noise."""
+    return new.noise if old.noise else None
+
+
+def _signature_change(old: Entity, new: Entity) -> Change:
+    """Return the change of a function whose parameters, scope or spelling differ."""
     detail = difference(old.name, new.name)
     if old.pair is not new.pair:
         detail += f"; now in {new.library.name}"
-    noise = old.noise and new.noise
+    noise = _shared_noise(old, new)
     return Change(
         kind="symbol",
         change="changed",
@@ -159,13 +187,14 @@ def _changed(old: Entity, new: Entity) -> Change:
 
 
 def _is_still_reached(old: Entity, new: Entity) -> bool:
-    """What was linked against the old library still finds the symbol if that library loads the new one."""
-    heir = old.pair.new
-    return heir is not None and any(os.path.basename(name) in new.library.names for name in heir.needed)
+    """Tell whether the symbol's old library depends on its new one, so that linked code still resolves it."""
+    successor = old.pair.new
+    return successor is not None and any(os.path.basename(name) in new.library.names for name in successor.needed)
 
 
-def _moved(old: Entity, new: Entity) -> Change:
-    noise = old.noise and new.noise
+def _library_move(old: Entity, new: Entity) -> Change:
+    """Return the change of a symbol that moved to another library under the same mangled name."""
+    noise = _shared_noise(old, new)
     detail = f"library {old.library.name} -> {new.library.name}"
     return Change(
         kind="symbol",
@@ -181,45 +210,53 @@ def _moved(old: Entity, new: Entity) -> Change:
     )
 
 
-def _is_plausible_alone(old: Entity, new: Entity) -> bool:
-    """Many classes have a method of one name, and many scopes a function without parameters."""
-    innermost = {part for each in (old, new) for part in each.parts.scope[-1:]}
-    is_same_scope = old.parts.scope[-1:] == new.parts.scope[-1:]
-    is_other_class = not is_same_scope and any(part[:1].isupper() for part in innermost)
-    return bool(old.parts.parameters) and not is_other_class
+def _is_plausible_single_move(old: Entity, new: Entity) -> bool:
+    """Tell whether two functions that differ only in scope are likely one, even if no other function moved with them.
+
+    Many classes have a method of the same name, and many scopes a function without parameters, so those are not.
+    """
+    if not old.parts.parameters:
+        return False
+    old_innermost, new_innermost = old.parts.scope[-1:], new.parts.scope[-1:]
+    if old_innermost == new_innermost:
+        return True
+    is_in_a_class = any(scope[:1].isupper() for scope in (*old_innermost, *new_innermost))
+    return not is_in_a_class
 
 
 def _namespace_moves(pool: _Pool) -> Iterator[tuple[Entity, Entity]]:
+    """Take and yield the pairs that differ only in scope, where the match is unique and plausible."""
     groups = pool.groups(_same_but_for_scope)
     unique = [(group.old[0], group.new[0]) for group in groups if len(group.old) == len(group.new) == 1]
     routes = Counter((old.parts.scope, new.parts.scope) for old, new in unique)
     for old, new in unique:
-        is_well_trodden = routes[old.parts.scope, new.parts.scope] >= _ROUTE_TAKEN_BY
-        if (is_well_trodden or _is_plausible_alone(old, new)) and pool.take(old, new):
+        is_common_route = routes[old.parts.scope, new.parts.scope] >= _MIN_MOVES_BETWEEN_SCOPES
+        if (is_common_route or _is_plausible_single_move(old, new)) and pool.take(old, new):
             yield old, new
 
 
 def _name_likeness(pair: tuple[Entity, Entity]) -> float:
-    first, second = (each.parts.name for each in pair)
+    first, second = (entity.parts.name for entity in pair)
     return max(likeness(first, second), likeness(second, first))
 
 
 def _likely_renames(pool: _Pool) -> dict[Entity, Entity]:
-    """Each with its counterpart, in both directions."""
-    found: dict[Entity, Entity] = {}
+    """Map each entity that was likely renamed to its counterpart, in both directions. They stay in the pool."""
+    counterparts: dict[Entity, Entity] = {}
     for group in pool.groups(_same_but_for_name):
-        if len(group.old) * len(group.new) > _MOST_OPTIONS:
+        if len(group.old) * len(group.new) > _MOST_SCORED_PAIRS:
             continue
         scores = {pair: _name_likeness(pair) for pair in itertools.product(group.old, group.new)}
         alike = [pair for pair, score in scores.items() if RENAMED <= score < 1]
-        alike.sort(key=lambda pair: (scores[pair], sorted(each.name for each in pair)), reverse=True)
+        alike.sort(key=lambda pair: (scores[pair], sorted(entity.name for entity in pair)), reverse=True)
         for old, new in alike:
-            if old not in found and new not in found:
-                found[old], found[new] = new, old
-    return found
+            if old not in counterparts and new not in counterparts:
+                counterparts[old], counterparts[new] = new, old
+    return counterparts
 
 
 def _removal(entity: Entity, *, renamed: str | None) -> Change:
+    """Return the removal of an unpaired entity. `Comparison.only_in` turns it into an addition if NEW has it."""
     folded = entity.noise
     if entity.pair.proof and not folded and not renamed:
         folded = "in libraries that came or went"
@@ -236,13 +273,14 @@ def _removal(entity: Entity, *, renamed: str | None) -> Change:
 
 
 def pair_up(comparison: Comparison, entities: Both[list[Entity]]) -> None:
-    """From the surest match to the loosest."""
-    pool, changes = _Pool(entities), comparison.changes
-    changes += [_changed(old, new) for old, new in pool.best_pairs(_same_name_in_one_library)]
-    changes += [_moved(old, new) for old, new in pool.best_pairs(_same_symbol_in_any_library)]
+    """Pair the entities, from the surest match to the loosest, and record the changes. The rest came or went."""
+    pool = _Pool(entities)
+    changes = comparison.changes
+    changes += [_signature_change(old, new) for old, new in pool.best_pairs(_same_name_in_one_library)]
+    changes += [_library_move(old, new) for old, new in pool.best_pairs(_same_symbol_in_any_library)]
     for key in (_same_but_for_spelling, _overload_in_one_library, _overload_in_any_library):
-        changes += [_changed(old, new) for old, new in pool.best_pairs(key)]
-    changes += [_changed(old, new) for old, new in _namespace_moves(pool)]
+        changes += [_signature_change(old, new) for old, new in pool.best_pairs(key)]
+    changes += [_signature_change(old, new) for old, new in _namespace_moves(pool)]
     renames = _likely_renames(pool)
     for report, side, direction in zip(comparison.reports, pool.sides, ("to", "from"), strict=True):
         for entity in side:
