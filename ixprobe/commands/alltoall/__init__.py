@@ -1,4 +1,9 @@
-"""Which all-to-all kernel, at what latency?"""
+"""The `alltoall` command: which all-to-all kernel TensorRT-LLM picks for a mixture-of-experts layer, and its latency.
+
+`question` chooses the kernel from the machine and the layer, and estimates the latency from a measured curve. `tables`
+reads those curves from Parquet or CSV files. A slice is the set of rows with one `Key`, and its curve maps token counts
+to latencies. `view` renders the result, and `cli` has the flags.
+"""
 
 from __future__ import annotations
 
@@ -31,7 +36,7 @@ def alltoall(
     kernel: str | None = None,
     nodes: int | None = None,
 ) -> AllToAll:
-    """The all-to-all kernel for a machine and a layer, and its latency; or with `points`, one slice's measurements."""
+    """Return the all-to-all kernel and latency for a machine and a layer; with `points`, one slice's measurements."""
     from ixprobe.commands.alltoall import question
     from ixprobe.commands.alltoall.tables import Tables, TableSource
 
@@ -39,10 +44,10 @@ def alltoall(
     layer = question.Layer(op, quant, hidden_size, topk, experts, ep)
     if points:
         return question.measured_points(sources, layer, kernel, nodes)
-    if (system and report) or kernel or nodes is not None:
-        raise InputError(
-            "give --system or -r, not both" if system and report else "--kernel and --nodes go with --points"
-        )
+    if system and report:
+        raise InputError("give --system or -r, not both")
+    if kernel or nodes is not None:
+        raise InputError("--kernel and --nodes go with --points")
     question.check_query(layer, listed(tokens))
     if system:
         return question.latency(sources, question.read_system(Path(system)), layer, backend, listed(tokens))

@@ -1,4 +1,4 @@
-"""The flags of `alltoall`."""
+"""The command-line interface of `alltoall`."""
 
 from typing import Annotated
 
@@ -12,7 +12,7 @@ from ixprobe.commands.common import (
     ReportOption,
 )
 
-SCANS = False
+SCANS = False  # tells main.py not to add the scan flags to this command
 
 
 def command(
@@ -41,6 +41,7 @@ def command(
     """
     from ixprobe.commands.alltoall import view
 
+    needs_report = not system and not points  # a report only serves to describe the machine
     result = verb.alltoall(
         table,
         op=op,
@@ -52,7 +53,7 @@ def command(
         tokens=tokens or (),
         backend=backend,
         system=system,
-        report=report if system or points else common.named_report(report),
+        report=common.named_report(report) if needs_report else report,
         points=points,
         kernel=kernel,
         nodes=nodes,

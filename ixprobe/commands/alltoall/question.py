@@ -1,9 +1,9 @@
-"""Which all-to-all kernel would TensorRT-LLM pick, and at what latency?"""
+"""TensorRT-LLM's rules for choosing an all-to-all kernel, and the lookup of that kernel's latency."""
 
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -32,30 +32,36 @@ _TABLES_VENDOR = "nvidia"  # the kernels and the rules for choosing them are Ten
 
 @dataclass(frozen=True)
 class Machine:
+    """The properties of a machine that decide the kernel."""
+
     name: str
-    sm: int
+    sm: int  # the SM version, such as 90 or 100; 0 if it is not stated or the device is not NVIDIA's
     gpus_per_node: int
-    note: str | None = None
+    note: str | None = None  # a warning to pass on to the user
 
 
 @dataclass(frozen=True)
 class Layer:
+    """A mixture-of-experts layer, and the all-to-all phase that is asked about."""
+
     op: str
     quant: str
     hidden_size: int
     topk: int
     experts: int
-    ep: int
+    ep: int  # the expert-parallel size
 
 
 @dataclass(frozen=True)
 class AllToAll:
-    kernel: str | None
-    rule: str | None
-    key: dict[str, str | int] | None = None
+    """The result of `alltoall`."""
+
+    kernel: str | None  # None if the machine is unknown
+    rule: str | None  # the reason for choosing that kernel
+    key: dict[str, str | int] | None = None  # the slice that was looked up
     points: list[Point] = field(default_factory=list)
-    missing: str | None = None
-    nearest: list[dict[str, str | int]] = field(default_factory=list)
+    missing: str | None = None  # the message that says what the tables lack
+    nearest: list[dict[str, str | int]] = field(default_factory=list)  # the closest slices, if the wanted one is absent
     warnings: list[str] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
     exit_code: int = verdict.OK.exit_code
@@ -73,40 +79,43 @@ class _Gpu:
 
 @dataclass(frozen=True)
 class _SystemFile:
-    """The keys that we read of a system file. It has many others."""
+    """The keys of a system file that ixprobe reads. Its many other keys are ignored."""
 
     node: _Node
     gpu: _Gpu | None = None
 
 
 def read_system(path: Path) -> Machine:
+    """Read the machine from a --system file. The file's name is the machine's name."""
     system = config_yaml.Document(path).validate(_SystemFile)
     sm_version = system.gpu.sm_version if system.gpu else None
     return Machine(path.stem, sm_version or 0, system.node.num_gpus_per_node)
 
 
 def machine_in(report: "ReportReader") -> Machine | Gap:
+    """Describe the machine from a report's devices. Return a gap if they or their capability are unknown."""
     from ixprobe.report.model import Devices
 
-    found = report.section(Devices)
-    if found and found.count.value == 0:
+    section = report.section(Devices)
+    if not section:
+        return Gap("devices", "fact", "devices", "the report has no devices; use --system")
+    if section.count.value == 0:
         raise InputError(f"{report.label}: the host has no device; describe the machine with --system")
-    if not found or not found.devices:
-        return Gap(
-            "devices", "fact", "devices", found.count.source if found else "the report has no devices; use --system"
-        )
-    first, number = found.devices[0], len(found.devices)
+    if not section.devices:
+        return Gap("devices", "fact", "devices", section.count.source)
+    first = section.devices[0]
+    device_count = len(section.devices)
     if first.vendor != _TABLES_VENDOR:
         note = f"these are NVIDIA's kernels, and an {first.vendor} capability is no SM version, so sm counts as 0"
-        return Machine(first.name or first.vendor, 0, number, note)
-    capabilities = {device.capability for device in found.devices}
+        return Machine(first.name or first.vendor, 0, device_count, note)
+    capabilities = {device.capability for device in section.devices}
     if len(capabilities) > 1 or not first.capability:
         return Gap("devices", "fact", "devices", "their capability is unknown or not the same; use --system")
-    return Machine(first.name or first.vendor, int(first.capability.replace(".", "")), number)
+    return Machine(first.name or first.vendor, int(first.capability.replace(".", "")), device_count)
 
 
 def choose_kernel(machine: Machine, layer: Layer, backend: str | None) -> tuple[str, str]:
-    """The kernel, and the rule that chose it."""
+    """Return the kernel that TensorRT-LLM would choose, and the rule that chose it."""
     name = (backend or "").upper()
     if name in ("DEEPGEMM", "CUTE_DSL"):
         return NOT_ENABLED, f"the {name} backend uses no all-to-all"
@@ -131,6 +140,7 @@ def _check_range(**numbers: int) -> None:
 
 
 def check_query(layer: Layer, tokens: Sequence[int]) -> None:
+    """Raise an InputError for an unknown op or quantisation, no token count, or a number out of range."""
     for label, given, known in (("op", layer.op, OPS), ("quant", layer.quant, QUANTS)):
         if given not in known:
             raise InputError(f"unknown {label} {given}{choices_hint(given, known)}")
@@ -141,55 +151,71 @@ def check_query(layer: Layer, tokens: Sequence[int]) -> None:
         _check_range(tokens=number)
 
 
+def _model_numbers(name: str) -> set[str]:
+    return set(re.findall(r"[a-z]*\d+[a-z]*", name.lower()))
+
+
 def _same_device(machine: str, measured_on: str) -> bool:
-    """By model number: gb200.yaml is an NVIDIA GB200, and b200_sxm.yaml is not."""
-    ours, theirs = (set(re.findall(r"[a-z]*\d+[a-z]*", name.lower())) for name in (machine, measured_on))
-    return bool(ours & theirs)
+    """Tell whether two device names share a model number: gb200 matches NVIDIA GB200, and b200_sxm does not."""
+    return bool(_model_numbers(machine) & _model_numbers(measured_on))
+
+
+def _warnings(tables: Tables, key: Key, curve: dict[int, float], machine: Machine | None) -> list[str]:
+    """Return warnings about skipped files, unknown ops, invalid latencies, and measurements from another device."""
+    warnings = [f"{path} does not exist, and was skipped" for path in tables.skipped]
+    if machine and machine.note:
+        warnings.append(machine.note)
+    unknown_ops = sorted({measured.op for measured in tables.curves()} - set(OPS))
+    if unknown_ops:
+        hint = did_you_mean(unknown_ops[0], OPS)
+        warnings.append(f"rows with the unknown op {some(unknown_ops)} answer no query{hint}")
+    invalid = [str(number) for number, value in curve.items() if not 0 <= value < math.inf]
+    if invalid:
+        warnings.append(f"the table's latency at {some(invalid)} tokens is negative or no number")
+    if curve and machine:
+        others = sorted(device for device in tables.devices[key] if not _same_device(machine.name, device))
+        if others:
+            warnings.append(f"the table was measured on {', '.join(others)}, and the machine is {machine.name}")
+    return warnings
 
 
 def _answer(
     tables: Tables, key: Key, rule: str | None, tokens: Sequence[int] | None, machine: Machine | None
 ) -> AllToAll:
-    curve = tables.curves().get(key._replace(quant=key.quant.lower()))
-    warnings = [f"{path} does not exist, and was skipped" for path in tables.skipped]
-    warnings += [machine.note] if machine and machine.note else []
-    if strange := sorted({each.op for each in tables.curves()} - set(OPS)):
-        warnings.append(f"rows with the unknown op {some(strange)} answer no query{did_you_mean(strange[0], OPS)}")
-    if odd := [str(number) for number, value in (curve or {}).items() if not 0 <= value < math.inf]:
-        warnings.append(f"the table's latency at {some(odd)} tokens is negative or no number")
+    """Look up a slice, and estimate its latency at each token count. Without `tokens`, list the measured points."""
+    curve = tables.curves().get(key._replace(quant=key.quant.lower()), {})
+    result = AllToAll(key.kernel, rule, key._asdict(), warnings=_warnings(tables, key, curve, machine))
     if not curve:
-        nearest = [each._asdict() for each in tables.nearest(key)]
+        nearest = [other._asdict() for other in tables.nearest(key)]
         missing = f"no slice {key} in {tables.location}"
-        return AllToAll(
-            key.kernel, rule, key._asdict(), [], missing, nearest, warnings, exit_code=verdict.FAILS.exit_code
-        )
-    if machine and (others := sorted(each for each in tables.devices[key] if not _same_device(machine.name, each))):
-        warnings.append(f"the table was measured on {', '.join(others)}, and the machine is {machine.name}")
-    points = [estimate(curve, number) for number in tokens or sorted(curve)]
-    if lacking := [str(point.tokens) for point in points if point.basis is None]:
-        missing = f"the curve {key} gives no latency for {', '.join(lacking)} tokens"
-        return AllToAll(
-            key.kernel, rule, key._asdict(), points, missing, warnings=warnings, exit_code=verdict.FAILS.exit_code
-        )
-    return AllToAll(key.kernel, rule, key._asdict(), points, warnings=warnings)
+        return replace(result, missing=missing, nearest=nearest, exit_code=verdict.FAILS.exit_code)
+    if not tokens:
+        tokens = sorted(curve)
+    points = [estimate(curve, number) for number in tokens]
+    unanswered = [str(point.tokens) for point in points if point.basis is None]
+    if unanswered:
+        missing = f"the curve {key} gives no latency for {', '.join(unanswered)} tokens"
+        return replace(result, points=points, missing=missing, exit_code=verdict.FAILS.exit_code)
+    return replace(result, points=points)
 
 
 def latency(
     tables: Tables, machine: Machine | Gap, layer: Layer, backend: str | None, tokens: Sequence[int]
 ) -> AllToAll:
+    """Choose the kernel for a machine and a layer, and estimate its latency at each token count."""
     if isinstance(machine, Gap):
         return AllToAll(None, None, gaps=[machine], exit_code=verdict.UNKNOWN.exit_code)
     kernel, rule = choose_kernel(machine, layer, backend)
     if kernel == NOT_ENABLED:
         points = [Point(number, 0.0, "disabled") for number in tokens]
-        return AllToAll(kernel, rule, points=points, warnings=list(filter(None, [machine.note])))
-    quant = "fp8" if layer.quant == "fp8_block" else layer.quant
+        return AllToAll(kernel, rule, points=points, warnings=[machine.note] if machine.note else [])
+    quant = "fp8" if layer.quant == "fp8_block" else layer.quant  # fp8_block uses the measurements of fp8
     key = Key(kernel, layer.op, quant, nodes_for(layer.ep), layer.hidden_size, layer.topk, layer.experts, layer.ep)
     return _answer(tables, key, rule, tokens, machine)
 
 
 def measured_points(tables: Tables, layer: Layer, kernel: str | None, nodes: int | None) -> AllToAll:
-    """Every part of the key is taken literally."""
+    """List the measured points of one slice. Every part of the key is taken as given, and none is derived."""
     if kernel is None or nodes is None:
         raise InputError("--points takes the whole key: give --kernel and --nodes too")
     key = Key(kernel, layer.op, layer.quant, nodes, layer.hidden_size, layer.topk, layer.experts, layer.ep)

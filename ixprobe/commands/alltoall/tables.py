@@ -1,4 +1,4 @@
-"""TensorRT-LLM's all-to-all measurements, merged from several sources."""
+"""Reading TensorRT-LLM's all-to-all measurements from several table files, and merging them into curves."""
 
 import contextlib
 import os
@@ -11,12 +11,24 @@ from ixprobe.formats.table_file import Row, read_rows
 from ixprobe.support.errors import InputError
 from ixprobe.support.text import count
 
-_REQUIRED = ("op_name", "moe_dtype", "num_tokens", "hidden_size", "topk", "num_experts", "moe_ep_size", "latency")
+_REQUIRED_COLUMNS = (
+    "op_name",
+    "moe_dtype",
+    "num_tokens",
+    "hidden_size",
+    "topk",
+    "num_experts",
+    "moe_ep_size",
+    "latency",
+)
 _DEFAULT_KERNEL = "NVLinkTwoSided"
 _KERNELS = (_DEFAULT_KERNEL, "NVLinkOneSided", "DeepEP", "DeepEPLowLatency")
+_TEXT_MISMATCH_RATIO = 8  # in `nearest`, a differing text counts as much as a number that is this many times off
 
 
 class Key(NamedTuple):
+    """The values that select one slice of a table: everything but the token count and the latency."""
+
     kernel: str
     op: str
     quant: str
@@ -31,24 +43,50 @@ class Key(NamedTuple):
 
 
 class TableSource(NamedTuple):
+    """One --table argument: a file, and the kernels whose rows to take from it."""
+
     path: Path
     kernels: frozenset[str] | None = None  # None admits every row
 
     @classmethod
     def parse(cls, given: str) -> "TableSource":
-        """FILE or FILE=KERNEL,KERNEL. A file whose own name has `=` in it stays whole."""
+        """Parse FILE or FILE=KERNEL,KERNEL. A file name that itself contains `=` is not split."""
         path, equals, kernels = given.rpartition("=")
         if not equals or os.path.lexists(given) or "/" in kernels or "." in kernels:
             return cls(Path(given))
-        return cls(Path(path), frozenset(filter(None, map(str.strip, kernels.split(",")))))
+        names = [name.strip() for name in kernels.split(",")]
+        return cls(Path(path), frozenset(name for name in names if name))
+
+    def admits(self, kernel: str | None) -> bool:
+        """Tell whether the rows of this kernel are taken from the file. Letter case does not matter."""
+        if self.kernels is None:
+            return True
+        return (kernel or "").lower() in map(str.lower, self.kernels)
 
 
 def nodes_for(ep: int) -> int:
-    """The table's own rule, whatever a node of the machine holds."""
+    """Return the node count for an expert-parallel size. The tables assume four GPUs a node, whatever the machine."""
     return max(1, ep // 4)
 
 
-def _key(row: Row, kernel: str | None) -> Key:
+def _distance(key: Key, other: Key) -> tuple[int, float]:
+    """Return a sort key: how many fields differ, with the op counted twice, and then by how much."""
+    ratios: list[float] = []
+    for name, wanted, measured in zip(Key._fields, key, other, strict=True):
+        if wanted == measured or name == "nodes":  # the node count usually follows from ep
+            continue
+        if isinstance(wanted, int) and isinstance(measured, int):
+            ratios.append(max(wanted, measured) / max(1, min(wanted, measured)))
+        else:
+            ratios.append(_TEXT_MISMATCH_RATIO)
+    differing_fields = len(ratios)
+    if key.op != other.op:
+        differing_fields += 1
+    return differing_fields, sum(ratios)
+
+
+def _row_key(row: Row, kernel: str | None) -> Key:
+    """Return a row's slice. The node count is derived from ep if the row has no valid `num_nodes`."""
     hidden_size, topk, experts, ep = (
         row.integer(name) for name in ("hidden_size", "topk", "num_experts", "moe_ep_size")
     )
@@ -68,31 +106,38 @@ def _key(row: Row, kernel: str | None) -> Key:
 
 
 class Tables:
-    """Nothing is read before the first question, and its outcome is kept, a failure too."""
+    """The merged measurements of several files. They are read on first use, and the result or the error is cached."""
 
     def __init__(self, sources: Sequence[TableSource]) -> None:
         self._sources = sources
-        self.skipped: list[Path] = []
-        self.devices: dict[Key, set[str]] = {}
+        self.skipped: list[Path] = []  # the files that do not exist
+        self.devices: dict[Key, set[str]] = {}  # the devices that each slice was measured on
 
     @property
     def location(self) -> str:
+        """Return the paths of the files that were read, for a message."""
         return ", ".join(str(source.path) for source in self._sources if source.path not in self.skipped)
 
     def _read(self) -> dict[Key, dict[int, float]]:
+        """Read every source in order. For each point, the first row wins."""
         curves: dict[Key, dict[int, float]] = {}
-        spellings = {name.lower(): name for name in _KERNELS}  # of any other, the first
+        # The spelling of each kernel. An unknown kernel keeps the spelling of its first row.
+        spellings = {name.lower(): name for name in _KERNELS}
         for source in self._sources:
             if not os.path.exists(source.path):
                 self.skipped.append(source.path)
                 continue
-            for row in read_rows(source.path, _REQUIRED, {}):
-                named = row.cells.get("kernel_source")
-                kernel = spellings.setdefault(named.lower(), named) if isinstance(named, str) else None
-                if source.kernels is None or (kernel or "").lower() in map(str.lower, source.kernels):
-                    key = _key(row, kernel)
-                    curves.setdefault(key, {}).setdefault(row.integer("num_tokens"), row.number("latency"))
-                    self.devices.setdefault(key, set()).update(filter(None, [str(row.cells.get("device") or "")]))
+            for row in read_rows(source.path, _REQUIRED_COLUMNS, {}):
+                cell = row.cells.get("kernel_source")
+                kernel = spellings.setdefault(cell.lower(), cell) if isinstance(cell, str) else None
+                if not source.admits(kernel):
+                    continue
+                key = _row_key(row, kernel)
+                curve = curves.setdefault(key, {})
+                curve.setdefault(row.integer("num_tokens"), row.number("latency"))
+                devices = self.devices.setdefault(key, set())
+                if row.cells.get("device"):
+                    devices.add(str(row.cells["device"]))
         if not curves:
             what = "no table file exists" if len(self.skipped) == len(self._sources) else "no row was accepted"
             first = f", the first being {self._sources[0].path}" if self._sources else ""
@@ -107,20 +152,11 @@ class Tables:
             return error
 
     def curves(self) -> dict[Key, dict[int, float]]:
+        """Return each slice's latencies by token count. Raise an InputError if the files are invalid or give no row."""
         if isinstance(self._outcome, InputError):
             raise self._outcome
         return self._outcome
 
     def nearest(self, key: Key, most: int = 3) -> list[Key]:
-        def distance(other: Key) -> tuple[int, float]:
-            differing = [
-                (ours, theirs)
-                for name, ours, theirs in zip(Key._fields, key, other, strict=True)
-                if ours != theirs and name != "nodes"
-            ]
-            ratios = [
-                max(a, b) / max(1, min(a, b)) if isinstance(a, int) and isinstance(b, int) else 8 for a, b in differing
-            ]
-            return len(differing) + (key.op != other.op), sum(ratios)
-
-        return sorted(self.curves(), key=lambda other: (distance(other), other))[:most]
+        """Return the measured slices that are closest to a key, the closest first."""
+        return sorted(self.curves(), key=lambda other: (_distance(key, other), other))[:most]

@@ -1,4 +1,4 @@
-"""The screen of `alltoall`."""
+"""The terminal output of `alltoall`."""
 
 from ixprobe.analysis.binding.latency import Point
 from ixprobe.commands.alltoall.question import AllToAll
@@ -11,6 +11,7 @@ def _row(point: Point) -> list[str]:
 
 
 def alltoall(result: AllToAll) -> list[Block]:
+    """Return the chosen kernel, a table of latencies, and the nearest slices if the wanted one is missing."""
     if not result.kernel:
         return [Line("kernel: unknown", "warn")]
     title = f"kernel: {result.kernel}"
