@@ -1,4 +1,9 @@
-"""Bind, compile and check."""
+"""The `build` command: bind a manifest, compile its targets into torch extensions, and check that they will load.
+
+`needs` checks that the stack has what a target requires before anything is compiled. `building` then runs the script
+`compile_extension` in the stack's interpreter, checks the result as `check` does, and copies it to the output folder
+only if it passes. `view` renders the result, and `cli` has the flags.
+"""
 
 from __future__ import annotations
 
@@ -23,23 +28,23 @@ def build(
     platform: str | None = None,
     assume: Assumed = (),
 ) -> Built:
-    """Bind, compile each target in the stack's interpreter, and keep those that will load."""
+    """Bind the manifest, compile each target in the stack's interpreter, and keep the extensions that will load."""
     from ixprobe.analysis.binding import outputs
     from ixprobe.analysis.binding.bindings import bind_manifest
     from ixprobe.analysis.binding.manifest import read_manifest
     from ixprobe.commands import inputs
     from ixprobe.commands.build import building, needs
 
-    wanted = read_manifest(Path(manifest))
-    needs.check_manifest(wanted)
-    folder = Path(output or wanted.path.parent / "prebuilt")
+    parsed = read_manifest(Path(manifest))
+    needs.check_manifest(parsed)
+    folder = Path(output or parsed.path.parent / "prebuilt")
     progress("binding")
     if report:
         stack_report = inputs.open_any(report)
     else:
-        stack_report = inputs.this_host(python, inputs.HostScan(with_python=wanted.needs_python))
+        stack_report = inputs.this_host(python, inputs.HostScan(with_python=parsed.needs_python))
     stack_report = inputs.assuming(stack_report, platform, assume)
     interpreter = building.interpreter(stack_report, python)
-    bindings = outputs.settle(bind_manifest(wanted, stack_report), wanted, folder, check=False)
+    bindings = outputs.settle(bind_manifest(parsed, stack_report), parsed, folder, check=False)
     builder = building.Builder(bindings, stack_report, python=interpreter, output=folder)
-    return builder.build_all(wanted.targets, starting=lambda name: progress(f"building {name}"))
+    return builder.build_all(parsed.targets, starting=lambda name: progress(f"building {name}"))

@@ -1,4 +1,4 @@
-"""The flags of `build`."""
+"""The command-line interface of `build`."""
 
 from typing import Annotated
 
@@ -35,9 +35,10 @@ def command(
     """
     from ixprobe.commands.build import view
 
+    report_path = common.named_report(report) if report else None  # without one, this host is scanned
     result = verb.build(
         manifest,
-        report=report and common.named_report(report),
+        report=report_path,
         output=output,
         python=python,
         progress=lambda step: common.remark(Line(f"{step}...", "dim")),

@@ -1,4 +1,8 @@
-"""Run in the target interpreter: compiles one extension with torch, and does not load it. Python 3.8 or later."""
+"""A script that compiles one extension with torch, without loading it.
+
+It runs in the stack's interpreter, which may be as old as Python 3.8. Its one argument is a JSON object: `path` extends
+sys.path, and the other keys are the arguments of torch.utils.cpp_extension.load.
+"""
 
 import importlib
 import json
@@ -14,7 +18,7 @@ if __name__ == "__main__":
         extension = importlib.import_module("torch.utils.cpp_extension")
     except (ImportError, OSError) as error:
         sys.exit(f"{NO_TORCH}{error}")
-    # Loading is left to `ixprobe check`, which says why it would fail.
+    # `load` ends by importing the result, so disable that step. `ixprobe check` can say why an import would fail.
     vars(extension)["_import_module_from_library"] = lambda *arguments, **keywords: None
     try:
         extension.load(**request)

@@ -1,4 +1,4 @@
-"""The screen of `build`."""
+"""The terminal output of `build`."""
 
 from ixprobe.commands.bind.view import kernels
 from ixprobe.commands.build.building import Built
@@ -8,11 +8,12 @@ from ixprobe.support.text import joined
 
 
 def built(result: Built) -> list[Block]:
+    """Return the kernels that did not bind, each target's compiler errors and problems, and a table of targets."""
     blocks = kernels({name: binding for name, binding in result.kernels.items() if binding.severity})
     for target in result.targets:
         if target.compiler_output:
             blocks.append(Heading(f"{target.name} did not compile", "bad"))
             blocks += [Line(text, indent=1, is_verbatim=True) for text in target.compiler_output]
         blocks += problems.in_full(target.problems)
-    rows = [[each.name, each.status, joined("; ", each.path, each.reason)] for each in result.targets]
+    rows = [[target.name, target.status, joined("; ", target.path, target.reason)] for target in result.targets]
     return [*blocks, Heading("Targets"), Table(["target", "status", ""], rows)]
