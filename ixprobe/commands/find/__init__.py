@@ -1,4 +1,9 @@
-"""Who has this name?"""
+"""The `find` command: search a report for symbols, Python names, ops, device kernels and libraries.
+
+`query` holds the patterns and filters, and tests one name against them. `question` searches the report's tables and
+suggests near names. When a pattern matches nothing, `misses` decides whether the name is absent or may be in something
+that the scan did not read. `view` renders the result, and `cli` has the flags.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +28,7 @@ def find(
     library: str | None = None,
     weak: bool = True,
 ) -> Found:
-    """Who has these names."""
+    """Search a report for the names that match the patterns and filters."""
     from ixprobe.commands import inputs
     from ixprobe.commands.find.query import Query
     from ixprobe.commands.find.question import search

@@ -1,4 +1,4 @@
-"""The flags of `find`."""
+"""The command-line interface of `find`."""
 
 import sys
 from typing import Annotated
@@ -39,7 +39,7 @@ def command(
     from ixprobe.commands.find import view
 
     path = common.named_report(report)
-    found = verb.find(
+    result = verb.find(
         patterns or (),
         report=path,
         regex=regex,
@@ -50,4 +50,4 @@ def command(
         weak=not no_weak,
     )
     most = _MATCHES_ON_A_TERMINAL if sys.stdout.isatty() and not everything else None
-    common.answer(found, form, lambda: view.matches(found, most), view.remarks(found))
+    common.answer(result, form, lambda: view.matches(result, most), view.remarks(result))

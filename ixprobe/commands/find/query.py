@@ -1,4 +1,4 @@
-"""What `find` was asked, and whether a name answers it."""
+"""The patterns and filters of a search, and the tests of a name against them."""
 
 import fnmatch
 import os
@@ -19,6 +19,8 @@ CXX_KINDS = ("symbol", "import", "kernel")
 
 @dataclass(frozen=True)
 class Match:
+    """One name in a report. Which of the optional fields are set depends on its kind."""
+
     kind: str
     name: str
     mangled: str | None = None
@@ -30,11 +32,13 @@ class Match:
     signature: str | None = None
     location: str | None = None
     architectures: list[str] | None = None
-    pattern: str | None = None  # the first that it matches
+    pattern: str | None = None  # the first pattern that matches it
 
 
 @dataclass(frozen=True, kw_only=True)
 class Query:
+    """The validated arguments of `find`."""
+
     patterns: Sequence[str]
     regex: bool = False
     exact: bool = False
@@ -52,10 +56,11 @@ class Query:
             if kind not in KINDS:
                 raise InputError(f"--kind {kind}: choose from {', '.join(KINDS)}{did_you_mean(kind, KINDS)}")
         for pattern in self.patterns:
-            self.test_for(pattern)
+            self.test_for(pattern)  # raises for an invalid regular expression
 
     @property
     def searched_kinds(self) -> set[str]:
+        """Return the kinds of name to search. Without --kind, that is never imports, and libraries only by pattern."""
         if self.kinds:
             return set(self.kinds)
         if self.patterns and not self.namespace:
@@ -63,13 +68,14 @@ class Query:
         return set(KINDS) - {"import", "library"}
 
     def test_for(self, pattern: str) -> Callable[[Match], bool]:
+        """Return a function that tells whether a name matches the pattern."""
         if self.exact and pattern:
             return lambda match: pattern in _exact_names(match)
         try:
             search = re.compile(pattern if self.regex else re.escape(pattern), re.IGNORECASE).search
         except (re.error, RecursionError, OverflowError) as error:
             raise InputError(f"{pattern}: not a regular expression ({error})") from error
-        # An op has a second name, but `torch` or `ops` alone is not meant to find them all.
+        # Match an op's Python name only if the pattern has `torch.ops.`, or `torch` alone would find every op.
         by_python_name = "torch.ops." in pattern.replace("\\", "").lower()
 
         def test(match: Match) -> bool:
@@ -80,25 +86,29 @@ class Query:
         return test
 
     def needle_for(self, pattern: str) -> str:
-        """Text that every matching row holds, which spares parsing the others."""
+        """Return plain text that every matching table row contains, so that other rows need not be parsed."""
         if pattern and not self.regex:
             if self.exact or "torch.ops" in pattern.lower():
                 return _longest_word(pattern)
             return pattern
-        # The letters that a regular expression starts with, up to one that a quantifier may drop.
+        # Take the literal start of a regular expression, without a last letter that a quantifier makes optional.
         start = re.match(r"\^?(\w{3,}?)(?=\w[?*{]|[^\w?*{]|$)", pattern)
         if start and "|" not in pattern and start[1].lower() != "torch":
             return start[1]
         return _longest_word(self.namespace or "")
 
     def covers(self, *names: str | None) -> bool:
-        """Whether --library admits a file with one of these names."""
+        """Tell whether --library admits a file with one of these names, by its path, base name or stem."""
         if not self.library:
             return True
-        forms = [form for name in names if name for form in (name, os.path.basename(name), paths.library_stem(name))]
+        forms = []
+        for name in names:
+            if name:
+                forms += [name, os.path.basename(name), paths.library_stem(name)]
         return self.library in forms or bool(fnmatch.filter(forms, self.library))
 
     def in_namespace(self, match: Match) -> bool:
+        """Tell whether --namespace admits a match, as a C++ scope, a Python module or an op namespace."""
         if not self.namespace:
             return True
         if match.kind in CXX_KINDS:
@@ -110,16 +120,19 @@ class Query:
 
 
 def _is_in_python_namespace(op: str, namespace: str) -> bool:
+    """Tell whether an op lies in a namespace that is written in Python's form, such as torch.ops._C."""
     return namespace.startswith("torch.ops") and ops.python_name(op).startswith(f"{namespace}.")
 
 
 def _longest_word(text: str) -> str:
-    """The table of ops has no `torch.ops` in it, and an overload's name is a column of its own."""
+    """Return the longest word of a name, apart from `torch.ops`."""
+    # A table row may not hold the whole name: ops are stored without `torch.ops`, and with the overload apart.
     stored = re.sub(r"(?i)torch\.ops\.?", "", text)
     return max(re.split(r"\W+", stored), key=len)
 
 
 def _exact_names(match: Match) -> list[str | None]:
+    """Return every spelling by which --exact finds a match: qualified or not, mangled or not."""
     if match.kind == "library":
         return [match.name, paths.library_stem(match.name), paths.module_stem(match.name)]
     if match.kind == "python":

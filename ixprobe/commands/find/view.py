@@ -1,4 +1,4 @@
-"""The screen of `find`."""
+"""The terminal output of `find`."""
 
 from ixprobe.commands.find.query import Match
 from ixprobe.commands.find.question import Found
@@ -7,7 +7,7 @@ from ixprobe.render.document import Block, Heading, Line, Table
 from ixprobe.support.text import count, joined, some
 
 
-def _name(match: Match) -> str:
+def _name_and_signature(match: Match) -> str:
     name = joined("@", match.name, match.version)
     signature = (match.signature or "").replace(OVERLOAD_SEPARATOR, " or ")
     if signature.startswith("("):
@@ -16,8 +16,11 @@ def _name(match: Match) -> str:
 
 
 def _remark(match: Match) -> str:
-    if match.location or match.architectures:
-        return match.location or ", ".join(match.architectures or ())
+    """Return the last column: a source location, a kernel's architectures, or whether a symbol is weak or data."""
+    if match.location:
+        return match.location
+    if match.architectures:
+        return ", ".join(match.architectures)
     words = []
     if match.binding == "weak":
         words.append("weak")
@@ -28,31 +31,33 @@ def _remark(match: Match) -> str:
 
 def _row(match: Match) -> list[str]:
     without_library = {"python": "Python", "op": "torch.ops"}
-    return [match.library or without_library[match.kind], match.kind, _name(match), _remark(match)]
+    return [match.library or without_library[match.kind], match.kind, _name_and_signature(match), _remark(match)]
 
 
-def _table(found: list[Match], most: int | None) -> list[Block]:
-    rows = sorted(map(_row, found), key=lambda row: row[0])
+def _table(hits: list[Match], most: int | None) -> list[Block]:
+    rows = sorted(map(_row, hits), key=lambda row: row[0])
     blocks: list[Block] = [Table(["library", "kind", "name", ""], rows[:most], grouped=True)]
     if most and len(rows) > most:
         blocks.append(Line(f"and {len(rows) - most:,} more: narrow the search, or add --all", "dim"))
     return blocks
 
 
-def matches(found: Found, most: int | None) -> list[Block]:
-    if len(found.patterns) == 1:
-        return _table(found.matches, most)
+def matches(result: Found, most: int | None) -> list[Block]:
+    """Return a table of the matches for each pattern, with at most `most` rows each. None shows all."""
+    if len(result.patterns) == 1:
+        return _table(result.matches, most)
     blocks: list[Block] = []
-    for answer in found.patterns:
-        own = [match for match in found.matches if match.pattern == answer.pattern]
-        if own:
-            blocks += [Heading(f"{answer.pattern}:"), *_table(own, most)]
+    for answer in result.patterns:
+        pattern_matches = [match for match in result.matches if match.pattern == answer.pattern]
+        if pattern_matches:
+            blocks += [Heading(f"{answer.pattern}:"), *_table(pattern_matches, most)]
     return blocks
 
 
-def remarks(found: Found) -> list[Line]:
+def remarks(result: Found) -> list[Line]:
+    """Return the lines for stderr: each pattern's count or, for a miss, its importers and nearest names."""
     lines = []
-    for answer in found.patterns:
+    for answer in result.patterns:
         subject = answer.pattern or "the filter"
         if answer.matches:
             lines.append(Line(f"{subject}: {count(answer.matches, 'match', 'matches')}", "dim"))
@@ -64,4 +69,4 @@ def remarks(found: Found) -> list[Line]:
         if answer.imported_by:
             lines.append(Line(f"imported by {some(answer.imported_by)}", indent=1))
         lines += [Line(f"nearest: {name}", indent=1) for name in answer.nearest]
-    return lines + [Line(note, "warn") for note in found.notes]
+    return lines + [Line(note, "warn") for note in result.notes]
