@@ -1,4 +1,9 @@
-"""Which hosts differ from the rest, and how?"""
+"""The `fleet` command: group many hosts by their reports, and show how the smaller groups differ from the largest.
+
+`hosts` finds the reports and names the host of each. `traits` reduces a report to named values: facts, packages,
+library checksums, problems and gaps. `question` groups the hosts whose traits are equal, and compares each group with
+the largest, which is called the usual one. `view` renders the result, and `cli` has the flags.
+"""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING

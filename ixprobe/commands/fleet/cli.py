@@ -1,4 +1,4 @@
-"""The flags of `fleet`."""
+"""The command-line interface of `fleet`."""
 
 import sys
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""The reports that the user means, and the name of the host behind each."""
+"""Finding and opening the reports that the arguments name, and naming the host of each."""
 
 import os
 import re
@@ -12,38 +12,52 @@ from ixprobe.report.reader import INDEX_FILE, ReportReader
 from ixprobe.support.errors import InputError
 from ixprobe.support.paths import AnyPath
 
-_SUFFIX = re.compile(r"\.(tar(\.(gz|zst|xz|bz2))?|tgz|zip)$", re.IGNORECASE)
+_ARCHIVE_SUFFIX = re.compile(r"\.(tar(\.(gz|zst|xz|bz2))?|tgz|zip)$", re.IGNORECASE)
 
 
 def _is_one_report(path: Path) -> bool:
+    """Tell whether a path stands for one host, and is not a folder of reports."""
     return not path.is_dir() or store.is_itself_a_report(path) or inputs.is_image(path)
 
 
-def _in_folder(folder: Path) -> Iterator[Path]:
-    """Notes and lists may lie beside the reports."""
+def _reports_in_folder(folder: Path) -> Iterator[Path]:
+    """Yield the folders and archives in a folder. Hidden entries and other files, such as notes, are skipped."""
     for path in sorted(folder.iterdir()):
-        if not path.name.startswith(".") and (path.is_dir() or _SUFFIX.search(path.name)):
+        if not path.name.startswith(".") and (path.is_dir() or _ARCHIVE_SUFFIX.search(path.name)):
             yield path
 
 
 def _host_name(path: Path) -> str:
-    whole = Path(os.path.abspath(path))
-    return _SUFFIX.sub("", whole.parent.name if whole.name == INDEX_FILE else whole.name)
+    """Name a host after its report's folder or archive, without the archive's suffix."""
+    report = Path(os.path.abspath(path))
+    if report.name == INDEX_FILE:
+        report = report.parent
+    return _ARCHIVE_SUFFIX.sub("", report.name)
 
 
 def named(given: Sequence[AnyPath]) -> dict[str, Path]:
-    """Reports of one name in several folders go by their paths."""
-    found: dict[str, Path] = {}
+    """Return the reports at these paths, by host name. Reports that would share a name go by their paths instead."""
+    reports: dict[str, Path] = {}  # by absolute path, so that a report that is named twice counts once
     for path in map(Path, given):
-        for report in [path] if _is_one_report(path) else _in_folder(path):
-            found.setdefault(os.path.abspath(report), report)
-    if not found:
+        if _is_one_report(path):
+            reports.setdefault(os.path.abspath(path), path)
+            continue
+        for report in _reports_in_folder(path):
+            reports.setdefault(os.path.abspath(report), report)
+    if not reports:
         raise InputError("no report was named, or is in these folders; make one on each host with `scan --brief`")
-    uses = Counter(map(_host_name, found.values()))
-    return {_host_name(path) if uses[_host_name(path)] == 1 else str(path): path for path in found.values()}
+    name_counts = Counter(map(_host_name, reports.values()))
+    by_host = {}
+    for path in reports.values():
+        name = _host_name(path)
+        if name_counts[name] > 1:
+            name = str(path)
+        by_host[name] = path
+    return by_host
 
 
 def open_host(path: Path) -> ReportReader:
+    """Open one host's report. A container image is scanned, with checksums for its libraries."""
     if not path.exists():
         raise InputError(f"{path}: no such report")
     if inputs.is_image(path):

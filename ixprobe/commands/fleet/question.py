@@ -1,4 +1,4 @@
-"""Which hosts differ from the rest, and how?"""
+"""Grouping the hosts whose traits are equal, and listing how each group differs from the largest."""
 
 import re
 from collections.abc import Iterator
@@ -18,20 +18,26 @@ from ixprobe.support.errors import InputError, describe
 
 @dataclass(frozen=True)
 class Difference:
+    """One trait in which a group differs from the largest group."""
+
     name: str
-    value: str | None  # None where the group lacks it
-    usual: str | None  # the largest group's
+    value: str | None  # None if this group lacks the trait
+    usual: str | None  # the largest group's value; None if that group lacks the trait
 
 
 @dataclass(frozen=True)
 class Group:
+    """Hosts whose traits are all equal."""
+
     hosts: list[str]
     differences: list[Difference]
-    problems: list[Problem]  # of its first host
+    problems: list[Problem]  # the problems of its first host
 
 
 @dataclass(frozen=True)
 class Fleet:
+    """The result of `fleet`."""
+
     groups: list[Group]  # the largest first
     usual: dict[str, str]  # the facts of the largest group
     gaps: list[Gap]  # the reports that could not be read
@@ -39,33 +45,41 @@ class Fleet:
 
 
 @dataclass
-class _Alike:
+class _HostGroup:
+    """A group while the reports are being read, with all of its traits."""
+
     traits: list[Trait]
     problems: list[Problem]
     hosts: list[str] = field(default_factory=list)
 
 
-def _natural(name: str) -> list[str]:
-    """gpu-9 before gpu-10."""
+def _natural_sort_key(name: str) -> list[str]:
+    """Return a sort key that orders numbers by value, so that gpu-9 comes before gpu-10."""
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
 
 
 class _Grouper:
-    def __init__(self) -> None:
-        self.groups: dict[str, _Alike] = {}
-        self._by_content: dict[str, _Alike] = {}
-        self._shared: dict[Trait, Trait] = {}  # groups hold the same few thousand, each once
+    """A collection of hosts, sorted into groups as they are added."""
 
-    def _group_of(self, report: ReportReader) -> _Alike:
+    def __init__(self) -> None:
+        self.groups: dict[str, _HostGroup] = {}  # by a checksum of the traits
+        self._by_content: dict[str, _HostGroup] = {}  # by a checksum of the report, so equal ones are analysed once
+        self._interned_traits: dict[Trait, Trait] = {}  # groups share most traits, so each is stored once
+
+    def _group_of(self, report: ReportReader) -> _HostGroup:
+        """Return the group with this report's traits, creating it if there is none."""
         host = traits.of_report(report)
-        key = checksum(repr(sorted((each.name, each.value) for each in host.traits)).encode())
+        values = sorted((trait.name, trait.value) for trait in host.traits)
+        key = checksum(repr(values).encode())
         if key not in self.groups:
-            self.groups[key] = _Alike([self._shared.setdefault(each, each) for each in host.traits], host.problems)
+            interned = [self._interned_traits.setdefault(trait, trait) for trait in host.traits]
+            self.groups[key] = _HostGroup(interned, host.problems)
         return self.groups[key]
 
     def add(self, name: str, report: ReportReader) -> None:
+        """Add a host to its group."""
         index = report.index
-        for file in index.files:  # which holds each against its checksum
+        for file in index.files:  # reading a file verifies its checksum
             report.read(file)
         content = checksum(repr((index.files, index.gaps, index.probes, index.summary)).encode())
         if content not in self._by_content:
@@ -74,34 +88,46 @@ class _Grouper:
 
 
 def _was_not_compared(own: Trait | None, usual: Trait | None) -> bool:
-    """A build ID is no checksum. The group's gap says so."""
+    """Tell whether a library has a checksum in one group and only a stand-in in the other. A gap reports that."""
     if own is None or usual is None or not own.name.startswith(traits.LIBRARY):
         return False
     return own.value.startswith(fingerprint.WITHOUT_CHECKSUM) != usual.value.startswith(fingerprint.WITHOUT_CHECKSUM)
 
 
-def _differences(group: _Alike, usual: dict[str, Trait]) -> Iterator[Difference]:
-    """The libraries of a package of another version follow from that, and are left out."""
+def _differences(group: _HostGroup, usual: dict[str, Trait]) -> Iterator[Difference]:
+    """Yield the traits in which a group differs from the usual one.
+
+    A difference that follows from another is left out, such as the libraries of a package whose version differs.
+    """
     own = {trait.name: trait for trait in group.traits}
-    values = {name: trait.value for name, trait in own.items()}
-    differing = {
-        name: trait
-        for name, trait in (usual | own).items()
-        if name not in usual or values.get(name) != usual[name].value
-    }
-    for name, trait in sorted(differing.items(), key=lambda pair: _rank(pair[0])):
-        if trait.belongs_to not in differing and not _was_not_compared(own.get(name), usual.get(name)):
-            yield Difference(name, value=values.get(name), usual=usual[name].value if name in usual else None)
+    differing = {}
+    for name, trait in (usual | own).items():
+        if _value(own, name) != _value(usual, name):
+            differing[name] = trait
+    for name in sorted(differing, key=_kind_rank):
+        if differing[name].belongs_to in differing or _was_not_compared(own.get(name), usual.get(name)):
+            continue
+        yield Difference(name, value=_value(own, name), usual=_value(usual, name))
 
 
-def _rank(name: str) -> int:
-    kinds = (traits.PACKAGE, traits.PROBLEM, traits.GAP, traits.LIBRARY)
-    return next((place for place, kind in enumerate(kinds, 1) if name.startswith(kind)), 0)
+def _value(by_name: dict[str, Trait], name: str) -> str | None:
+    return by_name[name].value if name in by_name else None
 
 
-def _read_all(reports: dict[str, Path]) -> tuple[list[_Alike], list[Gap]]:
-    grouper, gaps = _Grouper(), []
-    for done, name in enumerate(sorted(reports, key=_natural)):
+def _kind_rank(name: str) -> int:
+    """Return a trait's place in the output: 0 for a fact, then packages, problems, gaps and libraries."""
+    prefixes = (traits.PACKAGE, traits.PROBLEM, traits.GAP, traits.LIBRARY)
+    for rank, prefix in enumerate(prefixes, 1):
+        if name.startswith(prefix):
+            return rank
+    return 0
+
+
+def _read_all(reports: dict[str, Path]) -> tuple[list[_HostGroup], list[Gap]]:
+    """Read and group all reports. Return the groups, and a gap for each report that could not be read."""
+    grouper = _Grouper()
+    gaps = []
+    for done, name in enumerate(sorted(reports, key=_natural_sort_key)):
         progress.report("fleet", done, len(reports))
         try:
             grouper.add(name, hosts.open_host(reports[name]))
@@ -110,20 +136,22 @@ def _read_all(reports: dict[str, Path]) -> tuple[list[_Alike], list[Gap]]:
     return list(grouper.groups.values()), gaps
 
 
-def _size_and_health(group: _Alike) -> tuple[int, int]:
-    """Of two groups of one size, the one with less wrong is taken for the usual one."""
+def _size_and_health(group: _HostGroup) -> tuple[int, int]:
+    """Return a sort key that puts larger groups first, and among equal ones that with fewer problems and gaps."""
     return -len(group.hosts), sum(trait.name.startswith((traits.PROBLEM, traits.GAP)) for trait in group.traits)
 
 
 def compare(reports: dict[str, Path]) -> Fleet:
-    alike, gaps = _read_all(reports)
-    if not alike:
+    """Group the hosts, and compare each group with the largest. The verdict fails if there is more than one group."""
+    groups, gaps = _read_all(reports)
+    if not groups:
         raise InputError(f"none of the reports could be read: {gaps[0].reason}")
-    alike.sort(key=_size_and_health)
-    usual = {trait.name: trait for trait in alike[0].traits}
+    groups.sort(key=_size_and_health)
+    usual = {trait.name: trait for trait in groups[0].traits}
+    outcome = verdict.FAILS if len(groups) > 1 else verdict.decide(blocking_gaps=gaps)
     return Fleet(
-        groups=[Group(each.hosts, list(_differences(each, usual)), each.problems) for each in alike],
-        usual={name: trait.value for name, trait in usual.items() if _rank(name) == 0},
+        groups=[Group(group.hosts, list(_differences(group, usual)), group.problems) for group in groups],
+        usual={name: trait.value for name, trait in usual.items() if _kind_rank(name) == 0},
         gaps=gaps,
-        exit_code=(verdict.FAILS if len(alike) > 1 else verdict.decide(blocking_gaps=gaps)).exit_code,
+        exit_code=outcome.exit_code,
     )

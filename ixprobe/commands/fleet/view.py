@@ -1,4 +1,4 @@
-"""The screen and the page of `fleet`."""
+"""The output of `fleet`: a short screen for the terminal, and a full page for Markdown and HTML."""
 
 from collections.abc import Iterator
 
@@ -9,10 +9,12 @@ from ixprobe.render.document import Block, Heading, Line, Table, Tone, Tree, gap
 from ixprobe.render.wrapping import fitted
 from ixprobe.support.text import count, joined, some
 
-_GROUPS_SHOWN, _DIFFERENCES_SHOWN, _HOSTS_SHOWN = 7, 3, 4
+_GROUPS_SHOWN = 7
+_DIFFERENCES_SHOWN = 3
+_HOSTS_SHOWN = 4
 
 
-def _of_library(difference: Difference) -> str:
+def _describe_library(difference: Difference) -> str:
     name = difference.name.removeprefix(traits.LIBRARY)
     if difference.value is None:
         return f"lacks {name}"
@@ -21,10 +23,11 @@ def _of_library(difference: Difference) -> str:
     return f"{name} has other bytes"
 
 
-def _sentence(difference: Difference) -> str:
-    name, value, usual = difference.name.removeprefix(traits.PACKAGE), difference.value, difference.usual
+def _describe_difference(difference: Difference) -> str:
+    name = difference.name.removeprefix(traits.PACKAGE)
+    value, usual = difference.value, difference.usual
     if name.startswith(traits.LIBRARY):
-        return _of_library(difference)
+        return _describe_library(difference)
     if name.startswith(traits.PROBLEM):
         cause, _, subject = name.removeprefix(traits.PROBLEM).partition(" ")
         return f"{value}: [{cause}] {subject}" if value else f"is free of the usual [{cause}] {subject}"
@@ -39,23 +42,24 @@ def _sentence(difference: Difference) -> str:
 
 
 def _is_a_tie(result: Fleet) -> bool:
-    """Then no group is the usual one, and the first only serves to compare with."""
+    """Tell whether the two largest groups are equally large. The first is then only a baseline, and not usual."""
     return len(result.groups) > 1 and len(result.groups[0].hosts) == len(result.groups[1].hosts)
 
 
 def _verdict(result: Fleet) -> Heading:
     total = sum(len(group.hosts) for group in result.groups)
-    odd = total - len(result.groups[0].hosts)
+    outliers = total - len(result.groups[0].hosts)
     unread = f"{count(len(result.gaps), 'report')} not read" if result.gaps else None
-    if not odd:
+    if not outliers:
         return Heading(joined("; ", f"{count(total, 'host')}, all alike", unread), "warn" if unread else "good")
-    told = f"{odd:,} of {total:,} hosts {'differs' if odd == 1 else 'differ'} from the rest"
+    text = f"{outliers:,} of {total:,} hosts {'differs' if outliers == 1 else 'differ'} from the rest"
     if _is_a_tie(result):
-        told = f"{total:,} hosts in {len(result.groups):,} groups, and none is the largest"
-    return Heading(joined("; ", told, unread), "bad")
+        text = f"{total:,} hosts in {len(result.groups):,} groups, and none is the largest"
+    return Heading(joined("; ", text, unread), "bad")
 
 
-def _usual(result: Fleet, everything: bool) -> Iterator[Line]:
+def _usual_lines(result: Fleet, everything: bool) -> Iterator[Line]:
+    """Yield the largest group's hosts and main facts, and the errors that those hosts share."""
     largest = result.groups[0]
     known = {name: value for name, value in result.usual.items() if value not in (traits.UNKNOWN, "none")}
     facts = [known.get("devices"), known.get(fingerprint.SDK)]
@@ -64,7 +68,9 @@ def _usual(result: Fleet, everything: bool) -> Iterator[Line]:
     hosts = some(largest.hosts, len(largest.hosts) if everything else 2)
     yield from fitted(f"{role} ({hosts}): {joined(', ', *facts)}", "dim")
     errors = [problem for problem in largest.problems if problem.severity == "error"]
-    for problem in errors if everything else errors[:1]:
+    if not everything:
+        errors = errors[:1]
+    for problem in errors:
         yield from fitted(f"all of these have: [{problem.cause}] {problem.summary}", "warn", 1)
 
 
@@ -72,31 +78,34 @@ def _is_error(difference: Difference) -> bool:
     return difference.name.startswith(traits.PROBLEM) and difference.value == "error"
 
 
-def _group(group: Group, everything: bool) -> Iterator[Line]:
+def _group_lines(group: Group, everything: bool) -> Iterator[Line]:
+    """Yield a group's hosts and its first differences. Its first error is shown wherever it ranks."""
     names = some(group.hosts, len(group.hosts) if everything else _HOSTS_SHOWN)
-    first_error = next(filter(_is_error, group.differences), None)  # the one thing that must not be folded away
-    shown = [
-        difference
-        for place, difference in enumerate(group.differences)
-        if everything or place < _DIFFERENCES_SHOWN or difference == first_error
-    ]
-    sentences = list(map(_sentence, shown))
+    first_error = next(filter(_is_error, group.differences), None)
+    shown = []
+    for index, difference in enumerate(group.differences):
+        if everything or index < _DIFFERENCES_SHOWN or difference == first_error:
+            shown.append(difference)
+    sentences = list(map(_describe_difference, shown))
     if len(shown) < len(group.differences):
         sentences.append(f"and {len(group.differences) - len(shown):,} more (--all)")
     yield from fitted(f"{names}: {'; '.join(sentences)}")
 
 
 def screen(result: Fleet, *, everything: bool) -> list[Block]:
+    """Return the verdict, the usual group, and a few lines for each other group. `everything` shortens nothing."""
     others = result.groups[1:]
     shown = others if everything else others[:_GROUPS_SHOWN]
-    blocks: list[Block] = [_verdict(result), *_usual(result, everything)]
-    blocks += [line for group in shown for line in _group(group, everything)]
+    blocks: list[Block] = [_verdict(result), *_usual_lines(result, everything)]
+    for group in shown:
+        blocks += _group_lines(group, everything)
     if len(shown) < len(others):
         blocks.append(Line(f"and {count(len(others) - len(shown), 'more group')} (--all)", "dim"))
     return blocks
 
 
-def _section(title: str, group: Group) -> Iterator[Block]:
+def _page_section(title: str, group: Group) -> Iterator[Block]:
+    """Yield a group's heading, its host list if the heading cannot hold it, and its problems."""
     yield Heading(title)
     if len(group.hosts) > _HOSTS_SHOWN:
         yield Tree(f"all {len(group.hosts):,} hosts", children=[Tree(", ".join(group.hosts))])
@@ -106,11 +115,15 @@ def _section(title: str, group: Group) -> Iterator[Block]:
 
 
 def page(result: Fleet) -> list[Block]:
+    """Return the full page: a table of differences for each smaller group, then the facts of the usual one."""
     largest, *others = result.groups
     blocks: list[Block] = [_verdict(result), *gap_lines(result.gaps, most=None)]
     for group in others:
-        blocks += _section(some(group.hosts, _HOSTS_SHOWN), group)
-        rows = [[each.name, each.value or "none", each.usual or "none"] for each in group.differences]
+        blocks += _page_section(some(group.hosts, _HOSTS_SHOWN), group)
+        rows = [
+            [difference.name, difference.value or "none", difference.usual or "none"]
+            for difference in group.differences
+        ]
         blocks.append(Table(["differs in", "here", "usual"], rows))
-    blocks += _section(f"The usual: {some(largest.hosts, _HOSTS_SHOWN)}", largest)
+    blocks += _page_section(f"The usual: {some(largest.hosts, _HOSTS_SHOWN)}", largest)
     return [*blocks, Table(["fact", "value"], list(result.usual.items()))]
