@@ -1,4 +1,9 @@
-"""A first manifest, from the code that I already have."""
+"""The `init` command: write a first manifest from the user's existing code.
+
+`question` finds the stack's functions that the C++, Python and binaries use, and makes a kernel of each. It also makes
+a build target of each C++ source file that defines a Python module. `writing` turns that draft into commented YAML, and
+writes it to a new file. `cli` has the flags and the terminal output.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -25,8 +30,9 @@ def init(
     target = Path(output)
     if target.is_symlink() or target.exists():
         raise InputError(f"{target} exists, and init never overwrites a file; name another with -o")
-    own = code.read([str(file) for file in listed(files)], cxx_in_folders=True)
+    user_code = code.read([str(file) for file in listed(files)], cxx_in_folders=True)
     stack_report = inputs.open_any(report)
-    drafted = question.draft(own, stack_report, inputs.read_files(own.binaries) if own.binaries else None, target)
+    binaries = inputs.read_files(user_code.binaries) if user_code.binaries else None
+    drafted = question.draft(user_code, stack_report, binaries, target)
     writing.write_new(target, writing.manifest_text(drafted))
     return drafted

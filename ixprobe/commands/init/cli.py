@@ -1,6 +1,5 @@
-"""The flags and the screen of `init`."""
+"""The command-line interface and terminal output of `init`."""
 
-from collections import Counter
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -16,11 +15,12 @@ if TYPE_CHECKING:
 
 
 def _screen(result: "Drafted") -> list[Block]:
-    statuses = Counter(kernel.status for kernel in result.kernels)
+    """Return what was written, each kernel's status, and the next step."""
     counts = f"{count(len(result.kernels), 'kernel')}, {count(len(result.targets), 'target')}"
-    step = (
-        "choose among its commented-out candidates, then run" if len(result.kernels) > statuses["resolved"] else "run"
-    )
+    if all(kernel.status == "resolved" for kernel in result.kernels):
+        step = "run"
+    else:
+        step = "choose among its commented-out candidates, then run"
     return [
         Line(f"wrote {result.manifest}: {counts}"),
         Table([], [[kernel.kernel, kernel.status] for kernel in result.kernels]),

@@ -1,4 +1,4 @@
-"""The kernels and targets that some code shows."""
+"""Drafting a manifest: a kernel for each stack function that the code uses, and a target for each extension."""
 
 import os
 import re
@@ -24,67 +24,83 @@ from ixprobe.profiles import families
 from ixprobe.report.reader import ReportReader
 from ixprobe.support.errors import InputError
 
-_SOURCES = (".c", ".cc", ".cpp", ".cxx", ".cu")
-_NAMED_BY_THE_BUILD = "TORCH_EXTENSION_NAME"
+_SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu")
+_NAMED_BY_THE_BUILD = "TORCH_EXTENSION_NAME"  # a macro that torch's builder defines as the module's name
 
 
 @dataclass(frozen=True)
 class Kernel:
-    kernel: str
-    kind: str
-    name: str  # as the code uses it, and as its candidate is written
+    """One kernel of the drafted manifest."""
+
+    kernel: str  # its key in the manifest
+    kind: str  # symbol, python or op
+    name: str  # the function that the code uses, as its candidate is written
     status: Status
     returns: str | None
-    nearest: list[str]
+    nearest: list[str]  # similar names in the stack, if the function did not resolve
     site: Site
 
 
 @dataclass(frozen=True)
 class Drafted:
+    """The result of `init`."""
+
     manifest: str
     kernels: list[Kernel]
-    targets: dict[str, str]  # each with its source, from the manifest's folder
+    targets: dict[str, str]  # each target's source file, relative to the manifest's folder
     gaps: list[Gap] = field(default_factory=list)
     exit_code: int = 0
 
 
 def _needs_no_header(text: str) -> bool:
-    """bindings.h brings torch's types and the standard ones, and knows none of the vendor's."""
-    written = types.parse(text)
-    known = ("std", *profiles.tensor_library().building.namespaces)
-    return written is not None and all(
-        each.is_builtin or re.fullmatch(r"(u?int\d+|size)_t", each.name) or each.name.partition("::")[0] in known
-        for each in written.walk()
-    )
+    """Tell whether bindings.h can name a C++ type. It knows built-in, standard and torch types, and no vendor's."""
+    parsed = types.parse(text)
+    known_namespaces = ("std", *profiles.tensor_library().building.namespaces)
+    if parsed is None:
+        return False
+    for part in parsed.walk():
+        if part.is_builtin or re.fullmatch(r"(u?int\d+|size)_t", part.name):
+            continue
+        if part.name.partition("::")[0] not in known_namespaces:
+            return False
+    return True
 
 
 def can_be_declared(name: str) -> bool:
+    """Tell whether a name has a parameter list whose types need none of the vendor's headers."""
     parameters = split(name).parameters
     return parameters is not None and all(map(_needs_no_header, parameters))
 
 
-def _result(needed: Needed) -> str | None:
+def _return_type(needed: Needed) -> str | None:
+    """Return the function's return type for `returns`, or None if it is unknown or needs a vendor's header."""
     if not needed.returns or not _needs_no_header(needed.returns):
         return None
     return needed.returns.replace("torch::Tensor", "at::Tensor")
 
 
-def _candidate(needed: Needed) -> str:
+def _candidate_name(needed: Needed) -> str:
+    """Return the name to write as the candidate. A C function gets its parameters, if they can be declared."""
     with_parameters = f"{needed.name}({needed.c_parameters})"
     if needed.c_parameters is not None and can_be_declared(with_parameters):
         return with_parameters
     return short(needed.name)
 
 
-def _unique(name: str, taken: set[str]) -> str:
+def _claim_unique_name(name: str, taken: set[str]) -> str:
+    """Return the name in word characters, numbered if it is taken in any letter case, and add it to `taken`."""
     stem = re.sub(r"\W", "_", name, flags=re.ASCII)
-    numbered = (f"{stem}_{number}" for number in range(2, len(taken) + 3))
-    chosen = next(each for each in (stem, *numbered) if each.lower() not in taken)
+    chosen = stem
+    number = 1
+    while chosen.lower() in taken:
+        number += 1
+        chosen = f"{stem}_{number}"
     taken.add(chosen.lower())
     return chosen
 
 
-def _is_bound(prover: Prover, needed: Needed) -> bool:
+def _would_bind(prover: Prover, needed: Needed) -> bool:
+    """Tell whether `bind` would accept this function as a candidate."""
     candidate = Candidate(
         where="", id="", kind=needed.kind, name=needed.name, returns=None, library=None, when=Conditions()
     )
@@ -92,28 +108,29 @@ def _is_bound(prover: Prover, needed: Needed) -> bool:
 
 
 def _kernels(needs: list[Needed], stack_report: ReportReader) -> Iterator[Kernel]:
+    """Yield one kernel for each distinct function, from its first use."""
     taken: set[str] = set()
-    first: dict[str, Needed] = {}
+    first_uses: dict[str, Needed] = {}
     for needed in needs:
-        first.setdefault(needed.name, needed)
+        first_uses.setdefault(needed.name, needed)
     prover = Prover(stack_report)
-    for needed in first.values():
+    for needed in first_uses.values():
         status = needed.status
-        if status == "resolved" and not _is_bound(prover, needed):  # its chain is broken or unread
+        if status == "resolved" and not _would_bind(prover, needed):  # its dispatch chain is broken or unread
             status = "unknown"
         yield Kernel(
-            kernel=_unique(split(needed.name).name.rpartition(".")[2], taken),
+            kernel=_claim_unique_name(split(needed.name).name.rpartition(".")[2], taken),
             kind=needed.kind,
-            name=_candidate(needed),
+            name=_candidate_name(needed),
             status=status,
-            returns=_result(needed),
+            returns=_return_type(needed),
             nearest=[short(name) for name in needed.nearest[:3]] if needed.status != "resolved" else [],
             site=needed.site,
         )
 
 
-def _is_a_vendors_function(needed: Needed, offered: Offered) -> bool:
-    """Of all that a binary imports."""
+def _is_vendor_function(needed: Needed, offered: Offered) -> bool:
+    """Tell whether a binary's import is a function of the vendor's, and not of a runtime or the compiler."""
     name = split(needed.name)
     if name.special or needed.is_weak or families.is_plumbing_import(mangled=needed.mangled, name=needed.name):
         return False
@@ -122,35 +139,50 @@ def _is_a_vendors_function(needed: Needed, offered: Offered) -> bool:
     return needed.library is not None and not families.is_large_runtime(needed.library)
 
 
-def _of_binaries(code: Code, read: ReportReader | None, offered: Offered) -> Iterator[Needed]:
-    found = object_files.check(code.objects, offered)
-    for library in read.libraries if read else ():
-        assert read
-        for symbol in (each for each in read.symbols(library) if library.role == "stack" and not each.is_export):
+def _needed_by_binaries(code: Code, binaries: ReportReader | None, offered: Offered) -> list[Needed]:
+    """Return the vendor's functions that the user's object files and shared libraries import."""
+    imports = object_files.check(code.objects, offered).needed
+    if binaries:
+        imports += _imports_of_libraries(binaries, offered)
+    return [needed for needed in imports if _is_vendor_function(needed, offered)]
+
+
+def _imports_of_libraries(binaries: ReportReader, offered: Offered) -> Iterator[Needed]:
+    """Yield each import of the user's shared libraries, looked up in the stack. Runtime and torch ones are left out."""
+    for library in binaries.libraries:
+        for symbol in binaries.symbols(library):
+            if library.role != "stack" or symbol.is_export:
+                continue
             if not families.is_plumbing_import(mangled=symbol.mangled, name=symbol.name):
-                found.needed.append(object_files.judged(symbol.mangled, Site(library.path), offered, Findings()))
-    return (needed for needed in found.needed if _is_a_vendors_function(needed, offered))
+                yield object_files.judged(symbol.mangled, Site(library.path), offered, Findings())
 
 
 def _targets(code: Code, folder: Path) -> dict[str, str]:
+    """Return a target for each source file that defines a Python module, with its path relative to `folder`."""
     taken: set[str] = set()
-    found = {}
+    targets = {}
     for path, unit in code.cxx.items():
-        for module in unit.python_modules[:1] if path.endswith(_SOURCES) else ():
-            name = Path(path).stem if module == _NAMED_BY_THE_BUILD else module
-            found[_unique(re.sub(r"^(?=\d)", "_", name), taken)] = os.path.relpath(path, folder)
-    return found
+        if not path.endswith(_SOURCE_SUFFIXES) or not unit.python_modules:
+            continue
+        name = unit.python_modules[0]
+        if name == _NAMED_BY_THE_BUILD:
+            name = Path(path).stem
+        name = re.sub(r"^(?=\d)", "_", name)  # a module's name cannot start with a digit
+        targets[_claim_unique_name(name, taken)] = os.path.relpath(path, folder)
+    return targets
 
 
-def draft(code: Code, stack_report: ReportReader, read: ReportReader | None, target: Path) -> Drafted:
-    offered, project = Offered(stack_report), Project(code, stack_report)
+def draft(code: Code, stack_report: ReportReader, binaries: ReportReader | None, target: Path) -> Drafted:
+    """Draft the manifest to be written at `target`. `binaries` is the scan of the user's shared libraries, if any."""
+    offered = Offered(stack_report)
+    project = Project(code, stack_report)
     in_cxx = cxx_declarations.check(code.cxx, offered)
-    functions = [
-        each for each in in_cxx.needed if not families.is_plumbing_import(mangled=each.mangled, name=each.name)
+    needs = [
+        needed for needed in in_cxx.needed if not families.is_plumbing_import(mangled=needed.mangled, name=needed.name)
     ]
-    kernels = list(
-        _kernels([*functions, *_of_binaries(code, read, offered), *vendor_calls.find(project)], stack_report)
-    )
+    needs += _needed_by_binaries(code, binaries, offered)
+    needs += vendor_calls.find(project)
+    kernels = list(_kernels(needs, stack_report))
     if not kernels:
         raise InputError(
             f"this code uses no function of the stack in {stack_report.label}, so there is no kernel to list"

@@ -1,4 +1,4 @@
-"""The text of a first manifest."""
+"""Formatting a drafted manifest as YAML with comments, and writing it to a new file."""
 
 import json
 import os
@@ -7,9 +7,9 @@ from pathlib import Path
 
 from ixprobe.commands.init.question import Drafted, Kernel, can_be_declared
 from ixprobe.support.errors import InputError, describe
-from ixprobe.support.text import printable
+from ixprobe.support.text import joined, printable
 
-_HEAD = """\
+_HEADER = """\
 # Each kernel has the function that the code uses. A commented-out candidate only has a like name:
 # read what it does before you take the # off. No symbol records its result, so check each `returns`.
 version: 1
@@ -19,36 +19,42 @@ _WHY_OPTIONAL = {"missing": "the stack lacks it", "unknown": "the report does no
 
 
 def _quoted(text: str) -> str:
+    """Return the text as a quoted YAML string. Every JSON string is one."""
     return json.dumps(printable(text))
 
 
-def _candidate(kernel: Kernel, name: str) -> str:
-    """On one line, so that one # decides."""
+def _candidate_line(kernel: Kernel, name: str) -> str:
+    """Return a candidate as one line of YAML, so that a single `#` comments it out."""
     is_declarable = kernel.returns and kernel.kind == "symbol" and can_be_declared(name)
     returns = f", returns: {_quoted(str(kernel.returns))}" if is_declarable else ""
     return f"- {{{kernel.kind}: {_quoted(name)}{returns}}}"
 
 
 def _kernel_lines(kernel: Kernel) -> Iterator[str]:
-    place = ":".join(map(str, filter(None, [os.path.basename(kernel.site.path), kernel.site.line])))
-    yield f"  {kernel.kernel}:  # {printable(place)}"
+    """Yield a kernel's lines: the function that the code uses, then similar names commented out."""
+    location = joined(":", os.path.basename(kernel.site.path), str(kernel.site.line or ""))
+    yield f"  {kernel.kernel}:  # {printable(location)}"
     if kernel.status != "resolved":
         yield f"    optional: true  # {_WHY_OPTIONAL[kernel.status]}"
     yield "    candidates:"
-    yield f"      {_candidate(kernel, kernel.name)}"
-    yield from (f"      # {_candidate(kernel, name)}" for name in kernel.nearest)
+    yield f"      {_candidate_line(kernel, kernel.name)}"
+    yield from (f"      # {_candidate_line(kernel, name)}" for name in kernel.nearest)
 
 
 def manifest_text(drafted: Drafted) -> str:
-    lines = [line for kernel in drafted.kernels for line in _kernel_lines(kernel)]
+    """Return the whole manifest as YAML text."""
+    lines: list[str] = []
+    for kernel in drafted.kernels:
+        lines += _kernel_lines(kernel)
     if drafted.targets:
         lines.append("targets:")
     for name, source in drafted.targets.items():
         lines += [f"  {name}:", f"    sources: [{_quoted(source)}]"]
-    return _HEAD + "\n".join(lines) + "\n"
+    return _HEADER + "\n".join(lines) + "\n"
 
 
 def write_new(target: Path, text: str) -> None:
+    """Write the text to a file that must not exist yet. If writing fails, remove the partial file."""
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         file = target.open("x", encoding="utf-8")
