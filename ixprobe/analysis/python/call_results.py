@@ -1,4 +1,4 @@
-"""What a call gives, and what a parameter holds in it."""
+"""Resolve the values that a call returns, and the values of the parameters inside the called function."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -23,63 +23,85 @@ from ixprobe.analysis.python.values import (
 from ixprobe.formats.python import model
 from ixprobe.formats.python.model import Definition
 
-# A function is worked out anew for each call of it, up to these limits. Past them, its arguments are unknown.
-_CALLS_REMEMBERED, _MOST_FRAMES_OF_A_FUNCTION = 3, 40
+# A function is evaluated separately for each call site, up to these limits. Past them, its arguments are unknown.
+_MOST_NESTED_CALLS = 3
+_MOST_FRAMES_OF_A_FUNCTION = 40
 _PASSED_IN = Maybe(Unresolved("", "the caller passes it in", "minor"))
-_OBJECTS = (Class, Instance, Function, values.Native, values.Dispatcher)
+_CALLABLES = (Class, Instance, Function, values.Native, values.Dispatcher)
+
+
+def _needs_no_annotation(known: list[Value]) -> bool:
+    """Tell whether these values say enough by themselves. An empty container or a literal None is a placeholder."""
+    if not known or any(isinstance(value, Unresolved) for value in known):
+        return False
+    if any(isinstance(value, Container) and not value.collection.items for value in known):
+        return False
+    if any(isinstance(value, (*_CALLABLES, Container)) for value in known):
+        return True
+    return all(isinstance(value, Constant) and (value.value is not None or value.because) for value in known)
+
+
+def _without_unresolved(options: list[Maybe]) -> list[Maybe]:
+    return [option for option in options if not isinstance(option.value, Unresolved)]
 
 
 class Results:
+    """The resolver's rules for calls, parameters and return values."""
+
     def __init__(self, resolver: Evaluator) -> None:
         self._resolver = resolver
         self._frames: dict[tuple[Function, model.Call, Frame], Frame] = {}
-        self._counts: Counter[Definition] = Counter()
+        self._frame_counts: Counter[Definition] = Counter()
         self._tensor = values.External(profiles.tensor_library().tensor_class)
-        self._giving_tensors: dict[Definition, bool] = {}
+        self._returns_tensors: dict[Definition, bool] = {}
 
     def frame_of(self, function: Function, call: model.Call | None = None, caller: Frame | None = None) -> Frame:
-        plain = self._resolver.frame(function.definition, function.receiver, function.closure)
-        if call is None or caller is None or function.wrapped or caller.depth >= _CALLS_REMEMBERED:
-            return plain
+        """Return a frame that knows this call's arguments, or the function's shared frame if that is not possible."""
+        shared = self._resolver.frame(function.definition, function.receiver, function.closure)
+        if call is None or caller is None or function.wrapped or caller.depth >= _MOST_NESTED_CALLS:
+            return shared
         key = (function, call, caller)
-        if key not in self._frames and self._counts[function.definition] < _MOST_FRAMES_OF_A_FUNCTION:
-            self._counts[function.definition] += 1
-            self._frames[key] = Frame(plain.definition, plain.receiver, plain.closure, call, caller, caller.depth + 1)
-        return self._frames.get(key, plain)
+        if key not in self._frames and self._frame_counts[function.definition] < _MOST_FRAMES_OF_A_FUNCTION:
+            self._frame_counts[function.definition] += 1
+            self._frames[key] = Frame(
+                shared.definition, shared.receiver, shared.closure, call, caller, caller.depth + 1
+            )
+        return self._frames.get(key, shared)
 
-    def or_as_annotated(self, found: list[Maybe], annotation: model.Expression | None, frame: Frame) -> list[Maybe]:
-        """The annotation speaks only where the value cannot be told."""
-        known = values.live(found)
-        is_empty = any(isinstance(each, Container) and not each.collection.items for each in known)
-        is_told = any(isinstance(each, (*_OBJECTS, Container)) for each in known) and not is_empty
-        is_constant = bool(known) and all(
-            isinstance(each, Constant) and (each.value is not None or each.because) for each in known
-        )
-        if annotation is None or ((is_told or is_constant) and not any(isinstance(each, Unresolved) for each in known)):
-            return found
+    def refine_by_annotation(
+        self, options: list[Maybe], annotation: model.Expression | None, frame: Frame
+    ) -> list[Maybe]:
+        """Add the values that a type annotation allows, unless the given values are already known well enough."""
+        if annotation is None or _needs_no_annotation(values.live(options)):
+            return options
         allowed = self._resolver.evaluate(annotation, frame)
-        if any(isinstance(each.value, Unresolved) for each in allowed):
-            return [*found, *(each for each in allowed if not isinstance(each.value, Unresolved))] or allowed
-        return [*(each for each in found if not isinstance(each.value, Unresolved)), *allowed, DATA]
+        if any(isinstance(option.value, Unresolved) for option in allowed):
+            return [*options, *_without_unresolved(allowed)] or allowed
+        return [*_without_unresolved(options), *allowed, DATA]
 
     def parameter(self, node: model.Parameter, frame: Frame) -> list[Maybe]:
-        function, resolver = frame.definition, self._resolver
+        """Return the values of a parameter, from the receiver, the call's argument, the default or the annotation."""
+        function = frame.definition
+        resolver = self._resolver
         if node.place == 0 and node.name == function.receiver:
             receiver = frame.receiver or resolver.classes.receiver(function)
             return [Maybe(receiver)] if receiver else [ANY_VALUE]
+        # Python evaluates defaults and annotations outside the function.
         outer = frame.closure or resolver.frame(function.module)
         default = resolver.evaluate(node.default, outer) if node.default else []
-        found = [_PASSED_IN, *(each for each in default if isinstance(each.value, _OBJECTS))]
+        options = [_PASSED_IN, *(option for option in default if isinstance(option.value, _CALLABLES))]
         if frame.call and frame.caller:
-            place = node.place and node.place - (frame.receiver is not None)
-            given = frame.call.argument(None if frame.call.is_spread else place, node.name)
-            if given:
-                found = resolver.evaluate(given, frame.caller)
+            position = None if frame.call.is_spread else node.place
+            if position and frame.receiver is not None:
+                position -= 1  # the call does not list `self` among its arguments
+            argument = frame.call.argument(position, node.name)
+            if argument:
+                options = resolver.evaluate(argument, frame.caller)
             elif default and not frame.call.is_spread:
                 return default
-        if frame.call and all(isinstance(each, Constant) for each in values.live(found)):
-            return found
-        return self.or_as_annotated(found, node.annotation, outer)
+        if frame.call and all(isinstance(value, Constant) for value in values.live(options)):
+            return options
+        return self.refine_by_annotation(options, node.annotation, outer)
 
     def _is_a_tensor(self, annotation: model.Expression, frame: Frame) -> bool:
         if not isinstance(annotation, model.InstanceOf):
@@ -87,103 +109,118 @@ class Results:
         return values.live(self._resolver.evaluate(annotation.kind, frame)) == [self._tensor]
 
     def _is_a_tensor_or_plain(self, annotation: model.Expression, frame: Frame) -> bool:
-        options = annotation.options if isinstance(annotation, model.Either) else [annotation]
-        tensors = [each for each in options if each is not model.PLAIN]
-        return bool(tensors) and all(self._is_a_tensor(each, frame) for each in tensors)
+        """Tell whether an annotation is `Tensor`, or a union of `Tensor` with plain data such as None."""
+        alternatives = annotation.options if isinstance(annotation, model.Either) else [annotation]
+        types = [alternative for alternative in alternatives if alternative is not model.PLAIN]
+        return bool(types) and all(self._is_a_tensor(kind, frame) for kind in types)
 
-    def _gives_only_tensors(self, function: Definition) -> bool:
-        """By its annotation. They lead to no call, and working them out would be a third of a large trace."""
-        if function not in self._giving_tensors:
-            promised, frame = function.body.promises, self._resolver.frame(function.module)
-            if isinstance(promised, model.Collection) and promised.is_whole:
-                answer = all(self._is_a_tensor_or_plain(each, frame) for each in promised.items)
+    def _returns_only_tensors(self, function: Definition) -> bool:
+        """Tell whether the return annotation is a tensor or a tuple of tensors."""
+        if function not in self._returns_tensors:
+            annotation = function.body.promises
+            frame = self._resolver.frame(function.module)
+            if isinstance(annotation, model.Collection) and annotation.is_whole:
+                answer = all(self._is_a_tensor_or_plain(item, frame) for item in annotation.items)
             else:
-                answer = promised is not None and self._is_a_tensor(promised, frame)
-            self._giving_tensors[function] = answer
-        return self._giving_tensors[function]
+                answer = annotation is not None and self._is_a_tensor(annotation, frame)
+            self._returns_tensors[function] = answer
+        return self._returns_tensors[function]
 
     def returned(self, function: Function, call: model.Call | None = None, caller: Frame | None = None) -> list[Maybe]:
-        definition, resolver = function.definition, self._resolver
+        """Return the values that a function may return, for a particular call if one is given."""
+        definition = function.definition
+        resolver = self._resolver
         if resolver.memo.is_deep:
             return [Maybe(Unresolved("", "its calls nest too deeply", "minor"))]
-        if self._gives_only_tensors(definition):
-            return [DATA]
+        if self._returns_only_tensors(definition):
+            return [DATA]  # tensors lead to no call, and evaluating them would take a third of a large trace
         has_arguments = call is not None and bool(call.arguments or call.keywords or "=" in definition.signature)
         frame = self.frame_of(function, call if has_arguments else None, caller)
 
-        def work() -> Iterable[Maybe]:
-            found = [each for value in definition.body.returns for each in resolver.evaluate(value, frame)]
+        def compute() -> Iterable[Maybe]:
+            options: list[Maybe] = []
+            for expression in definition.body.returns:
+                options += resolver.evaluate(expression, frame)
             if definition.is_decorated("abstractmethod") or definition.body.is_stub:
                 receiver = function.receiver
                 if receiver and not receiver.exact and resolver.classes.subclasses(receiver.definition):
-                    return []  # theirs are the ones that run
-                found = [ANY_VALUE]
-            return self.or_as_annotated(
-                found, definition.body.promises, function.closure or resolver.frame(definition.module)
-            )
+                    return []  # an override in a subclass runs instead
+                options = [ANY_VALUE]
+            outer = function.closure or resolver.frame(definition.module)
+            return self.refine_by_annotation(options, definition.body.promises, outer)
 
-        return resolver.memo.answer(("returned", frame), work)
+        return resolver.memo.answer(("returned", frame), compute)
 
-    def _of_function(self, function: Function, call: model.Call, frame: Frame) -> list[Maybe]:
+    def _function_result(self, function: Function, call: model.Call, frame: Frame) -> list[Maybe]:
+        """Return the result of calling a scanned function, by a framework's rule if there is one."""
         resolver = self._resolver
         by_rule = resolver.frameworks.result(function.definition, call, frame)
         if by_rule:
             return by_rule
-        found = self.returned(function, call, frame)
-        # Format 1 does not tell which argument a parameter holds.
-        if resolver.modules.is_of_format_1 or any(isinstance(each, Unresolved) for each in values.live(found)):
-            given = resolver.standard.functions_given(call, frame)  # `f = decorate(f)`
-            if given:
-                return given
-        return found
+        options = self.returned(function, call, frame)
+        # If the result is unclear, assume a decorator: `f = decorate(f)`. It is always unclear in a report of
+        # format 1, which does not record which argument a parameter holds.
+        if resolver.modules.is_of_format_1 or any(isinstance(value, Unresolved) for value in values.live(options)):
+            wrapped = resolver.standard.wrapped_functions(call, frame)
+            if wrapped:
+                return wrapped
+        return options
 
-    def _of(self, value: Value, call: model.Call, frame: Frame) -> Iterable[Maybe]:
+    def _instance_result(self, instance: Instance, call: model.Call, frame: Frame) -> list[Maybe]:
+        """Return the result of calling an instance."""
+
+        def method_result(method: Value) -> list[Maybe]:
+            # A layer's `forward` returns tensors, and evaluating it would cost as much as the whole trace.
+            if not isinstance(method, Function) or _is_forward(method):
+                return []
+            return self._function_result(method, call, frame)
+
+        return [DATA, *values.through(self._resolver.classes.methods_run_by_call(instance), method_result)]
+
+    def _call_result(self, callee: Value, call: model.Call, frame: Frame) -> Iterable[Maybe]:
+        """Return the result of a call for one possible value of its callee."""
         resolver = self._resolver
-        if isinstance(value, Function):
-            return self._of_function(value, call, frame)
-        if isinstance(value, Class) and resolver.classes.is_enum(value.definition):
-            return resolver.containers.element(value)
-        if isinstance(value, Class):
-            return resolver.frameworks.instances(value)
-        if isinstance(value, Instance):
-            # A layer gives tensors, and working that out would cost as much as the whole trace.
-            called = [each for each in resolver.classes.when_called(value) if not _is_forward(each.value)]
-            return [
-                DATA,
-                *values.through(
-                    called, lambda method: self._of(method, call, frame) if isinstance(method, Function) else []
-                ),
-            ]
-        if isinstance(value, Container):  # a weak reference
-            return resolver.containers.element(value)
-        if isinstance(value, values.External):
-            return resolver.standard.result(value.name, call, frame)
-        if isinstance(value, values.PlatformObject):
-            return resolver.frameworks.platform_answer(value.test, call, frame)
-        if isinstance(value, Unresolved):
-            return resolver.standard.functions_given(call, frame) or [
-                Maybe(Unresolved(f"{value.name}()", values.RUN_TIME, "minor"))
-            ]
+        if isinstance(callee, Function):
+            return self._function_result(callee, call, frame)
+        if isinstance(callee, Class) and resolver.classes.is_enum(callee.definition):
+            return resolver.containers.element(callee)
+        if isinstance(callee, Class):
+            return resolver.frameworks.instances(callee)
+        if isinstance(callee, Instance):
+            return self._instance_result(callee, call, frame)
+        if isinstance(callee, Container):  # `weakref.ref(x)` is modelled as a container that holds x
+            return resolver.containers.element(callee)
+        if isinstance(callee, values.External):
+            return resolver.standard.result(callee.name, call, frame)
+        if isinstance(callee, values.PlatformObject):
+            return resolver.frameworks.platform_answer(callee.test, call, frame)
+        if isinstance(callee, Unresolved):
+            wrapped = resolver.standard.wrapped_functions(call, frame)
+            return wrapped or [Maybe(Unresolved(f"{callee.name}()", values.RUN_TIME, "minor"))]
         return [DATA]
 
-    def _of_method(self, owner: Value, name: str, call: model.Call, frame: Frame) -> Iterable[Maybe]:
+    def _method_result(self, owner: Value, name: str, call: model.Call, frame: Frame) -> Iterable[Maybe]:
+        """Return the result of `owner.name(...)` for one possible value of the owner."""
         if isinstance(owner, Container):
             return self._resolver.containers.method(owner, name, call, frame)
         if isinstance(owner, Constant) and name in standard_library.PURE_METHODS and hasattr(owner.value, name):
-            arguments = [each.value for each in call.arguments if isinstance(each, model.Literal)]
-            is_known = len(arguments) == len(call.arguments)
-            return [standard_library.applied(getattr(owner.value, name), owner, *arguments) if is_known else DATA]
+            literals = [argument.value for argument in call.arguments if isinstance(argument, model.Literal)]
+            if len(literals) == len(call.arguments):
+                return [standard_library.fold_constant(getattr(owner.value, name), owner, *literals)]
         if isinstance(owner, Data | Constant):
             return [DATA]
-        return values.through(self._resolver.attribute(owner, name), lambda callee: self._of(callee, call, frame))
+        methods = self._resolver.attribute(owner, name)
+        return values.through(methods, lambda method: self._call_result(method, call, frame))
 
-    def of_call(self, call: model.Call, frame: Frame) -> Iterator[Maybe]:
+    def evaluate_call(self, call: model.Call, frame: Frame) -> Iterator[Maybe]:
+        """Return the possible results of a call expression."""
         callee = call.callee
         if isinstance(callee, model.Attribute):
             owners = self._resolver.evaluate(callee.owner, frame)
-            return values.through(owners, lambda owner: self._of_method(owner, callee.name, call, frame))
-        return values.through(self._resolver.evaluate(callee, frame), lambda value: self._of(value, call, frame))
+            return values.through(owners, lambda owner: self._method_result(owner, callee.name, call, frame))
+        callees = self._resolver.evaluate(callee, frame)
+        return values.through(callees, lambda value: self._call_result(value, call, frame))
 
 
-def _is_forward(value: Value) -> bool:
-    return isinstance(value, Function) and value.definition.short_name == profiles.layer_method()
+def _is_forward(method: Function) -> bool:
+    return method.definition.short_name == profiles.layer_method()

@@ -1,4 +1,4 @@
-"""From one starting point in the call graph to its ends."""
+"""Walk the call graph from a starting point, and collect the leaves that it reaches with the path to each."""
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
@@ -14,192 +14,236 @@ from ixprobe.formats.python.model import Definition
 from ixprobe.report.model import End
 
 _ERRORS = "AttributeError ImportError ModuleNotFoundError NameError TypeError RuntimeError NotImplementedError".split()
-# A function is followed again under other guards only so often, and then once under none.
+# A function is visited again under different guards at most this many times, and then once more under none.
 _MOST_VISITS = 6
 
 
 class Guards(NamedTuple):
-    """What the callers above a call protect it from."""
+    """The protection that a call gets from the `try` blocks and tests around it and around its callers."""
 
-    errors: frozenset[str] = frozenset()
-    tested: frozenset[str] = frozenset()
+    errors: frozenset[str] = frozenset()  # the exceptions that are caught
+    tested: frozenset[str] = frozenset()  # the dotted names whose existence was tested
 
     def below(self, edge: Edge) -> "Guards":
+        """Return these guards together with the handlers and tests of one more call."""
         if not edge.handlers and not edge.tested:
             return self
         absorbed = {error for error in _ERRORS if values.absorbs(edge.handlers, error)}
         return Guards(self.errors | absorbed, self.tested | edge.tested)
 
     def cover(self, leaf: Leaf) -> bool:
+        """Tell whether a failure at this leaf would be avoided by a test or caught by a handler."""
         if leaf.status != "mismatch" and any(f"{leaf.name}.".startswith(f"{name}.") for name in self.tested):
             return True
         return leaf.guarded or (leaf.error or "AttributeError") in self.errors
 
     def are_within(self, other: "Guards") -> bool:
+        """Tell whether `other` protects against everything that these guards do."""
         return self.errors <= other.errors and self.tested <= other.tested
 
 
 class Call(NamedTuple):
+    """The location of a call."""
+
     caller: Definition
     line: int
 
 
 class Way(NamedTuple):
-    """The last edge of a way from a root, and the way to the function that it leaves."""
+    """A path from a root through the call graph, as a linked list that starts at its last edge."""
 
     edge: Edge
-    before: "Way | None" = None
-    guards: Guards = Guards()
-    ruled_out: str = ""
+    before: "Way | None" = None  # the path to the function that makes this call
+    guards: Guards = Guards()  # the guards collected along the path
+    ruled_out: str = ""  # the reason from the first edge that is ruled out, if any
 
     def edges(self) -> list[Edge]:
-        found, way = [], self
+        """Return the edges of the path, starting at the root."""
+        later_edges = []
+        way = self
         while way.before:
-            found.append(way.edge)
+            later_edges.append(way.edge)
             way = way.before
-        return [way.edge, *reversed(found)]
+        return [way.edge, *reversed(later_edges)]
 
     def along(self, edge: Edge) -> "Way":
+        """Return this path extended by one edge."""
         return Way(edge, self, self.guards.below(edge), self.ruled_out or edge.ruled_out)
 
 
 def file_of(definition: Definition) -> str:
-    """From the package's folder on, which is the same on every host."""
+    """Return a definition's file path from its top-level package on, which is the same on every host."""
     module = definition.module
-    depth = module.name.count(".") + 1 + module.file.endswith("__init__.py")
+    depth = module.name.count(".") + 1
+    if module.file.endswith("__init__.py"):
+        depth += 1
     return "/".join(module.file.split("/")[-depth:])
 
 
 def matters(leaf: Leaf) -> bool:
+    """Tell whether a leaf is worth reporting: it is not plain Python, plain torch or a minor unknown."""
     return leaf.status != "python" and leaf.does_work
 
 
 def public_names(graph: Graph, module_name: str) -> list[str]:
-    """What a module defines; a package also offers what it re-exports."""
+    """Return the public names that a module defines. For a package, include those that it re-exports."""
     module = graph.modules.get(module_name)
     assert module
-    own = [name for name, bindings in module.body.bindings.items() if not all(map(_is_import, bindings))]
+    names = [name for name, bindings in module.body.bindings.items() if not all(map(_is_import, bindings))]
     if module.file.endswith("__init__.py"):
-        own += sorted(graph.modules.star_names(module_name))
-    return [name for name in dict.fromkeys(own) if not name.startswith("_")]
+        names += sorted(graph.modules.star_names(module_name))
+    return [name for name in dict.fromkeys(names) if not name.startswith("_")]
 
 
 def _is_import(binding: model.Binding) -> bool:
     return isinstance(model.unguarded(binding.value), model.Import | model.ImportFrom)
 
 
-def _methods(graph: Graph, instance: Value) -> list[Maybe]:
-    """Its forward, or else all its own."""
+def _methods_to_trace(graph: Graph, instance: Value) -> list[Maybe]:
+    """Return the methods that calling this instance runs; if there are none, every method that its class defines."""
     assert isinstance(instance, Instance)
-    called = [each for each in graph.resolver.classes.when_called(instance) if isinstance(each.value, Function)]
-    names = [each.short_name for each in instance.definition.body.inner if each.is_function]
-    own = (each for name in names for each in graph.resolver.attribute(instance, name))
-    return called or [each for each in own if isinstance(each.value, Function)]
+    called = _functions_among(graph.resolver.classes.methods_run_by_call(instance))
+    if called:
+        return called
+    methods = []
+    for inner in instance.definition.body.inner:
+        if inner.is_function:
+            methods += _functions_among(graph.resolver.attribute(instance, inner.short_name))
+    return methods
 
 
-def _callables(graph: Graph, value: Value) -> Iterator[Maybe]:
-    """A module stands for its public functions and classes, and a class for its methods."""
+def _functions_among(options: list[Maybe]) -> list[Maybe]:
+    return [option for option in options if isinstance(option.value, Function)]
+
+
+def _public_callables(graph: Graph, module_name: str) -> Iterator[Maybe]:
+    for name in public_names(graph, module_name):
+        for member in graph.resolver.namespaces.member(module_name, name):
+            if isinstance(member.value, Function | Class | Native | Dispatcher):
+                yield member
+
+
+def _starting_points(graph: Graph, value: Value) -> Iterator[Maybe]:
+    """Yield what to trace for a value: a module's public callables, a class's methods, or else the value itself."""
     if isinstance(value, Module):
-        members = (
-            each
-            for name in public_names(graph, value.name)
-            for each in graph.resolver.namespaces.member(value.name, name)
-        )
-        kept = (each for each in members if isinstance(each.value, Function | Class | Native | Dispatcher))
-        yield from values.through(kept, lambda member: _callables(graph, member))
+        members = _public_callables(graph, value.name)
+        yield from values.through(members, lambda member: _starting_points(graph, member))
     elif isinstance(value, Class):
-        yield from values.through(graph.resolver.frameworks.instances(value), lambda made: _methods(graph, made))
+        instances = graph.resolver.frameworks.instances(value)
+        yield from values.through(instances, lambda instance: _methods_to_trace(graph, instance))
     else:
         yield Maybe(value)
 
 
 def from_name(graph: Graph, name: str) -> "Chains":
-    found = values.through(graph.named(name), lambda value: _callables(graph, value))
-    edges = [edge for each in found for edge in graph.targets([each])]
-    return Chains(graph, list({edge.target: edge for edge in edges}.values()))
+    """Return the call chains that start at the function, class or module with this dotted name."""
+    roots: dict[Frame | Leaf, Edge] = {}
+    for start in values.through(graph.named(name), lambda value: _starting_points(graph, value)):
+        for edge in graph.targets([start]):
+            roots[edge.target] = edge
+    return Chains(graph, list(roots.values()))
 
 
 class Chains:
+    """The call chains that start at some root edges. The graph is walked when a result is first needed."""
+
     def __init__(self, graph: Graph, roots: list[Edge]) -> None:
-        self.graph, self.roots = graph, roots
-        self.unguarded_calls: dict[Leaf, list[Call]] = defaultdict(list)  # filled along with `ways`
+        self.graph = graph
+        self.roots = roots
+        self.unguarded_calls: dict[Leaf, list[Call]] = defaultdict(list)  # filled when `ways` is computed
         self._visits: dict[Frame, list[Guards]] = defaultdict(list)
-        self._set_aside: list[Way] = []
+        self._ruled_out_starts: list[Way] = []  # the paths that `ways` stopped at
 
     def edges(self, frame: Frame) -> list[Edge]:
-        """A function that calls nothing of note is itself an end."""
+        """Return a function's edges. If none of its calls does any work, add the function itself as a leaf."""
         edges = self.graph.edges(frame)
         if all(edge.ruled_out or (isinstance(edge.target, Leaf) and not edge.target.does_work) for edge in edges):
             return [*edges, Edge(Leaf(frame.definition.name, "python", definition=frame.definition))]
         return edges
 
-    def _ways_on(self, way: Way, frame: Frame) -> list[Way]:
+    def _extend(self, way: Way, frame: Frame) -> list[Way]:
+        """Extend a path by each edge of the function that it reaches, unless an earlier visit makes that needless."""
         visits = self._visits[frame]
         if len(visits) >= _MOST_VISITS:
             way = way._replace(guards=Guards())
+        # An earlier visit with no more protection has already found every failure that this one could.
         if any(way.ruled_out or earlier.are_within(way.guards) for earlier in visits):
             return []
         visits.append(way.guards)
         return list(map(way.along, self.edges(frame)))
 
     def _follow(self, starts: list[Way], *, also_ruled_out: bool) -> dict[tuple[Leaf, bool], Way]:
-        """Breadth first, so that each end comes with its shortest way."""
-        found: dict[tuple[Leaf, bool], Way] = {}
+        """Walk the graph breadth first, and return the shortest path for each pair of a leaf and `is_guarded`."""
+        shortest: dict[tuple[Leaf, bool], Way] = {}
         pending = deque(starts)
         while pending:
             way = pending.popleft()
             target = way.edge.target
             if way.ruled_out and not also_ruled_out:
-                self._set_aside.append(way)
+                self._ruled_out_starts.append(way)
             elif isinstance(target, Frame):
-                pending += self._ways_on(way, target)
+                pending += self._extend(way, target)
             else:
                 is_guarded = way.guards.cover(target)
-                found.setdefault((target, is_guarded), way)
-                caller = way.before and way.before.edge.target.definition
+                shortest.setdefault((target, is_guarded), way)
+                caller = way.before.edge.target.definition if way.before else None
                 if caller and not is_guarded and not way.ruled_out:
                     self.unguarded_calls[target].append(Call(caller, way.edge.line))
-        return found
+        return shortest
 
     @cached_property
     def ways(self) -> dict[tuple[Leaf, bool], Way]:
-        """To each end that is not ruled out, and whether it is guarded; twice if it is on some ways only."""
+        """Return the shortest path to each leaf that is not ruled out, keyed by the leaf and whether it is guarded.
+
+        A leaf appears twice if only some of the paths to it are guarded.
+        """
         return self._follow([Way(edge, ruled_out=edge.ruled_out) for edge in self.roots], also_ruled_out=False)
 
     @property
     def leaves(self) -> list[tuple[Leaf, bool]]:
+        """Return each leaf that is not ruled out, and whether it is guarded."""
         return list(self.ways)
 
     @cached_property
     def reached(self) -> list[Frame]:
-        """The functions on those ways."""
-        return list(self._visits) if self.ways else []
+        """Return the functions on the paths that are not ruled out."""
+        if not self.ways:  # computing `ways` fills `_visits`
+            return []
+        return list(self._visits)
 
     @cached_property
     def ruled_out_ways(self) -> dict[tuple[Leaf, bool], Way]:
-        """To the ends that have no other way."""
-        others = {(leaf.name, leaf.status) for leaf, _ in self.ways} if self.reached or self.ways else set()
-        found = self._follow(self._set_aside, also_ruled_out=True)
-        return {key: way for key, way in found.items() if (key[0].name, key[0].status) not in others}
+        """Return the paths to the leaves that only ruled-out paths reach."""
+        _ = self.reached  # cache it first, because the walk below adds to `_visits`
+        reachable = {(leaf.name, leaf.status) for leaf, _is_guarded in self.ways}
+        ways = self._follow(self._ruled_out_starts, also_ruled_out=True)
+        return {
+            (leaf, is_guarded): way
+            for (leaf, is_guarded), way in ways.items()
+            if (leaf.name, leaf.status) not in reachable
+        }
 
     @cached_property
     def unavoidable(self) -> set[Leaf]:
-        """The ends on a way without any open condition or choice."""
-        found: set[Leaf] = set()
+        """Return the leaves that some path reaches with no undecided condition, guess or choice among targets."""
+        leaves: set[Leaf] = set()
         seen: set[Frame] = set()
         pending = [edge for edge in self.roots if not edge.ruled_out]
         while pending:
             target = pending.pop().target
             if isinstance(target, Leaf):
-                found.add(target)
+                leaves.add(target)
             elif target not in seen:
                 seen.add(target)
                 edges = [edge for edge in self.edges(target) if not edge.ruled_out]
-                choices = Counter(edge.call for edge in edges)
-                sure = (edge for edge in edges if edge.call < 0 or choices[edge.call] == 1)
-                pending += [edge for edge in sure if not edge.inferred and not edge.is_conditional]
-        return found
+                target_counts = Counter(edge.call for edge in edges)
+                for edge in edges:
+                    is_only_target = edge.call < 0 or target_counts[edge.call] == 1  # a negative index is an import
+                    if is_only_target and not edge.inferred and not edge.is_conditional:
+                        pending.append(edge)
+        return leaves
 
     def ends(self) -> list[End]:
+        """Return the leaves that matter, sorted and in the form that a report stores."""
         ends = {End(leaf.name, leaf.status, guarded, leaf.library) for leaf, guarded in self.leaves if matters(leaf)}
         return sorted(ends, key=lambda end: (end.name, end.status, end.guarded))

@@ -1,4 +1,4 @@
-"""The ends of calls into compiled code: native functions and ops."""
+"""Build the call graph's leaves for calls into compiled code: extension functions and torch ops."""
 
 import os
 
@@ -16,81 +16,101 @@ from ixprobe.report.tables import Op
 
 
 def without_implementation(op: str) -> Leaf:
+    """Return the leaf for an op that Python code defines, and whose implementation was not found."""
     return Leaf(
         ops.python_name(op), "unknown", detail="Python defines it, and no implementation was found", weight="dynamic"
     )
 
 
 class CompiledEnds:
+    """The rules that check a call into compiled code, and find the C++ function behind it."""
+
     def __init__(self, report: ReportReader, registry: ops.Registry, loadability: Loadability) -> None:
-        self._ops, self._loadability = registry, loadability
+        self._ops = registry
+        self._loadability = loadability
         self.kernels = Kernels(report)
+        # The text files that were scanned as `MODULE=LISTING` in place of a binary.
         self._listings = {path.partition("=")[2] for path in report.index.summary.paths if not path.startswith("/")}
 
-    def of_function(self, native: Native, arguments: Arguments) -> Leaf:
+    def function_leaf(self, native: Native, arguments: Arguments) -> Leaf:
+        """Return the leaf for a call to an extension function. It is a mismatch only if no overload fits."""
         function = native.function
         signatures = () if native.wrapped else function.signatures
-        faults = [misfit(each, arguments.positional, arguments.keywords, int(native.is_bound)) for each in signatures]
-        if faults and all(faults):
-            detail = f"{faults[0]}: {' or '.join(signatures)}"
+        misfits = [
+            misfit(signature, arguments.positional, arguments.keywords, int(native.is_bound))
+            for signature in signatures
+        ]
+        if misfits and all(misfits):
+            detail = f"{misfits[0]}: {' or '.join(signatures)}"
             return Leaf(function.name, "mismatch", function.library, detail, error="TypeError")
         if function.library in self._listings:
             return Leaf(function.name, "unknown", detail="only its signature was scanned", weight="unscanned")
         if function.symbol:
-            kernel: Kernel | None = self.kernels.seen(function.symbol, function.symbol_library)
+            kernel: Kernel | None = self.kernels.seen_at_import(function.symbol, function.symbol_library)
         else:
-            kernel = self.kernels.read(self.kernels.reaches.of_function(function.name, function.library))
-        kernel = kernel or self.kernels.matched(function.name.rpartition(".")[2], function.library)
+            kernel = self.kernels.read_from_code(self.kernels.reaches.of_function(function.name, function.library))
+        if kernel is None:
+            kernel = self.kernels.match_by_name(function.name.rpartition(".")[2], function.library)
         return Leaf(function.name, "native", function.library, kernel=kernel)
 
     def failing_providers(self, op: str) -> list[str]:
-        """The libraries that would register an op, if none of them loads."""
+        """Return the libraries that would register an op if none of them can load; otherwise an empty list."""
         answer = self._ops.look_up(op)
         libraries = self._ops.providers(op.partition("::")[0])
         if isinstance(answer, Present):
-            libraries = [each.library for each in answer.evidence if each.evidence == "binary"]
+            libraries = [overload.library for overload in answer.evidence if overload.evidence == "binary"]
         if all(map(self._loadability.of_library, libraries)):
             return libraries
         return []
 
-    def of_op(self, op: str, arguments: Arguments) -> Leaf | list[str]:
-        """Its end, or else the Python functions that serve it."""
-        answer, failing = self._ops.look_up(op), self.failing_providers(op)
+    def op_target(self, op: str, arguments: Arguments) -> Leaf | list[str]:
+        """Return the leaf for a call to an op, or the dotted names of the Python functions that implement it."""
+        answer = self._ops.look_up(op)
+        failing = self.failing_providers(op)
         if failing:
             return Leaf(ops.python_name(op), "missing", failing[0], "it cannot load", error="AttributeError")
         if isinstance(answer, Present):
-            return self._registered(op, answer.evidence, arguments)
-        return self._unlisted(op, answer)
+            return self._registered_op_target(op, answer.evidence, arguments)
+        return self._unlisted_op_leaf(op, answer)
 
-    def _registered(self, op: str, overloads: list[Op], arguments: Arguments) -> Leaf | list[str]:
-        name, short = ops.python_name(op), op.partition("::")[2]
+    def _registered_op_target(self, op: str, overloads: list[Op], arguments: Arguments) -> Leaf | list[str]:
+        name = ops.python_name(op)
+        short_name = op.partition("::")[2]
         library = overloads[0].library or None
-        faults = [misfit(each.schema, arguments.positional, arguments.keywords, schema=True) for each in overloads]
-        functions = sorted({each.function for each in overloads if each.function})
-        if all(faults):
-            return Leaf(name, "mismatch", library, f"{faults[0]}: {short}{overloads[0].schema}", error="RuntimeError")
+        misfits = [
+            misfit(overload.schema, arguments.positional, arguments.keywords, schema=True) for overload in overloads
+        ]
+        if all(misfits):  # torch raises RuntimeError, not TypeError, for a call that fits no schema
+            detail = f"{misfits[0]}: {short_name}{overloads[0].schema}"
+            return Leaf(name, "mismatch", library, detail, error="RuntimeError")
+        functions = sorted({overload.function for overload in overloads if overload.function})
         if functions:
             return functions
         if overloads[0].evidence == "python":
             return without_implementation(op)
-        kernel = self.kernels.read(self.kernels.reaches.of_op(op)) or self.kernels.matched(short, library)
+        kernel = self.kernels.read_from_code(self.kernels.reaches.of_op(op))
+        if kernel is None:
+            kernel = self.kernels.match_by_name(short_name, library)
         return Leaf(name, "native", library, kernel=kernel)
 
-    def _unlisted(self, op: str, answer: Absent | Unknown) -> Leaf:
+    def _unlisted_op_leaf(self, op: str, answer: Absent | Unknown) -> Leaf:
+        """Return the leaf for an op that the report does not list: `missing` if that is proven, else `unknown`."""
         name = ops.python_name(op)
-        namespace, _, short = op.partition("::")
+        namespace, _, short_name = op.partition("::")
         if isinstance(answer, Absent):
             return Leaf(name, "missing", nearest=tuple(self._ops.nearest(op)), error="AttributeError")
         library = next(iter(self._ops.providers(namespace)), None)
         detail = answer.reason
         if answer.gaps[0].subject != namespace:
             detail = f"it may be in {os.path.basename(answer.gaps[0].subject)}: {answer.reason}"
-        is_torchs = namespace in profiles.tensor_library().builtin_op_namespaces
-        kernel = self.kernels.matched(short, library)
-        return Leaf(name, "unknown", library, detail, kernel, weight="framework" if is_torchs else "unscanned")
+        is_builtin = namespace in profiles.tensor_library().builtin_op_namespaces
+        kernel = self.kernels.match_by_name(short_name, library)
+        return Leaf(name, "unknown", library, detail, kernel, weight="framework" if is_builtin else "unscanned")
 
     def reach(self, leaf: Leaf) -> Reach:
-        reaches, op = self.kernels.reaches, ops.from_python_name(leaf.name)
+        """Return the GPU kernels and library functions that a native leaf's machine code reaches."""
+        reaches = self.kernels.reaches
+        op = ops.from_python_name(leaf.name)
         if leaf.status != "native":
             return Reach(ends=[], gaps=[])
         if op != leaf.name:

@@ -1,4 +1,4 @@
-"""What is known of a test, and of the guard around a piece of code."""
+"""The results of evaluating one test (`Truth`) and all the tests around a piece of code (`Standing`)."""
 
 from typing import NamedTuple
 
@@ -6,24 +6,28 @@ from ixprobe.analysis.python.values import Constant, Data, Maybe
 
 
 class Truth(NamedTuple):
-    holds: bool | None
-    because: str = ""
-    tested: frozenset[str] = frozenset()  # the names that exist if it holds
+    """The outcome of a test."""
+
+    holds: bool | None  # None if the test is open: it cannot be decided without running the code
+    because: str = ""  # the fact that decides it
+    tested: frozenset[str] = frozenset()  # the dotted names that exist if it holds, as after `hasattr`
 
     def as_value(self) -> Maybe:
+        """Return the outcome as a value: a boolean constant, or unknown data if the test is open."""
         if self.holds is None:
             return Maybe(Data(tested=self.tested))
         return Maybe(Constant(self.holds, self.because, self.tested))
 
 
 class Standing(NamedTuple):
-    """Of a guard."""
+    """The combined outcome of the tests that must pass for a piece of code to run."""
 
-    ruled_out: str = ""
-    open_conditions: tuple[str, ...] = ()
-    tested: frozenset[str] = frozenset()
-    facts: frozenset[tuple[object, bool]] = frozenset()  # what its tests say of local variables
+    ruled_out: str = ""  # the reason why the code cannot run; empty if it can
+    open_conditions: tuple[str, ...] = ()  # the source text of the tests that could not be decided
+    tested: frozenset[str] = frozenset()  # the dotted names that exist if the code runs
+    facts: frozenset[tuple[object, bool]] = frozenset()  # what the tests imply about local variables
 
     @property
     def condition(self) -> str:
+        """Return the open conditions as one text."""
         return " and ".join(self.open_conditions)

@@ -26,6 +26,7 @@ from ixprobe.findings.lookup import Absent
 from ixprobe.findings.problem import Fault, Site
 from ixprobe.formats.python.model import Guard, Import, ImportFrom, Succeeds, unguarded
 from ixprobe.report import model
+from ixprobe.report.tables import PythonName
 from ixprobe.support import paths
 from ixprobe.support.similarity import closest, is_same_kind
 
@@ -34,33 +35,36 @@ _MOST_SIMILAR = 4
 _MOST_DEFINITIONS = 3
 
 
-def _hangs_on_an_import(guard: Guard) -> bool:
-    """As against a test, which no working import would pass."""
-    return bool(guard.handlers) or any(isinstance(each.test, Succeeds) for each in guard.conditions)
+def _depends_on_a_try(guard: Guard) -> bool:
+    """Tell whether code is inside a `try`, or runs according to whether the body of one succeeded."""
+    return bool(guard.handlers) or any(isinstance(condition.test, Succeeds) for condition in guard.conditions)
 
 
 class Diagnosis:
+    """The rules that turn a missing name, a missing op or a failing call into faults."""
+
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._report = graph.report
 
-    def _of_unset_global(self, name: str, leaf: Leaf) -> Fault:
-        """Where an import would have set it, that import is what the user can mend."""
+    def _unset_global_fault(self, name: str, leaf: Leaf) -> Fault:
+        """Return the fault behind a NameError. If a skipped import would have set the global, blame that import."""
         owner, _, last = name.rpartition(".")
         module = self._graph.modules.get(owner)
         bindings = module.body.bindings.get(last, []) if module else []
-        bound = [unguarded(each.value) for each in bindings]
-        imported = next((value.module for value in bound if isinstance(value, Import | ImportFrom)), None)
+        assigned = [unguarded(binding.value) for binding in bindings]
+        imported = next((value.module for value in assigned if isinstance(value, Import | ImportFrom)), None)
         if imported is None or not leaf.unset_because:
-            return UndefinedName(dotted=name, similar=leaf.nearest, notes=tuple(filter(None, [leaf.detail])))
-        why = leaf.unset_because
-        remedy = "turn off the feature that needs it, or meet that condition"
-        if any(_hangs_on_an_import(each.guard) for each in bindings):
+            notes = (leaf.detail,) if leaf.detail else ()
+            return UndefinedName(dotted=name, similar=leaf.nearest, notes=notes)
+        if any(_depends_on_a_try(binding.guard) for binding in bindings):
             remedy = remedy_for_import(imported)
-        return SkippedImport(dotted=name, imported=imported, why=why, remedy=remedy)
+        else:  # an `if` skipped the import, so installing the module would not help
+            remedy = "turn off the feature that needs it, or meet that condition"
+        return SkippedImport(dotted=name, imported=imported, why=leaf.unset_because, remedy=remedy)
 
     def of_leaf(self, leaf: Leaf, calls: Sequence[Call]) -> list[Fault]:
-        """For an end that raises."""
+        """Return the faults behind a leaf that raises, with the call sites that reach it."""
         name = ops.from_python_name(leaf.missing or leaf.name)
         is_op = "::" in name
         faults: list[Fault]
@@ -71,17 +75,18 @@ class Diagnosis:
         elif is_op:
             faults = self.of_op(name)
         elif leaf.error == "NameError":
-            faults = [self._of_unset_global(name, leaf)]
+            faults = [self._unset_global_fault(name, leaf)]
         else:
             faults = self.of_name(name, as_module=leaf.error == "ModuleNotFoundError")
         return self.with_calls(faults, calls, name=leaf.name)
 
     def with_calls(self, faults: Iterable[Fault], calls: Sequence[Call], *, name: str) -> list[Fault]:
+        """Add call sites to each fault, with notes on their source and on shadowed copies of `name`'s package."""
         calls = list(dict.fromkeys(calls))
         sites = tuple(Site(call.caller.module.file, call.line) for call in calls)
         shown = tuple(map(self._call_text, calls[:_MOST_CALLS_SHOWN]))
         copies = tuple(ownership.shadowed_copies(self._report, [name]))
-        return [replace(each, sites=each.sites + sites, notes=shown + each.notes + copies) for each in faults]
+        return [replace(fault, sites=fault.sites + sites, notes=shown + fault.notes + copies) for fault in faults]
 
     def _call_text(self, call: Call) -> str:
         source = "".join(self._graph.modules.source(call.caller.module.name, call.line, call.line)).strip()
@@ -90,6 +95,7 @@ class Diagnosis:
         return f"called at {file_of(call.caller)}:{call.line}, in {call.caller.short_name}: {source}"
 
     def of_op(self, op: str) -> list[Fault]:
+        """Return the faults behind a missing op: why its library cannot load, or else that nothing registers it."""
         failing = self._graph.compiled.failing_providers(op)
         if failing:
             return self.unregistered(op, self._graph.loadability.of_library(failing[0]))
@@ -98,11 +104,11 @@ class Diagnosis:
 
     @staticmethod
     def unregistered(op: str, load_faults: list[Fault]) -> list[Fault]:
-        """The op is only a consequence."""
+        """Return a library's load faults, each with a note that the op is missing as a result."""
         return [replace(fault, notes=(f"so it cannot load, and {op} is not registered",)) for fault in load_faults]
 
     def of_name(self, name: str, *, as_module: bool = False) -> list[Fault]:
-        """`as_module` where it is imported as one."""
+        """Return the faults behind a missing dotted name. Pass `as_module` if the code imports it as a module."""
         unusable = self.of_unusable_module(name)
         if unusable:
             return unusable
@@ -112,30 +118,37 @@ class Diagnosis:
         return [AbsentAttribute(dotted=name, similar=tuple(self.similar_names(name)))]
 
     def _is_meant_as_module(self, name: str) -> bool:
-        """`from pkg import x` and `pkg.x` do not say what x is, so that must not decide the cause."""
+        """Tell whether any scanned code imports this name as a module.
+
+        The failing line alone cannot decide that: `from pkg import x` and `pkg.x` do not show what x is.
+        """
         last = name.rpartition(".")[2]
-        scopes = (scope for module in self._graph.modules.mentioning(name) for scope in module.walk(last))
-        imports = (site.value for scope in scopes for site in scope.body.imports)
-        return any(isinstance(each, Import | ImportFrom) and paths.is_within(each.module, name) for each in imports)
+        for module in self._graph.modules.mentioning(name):
+            for scope in module.walk(last):
+                for site in scope.body.imports:
+                    if isinstance(site.value, Import | ImportFrom) and paths.is_within(site.value.module, name):
+                        return True
+        return False
 
     @cached_property
     def binaries(self) -> dict[str, str]:
-        """The files that lie where a compiled module would, whichever Python they are for, by its dotted name."""
-        found = {}
+        """Return the extension module files in the scanned packages by dotted name, for any Python version."""
+        files = {}
         for package in self._report.packages:
-            top = self._graph.modules.get(package.name)
-            folder = top.file.removesuffix("/__init__.py") if top else ""
+            top_module = self._graph.modules.get(package.name)
+            folder = top_module.file.removesuffix("/__init__.py") if top_module else ""
             for library in self._report.libraries:
                 if paths.module_suffix(library.path) and library.path.startswith(f"{folder}/"):
-                    inner = os.path.dirname(library.path).removeprefix(folder).replace("/", ".")
-                    found[f"{package.name}{inner}.{paths.module_stem(library.path)}"] = library.path
-        return found
+                    subpackage = os.path.dirname(library.path).removeprefix(folder).replace("/", ".")
+                    files[f"{package.name}{subpackage}.{paths.module_stem(library.path)}"] = library.path
+        return files
 
     def compiled_modules(self) -> list[str]:
+        """Return the sorted dotted names of the extension modules in `binaries`."""
         return sorted(self.binaries)
 
     def of_unusable_module(self, name: str) -> list[Fault]:
-        """For a compiled module whose file is there."""
+        """Return the faults of an extension module whose file exists but cannot be imported; none for other names."""
         loadability = self._graph.loadability
         file = self._graph.modules.compiled_file(name)
         if file:
@@ -143,19 +156,23 @@ class Diagnosis:
         file = self.binaries.get(name)
         if name in self._graph.modules.rows or file is None or paths.module_suffix(file) == ".so":
             return []
-        # It is no module of this interpreter's, so it is another's.
+        # Its suffix has an ABI tag that this interpreter does not import, so it was built for another Python.
         return loadability.errors(file)[:1]
 
     def stale_entry_points(self) -> Iterator[Fault]:
+        """Yield a fault for each plug-in entry point whose target does not exist."""
         python = self._report.section(model.Python)
-        for plugin in python.plugins if python else ():
+        if python is None:
+            return
+        for plugin in python.plugins:
             name = self._absent_part(plugin)
             if name:
                 yield StaleEntryPoint(dotted=name, distribution=plugin.distribution, sites=(Site(plugin.source),))
 
     def _absent_part(self, plugin: model.Plugin) -> str | None:
+        """Return the package, module or attribute of an entry point's target that is proven absent, if any."""
         if plugin.package not in self._graph.modules.rows:
-            # The scan looked along the whole path, and left a gap if that proves nothing.
+            # The scan searched all of `sys.path`, and recorded a gap if that does not prove the package absent.
             is_unknown = any(gap.subject == plugin.package for gap in self._report.gaps("module"))
             return None if is_unknown else plugin.package
         module = plugin.target.partition(":")[0]
@@ -168,21 +185,32 @@ class Diagnosis:
         return None
 
     def similar_names(self, name: str) -> list[str]:
-        """In the same module, and then the same name elsewhere in the package."""
+        """Suggest replacements for a name: itself in other modules, then similar names in its module and package."""
         owner, _, last = name.rpartition(".")
-        others = (each for each in self._graph.modules.names(owner) - {last} if is_same_kind(last, each))
-        beside = [f"{owner}.{each}" for each in closest(last, others)]
-        rows = (row for row in self._graph.names_with(last) if row.kind != "import" and row.name != name)
-        in_package = [row.name for row in rows if paths.is_within(row.name, owner.partition(".")[0])]
-        elsewhere = closest(last, (each for each in in_package if is_same_kind(last, each.rpartition(".")[2])), 2)
-        return list(dict.fromkeys([*self.definitions_named(name), *beside, *elsewhere]))[:_MOST_SIMILAR]
+        siblings = (sibling for sibling in self._graph.modules.names(owner) - {last} if is_same_kind(last, sibling))
+        in_module = [f"{owner}.{similar}" for similar in closest(last, siblings)]
+        candidates = _defined_in_package(self._graph.names_with(last), owner.partition(".")[0], other_than=name)
+        same_kind = (candidate for candidate in candidates if is_same_kind(last, candidate.rpartition(".")[2]))
+        in_package = closest(last, same_kind, 2)
+        return list(dict.fromkeys([*self.definitions_named(name), *in_module, *in_package]))[:_MOST_SIMILAR]
 
     def definitions_named(self, name: str) -> list[str]:
-        """Where a name may have moved to: the modules of its package that define it, the nearest first."""
-        package, last = name.partition(".")[0], name.rpartition(".")[2]
-        rows = (row for row in self._graph.names_ending_in(last) if row.kind != "import" and row.name != name)
-        same = (row.name for row in rows if paths.is_within(row.name, package))
-        found = {each for each in same if each.rpartition(".")[0] in self._graph.modules.rows}
-        if len(found) > _MOST_DEFINITIONS:  # every module has its logger
+        """Return where a name may have moved to: its definitions in other modules of its package, the nearest first."""
+        parts = name.split(".")
+        candidates = _defined_in_package(self._graph.names_ending_in(parts[-1]), parts[0], other_than=name)
+        module_level = {dotted for dotted in candidates if dotted.rpartition(".")[0] in self._graph.modules.rows}
+        if len(module_level) > _MOST_DEFINITIONS:  # a name as common as `logger` gives no hint
             return []
-        return sorted(found, key=lambda each: (-len(set(each.split(".")) & set(name.split("."))), len(each), each))
+
+        def distance(dotted: str) -> tuple[int, int, str]:
+            shared_parts = set(dotted.split(".")) & set(parts)
+            return -len(shared_parts), len(dotted), dotted
+
+        return sorted(module_level, key=distance)
+
+
+def _defined_in_package(rows: Iterable[PythonName], package: str, *, other_than: str) -> Iterator[str]:
+    """Yield the dotted names of the rows that are definitions, not imports, in this package."""
+    for row in rows:
+        if row.kind != "import" and row.name != other_than and paths.is_within(row.name, package):
+            yield row.name

@@ -1,7 +1,8 @@
-"""What the resolver's rule sets may ask of the resolver, and of each other.
+"""The interfaces through which the resolver's rule sets call the resolver and each other.
 
 Python's semantics are recursive: a call's result depends on a class's attribute, which depends on a condition, which
-depends on a call. So each rule set gets an `Evaluator`, and none imports another's class.
+depends on a call. To avoid import cycles, each rule set gets an `Evaluator`, and none imports another's class.
+The methods are documented where they are implemented.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
@@ -21,7 +22,7 @@ Made = TypeVar("Made", bound=Expression)
 
 
 class NamespaceRules(Protocol):
-    """The names of modules; see `namespaces.py`."""
+    """Imports and module globals; see `namespaces.py`."""
 
     def member(self, module_name: str, name: str, error: str = "AttributeError") -> list[Maybe]: ...
 
@@ -43,7 +44,7 @@ class ClassRules(Protocol):
 
     def subclasses(self, definition: Definition) -> list[Definition]: ...
 
-    def when_called(self, instance: Instance) -> list[Maybe]: ...
+    def methods_run_by_call(self, instance: Instance) -> list[Maybe]: ...
 
 
 class ContainerRules(Protocol):
@@ -55,7 +56,7 @@ class ContainerRules(Protocol):
 
     def method(self, container: Container, name: str, call: model.Call, frame: Frame) -> list[Maybe]: ...
 
-    def written_under(self, container: Value, key: str) -> list[Value]: ...
+    def values_for_key(self, container: Value, key: str) -> list[Value]: ...
 
 
 class LogicRules(Protocol):
@@ -69,7 +70,7 @@ class LogicRules(Protocol):
 
 
 class CallRules(Protocol):
-    """What a call returns; see `call_results.py`."""
+    """Return values; see `call_results.py`."""
 
     def returned(
         self, function: Function, call: model.Call | None = None, caller: Frame | None = None
@@ -79,9 +80,9 @@ class CallRules(Protocol):
 class StandardLibraryRules(Protocol):
     """Functions that were not scanned; see `standard_library.py`."""
 
-    def first(self, call: model.Call, frame: Frame) -> list[Maybe]: ...
+    def first_argument(self, call: model.Call, frame: Frame) -> list[Maybe]: ...
 
-    def functions_given(self, call: model.Call, frame: Frame) -> list[Maybe]: ...
+    def wrapped_functions(self, call: model.Call, frame: Frame) -> list[Maybe]: ...
 
     def is_installed(self, call: model.Call, frame: Frame) -> list[Maybe]: ...
 
@@ -91,9 +92,9 @@ class StandardLibraryRules(Protocol):
 class FrameworkRules(Protocol):
     """The dispatch rules in a framework's profile; see `frameworks.py`."""
 
-    def excludes(self, definition: Definition) -> str: ...
+    def why_excluded(self, definition: Definition) -> str: ...
 
-    def instances(self, made: Class) -> list[Maybe]: ...
+    def instances(self, cls: Class) -> list[Maybe]: ...
 
     def member(self, module: str, name: str) -> list[Maybe]: ...
 
@@ -103,7 +104,7 @@ class FrameworkRules(Protocol):
 
 
 class Evaluator(Protocol):
-    """Implemented by `resolver.Resolver`."""
+    """The resolver as its rule sets see it; see `resolver.Resolver`."""
 
     modules: Modules
     setting: Setting
@@ -135,16 +136,16 @@ class Evaluator(Protocol):
         self, definition: Definition, receiver: Instance | Class | None = None, closure: Frame | None = None
     ) -> Frame: ...
 
-    def made(self, key: Hashable, make: Callable[[], Made]) -> Made: ...
+    def synthetic(self, key: Hashable, make: Callable[[], Made]) -> Made: ...
 
     def evaluate(self, expression: Expression, frame: Frame) -> list[Maybe]: ...
 
     def attribute(self, value: Value, name: str) -> list[Maybe]: ...
 
-    def attributes(self, found: Iterable[Maybe], name: str) -> list[Maybe]: ...
+    def attributes(self, owners: Iterable[Maybe], name: str) -> list[Maybe]: ...
 
     def named(self, dotted: str) -> list[Maybe]: ...
 
     def can_import(self, package: str) -> bool | None: ...
 
-    def op_behind(self, name: str) -> Lookup[object] | None: ...
+    def look_up_op(self, name: str) -> Lookup[object] | None: ...

@@ -1,4 +1,4 @@
-"""Which compiled modules are there and cannot be imported, and why."""
+"""Find the extension modules that exist but cannot be imported, and the reasons."""
 
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -12,13 +12,16 @@ if TYPE_CHECKING:
 
 
 class Loadability:
+    """The load faults of the compiled files in one report, computed on demand."""
+
     def __init__(self, report: ReportReader) -> None:
         self._report = report
         self._faults: dict[str, list[Fault]] = {}
 
     @cached_property
     def judge(self) -> "Judge":
-        # Late, since most chains meet no module that fails.
+        """Return the load checker for this report."""
+        # Imported late, because most chains reach no module that fails.
         from ixprobe.analysis.load_check.single_file import Judge
         from ixprobe.analysis.loader.files import Files
 
@@ -26,7 +29,7 @@ class Loadability:
 
     @cached_property
     def _failed_files(self) -> set[str]:
-        """Those whose import raised in the scan, or their package's did."""
+        """Return the extension modules whose import, or whose package's import, raised during the scan."""
         failed = [gap.subject for gap in self._report.gaps("import")]
         if not failed:
             return set()
@@ -34,21 +37,25 @@ class Loadability:
         return {row.file for row in compiled if any(paths.is_within(row.name, name) for name in failed)}
 
     def errors(self, file: str) -> list[Fault]:
-        """What `check` finds. A package can mend that before it imports, so something else must show that it fails."""
+        """Return the errors that `check` finds for a file.
+
+        They do not prove that the import fails, because a package may first preload what the file needs.
+        """
         subject = self.judge.files.object_at(file)
         if subject is None:
             return []
         return self.judge.judge(subject).errors
 
     def _is_misnamed(self, file: str) -> bool:
-        library = next((each for each in self._report.libraries if each.path == file), None)
+        """Tell whether a file has `PyInit_` functions, but none for the module name that its file name gives."""
+        library = next((library for library in self._report.libraries if library.path == file), None)
         if library is None:
             return False
         defined = self._report.module_names(library)
         return bool(defined) and paths.module_stem(file) not in (*defined, "__init__")
 
     def of_library(self, file: str) -> list[Fault]:
-        """The faults that are known to keep it from loading."""
+        """Return a library's load errors, but only if its import also failed during the scan."""
         if file not in self._faults:
             self._faults[file] = []
             if file in self._failed_files:
@@ -56,7 +63,7 @@ class Loadability:
         return self._faults[file]
 
     def of_module(self, file: str) -> list[Fault]:
-        """The same, and what no package can mend: an init function of another name."""
+        """Return the faults of `of_library`, or else a misnamed init function, which no package can work around."""
         faults = self.of_library(file)
         if faults or not self._is_misnamed(file):
             return faults

@@ -1,4 +1,4 @@
-"""Does this dotted name exist? Every command asks here."""
+"""Tell whether a dotted Python name exists. All commands use this one lookup, so that they agree."""
 
 from ixprobe.analysis.python.graph import Graph
 from ixprobe.analysis.python.values import Class, Data, External, Missing, Module, Unresolved, Value, live
@@ -13,8 +13,8 @@ def _gap(name: str, value: Unresolved | External) -> Gap:
     return Gap("python", "module", name, f"{value.name.partition('.')[0]} was not scanned")
 
 
-def _read_whole(graph: Graph, owner: Definition) -> list[str]:
-    """The files of a class and its bases, if nothing else can give it a member."""
+def _files_with_all_members(graph: Graph, owner: Definition) -> list[str]:
+    """Return the files that define a class and its bases, or an empty list if it may get members from elsewhere."""
     files = []
     for base in graph.resolver.classes.order(owner):
         if isinstance(base, str) or "__getattr__" in base.body.names or base.decorators:
@@ -24,32 +24,35 @@ def _read_whole(graph: Graph, owner: Definition) -> list[str]:
 
 
 def look_up(graph: Graph, name: str) -> Lookup[list[Value]]:
-    """The evidence is what the name may stand for: nothing, for plain data."""
+    """Look up a dotted name. If it is present, the evidence lists its possible values, apart from plain data."""
     owner, _, last = name.rpartition(".")
-    values: list[Value] = [each for each in live(graph.named(name)) if not isinstance(each, Data)]
+    values: list[Value] = [value for value in live(graph.named(name)) if not isinstance(value, Data)]
     owners = live(graph.named(owner)) if owner else []
     if any(not isinstance(value, Missing | Unresolved | External) for value in values):
         return Present(values)
-    is_bound = any(isinstance(each, Module) and graph.resolver.namespaces.binds(each.name, last) for each in owners)
+    is_bound = any(isinstance(value, Module) and graph.resolver.namespaces.binds(value.name, last) for value in owners)
     is_dangling = bool(values) and all(isinstance(value, Missing) for value in values)
     if is_bound and not is_dangling:
         return Present(values)
-    unread = [value for value in values if isinstance(value, Unresolved | External)]
-    read = [file for value in values if isinstance(value, Missing) for file in value.proof.read_whole]
     if len(owners) == 1 and isinstance(owners[0], Class):
-        return _member(graph, owners[0].definition, name)
+        return _look_up_class_member(graph, owners[0].definition, name)
     if not values:
         return Unknown.because(Gap("python", "module", name, "only a run can tell"))
-    return not_found(read_whole=read, gaps=(_gap(name, value) for value in unread))
+    files_read: list[str] = []
+    for value in values:
+        if isinstance(value, Missing):
+            files_read += value.proof.read_whole
+    unread = [value for value in values if isinstance(value, Unresolved | External)]
+    return not_found(read_whole=files_read, gaps=(_gap(name, value) for value in unread))
 
 
-def _member(graph: Graph, owner: Definition, name: str) -> Lookup[list[Value]]:
-    """One that leads to no function."""
+def _look_up_class_member(graph: Graph, owner: Definition, name: str) -> Lookup[list[Value]]:
+    """Look up a class member whose value the resolver could not determine, by its name in the class bodies."""
     last = name.rpartition(".")[2]
     classes = [base for base in graph.resolver.classes.order(owner) if isinstance(base, Definition)]
     if any(last in base.body.names for base in classes):
         return Present([])
-    files = _read_whole(graph, owner)
+    files = _files_with_all_members(graph, owner)
     if files:
         return Absent(read_whole=tuple(files))
     return Unknown.because(Gap("python", "module", name, "a base class or a decorator may supply it"))

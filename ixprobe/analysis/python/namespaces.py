@@ -1,4 +1,4 @@
-"""The names of modules: their own, those that stars bring, and those that other code sets."""
+"""Resolve imports and module globals, including names from star imports and monkey patches."""
 
 import builtins
 from collections.abc import Iterator
@@ -16,193 +16,226 @@ from ixprobe.support.graphs import closure
 from ixprobe.support.paths import is_shared_object_name
 
 
-def _is_bound(found: list[Maybe]) -> bool:
-    return any(not isinstance(value, Unbound) for value in values.live(found))
+def _is_bound(options: list[Maybe]) -> bool:
+    return any(not isinstance(value, Unbound) for value in values.live(options))
 
 
-def _bound_only(found: list[Maybe]) -> list[Maybe]:
-    return [each for each in found if not isinstance(each.value, Unbound)]
+def _bound_only(options: list[Maybe]) -> list[Maybe]:
+    return [option for option in options if not isinstance(option.value, Unbound)]
 
 
-def _labelled(each: Maybe, name: str) -> Maybe:
-    """An unknown value takes the name of the first variable that holds it."""
-    if isinstance(each.value, Unresolved) and each.value.name[:1] in ("", ".", "("):
-        return each._replace(value=replace(each.value, name=name))
-    return each
+def _name_if_anonymous(option: Maybe, name: str) -> Maybe:
+    """Give an unresolved value that has no name the name of the variable that holds it."""
+    if isinstance(option.value, Unresolved) and option.value.name[:1] in ("", ".", "("):
+        return option._replace(value=replace(option.value, name=name))
+    return option
 
 
 class Namespaces:
+    """The resolver's rules for modules and their globals."""
+
     def __init__(self, resolver: Evaluator, loadability: Loadability) -> None:
-        self._resolver, self._modules, self._loadability = resolver, resolver.modules, loadability
+        self._resolver = resolver
+        self._modules = resolver.modules
+        self._loadability = loadability
         self._patches_by_name: dict[str, list[tuple[model.Patch, Definition]]] = {}
 
-    def _starring(self, module: Definition, name: str) -> list[model.Star]:
-        """The star imports that bring a name after the module has last set it."""
+    def _star_imports_binding(self, module: Definition, name: str) -> list[model.Star]:
+        """Return the star imports that bind a name after the module's own last assignment to it."""
         last_set = max((binding.line for binding in module.body.bindings.get(name, ())), default=0)
         return [
             star for star in module.body.stars if star.line > last_set and name in self._modules.star_names(star.module)
         ]
 
-    def _starred(self, module: Definition, star: model.Star, name: str) -> list[Maybe]:
-        """From the modules that set the name themselves, so that stars in circles ask nothing twice."""
-        sources = sorted(self._modules.star_sources(star.module) - {module.name}, key=lambda each: each != star.module)
-        holders = [each for each in filter(None, map(self._modules.get, sources)) if name in each.body.names]
-        if len(holders) != 1:
-            return self.imported(star.module, name)
-        return self.imported(holders[0].name, name)
+    def _import_through_star(self, module: Definition, star: model.Star, name: str) -> list[Maybe]:
+        """Return the values that a star import gives a name.
 
-    def _globals(self, module: Definition, name: str) -> Iterator[Maybe]:
-        body, frame = module.body, self._resolver.frame(module)
-        stars = [] if name in body.seen else self._starring(module, name)
+        If exactly one module defines the name, go straight to it, so that circular star imports cause no cycle.
+        """
+        sources = self._modules.star_sources(star.module) - {module.name}
+        defining_modules = []
+        for source_name in sorted(sources, key=lambda source_name: source_name != star.module):
+            source = self._modules.get(source_name)
+            if source and name in source.body.names:
+                defining_modules.append(source)
+        if len(defining_modules) != 1:
+            return self.imported(star.module, name)
+        return self.imported(defining_modules[0].name, name)
+
+    def _compute_global(self, module: Definition, name: str) -> Iterator[Maybe]:
+        """Yield the values of a global: from star imports, from the module's own code, and from monkey patches."""
+        body = module.body
+        frame = self._resolver.frame(module)
+        # If the scan saw the value after importing the module, it already reflects star imports and patches.
+        stars = [] if name in body.seen else self._star_imports_binding(module, name)
         for star in reversed(stars):
             standing = self._resolver.logic.standing(star.guard, frame)
-            outer = Maybe(Unbound(), standing.condition, ruled_out=standing.ruled_out)
-            yield from map(outer.then, self._starred(module, star, name))
+            branch = Maybe(Unbound(), standing.condition, ruled_out=standing.ruled_out)
+            yield from map(branch.then, self._import_through_star(module, star, name))
             if not star.guard.conditions and not star.guard.handlers:
-                break
+                break  # an unconditional star import overrides every earlier binding
         else:
-            yield from self._resolver.evaluate(body.names[name], frame) if name in body.names else ()
+            if name in body.names:
+                yield from self._resolver.evaluate(body.names[name], frame)
         if name not in body.seen:
             yield from self.patched(Module(module.name), name)
 
     def _global(self, module: Definition, name: str) -> list[Maybe]:
-        return self._resolver.memo.answer((module, name), lambda: self._globals(module, name))
+        return self._resolver.memo.answer((module, name), lambda: self._compute_global(module, name))
 
-    def _patches_of(self, name: str) -> list[tuple[model.Patch, Definition]]:
-        """Whoever their owner is."""
+    def _patches_named(self, name: str) -> list[tuple[model.Patch, Definition]]:
+        """Return each assignment `owner.name = ...` with its scope, for any owner that is not a parameter."""
         if name not in self._patches_by_name:
-            mention = "" if name == ANY_NAME else name
-            scopes = (each for module in self._modules.patching(name) for each in module.walk(mention))
-            self._patches_by_name[name] = [
-                (patch, scope)
-                for scope in scopes
-                for patch in scope.body.patches
-                if patch.name == name and not isinstance(patch.owner, model.Parameter)
-            ]
+            self._patches_by_name[name] = list(self._find_patches(name))
         return self._patches_by_name[name]
 
+    def _find_patches(self, name: str) -> Iterator[tuple[model.Patch, Definition]]:
+        mention = "" if name == ANY_NAME else name
+        for module in self._modules.patching(name):
+            for scope in module.walk(mention):
+                for patch in scope.body.patches:
+                    if patch.name == name and not isinstance(patch.owner, model.Parameter):
+                        yield patch, scope
+
     def _patches(self, owner: Module | Class, name: str) -> Iterator[tuple[model.Patch, Definition]]:
-        for patch, definition in self._patches_of(name):
-            found = self._resolver.evaluate(patch.owner, self._resolver.frame(definition))
-            if any(each.value == owner for each in found):
-                yield patch, definition
+        """Yield each assignment that may set this attribute of this owner, with its scope."""
+        for patch, scope in self._patches_named(name):
+            targets = self._resolver.evaluate(patch.owner, self._resolver.frame(scope))
+            if any(target.value == owner for target in targets):
+                yield patch, scope
 
     def patched(self, owner: Module | Class, name: str) -> Iterator[Maybe]:
-        """What other code assigns to an attribute of a module or class."""
-        for patch, definition in self._patches(owner, name):
-            is_own = owner == Module(definition.module.name)
-            ruled_out = self._resolver.setting.excludes_package(definition.name.partition(".")[0])
-            for each in self._resolver.evaluate(patch.value, self._resolver.frame(definition)):
-                if not is_own:
-                    each = each._replace(condition=f"set by {definition.name}", ruled_out=ruled_out or each.ruled_out)
-                yield each
+        """Yield the values that monkey patches assign to an attribute of a module or class."""
+        for patch, scope in self._patches(owner, name):
+            patches_own_module = owner == Module(scope.module.name)
+            ruled_out = self._resolver.setting.excludes_package(scope.name.partition(".")[0])
+            for option in self._resolver.evaluate(patch.value, self._resolver.frame(scope)):
+                if not patches_own_module:
+                    option = option._replace(condition=f"set by {scope.name}", ruled_out=ruled_out or option.ruled_out)
+                yield option
 
-    def _why_open(self, module: Definition) -> str:
-        def starred(name: str) -> list[str]:
-            found = self._modules.get(name)
-            return [star.module for star in found.body.stars] if found and not found.was_imported else []
+    def _why_names_are_incomplete(self, module: Definition) -> str:
+        """Return the reason why a module may have names that the scan did not see, or "" if all are known."""
 
-        for name in sorted(closure([module.name], starred), key=lambda each: (each != module.name, each)):
-            found = self._modules.get(name)
-            if found is None:
+        def star_imported_by(name: str) -> list[str]:
+            importer = self._modules.get(name)
+            if importer is None or importer.was_imported:
+                return []
+            return [star.module for star in importer.body.stars]
+
+        source_names = closure([module.name], star_imported_by)
+        for name in sorted(source_names, key=lambda name: (name != module.name, name)):
+            source = self._modules.get(name)
+            if source is None:
                 return f"it may come from {name}, which was not scanned"
-            why = "" if found.was_imported else found.why_open
-            if why:
-                return f"{name} may have it: {why}"
+            if source.why_open and not source.was_imported:
+                return f"{name} may have it: {source.why_open}"
         return ""
 
-    def _absence(self, module: Definition, name: str, error: Any, passed_over: list[Maybe]) -> list[Maybe]:
-        """`passed_over` are the values that it would have had on another platform."""
-        full, others = f"{module.name}.{name}", _bound_only(passed_over)
-        asks_getattr = error not in ("NameError", "ModuleNotFoundError")  # `import a.b` looks for a file
-        if asks_getattr and "__getattr__" in module.body.names:
-            # What a type checker is told, `__getattr__` makes good.
-            declared = [each._replace(ruled_out="") for each in others]
-            return declared or [Maybe(Unresolved(full, f"{module.name} has a __getattr__", "unscanned"))]
-        why = self._why_open(module)
-        if why:
-            return [
-                *others,
-                Maybe(Unresolved(full, why, "unscanned", module.file if is_shared_object_name(module.file) else None)),
-            ]
-        for _, setter in () if module.was_imported else self._patches(Module(module.name), ANY_NAME):
-            return [*others, Maybe(Unresolved(full, f"{setter.name} sets names in {module.name}", "unscanned"))]
-        if name.startswith("__"):
-            return [Maybe(Unresolved(full, values.RUN_TIME, "minor"))]
-        why = next((each.ruled_out for each in others), "")
-        return [*others, Maybe(Missing(full, error, proof=Absent(read_whole=(module.file,)), unset_because=why))]
+    def _unbound_name(self, module: Definition, name: str, error: Any, options: list[Maybe]) -> list[Maybe]:
+        """Return the result for a name that a module does not bind: `Missing` if that is proven, else `Unresolved`.
+
+        `options` holds the values that the name would have on other platforms. They stay in the result.
+        """
+        dotted = f"{module.name}.{name}"
+        elsewhere = _bound_only(options)
+        # Python calls a module's `__getattr__` neither for the module's own globals nor for `import a.b`.
+        calls_getattr = error not in ("NameError", "ModuleNotFoundError")
+        if calls_getattr and "__getattr__" in module.body.names:
+            # Assume that `__getattr__` supplies what the module declares under `if TYPE_CHECKING`.
+            declared = [option._replace(ruled_out="") for option in elsewhere]
+            return declared or [Maybe(Unresolved(dotted, f"{module.name} has a __getattr__", "unscanned"))]
+        why_incomplete = self._why_names_are_incomplete(module)
+        if why_incomplete:
+            library = module.file if is_shared_object_name(module.file) else None
+            return [*elsewhere, Maybe(Unresolved(dotted, why_incomplete, "unscanned", library))]
+        if not module.was_imported:
+            for _, setter in self._patches(Module(module.name), ANY_NAME):  # `setattr` with a computed name
+                reason = f"{setter.name} sets names in {module.name}"
+                return [*elsewhere, Maybe(Unresolved(dotted, reason, "unscanned"))]
+        if name.startswith("__"):  # the interpreter sets `__file__` and the like
+            return [Maybe(Unresolved(dotted, values.RUN_TIME, "minor"))]
+        unset_because = elsewhere[0].ruled_out if elsewhere else ""
+        missing = Missing(dotted, error, proof=Absent(read_whole=(module.file,)), unset_because=unset_because)
+        return [*elsewhere, Maybe(missing)]
 
     def free_name(self, module: Definition, name: str) -> list[Maybe]:
-        """A global, as the module's own code finds it."""
+        """Return the values of a global or builtin name, as the module's own code sees it."""
         if name == "__name__":
             return [Maybe(Constant(module.name, "it is imported, and not run as a program"))]
         if name not in module.body.names and not module.body.stars and hasattr(builtins, name):
             return [Maybe(External(f"builtins.{name}"))]
-        found = self._global(module, name)
-        if _is_bound(found):
-            return [_labelled(each, name) for each in _bound_only(found)]
+        options = self._global(module, name)
+        if _is_bound(options):
+            return [_name_if_anonymous(option, name) for option in _bound_only(options)]
         if f"{module.name}.{name}" in self._modules.rows:  # importing a submodule binds it in its package
-            return [self._module(f"{module.name}.{name}")]
+            return [self._scanned_module(f"{module.name}.{name}")]
         if hasattr(builtins, name):
             return [Maybe(External(f"builtins.{name}"))]
-        outside = [star.module for star in module.body.stars if star.module not in self._modules.rows]
-        if outside:
-            return [Maybe(External(f"{outside[-1]}.{name}"))]
-        return self._absence(module, name, "NameError", found)
+        unscanned_stars = [star.module for star in module.body.stars if star.module not in self._modules.rows]
+        if unscanned_stars:
+            return [Maybe(External(f"{unscanned_stars[-1]}.{name}"))]
+        return self._unbound_name(module, name, "NameError", options)
 
     def binds(self, module_name: str, name: str) -> bool:
+        """Tell whether a module's code, a star import or a monkey patch sets this name, on any platform."""
         return name in self._modules.names(module_name) or any(self._patches(Module(module_name), name))
 
     def member(self, module_name: str, name: str, error: str = "AttributeError") -> list[Maybe]:
+        """Return the values of a scanned module's attribute. `error` is the exception if it does not exist."""
         module = self._modules.get(module_name)
         assert module
-        special = self._resolver.frameworks.member(module_name, name)
-        if special:
-            return special
-        found = self._global(module, name)
-        # `from . import sub`, whose name comes back by a star, asks for itself.
-        is_circular = values.live(found) == [values.Data()] and f"{module_name}.{name}" in self._modules.rows
-        if self._modules.is_listed(module_name) and values.live(found) == [values.ANY_VALUE.value]:
-            return [
-                Maybe(Unresolved(f"{module_name}.{name}", f"only a listing of {module_name} was scanned", "unscanned"))
-            ]
-        if _is_bound(found) and not is_circular:
-            return [_labelled(each, f"{module_name}.{name}") for each in _bound_only(found)]
-        # A package's submodules come with its star.
+        by_framework_rule = self._resolver.frameworks.member(module_name, name)
+        if by_framework_rule:
+            return by_framework_rule
+        dotted = f"{module_name}.{name}"
+        options = self._global(module, name)
+        # `from . import sub` in a package looks up `sub` in that package again, directly or through a star import.
+        # The cache answers such a cycle with plain data.
+        is_circular = values.live(options) == [values.Data()] and dotted in self._modules.rows
+        if self._modules.is_listed(module_name) and values.live(options) == [values.ANY_VALUE.value]:
+            return [Maybe(Unresolved(dotted, f"only a listing of {module_name} was scanned", "unscanned"))]
+        if _is_bound(options) and not is_circular:
+            return [_name_if_anonymous(option, dotted) for option in _bound_only(options)]
+        # A star import of a package also binds the submodules that the package has imported.
         for package in (module_name, *(star.module for star in module.body.stars)):
             if f"{package}.{name}" in self._modules.rows:
-                return [self._module(f"{package}.{name}")]
-        return self._absence(module, name, error, found)
+                return [self._scanned_module(f"{package}.{name}")]
+        return self._unbound_name(module, name, error, options)
 
-    def _module(self, name: str) -> Maybe:
-        """One that cannot load is missing, so that a guard around its import counts."""
+    def _scanned_module(self, name: str) -> Maybe:
+        """Return a module as a value. One that cannot load is `Missing`, so that a `try` around its import counts."""
         file = self._modules.compiled_file(name)
         if file and self._loadability.of_module(file):
             return Maybe(Missing(name, "ImportError", proof=Absent(read_whole=(file,))))
         return Maybe(Module(name))
 
-    def _is_absent_outside(self, name: str) -> bool:
+    def _is_absent_from_dependency(self, name: str) -> bool:
+        """Tell whether the scan found that a dependency lacks this name, and no scanned module supplies it."""
         known = self._resolver.neighbours.get(name)
-        return known is not None and known.kind.startswith("absent") and not any(self._set_outside(name))
+        return known is not None and known.kind.startswith("absent") and not any(self._modules_supplying(name))
 
-    def _set_outside(self, dotted: str) -> Iterator[Definition]:
-        """The stack's modules that supply a name which another package lacks."""
+    def _modules_supplying(self, dotted: str) -> Iterator[Definition]:
+        """Yield the scanned modules that may add this name to a dependency, by a patch or through `sys.modules`."""
         name = dotted.rpartition(".")[2]
         yield from self._modules.patching(name)
         if self._resolver.neighbours[dotted].kind == "absent module":
             yield from self._modules.mentioning("sys.modules[", dotted)
 
     def outside(self, name: str, error: Any) -> Maybe:
-        """In a package that is not read whole."""
+        """Resolve a name in a package that was not scanned in full: `Missing` if known absent, else `External`."""
         parts = name.split(".")
-        for absent in filter(self._is_absent_outside, (".".join(parts[:end]) for end in range(2, len(parts) + 1))):
-            proof = Absent(read_whole=(self._resolver.neighbours[absent].file or absent,))
-            return Maybe(Missing(absent, error, proof=proof, path=name.removeprefix(absent)))
+        for length in range(2, len(parts) + 1):
+            prefix = ".".join(parts[:length])
+            if self._is_absent_from_dependency(prefix):
+                proof = Absent(read_whole=(self._resolver.neighbours[prefix].file or prefix,))
+                return Maybe(Missing(prefix, error, proof=proof, path=name.removeprefix(prefix)))
         return Maybe(External(name))
 
     def module(self, name: str) -> list[Maybe]:
+        """Return the result of importing the module with this dotted name."""
         if name in self._modules.rows:
-            return [self._module(name)]
+            return [self._scanned_module(name)]
         if name.partition(".")[0] not in self._modules.rows:
             return [self.outside(name, "ModuleNotFoundError")]
         source, _, last = name.rpartition(".")
@@ -211,11 +244,13 @@ class Namespaces:
         return self.imported(source, last, "ModuleNotFoundError")
 
     def imported(self, source: str, name: str, error: str = "ImportError") -> list[Maybe]:
-        def step(value: Value) -> list[Maybe]:
+        """Return the values that `from source import name` binds."""
+
+        def import_from(value: Value) -> list[Maybe]:
             if isinstance(value, Module):
                 return self.member(value.name, name, error)
-            if isinstance(value, External) and self._is_absent_outside(f"{value.name}.{name}"):
+            if isinstance(value, External) and self._is_absent_from_dependency(f"{value.name}.{name}"):
                 return [self.outside(f"{value.name}.{name}", error)]
             return self._resolver.attribute(value, name)
 
-        return list(values.through(self.module(source), step))
+        return list(values.through(self.module(source), import_from))

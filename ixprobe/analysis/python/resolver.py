@@ -1,4 +1,7 @@
-"""What an expression may stand for on this platform. Each kind of thing has its rules in a file beside this one."""
+"""Evaluate a Python expression to the values that it may have on the target platform, without running it.
+
+The resolver dispatches on the type of the expression. Most of the rules are in the rule sets that it creates.
+"""
 
 import functools
 import sys
@@ -42,15 +45,18 @@ from ixprobe.formats.python.model import Definition, Expression
 from ixprobe.report.python_modules import Modules
 from ixprobe.report.reader import ReportReader
 
-_SAYS_NOTHING = ("typing.Any", "typing.Callable", "collections.abc.Callable", "builtins.object")
-_PYTHON_FRAMES_A_QUESTION = 20
+_UNINFORMATIVE_TYPES = ("typing.Any", "typing.Callable", "collections.abc.Callable", "builtins.object")
+_STACK_FRAMES_PER_QUERY = 20
 _LONGEST_NAME = 200
-_OF_A_WRAPPED_FUNCTION = ("run", "__wrapped__", "fn", "__func__")
+# Attributes of a decorated function or a bound method that lead back to the function itself.
+_UNWRAPPING_ATTRIBUTES = ("run", "__wrapped__", "fn", "__func__")
 
 
 class Resolver:
+    """An abstract interpreter for the Python modules in one report."""
+
     def __init__(self, report: ReportReader, loadability: Loadability, modules: Modules) -> None:
-        sys.setrecursionlimit(max(sys.getrecursionlimit(), memo.DEEPEST * _PYTHON_FRAMES_A_QUESTION))
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), memo.DEEPEST * _STACK_FRAMES_PER_QUERY))
         self.modules = modules
         self.setting = Setting(report)
         self.memo = memo.Memo()
@@ -61,73 +67,79 @@ class Resolver:
         self.containers = Containers(self)
         self.logic = Logic(self)
         self.results = Results(self)
-        self.standard = standard_library.Standard(self)
+        self.standard = standard_library.StandardLibrary(self)
         self.frameworks = Frameworks(self)
         self._frames: dict[Hashable, Frame] = {}
-        self._made: dict[Hashable, Any] = {}
-        # These cost less to work out than to remember.
-        self._at_once: dict[type, Callable[[Any, Frame], list[Maybe]]] = {
+        self._synthetic: dict[Hashable, Any] = {}
+        # These expressions cost less to evaluate than to cache.
+        self._uncached_rules: dict[type, Callable[[Any, Frame], list[Maybe]]] = {
             model.Plain: lambda node, frame: [DATA],
             model.Anything: lambda node, frame: [ANY_VALUE],
             model.Literal: lambda node, frame: [Maybe(Constant(node.value))],
             model.Collection: lambda node, frame: [Maybe(Container(node, frame))],
             model.NativeFunction: lambda node, frame: [Maybe(Native(node))],
             model.Unbound: lambda node, frame: [] if frame.definition.is_function else [Maybe(values.Unbound())],
-            model.Defined: self._defined,
-            model.Spelled: self._spelled,
+            model.Defined: self._evaluate_definition,
+            model.Spelled: self._evaluate_test_operand,
         }
-        self._remembered: dict[type, Callable[[Any, Frame], Iterable[Maybe]]] = {
-            model.Name: self._name,
+        self._cached_rules: dict[type, Callable[[Any, Frame], Iterable[Maybe]]] = {
+            model.Name: self._evaluate_name,
             model.Parameter: self.results.parameter,
             model.Import: lambda node, frame: self.namespaces.module(node.module),
             model.ImportFrom: lambda node, frame: self.namespaces.imported(node.module, node.name),
             model.Attribute: lambda node, frame: self.attributes(self.evaluate(node.owner, frame), node.name),
-            model.Item: self._item,
+            model.Item: self._evaluate_subscript,
             model.Element: lambda node, frame: values.through(
                 self.evaluate(node.container, frame), self.containers.element
             ),
-            model.Call: self.results.of_call,
-            model.Super: self._super,
-            model.Wrapped: lambda node, frame: map(_wrapped, self.evaluate(node.inner, frame)),
-            model.Annotated: lambda node, frame: self.results.or_as_annotated(
+            model.Call: self.results.evaluate_call,
+            model.Super: self._evaluate_super,
+            model.Wrapped: lambda node, frame: map(_mark_wrapped, self.evaluate(node.inner, frame)),
+            model.Annotated: lambda node, frame: self.results.refine_by_annotation(
                 self.evaluate(node.value, frame), node.annotation, frame
             ),
-            model.InstanceOf: lambda node, frame: self._allowed(node.kind, frame, Instance),
-            model.SubclassOf: lambda node, frame: self._allowed(node.kind, frame, Class),
+            model.InstanceOf: lambda node, frame: self._values_of_type(node.kind, frame, Instance),
+            model.SubclassOf: lambda node, frame: self._values_of_type(node.kind, frame, Class),
             model.Not: self.logic.negation,
             model.Logic: self.logic.junction,
             model.Compare: self.logic.comparison,
             model.Succeeds: self.logic.success,
             model.Guarded: self.logic.guarded,
-            model.Either: lambda node, frame: [
-                each for option in node.options for each in self.evaluate(option, frame)
-            ],
-            model.SeenFunction: self._seen,
+            model.Either: self._evaluate_branches,
+            model.SeenFunction: self._evaluate_seen_function,
         }
 
     def frame(
         self, definition: Definition, receiver: Instance | Class | None = None, closure: Frame | None = None
     ) -> Frame:
-        """Of no call in particular."""
+        """Return the shared frame of a scope. It belongs to no particular call, so its arguments are unknown."""
         key = (definition, receiver, closure)
         if key not in self._frames:
             self._frames[key] = Frame(definition, receiver, closure)
         return self._frames[key]
 
-    def made(self, key: Hashable, make: Callable[[], Made]) -> Made:
-        """An expression that stands in no source. It is made once, since answers are kept by identity."""
-        if key not in self._made:
-            self._made[key] = make()
-        expression: Made = self._made[key]
+    def synthetic(self, key: Hashable, make: Callable[[], Made]) -> Made:
+        """Return an expression that appears in no source. Build it once per key, as results are cached by identity."""
+        if key not in self._synthetic:
+            self._synthetic[key] = make()
+        expression: Made = self._synthetic[key]
         return expression
 
     def evaluate(self, expression: Expression, frame: Frame) -> list[Maybe]:
+        """Return the possible values of an expression in a frame, including those that are ruled out."""
         kind = type(expression)
-        if kind in self._at_once:
-            return self._at_once[kind](expression, frame)
-        return self.memo.answer((expression, frame), lambda: self._remembered[kind](expression, frame))
+        if kind in self._uncached_rules:
+            return self._uncached_rules[kind](expression, frame)
+        return self.memo.answer((expression, frame), lambda: self._cached_rules[kind](expression, frame))
 
-    def _defined(self, node: model.Defined, frame: Frame) -> list[Maybe]:
+    def _evaluate_branches(self, node: model.Either, frame: Frame) -> list[Maybe]:
+        options: list[Maybe] = []
+        for branch in node.options:
+            options += self.evaluate(branch, frame)
+        return options
+
+    def _evaluate_definition(self, node: model.Defined, frame: Frame) -> list[Maybe]:
+        """Return the object that a `def` or `class` statement creates."""
         definition = node.definition
         if definition.is_class:
             return [Maybe(Class(definition))]
@@ -135,18 +147,19 @@ class Resolver:
             return [Maybe(values.Dispatcher(definition))]
         return [Maybe(Function(definition, closure=frame if frame.definition.is_function else None))]
 
-    def _spelled(self, node: model.Spelled, frame: Frame) -> list[Maybe]:
+    def _evaluate_test_operand(self, node: model.Spelled, frame: Frame) -> list[Maybe]:
+        """Evaluate a part of a test. A value that the user gave for it with `--assume` takes precedence."""
         assumed = self.setting.assumed(node.text)
         if assumed is not None:
             return [Maybe(Constant(as_value(assumed), f"{node.text}={assumed} is assumed"))]
-        if self._is_taken_from_the_unknown(node.inner, frame):
-            return [DATA]
+        if self._derives_from_unknown(node.inner, frame):
+            return [DATA]  # the test is undecided anyway, so its other values need not be computed
         return self.evaluate(node.inner, frame)
 
-    def _is_taken_from_the_unknown(self, expression: Expression, frame: Frame) -> bool:
-        """Then a test of it is open, and all else that it may be need not be worked out."""
+    def _derives_from_unknown(self, expression: Expression, frame: Frame) -> bool:
+        """Tell whether an expression is an unknown argument, or a call, item or attribute of an unknown value."""
         if isinstance(expression, model.Call):
-            return self._is_taken_from_the_unknown(expression.callee, frame)
+            return self._derives_from_unknown(expression.callee, frame)
         if isinstance(expression, model.Parameter):
             return frame.call is None and expression.name != frame.definition.receiver
         if isinstance(expression, model.Item | model.Element):
@@ -155,36 +168,41 @@ class Resolver:
             source = expression.owner
         else:
             return False
-        if self._is_taken_from_the_unknown(source, frame) or self._is_a_changing_field(source, frame):
+        if self._derives_from_unknown(source, frame) or self._is_unpredictable_field(source, frame):
             return True
-        return any(isinstance(each, Data | Unresolved) for each in values.live(self.evaluate(source, frame)))
+        return any(isinstance(value, Data | Unresolved) for value in values.live(self.evaluate(source, frame)))
 
-    def _is_a_changing_field(self, expression: Expression, frame: Frame) -> bool:
+    def _is_unpredictable_field(self, expression: Expression, frame: Frame) -> bool:
         if not isinstance(expression, model.Attribute):
             return False
         owners = values.live(self.evaluate(expression.owner, frame))
         return any(self.classes.may_hold_anything(owner, expression.name) for owner in owners)
 
-    def _name(self, node: model.Name, frame: Frame) -> list[Maybe]:
-        scope, outer = frame.definition.parent, frame.closure
+    def _evaluate_name(self, node: model.Name, frame: Frame) -> list[Maybe]:
+        """Look up a name that is not local: in the enclosing functions, then among the globals and builtins."""
+        scope = frame.definition.parent
+        enclosing = frame.closure
         while scope is not None and scope.parent is not None:
-            if scope.is_function:
-                outer = outer if outer and outer.definition is scope else self.frame(scope)
+            if scope.is_function:  # Python skips the enclosing class bodies
+                if enclosing is None or enclosing.definition is not scope:
+                    enclosing = self.frame(scope)
                 if node.name in scope.body.names:
-                    return self.evaluate(scope.body.names[node.name], outer)
-                outer = outer.closure
+                    return self.evaluate(scope.body.names[node.name], enclosing)
+                enclosing = enclosing.closure
             scope = scope.parent
         return self.namespaces.free_name(frame.definition.module, node.name)
 
-    def _item(self, node: model.Item, frame: Frame) -> Iterable[Maybe]:
+    def _evaluate_subscript(self, node: model.Item, frame: Frame) -> Iterable[Maybe]:
         layers = self.frameworks.layers_in_table(node.container, frame)
-        containers = [] if layers else self.evaluate(node.container, frame)
+        if layers:
+            return layers
+        containers = self.evaluate(node.container, frame)
         key = []
-        if any(isinstance(each.value, Container) for each in containers):
+        if any(isinstance(option.value, Container) for option in containers):
             key = values.live(self.evaluate(node.key, frame))
-        return layers or values.through(containers, lambda value: self.containers.item(value, key))
+        return values.through(containers, lambda value: self.containers.item(value, key))
 
-    def _super(self, node: model.Super, frame: Frame) -> list[Maybe]:
+    def _evaluate_super(self, node: model.Super, frame: Frame) -> list[Maybe]:
         method: Frame | None = frame
         while method and not (method.definition.parent and method.definition.parent.is_class):
             method = method.closure
@@ -192,110 +210,129 @@ class Resolver:
             return [ANY_VALUE]
         receiver = method.receiver or self.classes.receiver(method.definition)
         starts = [method.definition.parent]
-        if node.after:
-            starts = [
-                each.definition for each in values.live(self.evaluate(node.after, frame)) if isinstance(each, Class)
-            ]
-        return [Maybe(values.Super(start, receiver)) for start in starts if receiver] or [ANY_VALUE]
+        if node.after:  # `super(Class, self)`
+            named_classes = values.live(self.evaluate(node.after, frame))
+            starts = [value.definition for value in named_classes if isinstance(value, Class)]
+        if receiver is None or not starts:
+            return [ANY_VALUE]
+        return [Maybe(values.Super(start, receiver)) for start in starts]
 
-    def _allowed(self, kind: Expression, frame: Frame, form: type[Instance] | type[Class]) -> Iterator[Maybe]:
-        """An annotation is read as a type checker would, so what is imported only for one counts."""
-        found = [each.value for each in self.evaluate(kind, frame)]
-        classes = [value for value in found if isinstance(value, Class)]
-        yield from (Maybe(form(each.definition, exact=False)) for each in classes)
-        for value in [] if classes else [each for each in found if not isinstance(each, Missing)] or found:
-            if not isinstance(value, External) or value.name in (
-                *_SAYS_NOTHING,
-                profiles.tensor_library().module_class,
-            ):
-                yield ANY_VALUE
-            elif (
-                standard_library.is_standard(value.name)
-                or value.name.partition(".")[0] in profiles.tensor_library().plain_packages
-            ):
-                yield DATA
-            else:
-                yield Maybe(External(f"{value.name}()"))
+    def _values_of_type(self, kind: Expression, frame: Frame, form: type[Instance] | type[Class]) -> Iterator[Maybe]:
+        """Yield the values that a type annotation allows, as instances or as classes according to `form`."""
+        # Keep the values that are ruled out, so that an import under `if TYPE_CHECKING` counts.
+        types = [option.value for option in self.evaluate(kind, frame)]
+        classes = [value for value in types if isinstance(value, Class)]
+        if classes:
+            for cls in classes:
+                yield Maybe(form(cls.definition, exact=False))
+            return
+        existing = [value for value in types if not isinstance(value, Missing)]
+        yield from map(_instance_of_unscanned_type, existing or types)
 
-    def _seen(self, node: model.SeenFunction, frame: Frame) -> list[Maybe]:
+    def _evaluate_seen_function(self, node: model.SeenFunction, frame: Frame) -> list[Maybe]:
+        """Find the source of a function that the scan saw after importing its module, by its first line."""
         module = self.modules.get(node.module)
-        for definition in module.walk(node.name.strip("<>")) if module else ():
-            if definition.is_function and definition.span[0] == node.line:
-                return [Maybe(Function(definition), values.Remark(node.note))]
         name = f"{node.module}.{node.name}"
-        return [
-            Maybe(
-                Unresolved(name, "its source was not read", "unscanned") if module else External(name),
-                values.Remark(node.note),
-            )
-        ]
+        remark = values.Remark(node.note)
+        if module is None:
+            return [Maybe(External(name), remark)]
+        for definition in module.walk(node.name.strip("<>")):  # Python names a lambda `<lambda>`
+            if definition.is_function and definition.span[0] == node.line:
+                return [Maybe(Function(definition), remark)]
+        return [Maybe(Unresolved(name, "its source was not read", "unscanned"), remark)]
 
-    def attributes(self, found: Iterable[Maybe], name: str) -> list[Maybe]:
-        taken = list(values.through(found, lambda value: self.attribute(value, name)))
-        # Among guesses at an object's class, one that lacks the attribute is just not the one.
-        if any(not isinstance(each, Unresolved | Data) for each in values.live(taken)):
-            return [DATA if isinstance(each.value, Unresolved) and each.value.is_lacking else each for each in taken]
-        return taken
+    def attributes(self, owners: Iterable[Maybe], name: str) -> list[Maybe]:
+        """Return the possible values of an attribute, over all the possible owners."""
+        options = list(values.through(owners, lambda value: self.attribute(value, name)))
+        # If one possible class has the attribute, a class that lacks it is only a wrong guess at the owner.
+        if any(not isinstance(value, Unresolved | Data) for value in values.live(options)):
+            return [DATA if _is_lacking(option.value) else option for option in options]
+        return options
 
     def attribute(self, value: Value, name: str) -> list[Maybe]:
+        """Return the possible values of `value.name`."""
         if isinstance(value, Module):
             return self.namespaces.member(value.name, name)
         if isinstance(value, Class | Instance | values.Super):
             return self.memo.answer((value, name), lambda: self.classes.attribute(value, name))
-        if isinstance(value, External) and "()." in value.name:  # so that a loop makes no endless name
+        if isinstance(value, External) and "()." in value.name:  # stop here, or a loop would extend the name forever
             return [Maybe(value)]
         if isinstance(value, External):
             return self.frameworks.member(value.name, name) or [Maybe(External(f"{value.name}.{name}"))]
         if isinstance(value, values.PlatformObject):
             return self.frameworks.platform_attribute(name)
-        if isinstance(value, Unresolved):  # its name stays short, however long the way round a loop
+        if isinstance(value, Unresolved):  # the name is cut short for the same reason
             return [Maybe(replace(value, name=f"{value.name}.{name}"[:_LONGEST_NAME]))]
         if isinstance(value, Missing):
             return [Maybe(replace(value, path=f"{value.path}.{name}"[:_LONGEST_NAME]))]
         if isinstance(value, Constant) and isinstance(value.value, Capability) and name in Capability._fields:
             return [Maybe(Constant(getattr(value.value, name), value.because))]
-        if isinstance(value, values.Dispatcher) or (isinstance(value, Function) and name in _OF_A_WRAPPED_FUNCTION):
+        if isinstance(value, values.Dispatcher) or (isinstance(value, Function) and name in _UNWRAPPING_ATTRIBUTES):
             return [Maybe(value)]
         if isinstance(value, Data | Constant | Container | values.Unbound):
             return [DATA]
         return [Maybe(Unresolved(f".{name}", values.RUN_TIME, "minor"))]
 
     def can_import(self, package: str) -> bool | None:
-        """A stack may ship a copy of a package that is not installed, and put that in `sys.modules` under its name."""
+        """Tell whether a top-level package is available for import; None if that is unknown."""
         is_installed = self.setting.is_installed(package)
+        # A stack may ship a copy of a package that is not installed, and put it in `sys.modules` under that name.
         if is_installed is False and self.modules.supply(package):
             return None
         return is_installed
 
-    def op_behind(self, name: str) -> Lookup[object] | None:
-        """For a name under torch.ops."""
+    def look_up_op(self, name: str) -> Lookup[object] | None:
+        """Look up the op that a name under `torch.ops` refers to. Return None for any other name."""
         op = ops.from_python_name(name)
         if "::" not in op:
             return None
-        return self.ops.look_up(op.partition(".")[0])
+        return self.ops.look_up(op.partition(".")[0])  # without the overload's name
 
-    def _member(self, owner: Value, name: str) -> Iterator[Maybe]:
-        """`SiluAndMul.forward` is the forward of what that class makes, though a base defines it."""
-        for each in self.attribute(owner, name):
-            if isinstance(owner, Class) and _is_unbound_method(each.value):
+    def _named_member(self, owner: Value, name: str) -> Iterator[Maybe]:
+        """Yield the values of `owner.name`, taking a method of a class from the instances that the class creates.
+
+        So `SiluAndMul.forward` is bound to a `SiluAndMul`, even though a base class defines it.
+        """
+        for option in self.attribute(owner, name):
+            if isinstance(owner, Class) and _is_unbound_method(option.value):
                 yield from self.attributes(self.frameworks.instances(owner), name)
             else:
-                yield each
+                yield option
 
     def named(self, dotted: str) -> list[Maybe]:
-        """As attributes from the top, as Python goes; else from a module that a function of its name hides."""
+        """Return the possible values of a full dotted name.
+
+        First follow attributes from the top-level package, as Python does. If that finds nothing, start from each
+        longer module name in turn, because a function can hide a submodule of the same name.
+        """
         if not dotted:
             return []
         parts = dotted.split(".")
-        found: list[Maybe] = []
+        options: list[Maybe] = []
         for length in range(1, len(parts) + 1):
-            if length == 1 or ".".join(parts[:length]) in self.modules.rows:
-                found = self.namespaces.module(".".join(parts[:length]))
-                for name in parts[length:]:
-                    found = list(values.through(found, functools.partial(self._member, name=name)))
-                if any(not isinstance(each, Unresolved | Missing | Data) for each in values.live(found)):
-                    break
-        return found
+            module_name = ".".join(parts[:length])
+            if length > 1 and module_name not in self.modules.rows:
+                continue
+            options = self.namespaces.module(module_name)
+            for name in parts[length:]:
+                options = list(values.through(options, functools.partial(self._named_member, name=name)))
+            if any(not isinstance(value, Unresolved | Missing | Data) for value in values.live(options)):
+                break
+        return options
+
+
+def _instance_of_unscanned_type(kind: Value) -> Maybe:
+    """Return the value that an annotation allows when it names no scanned class."""
+    torch = profiles.tensor_library()
+    if not isinstance(kind, External) or kind.name in (*_UNINFORMATIVE_TYPES, torch.module_class):
+        return ANY_VALUE
+    if standard_library.is_standard(kind.name) or kind.name.partition(".")[0] in torch.plain_packages:
+        return DATA
+    return Maybe(External(f"{kind.name}()"))
+
+
+def _is_lacking(value: Value) -> bool:
+    return isinstance(value, Unresolved) and value.is_lacking
 
 
 def _is_unbound_method(value: Value) -> bool:
@@ -304,7 +341,8 @@ def _is_unbound_method(value: Value) -> bool:
     return value.definition.receiver is not None and value.receiver is None
 
 
-def _wrapped(each: Maybe) -> Maybe:
-    if isinstance(each.value, Function | Native):
-        return each._replace(value=replace(each.value, wrapped=True))
-    return each
+def _mark_wrapped(option: Maybe) -> Maybe:
+    """Mark a function as wrapped, so that calls are not checked against its signature."""
+    if isinstance(option.value, Function | Native):
+        return option._replace(value=replace(option.value, wrapped=True))
+    return option

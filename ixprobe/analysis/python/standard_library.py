@@ -1,4 +1,4 @@
-"""The results of the built-in and standard functions that conditions and dispatch pass through."""
+"""Model the results of functions that were not scanned, above all the builtins that conditions and dispatch use."""
 
 import contextlib
 import sys
@@ -16,172 +16,211 @@ from ixprobe.findings.lookup import Absent, Present
 from ixprobe.formats.python import model
 
 Rule = Callable[[model.Call, Frame], list[Maybe]]
+# Builtins whose result holds the same items as their argument.
 _SAME_ITEMS = "list tuple set frozenset sorted reversed iter dict".split()
+# The endings of the names of functions that load code at run time.
 _LOADS_CODE = ("import_module", "__import__", ".eval", ".load", ".load_inline", "CDLL")
+# Methods without side effects, which the resolver really calls on a constant.
 PURE_METHODS = frozenset("lower upper strip startswith endswith to_int".split())
 
 
 def is_standard(name: str) -> bool:
+    """Tell whether a dotted name belongs to the standard library."""
     return name.partition(".")[0] in sys.stdlib_module_names
 
 
-def applied(function: Callable[..., object], constant: Constant, *arguments: object) -> Maybe:
+def fold_constant(function: Callable[..., object], origin: Constant, *arguments: object) -> Maybe:
+    """Call a pure function, and return a constant with the same reason as `origin`; unknown data if the call fails."""
     with contextlib.suppress(TypeError, ValueError, AttributeError, OverflowError):
-        return Maybe(Constant(function(*arguments), constant.because))
+        return Maybe(Constant(function(*arguments), origin.because))
     return DATA
 
 
-class Standard:
+def _mark_missing_as_guarded(options: list[Maybe], ruled_out: str) -> Iterator[Maybe]:
+    for option in options:
+        if isinstance(option.value, Missing):
+            option = option._replace(value=replace(option.value, guarded=True), ruled_out=option.ruled_out or ruled_out)
+        yield option
+
+
+def _mark_false_defaults(defaults: list[Maybe], tested: frozenset[str]) -> Iterator[Maybe]:
+    """Attach `tested` to each false default, because a true `getattr(x, name, None)` proves that the name exists."""
+    for option in defaults:
+        if isinstance(option.value, Constant) and not option.value.value:
+            option = option._replace(value=replace(option.value, tested=tested))
+        yield option
+
+
+class StandardLibrary:
+    """The resolver's rules for calls to builtins, the standard library and other packages that were not scanned."""
+
     def __init__(self, resolver: Evaluator) -> None:
         self._resolver = resolver
         self._rules: dict[str, Rule] = {
-            **{f"builtins.{name}": self.first for name in _SAME_ITEMS},
-            **dict.fromkeys(("itertools.islice", "copy.copy", "copy.deepcopy", "weakref.proxy"), self.first),
-            **dict.fromkeys(("builtins.next", "builtins.min", "builtins.max"), self._one_of),
-            **dict.fromkeys(("os.getenv", "os.environ.get"), self._environment),
-            "builtins.bool": lambda call, frame: [truth_of(self.first(call, frame)).as_value()],
-            "builtins.int": lambda call, frame: self._converted(int, call, frame),
-            "builtins.str": lambda call, frame: self._converted(str, call, frame),
+            **{f"builtins.{name}": self.first_argument for name in _SAME_ITEMS},
+            **dict.fromkeys(("itertools.islice", "copy.copy", "copy.deepcopy", "weakref.proxy"), self.first_argument),
+            **dict.fromkeys(("builtins.next", "builtins.min", "builtins.max"), self._any_element),
+            **dict.fromkeys(("os.getenv", "os.environ.get"), self._getenv),
+            "builtins.bool": lambda call, frame: [truth_of(self.first_argument(call, frame)).as_value()],
+            "builtins.int": lambda call, frame: self._convert(int, call, frame),
+            "builtins.str": lambda call, frame: self._convert(str, call, frame),
             "builtins.hasattr": self._hasattr,
             "builtins.getattr": self._getattr,
             "builtins.type": self._type,
-            "weakref.ref": self._holding,
-            "builtins.enumerate": lambda call, frame: self._tuples(
-                call, frame, [model.PLAIN, *map(model.Element, call.arguments[:1])]
-            ),
-            "builtins.zip": lambda call, frame: self._tuples(call, frame, list(map(model.Element, call.arguments))),
-            "importlib.import_module": self._import,
+            "weakref.ref": self._weak_reference,
+            "builtins.enumerate": self._enumerate,
+            "builtins.zip": self._zip,
+            "importlib.import_module": self._import_module,
             "importlib.util.find_spec": self.is_installed,
         }
 
-    def first(self, call: model.Call, frame: Frame) -> list[Maybe]:
+    def first_argument(self, call: model.Call, frame: Frame) -> list[Maybe]:
+        """Evaluate a call's first positional argument. Return unknown data if it has none."""
         return self._resolver.evaluate(call.argument(0) or model.PLAIN, frame)
 
-    def _holding(self, call: model.Call, frame: Frame) -> list[Maybe]:
-        return [Maybe(values.Container(self._resolver.made(call, lambda: model.Collection(call.arguments[:1])), frame))]
+    def _weak_reference(self, call: model.Call, frame: Frame) -> list[Maybe]:
+        """Model `weakref.ref(x)` as a container that holds x."""
+        holder = self._resolver.synthetic(call, lambda: model.Collection(call.arguments[:1]))
+        return [Maybe(values.Container(holder, frame))]
 
-    def _one_of(self, call: model.Call, frame: Frame) -> list[Maybe]:
+    def _any_element(self, call: model.Call, frame: Frame) -> list[Maybe]:
+        """Model `next`, `min` and `max`, which return one element of their only argument."""
         if len(call.arguments) != 1:
             return [DATA]
-        return list(values.through(self.first(call, frame), self._resolver.containers.element))
+        return list(values.through(self.first_argument(call, frame), self._resolver.containers.element))
 
-    def _tuples(self, call: model.Call, frame: Frame, items: list[model.Expression]) -> list[Maybe]:
-        made = self._resolver.made(call, lambda: model.Collection([model.Collection(items, is_whole=True)]))
-        return [Maybe(values.Container(made, frame))]
+    def _enumerate(self, call: model.Call, frame: Frame) -> list[Maybe]:
+        return self._iterable_of_tuples(call, frame, [model.PLAIN, *map(model.Element, call.arguments[:1])])
 
-    def _converted(self, kind: Callable[[Any], object], call: model.Call, frame: Frame) -> list[Maybe]:
+    def _zip(self, call: model.Call, frame: Frame) -> list[Maybe]:
+        return self._iterable_of_tuples(call, frame, list(map(model.Element, call.arguments)))
+
+    def _iterable_of_tuples(self, call: model.Call, frame: Frame, items: list[model.Expression]) -> list[Maybe]:
+        """Return a container whose elements are tuples of these items."""
+        tuples = self._resolver.synthetic(call, lambda: model.Collection([model.Collection(items, is_whole=True)]))
+        return [Maybe(values.Container(tuples, frame))]
+
+    def _convert(self, kind: Callable[[Any], object], call: model.Call, frame: Frame) -> list[Maybe]:
+        """Model `int(x)` or `str(x)`."""
+
         def convert(value: Value) -> list[Maybe]:
-            return [applied(kind, value, value.value) if isinstance(value, Constant) else DATA]
+            return [fold_constant(kind, value, value.value) if isinstance(value, Constant) else DATA]
 
-        return list(values.through(self.first(call, frame), convert))
+        return list(values.through(self.first_argument(call, frame), convert))
 
     def _type(self, call: model.Call, frame: Frame) -> list[Maybe]:
         def class_of(value: Value) -> list[Maybe]:
             return [Maybe(values.Class(value.definition, value.exact)) if isinstance(value, values.Instance) else DATA]
 
-        return list(values.through(self.first(call, frame), class_of))
+        return list(values.through(self.first_argument(call, frame), class_of))
 
-    def _environment(self, call: model.Call, frame: Frame) -> list[Maybe]:
-        names = values.texts(self.first(call, frame)) or []
-        variable = self._resolver.setting.variable(names[0]) if len(names) == 1 else None
+    def _getenv(self, call: model.Call, frame: Frame) -> list[Maybe]:
+        """Model `os.getenv`, using the variables that the scan recorded or the user assumed."""
+        names = values.texts(self.first_argument(call, frame)) or []
+        if len(names) != 1:
+            return [DATA]
+        variable = self._resolver.setting.variable(names[0])
         if variable is None:
             return [DATA]
         if variable.value is not None:
             return [Maybe(Constant(variable.value, variable.because))]
-        default = values.live(self._resolver.evaluate(call.argument(1, "default") or model.NONE, frame))
+        defaults = values.live(self._resolver.evaluate(call.argument(1, "default") or model.NONE, frame))
         return [
-            Maybe(Constant(each.value, variable.because)) if isinstance(each, Constant) else DATA for each in default
+            Maybe(Constant(default.value, variable.because)) if isinstance(default, Constant) else DATA
+            for default in defaults
         ]
 
     def is_installed(self, call: model.Call, frame: Frame) -> list[Maybe]:
-        names = values.texts(self.first(call, frame)) or []
+        """Evaluate a call such as `find_spec(name)`, which tests whether a module is installed."""
+        names = values.texts(self.first_argument(call, frame)) or []
         if len(names) != 1:
             return [DATA]
-        name, package = names[0], names[0].partition(".")[0]
-        answer = self._resolver.can_import(package)
+        name = names[0]
+        package = name.partition(".")[0]
+        installed = self._resolver.can_import(package)
         if package in self._resolver.modules.rows:
-            answer = name in self._resolver.modules.rows
-        elif answer and name != package:
-            answer = None
-        if answer is None:
+            installed = name in self._resolver.modules.rows
+        elif installed and name != package:
+            installed = None  # the submodules of a package that was not scanned are unknown
+        if installed is None:
             return [DATA]
-        return [Maybe(Constant(answer or None, f"{name} is {'installed' if answer else 'not installed'}"))]
+        if installed:
+            return [Maybe(Constant(True, f"{name} is installed"))]
+        return [Maybe(Constant(None, f"{name} is not installed"))]  # `find_spec` returns None, not False
 
-    def _import(self, call: model.Call, frame: Frame) -> list[Maybe]:
-        names = values.texts(self.first(call, frame))
+    def _import_module(self, call: model.Call, frame: Frame) -> list[Maybe]:
+        names = values.texts(self.first_argument(call, frame))
         if names is None or any(name.startswith(".") for name in names):
             return [Maybe(Unresolved("importlib.import_module()", "it is loaded at run time"))]
-        return [each for name in names if name for each in self._resolver.namespaces.module(name)]
+        modules: list[Maybe] = []
+        for name in names:
+            if name:
+                modules += self._resolver.namespaces.module(name)
+        return modules
 
-    def _taken(self, call: model.Call, frame: Frame) -> list[Maybe] | None:
-        """The attribute that `getattr` or `hasattr` names; None if that is computed."""
+    def _named_attribute(self, call: model.Call, frame: Frame) -> list[Maybe] | None:
+        """Return the values of the attribute that `getattr` or `hasattr` names, or None if the name is computed."""
         names = values.texts(self._resolver.evaluate(call.argument(1) or model.PLAIN, frame))
         if names is None:
             return None
-        return [each for name in names for each in self._resolver.attributes(self.first(call, frame), name)]
+        options: list[Maybe] = []
+        for name in names:
+            options += self._resolver.attributes(self.first_argument(call, frame), name)
+        return options
 
     def _exists(self, value: Value) -> bool | None:
+        """Tell whether an attribute that resolved to this value exists; None if that is unknown."""
         if isinstance(value, Missing):
             return False
         if isinstance(value, External):
-            answer = self._resolver.op_behind(value.name)
+            answer = self._resolver.look_up_op(value.name)
             return {Present: True, Absent: False}.get(type(answer))
         if isinstance(value, values.Function | values.Class | values.Module | values.Native):
             return True
         return None
 
-    def _presence(self, found: list[Maybe]) -> Truth:
-        named = [value for value in values.live(found) if isinstance(value, Missing | Unresolved | External)]
-        # A field may be set under a condition, and a guess at a subclass tells nothing of the object at hand.
-        is_sure = all(not each.inferred and not each.condition for each in found if not each.ruled_out)
-        answers = set(map(self._exists, values.live(found)))
+    def _presence(self, options: list[Maybe]) -> Truth:
+        """Return the outcome of `hasattr` for an attribute with these possible values."""
+        named = [value for value in values.live(options) if isinstance(value, Missing | Unresolved | External)]
+        # A field may be set under a condition, and a guess at a subclass proves nothing about the actual object.
+        is_sure = all(not option.inferred and not option.condition for option in options if not option.ruled_out)
+        answers = set(map(self._exists, values.live(options)))
         holds = answers.pop() if len(answers) == 1 and is_sure else None
         because = f"{named[0].name} does not exist" if named and holds is False else "it exists"
         return Truth(holds, because, tested=frozenset(value.name for value in named))
 
     def _hasattr(self, call: model.Call, frame: Frame) -> list[Maybe]:
-        return [self._presence(self._taken(call, frame) or [DATA]).as_value()]
+        return [self._presence(self._named_attribute(call, frame) or [DATA]).as_value()]
 
     def _getattr(self, call: model.Call, frame: Frame) -> list[Maybe]:
-        found, default = self._taken(call, frame) or [ANY_VALUE], call.argument(2)
+        """Model `getattr`. A default guards a missing attribute, and is ruled out if the attribute exists."""
+        options = self._named_attribute(call, frame) or [ANY_VALUE]
+        default = call.argument(2)
         if default is None:
-            return found
-        presence = self._presence(found)
+            return options
+        presence = self._presence(options)
         because = presence.because if presence.holds is not None else ""
-        found = [
-            each._replace(value=replace(each.value, guarded=True), ruled_out=each.ruled_out or because)
-            if isinstance(each.value, Missing)
-            else each
-            for each in found
-        ]
-        fallback = Maybe(values.Data(), ruled_out=because if presence.holds else "")
-        return [*found, *map(fallback.then, self._with_tested(self._resolver.evaluate(default, frame), presence))]
+        default_branch = Maybe(values.Data(), ruled_out=because if presence.holds else "")
+        defaults = _mark_false_defaults(self._resolver.evaluate(default, frame), presence.tested)
+        return [*_mark_missing_as_guarded(options, because), *map(default_branch.then, defaults)]
 
-    @staticmethod
-    def _with_tested(found: list[Maybe], presence: Truth) -> Iterator[Maybe]:
-        for each in found:
-            is_falsy = isinstance(each.value, Constant) and not each.value.value
-            if isinstance(each.value, Constant) and is_falsy:
-                each = each._replace(value=replace(each.value, tested=presence.tested))
-            yield each
-
-    def functions_given(self, call: model.Call, frame: Frame) -> list[Maybe]:
-        """The first argument where it is a function, as something that wraps it would give it back."""
-        given = self._resolver.evaluate(
-            self._resolver.made(("wrapped", call), lambda: model.Wrapped(call.argument(0) or model.PLAIN)), frame
-        )
-        return [each for each in given if isinstance(each.value, values.Function | values.Native)]
+    def wrapped_functions(self, call: model.Call, frame: Frame) -> list[Maybe]:
+        """Return the functions that a call's first argument may be, marked as wrapped, as a decorator returns them."""
+        wrapped = self._resolver.synthetic(("wrapped", call), lambda: model.Wrapped(call.argument(0) or model.PLAIN))
+        options = self._resolver.evaluate(wrapped, frame)
+        return [option for option in options if isinstance(option.value, values.Function | values.Native)]
 
     def result(self, name: str, call: model.Call, frame: Frame) -> list[Maybe]:
-        """Of a function that was not scanned."""
-        last, rules = name.rpartition(".")[2], profiles.dispatch()
+        """Return the result of calling a function that was not scanned, given its dotted name."""
+        short_name = name.rpartition(".")[2]
+        dispatch = profiles.dispatch()
         if name in self._rules:
             return self._rules[name](call, frame)
-        if last in rules.containers or last in rules.wrappers:
-            return self.functions_given(call, frame) or self.first(call, frame)
+        if short_name in dispatch.containers or short_name in dispatch.wrappers:
+            return self.wrapped_functions(call, frame) or self.first_argument(call, frame)
         may_wrap = not is_standard(name) or name.startswith(("functools.", "types.MethodType", "builtins.staticmethod"))
-        if may_wrap and self.functions_given(call, frame):
-            return self.functions_given(call, frame)
+        if may_wrap and self.wrapped_functions(call, frame):
+            return self.wrapped_functions(call, frame)
         if not is_standard(name) and name.partition(".")[0] not in profiles.tensor_library().plain_packages:
             return [Maybe(External(name if "()" in name else f"{name}()"))]
         if name.endswith(_LOADS_CODE):

@@ -1,4 +1,4 @@
-"""All that a module takes from other packages, and what of it fails: imports, attributes and calls."""
+"""Find the imports, attribute reads and calls in a module that would fail, and the modules that it always imports."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
@@ -15,111 +15,128 @@ from ixprobe.support.text import joined
 
 
 class FailingUse(NamedTuple):
+    """An import, attribute read or call that raises if it runs."""
+
     leaf: Leaf
     call: Call
-    is_guarded: bool
-    condition: str  # what is open of the tests around it
-    is_at_import: bool  # it runs, under no open condition, whenever its module is imported
+    is_guarded: bool  # True if a `try` or a test such as `hasattr` protects it
+    condition: str  # the text of the tests around it that could not be decided
+    is_at_import: bool  # True if it runs whenever its module is imported
 
 
 class Scope(NamedTuple):
-    """A module, class or function that can run on this platform, with what protects all that is in it."""
+    """A module, class or function that can run on this platform."""
 
     frame: Frame
-    guards: Guards = Guards()
-    is_at_import: bool = True
-    condition: str = ""
+    guards: Guards = Guards()  # the handlers and tests that protect everything in it
+    is_at_import: bool = True  # True if its body runs whenever its module is imported
+    condition: str = ""  # the text of the tests around it that could not be decided
 
 
 def scopes(graph: Graph, outer: Scope, mentioning: str = "") -> Iterator[Scope]:
+    """Yield a scope, and the scopes nested in it that are not ruled out and whose source contains `mentioning`."""
     yield outer
     for inner in outer.frame.definition.body.inner:
-        standing = graph.resolver.logic.standing(inner.guard, outer.frame) if inner.may_mention(mentioning) else None
-        if standing is None or standing.ruled_out:
+        if not inner.may_mention(mentioning):
             continue
-        # A `try` around a definition does not catch what the function raises later.
-        handlers = inner.guard.handlers if inner.is_class else ()
-        caught = outer.guards if inner.is_class else Guards(tested=outer.guards.tested)
-        yield from scopes(
-            graph,
-            Scope(
-                frame=graph.resolver.frame(inner),
-                guards=caught.below(Edge(outer.frame, handlers=handlers, tested=standing.tested)),
-                is_at_import=outer.is_at_import and inner.is_class and not standing.open_conditions,
-                condition=joined(" and ", outer.condition, standing.condition),
-            ),
-            mentioning,
+        standing = graph.resolver.logic.standing(inner.guard, outer.frame)
+        if standing.ruled_out:
+            continue
+        if inner.is_class:
+            handlers = inner.guard.handlers
+            inherited = outer.guards
+        else:
+            # A `try` around a `def` does not catch what the function raises later.
+            handlers = ()
+            inherited = Guards(tested=outer.guards.tested)
+        inner_scope = Scope(
+            frame=graph.resolver.frame(inner),
+            guards=inherited.below(Edge(outer.frame, handlers=handlers, tested=standing.tested)),
+            is_at_import=outer.is_at_import and inner.is_class and not standing.open_conditions,
+            condition=joined(" and ", outer.condition, standing.condition),
         )
+        yield from scopes(graph, inner_scope, mentioning)
 
 
 def scopes_of(graph: Graph, module: Definition, mentioning: str = "") -> Iterator[Scope]:
+    """Return a module's own scope and its nested scopes, filtered as in `scopes`."""
     return scopes(graph, Scope(graph.resolver.frame(module)), mentioning)
 
 
 def surely_missing(graph: Graph, expression: Expression, frame: Frame) -> Missing | None:
-    found = values.live(graph.resolver.evaluate(expression, frame))
-    missing = [value for value in found if isinstance(value, Missing)]
-    if not found or len(missing) < len(found):
+    """Return the missing name that an expression evaluates to, or None if it may have any other value."""
+    live_values = values.live(graph.resolver.evaluate(expression, frame))
+    missing = [value for value in live_values if isinstance(value, Missing)]
+    if not live_values or len(missing) < len(live_values):
         return None
     return missing[0]
 
 
 def edge_at(graph: Graph, leaf: Leaf, scope: Scope, guard: Guard, line: int) -> Edge:
+    """Return an edge from a line of a scope to a leaf, with the conditions and handlers of the line's guard."""
     standing = graph.resolver.logic.standing(guard, scope.frame)
     return Edge(leaf, line, standing.condition, guard.handlers, standing.tested, ruled_out=standing.ruled_out)
 
 
-def _spells(imported: Expression, name: str) -> bool:
+def _import_sites(body: model.Body) -> list[model.ImportSite]:
+    """Return the imports of a scope, followed by its star imports as plain imports of their modules."""
+    stars = [model.ImportSite(model.Import(star.module), star.guard, star.line) for star in body.stars]
+    return [*body.imports, *stars]
+
+
+def _import_mentions(imported: Expression, name: str) -> bool:
     if isinstance(imported, model.ImportFrom) and imported.name == name:
         return True
     return isinstance(imported, model.Import | model.ImportFrom) and name in imported.module.split(".")
 
 
-def _imports(graph: Graph, scope: Scope, named: str) -> Iterator[Edge]:
-    body = scope.frame.definition.body
-    starred = [model.ImportSite(model.Import(star.module), star.guard, star.line) for star in body.stars]
-    for site in (*body.imports, *starred):
-        if named and not _spells(site.value, named):
+def _failing_imports(graph: Graph, scope: Scope, only_name: str) -> Iterator[Edge]:
+    """Yield the imports of missing names. A non-empty `only_name` limits the search to that name."""
+    for site in _import_sites(scope.frame.definition.body):
+        if only_name and not _import_mentions(site.value, only_name):
             continue
         missing = surely_missing(graph, site.value, scope.frame)
-        if missing and not graph.resolver.logic.is_an_idle_fallback(site.guard, scope.frame):
+        if missing and not graph.resolver.logic.is_import_fallback(site.guard, scope.frame):
             yield edge_at(graph, graph.missing(missing), scope, site.guard, site.line)
 
 
-def _reads(graph: Graph, scope: Scope, named: str) -> Iterator[Edge]:
+def _failing_reads(graph: Graph, scope: Scope, only_name: str) -> Iterator[Edge]:
+    """Yield the reads of missing attributes. A non-empty `only_name` limits the search to that name."""
     for read in scope.frame.definition.body.reads:
-        if named not in ("", read.value.name):
+        if only_name not in ("", read.value.name):
             continue
         missing = surely_missing(graph, read.value, scope.frame)
-        # With a path, what is missing is its owner, whose import or read is told.
+        # If it has a path, the attribute's owner is missing, and that is reported at its own import or read.
         if missing and not missing.path and missing.error == "AttributeError":
             yield edge_at(graph, graph.missing(missing), scope, read.guard, read.line)
 
 
-def _by_name(graph: Graph, scope: Scope, named: str) -> Iterator[Edge]:
-    """getattr without a default, and import_module, with a name that is spelled out."""
-    if named and not scope.frame.definition.has_word(named):
+def _failing_dynamic_lookups(graph: Graph, scope: Scope, only_name: str) -> Iterator[Edge]:
+    """Yield the calls to `import_module`, and to `getattr` without a default, whose constant name is missing."""
+    if only_name and not scope.frame.definition.has_word(only_name):
         return
     for site in scope.frame.definition.body.calls:
-        is_a_lookup = site.label.rpartition(".")[2] in ("getattr", "import_module")
-        missing = surely_missing(graph, site.call, scope.frame) if is_a_lookup else None
+        if site.label.rpartition(".")[2] not in ("getattr", "import_module"):
+            continue
+        missing = surely_missing(graph, site.call, scope.frame)
         if missing and not missing.path:
             yield edge_at(graph, graph.missing(missing), scope, site.guard, site.line)
 
 
-def _failing_calls(of_calls: list[Edge]) -> Iterator[Edge]:
-    """Those that do not fit, and ops that are not there. A missing function is told as an import or a read."""
-    edges = [edge for edge in of_calls if not edge.ruled_out]
-    fitting = {edge.call for edge in edges if isinstance(edge.target, Frame) and not edge.inferred}
+def _failing_calls(call_edges: list[Edge]) -> Iterator[Edge]:
+    """Yield the signature mismatches and missing ops. A missing function is reported at its import or read instead."""
+    edges = [edge for edge in call_edges if not edge.ruled_out]
+    calls_that_fit = {edge.call for edge in edges if isinstance(edge.target, Frame) and not edge.inferred}
     for edge in edges:
         leaf = edge.target
-        if not isinstance(leaf, Leaf) or edge.inferred or edge.call in fitting:
+        if not isinstance(leaf, Leaf) or edge.inferred or edge.call in calls_that_fit:
             continue
         if leaf.status == "mismatch" or (leaf.status == "missing" and not leaf.missing):
             yield edge
 
 
 def as_uses(scope: Scope, edges: Iterable[Edge], is_target: Callable[[str], bool]) -> Iterator[FailingUse]:
+    """Convert edges to failing leaves into uses. Skip those that are ruled out, or whose name `is_target` rejects."""
     for edge in edges:
         assert isinstance(edge.target, Leaf)
         if not edge.ruled_out and is_target(edge.target.missing or edge.target.name):
@@ -133,8 +150,8 @@ def as_uses(scope: Scope, edges: Iterable[Edge], is_target: Callable[[str], bool
 
 
 def failing(graph: Graph, scope: Scope, is_target: Callable[[str], bool]) -> Iterator[FailingUse]:
-    """`is_target` takes the dotted name of what is used."""
-    for find in (_imports, _reads, _by_name):
+    """Yield the failing uses in one scope, for the dotted names that `is_target` accepts."""
+    for find in (_failing_imports, _failing_reads, _failing_dynamic_lookups):
         yield from as_uses(scope, find(graph, scope, ""), is_target)
     yield from as_uses(scope, _failing_calls(graph.edges(scope.frame)), is_target)
 
@@ -142,24 +159,27 @@ def failing(graph: Graph, scope: Scope, is_target: Callable[[str], bool]) -> Ite
 def failing_of_name(
     graph: Graph, module: Definition, name: str, is_target: Callable[[str], bool]
 ) -> Iterator[FailingUse]:
-    """As `failing` in each scope of the module, without the cost of working out its other names."""
+    """Yield the failing uses of one name in a whole module, without the cost of evaluating its other names."""
     spellings = origins.spellings(module, name)
-    for scope in dict.fromkeys(scope for each in sorted(spellings) for scope in scopes_of(graph, module, each)):
-        for find in (_imports, _reads, _by_name):
+    relevant_scopes: list[Scope] = []
+    for spelling in sorted(spellings):
+        relevant_scopes += scopes_of(graph, module, spelling)
+    for scope in dict.fromkeys(relevant_scopes):
+        for find in (_failing_imports, _failing_reads, _failing_dynamic_lookups):
             yield from as_uses(scope, find(graph, scope, name), is_target)
         yield from as_uses(scope, _failing_calls(graph.edges_of_calls_from(scope.frame, spellings)), is_target)
 
 
-def _imported_by(graph: Graph, name: str) -> Iterator[str]:
+def _required_imports(graph: Graph, name: str) -> Iterator[str]:
+    """Yield a module's parent package, and the names that it imports unconditionally and with no fallback."""
     module = graph.modules.get(name)
     if module is None:
         return
     yield name.rpartition(".")[0]
-    starred = [model.ImportSite(model.Import(star.module), star.guard, star.line) for star in module.body.stars]
-    for site in (*module.body.imports, *starred):
+    for site in _import_sites(module.body):
         standing = graph.resolver.logic.standing(site.guard, graph.resolver.frame(module))
-        is_sure = not (standing.ruled_out or standing.open_conditions)
-        if is_sure and not values.absorbs(site.guard.handlers, "ImportError"):
+        always_runs = not (standing.ruled_out or standing.open_conditions)
+        if always_runs and not values.absorbs(site.guard.handlers, "ImportError"):
             assert isinstance(site.value, model.Import | model.ImportFrom)
             yield site.value.module
             if isinstance(site.value, model.ImportFrom):
@@ -167,5 +187,5 @@ def _imported_by(graph: Graph, name: str) -> Iterator[str]:
 
 
 def surely_imported(graph: Graph, roots: Iterable[str]) -> set[str]:
-    """The modules that importing these brings along, whatever the conditions. Some of the names are no modules."""
-    return closure(roots, lambda name: _imported_by(graph, name))
+    """Return these modules and all that importing them always imports. Some of the names may not be modules."""
+    return closure(roots, lambda name: _required_imports(graph, name))

@@ -1,6 +1,7 @@
-"""What an expression may stand for.
+"""The abstract values that the resolver computes for an expression, and helpers for lists of possible values.
 
-No value is ever changed. They are not frozen, since that would triple the cost of making each of a million.
+Values are never mutated. The dataclasses are not frozen, because that triples the cost of creating one, and a large
+trace creates about a million.
 """
 
 import builtins
@@ -15,73 +16,92 @@ from ixprobe.formats.python.model import Definition, Handlers
 
 @dataclass(unsafe_hash=True, slots=True)
 class Data:
-    """Something that is no function, such as a tensor. `tested` are the names that exist if it is true."""
+    """An object that is not callable and whose value is unknown, such as a tensor."""
 
-    truth: bool | None = None
-    tested: frozenset[str] = frozenset()
+    truth: bool | None = None  # its truth value, if known
+    tested: frozenset[str] = frozenset()  # the dotted names that exist if it is true, as after `hasattr`
 
 
 @dataclass(unsafe_hash=True, slots=True)
 class Constant:
+    """A value that is known exactly."""
+
     value: object
-    because: str = ""  # the fact of the platform that it follows from; empty for a literal
-    tested: frozenset[str] = frozenset()
+    because: str = ""  # the fact about the platform that gives this value; empty for a literal
+    tested: frozenset[str] = frozenset()  # as in `Data`
 
 
 @dataclass(unsafe_hash=True, slots=True)
 class Module:
+    """A scanned module."""
+
     name: str
 
 
 @dataclass(unsafe_hash=True, slots=True)
 class Class:
+    """A scanned class."""
+
     definition: Definition
-    exact: bool = True  # False where only an annotation names it, so that a subclass may stand in
+    exact: bool = True  # False if it may also be a subclass, as when only an annotation names it
 
 
 @dataclass(unsafe_hash=True, slots=True)
 class Instance:
+    """An instance of a scanned class."""
+
     definition: Definition
-    exact: bool = True
-    member: str = ""  # of an enum
+    exact: bool = True  # False if it may also be an instance of a subclass
+    member: str = ""  # the member's name, for an enum
 
 
 @dataclass(unsafe_hash=True, slots=True)
 class Super:
-    after: Definition
+    """The result of `super()`."""
+
+    after: Definition  # the class after which lookup starts in the method resolution order
     receiver: Instance | Class
 
 
 @dataclass(eq=False, slots=True)
 class Frame:
-    """One scope at work. The resolver makes one object for each, so identity is equality."""
+    """The context in which expressions are evaluated: a module, class or function, and what is known of its call.
+
+    The resolver creates one object for each context, so frames compare by identity.
+    """
 
     definition: Definition
-    receiver: Instance | Class | None = None
-    closure: "Frame | None" = None  # of the function around it
-    call: model.Call | None = None  # which gives its arguments, in `caller`
+    receiver: Instance | Class | None = None  # the value of `self` or `cls`
+    closure: "Frame | None" = None  # the frame of the enclosing function
+    call: model.Call | None = None  # the call that supplies the arguments, which are evaluated in `caller`
     caller: "Frame | None" = None
-    depth: int = 0  # how many calls it remembers
+    depth: int = 0  # the length of the chain of `caller` frames
 
 
 @dataclass(unsafe_hash=True, slots=True)
 class Function:
+    """A Python function, or a bound method if it has a receiver."""
+
     definition: Definition
     receiver: Instance | Class | None = None
-    wrapped: bool = False  # its signature may not be the one that a caller meets
-    closure: Frame | None = None
+    wrapped: bool = False  # True if a wrapper may have changed the signature that callers see
+    closure: Frame | None = None  # the frame of the enclosing function
 
 
 @dataclass(unsafe_hash=True, slots=True)
 class Container:
+    """A tuple, list, set or dict, with the frame in which its items are evaluated."""
+
     collection: model.Collection
     frame: Frame
 
 
 @dataclass(unsafe_hash=True, slots=True)
 class Native:
+    """A function of a compiled extension module."""
+
     function: model.NativeFunction
-    is_bound: bool = False  # its first parameter is filled by the object that it was taken from
+    is_bound: bool = False  # True for a bound method, whose first parameter is already filled
     wrapped: bool = False
 
 
@@ -94,25 +114,27 @@ class External:
 
 @dataclass(unsafe_hash=True, slots=True)
 class PlatformObject:
-    """The framework's object that tells the platform; or, with a name, one of its tests."""
+    """The framework's platform object, such as vllm's `current_platform`, or one of its test methods."""
 
-    test: str = ""
+    test: str = ""  # the method's name, such as `is_cuda`; empty for the object itself
 
 
 @dataclass(unsafe_hash=True, slots=True)
 class Dispatcher:
-    """A function that has been made into a choice among implementations."""
+    """A function that a decorator has turned into a choice among registered implementations."""
 
     definition: Definition
 
 
 @dataclass(unsafe_hash=True, slots=True)
 class Missing:
+    """A name that is proven not to exist, or a compiled module that cannot be imported."""
+
     name: str
     error: Literal["AttributeError", "ImportError", "ModuleNotFoundError", "NameError"]
     proof: Absent
-    path: str = ""  # what is taken from it, such as `.silu`
-    guarded: bool = False
+    path: str = ""  # the attributes that the code reads from it, such as `.silu`
+    guarded: bool = False  # True if a `try`, `hasattr` or default protects the place where it is looked up
     unset_because: str = ""  # the fact that rules out the branch which would set it
 
 
@@ -123,13 +145,17 @@ class Unbound:
 
 @dataclass(unsafe_hash=True, slots=True)
 class Unresolved:
-    """`unscanned`: a fuller scan could tell. `dynamic`: only a run could. `minor`: that, and hardly a kernel."""
+    """A value that the resolver cannot determine.
+
+    Its `weight` is `unscanned` if a fuller scan could determine it, `dynamic` if only running the code could, and
+    `minor` if it is dynamic and also unlikely to be a kernel.
+    """
 
     name: str
     reason: str
     weight: Literal["unscanned", "dynamic", "minor"] = "dynamic"
     library: str | None = None
-    is_lacking: bool = False  # it is an attribute that a scanned class does not have
+    is_lacking: bool = False  # True for an attribute that a scanned class does not have
 
 
 Value = (
@@ -152,23 +178,23 @@ Value = (
 
 
 class Remark(str):
-    """A note that stands where a condition would, such as "replaced by X". It does not make a call conditional."""
+    """A note that is shown in place of a condition, such as "replaced by X". It does not make a call conditional."""
 
 
 class Maybe(NamedTuple):
-    """One possible value. An `inferred` one comes from a subclass of an annotated type, and may never occur."""
+    """One possible value of an expression, with the condition under which it occurs."""
 
     value: Value
-    condition: str = ""
-    inferred: bool = False
-    ruled_out: str = ""  # the fact by which it cannot occur here
+    condition: str = ""  # the text of the tests that could not be decided
+    inferred: bool = False  # True for a guess that may never occur, such as a subclass of an annotated type
+    ruled_out: str = ""  # the reason why it cannot occur on this platform; empty if it can
 
     def then(self, inner: "Maybe") -> "Maybe":
-        """A value that is reached through this one."""
+        """Return `inner`, a value derived from this one, with this one's condition and flags where it has none."""
         _, condition, inferred, ruled_out = self
         if not (condition or inferred or ruled_out):
             return inner
-        # By place, since this runs millions of times.
+        # Positional arguments are faster, and this runs millions of times.
         return Maybe(
             inner.value, inner.condition or condition, inferred or inner.inferred, ruled_out or inner.ruled_out
         )
@@ -179,28 +205,33 @@ DATA = Maybe(Data())
 ANY_VALUE = Maybe(Unresolved("", RUN_TIME, "minor"))
 
 
-def live(found: Iterable[Maybe]) -> list[Value]:
-    return [each.value for each in found if not each.ruled_out]
+def live(options: Iterable[Maybe]) -> list[Value]:
+    """Return the values that are not ruled out."""
+    return [option.value for option in options if not option.ruled_out]
 
 
-def through(found: Iterable[Maybe], step: Callable[[Value], Iterable[Maybe]]) -> Iterator[Maybe]:
-    for first in found:
-        if first.condition or first.inferred or first.ruled_out:
-            yield from map(first.then, step(first.value))
+def through(options: Iterable[Maybe], step: Callable[[Value], Iterable[Maybe]]) -> Iterator[Maybe]:
+    """Apply `step` to each possible value and yield the results, which inherit that value's condition and flags."""
+    for option in options:
+        if option.condition or option.inferred or option.ruled_out:
+            yield from map(option.then, step(option.value))
         else:
-            yield from step(first.value)
+            yield from step(option.value)
 
 
-def texts(found: Iterable[Maybe]) -> list[str] | None:
-    """The strings that it may be; None if it may be anything else."""
-    values = live(found)
-    strings = [each.value for each in values if isinstance(each, Constant) and isinstance(each.value, str)]
+def texts(options: Iterable[Maybe]) -> list[str] | None:
+    """Return the live values as strings, or None unless there are some and all of them are string constants."""
+    values = live(options)
+    strings = [value.value for value in values if isinstance(value, Constant) and isinstance(value.value, str)]
     if len(strings) < len(values) or not strings:
         return None
     return strings
 
 
 def absorbs(handlers: Handlers, error: str) -> bool:
-    """Whether the first handler that catches a built-in error carries on."""
-    catching = {kind.__name__ for kind in getattr(builtins, error).__mro__}
-    return next((handler.carries_on for handler in handlers if handler.exception in catching), False)
+    """Tell whether the first `except` clause that matches this built-in exception lets the code continue."""
+    matching_names = {kind.__name__ for kind in getattr(builtins, error).__mro__}
+    for handler in handlers:
+        if handler.exception in matching_names:
+            return handler.carries_on
+    return False
