@@ -1,4 +1,4 @@
-"""Something that was not read."""
+"""The record of something that could not be read, and that may therefore leave an answer unknown."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -13,7 +13,7 @@ GapKind = Literal[
 class Gap:
     """Something that was not read, and why."""
 
-    probe: str
+    probe: str  # the probe or command that could not read it
     kind: GapKind
-    subject: str
+    subject: str  # the path or name of what was not read
     reason: str

@@ -1,4 +1,4 @@
-"""The three answers to "is it there?". Absent needs proof."""
+"""The three results of a lookup: present, absent and unknown. Absent needs proof."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,11 +11,15 @@ Evidence = TypeVar("Evidence", covariant=True)
 
 @dataclass(frozen=True)
 class Present(Generic[Evidence]):
+    """A successful lookup, with the evidence that was found."""
+
     evidence: Evidence
 
 
 @dataclass(frozen=True)
 class Absent:
+    """A proven absence: every place that could hold the thing was read completely."""
+
     read_whole: tuple[str, ...]  # every place where it could have been
 
     def __post_init__(self) -> None:
@@ -25,6 +29,8 @@ class Absent:
 
 @dataclass(frozen=True)
 class Unknown:
+    """A lookup that found nothing, but could not read every place that may hold the thing."""
+
     gaps: tuple[Gap, ...]  # the places where it may be
 
     def __post_init__(self) -> None:
@@ -33,10 +39,12 @@ class Unknown:
 
     @classmethod
     def because(cls, gap: Gap) -> "Unknown":
+        """Return an unknown result that is caused by one gap."""
         return cls((gap,))
 
     @property
     def reason(self) -> str:
+        """Return the reason of the first gap."""
         return self.gaps[0].reason
 
 
@@ -44,7 +52,7 @@ Lookup = Present[Evidence] | Absent | Unknown
 
 
 def not_found(*, read_whole: Iterable[str], gaps: Iterable[Gap]) -> Absent | Unknown:
-    """The answer of a search that found nothing. One gap outweighs all that was read."""
+    """Return the result of a search that found nothing: unknown if there is any gap, and absent otherwise."""
     unread = tuple(dict.fromkeys(gaps))
     if unread:
         return Unknown(unread)

@@ -1,12 +1,18 @@
-"""One fault, one problem. Analyses gather the facts of a fault; its sentences are made last."""
+"""Faults, which hold the facts of what is wrong, and problems, which put those facts into words.
 
+Analyses create faults. Equal faults are merged before they are worded, so each is reported once.
+"""
+
+import itertools
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, TypeVar
 
-# `unknown` is the likely cause, if what was not read does not help.
+_Item = TypeVar("_Item")
+
+# `unknown` marks a likely cause that is not proven, because something that was not read could change the answer.
 Severity = Literal["error", "warning", "unknown"]
 _WORST_FIRST: tuple[Severity, ...] = ("error", "unknown", "warning")
 # docs/causes.md says what each means.
@@ -27,7 +33,7 @@ class Site:
 
 @dataclass(frozen=True)
 class Offer:
-    """An export that could stand in for a symbol."""
+    """An exported symbol that could replace an unresolved one, and its library."""
 
     name: str
     library: str
@@ -35,7 +41,7 @@ class Offer:
 
 @dataclass(frozen=True)
 class Wanted:
-    """A symbol that does not resolve."""
+    """An unresolved symbol, with the exports that could replace it."""
 
     mangled: str  # empty where a linker's message gave only the name
     name: str
@@ -44,60 +50,67 @@ class Wanted:
 
 @dataclass(frozen=True)
 class Comparison:
-    wanted: str
-    offered: str | None = None
-    library: str | None = None
-    difference: str | None = None
+    wanted: str  # the unresolved symbol
+    offered: str | None = None  # the most similar export
+    library: str | None = None  # the library that exports it
+    difference: str | None = None  # how the two differ, in words
 
 
 @dataclass(frozen=True, kw_only=True)
 class Fault(ABC):
-    """The facts of one problem, with a subclass for each kind in `analysis/causes/`.
+    """The facts of one problem. `analysis/causes/` has a subclass for each kind.
 
-    Equal faults are one problem. So the fields that pile up when a fault is met again take no part in equality.
+    Equal faults are reported as one problem. The fields that may differ between two occurrences of the same fault
+    are therefore left out of equality.
     """
 
     cause: str
     severity: Severity = field(default="error", compare=False)
     sites: tuple[Site, ...] = field(default=(), compare=False)
     wanted: tuple[Wanted, ...] = field(default=(), compare=False)
-    notes: tuple[str, ...] = field(default=(), compare=False)  # such as what follows from it
-    origins: tuple[str, ...] = field(default=(), compare=False)  # in an image, the layers that brought its files
-    # Set once it is known whose files these are, since users act on packages.
-    advice: str = field(default="", compare=False)
+    notes: tuple[str, ...] = field(default=(), compare=False)  # extra details, such as consequences
+    origins: tuple[str, ...] = field(default=(), compare=False)  # the image layers that added its files
+    # The next three are set once the package that owns the files is known, since users act on packages.
+    advice: str = field(default="", compare=False)  # a fix that replaces the one from `fix()`
     package: str | None = field(default=None, compare=False)
-    is_mended_by_rebuilding: bool = field(default=False, compare=False)  # that package
-    was_met: bool = field(default=False, compare=False)  # a log shows it, so a mismatch that explains it is an error
+    is_mended_by_rebuilding: bool = field(default=False, compare=False)  # true if rebuilding `package` is the fix
+    # True if a log shows that the fault really happened. A mismatch that explains it is then an error.
+    was_met: bool = field(default=False, compare=False)
 
     @abstractmethod
     def name(self) -> str:
-        """The symbol, dotted name, op, soname or package at fault."""
+        """Return the symbol, dotted name, op, soname or package at fault."""
 
     @abstractmethod
-    def summary(self) -> str: ...
+    def summary(self) -> str:
+        """Return one line that says what is wrong."""
 
     @abstractmethod
-    def fix(self) -> str: ...
+    def fix(self) -> str:
+        """Return what the user should do about the fault."""
 
     def details(self) -> list[str]:
+        """Return the lines of evidence to show under the summary."""
         return []
 
     def nearest(self) -> list[str]:
+        """Return the existing names that are most similar to the missing one."""
         return []
 
     def comparisons(self) -> list[Comparison]:
+        """Return each unresolved symbol beside the export that is most similar to it."""
         return []
 
     def to_change(self) -> str | None:
-        """The path or dotted name whose package the user has to change."""
+        """Return the path or dotted name whose package the user has to change."""
         return next((site.path for site in self.sites), None)
 
     def provider(self) -> str | None:
-        """The path or dotted name of what lacks the thing that is wanted."""
+        """Return the path or dotted name of the library or module that lacks what is wanted."""
         return None
 
     def explains(self, other: "Fault") -> bool:
-        """Whether the other fault is a mere consequence of this one."""
+        """Tell whether the other fault is only a consequence of this one."""
         return False
 
 
@@ -118,42 +131,57 @@ class Problem:
     sites: list[Site] = field(default_factory=list)
 
 
-def _joined(same: Sequence[Fault]) -> Fault:
+def _severity_rank(fault: Fault) -> int:
+    return _WORST_FIRST.index(fault.severity)
+
+
+def _merge_equal(faults: Sequence[Fault]) -> Fault:
+    """Return the most severe of these equal faults, with the sites, symbols and notes of them all."""
     return replace(
-        min(same, key=lambda each: _WORST_FIRST.index(each.severity)),
-        sites=tuple(dict.fromkeys(site for each in same for site in each.sites)),
-        wanted=tuple(dict.fromkeys(symbol for each in same for symbol in each.wanted)),
-        notes=tuple(dict.fromkeys(note for each in same for note in each.notes)),
+        min(faults, key=_severity_rank),
+        sites=_unique_items(fault.sites for fault in faults),
+        wanted=_unique_items(fault.wanted for fault in faults),
+        notes=_unique_items(fault.notes for fault in faults),
     )
 
 
+def _unique_items(groups: Iterable[Iterable[_Item]]) -> tuple[_Item, ...]:
+    """Return the items of all groups in order, without duplicates."""
+    return tuple(dict.fromkeys(itertools.chain.from_iterable(groups)))
+
+
 def merged(faults: Iterable[Fault]) -> list[Fault]:
-    """Each fault once, worst first."""
+    """Merge equal faults into one, and sort the result with the most severe first."""
     groups: dict[tuple[Fault, bool], list[Fault]] = defaultdict(list)
     for fault in faults:
-        # A guess is kept apart, or its symbols would pass for proven.
+        # An unproven fault is not merged with a proven one, or its symbols would look proven too.
         groups[fault, fault.severity == "unknown"].append(fault)
-    return sorted(map(_joined, groups.values()), key=lambda fault: _WORST_FIRST.index(fault.severity))
+    return sorted(map(_merge_equal, groups.values()), key=_severity_rank)
 
 
 def as_warnings(faults: Iterable[Fault]) -> list[Fault]:
+    """Return copies of the faults that are warnings, and that do not count as seen in a log."""
     return [replace(fault, severity="warning", was_met=False) for fault in faults]
 
 
 def as_errors(faults: Iterable[Fault]) -> list[Fault]:
+    """Return copies of the faults that are errors."""
     return [replace(fault, severity="error") for fault in faults]
 
 
 def without_consequences(faults: Sequence[Fault]) -> list[Fault]:
+    """Return the faults that are not a consequence of any fault in the list."""
+    # Only a fault whose class overrides `explains` can be a cause, so the others need not be asked.
     causes = [fault for fault in faults if type(fault).explains is not Fault.explains]
     return [fault for fault in faults if not any(cause.explains(fault) for cause in causes)]
 
 
 def worded(faults: Iterable[Fault], package_of: Callable[[str], str | None]) -> list[Problem]:
-    return [_in_words(fault, package_of) for fault in merged(faults)]
+    """Merge the faults and return a problem for each. `package_of` names the package of a path or dotted name."""
+    return [_to_problem(fault, package_of) for fault in merged(faults)]
 
 
-def _in_words(fault: Fault, package_of: Callable[[str], str | None]) -> Problem:
+def _to_problem(fault: Fault, package_of: Callable[[str], str | None]) -> Problem:
     return Problem(
         cause=fault.cause,
         severity=fault.severity,

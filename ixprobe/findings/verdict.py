@@ -11,6 +11,8 @@ from ixprobe.findings.problem import Severity
 
 @dataclass(frozen=True)
 class Verdict:
+    """The overall answer of a command, as a word and as an exit code."""
+
     word: Literal["ok", "fails", "unknown"]
     exit_code: int
 
@@ -21,14 +23,14 @@ UNKNOWN = Verdict("unknown", exit_code=3)
 
 
 class Graded(Protocol):
-    """A fault or a problem; also a change, a binding or a target, which can fail an answer as those do."""
+    """Anything with a severity: a fault, a problem, a change, a binding or a build target."""
 
     @property
     def severity(self) -> Severity | None: ...
 
 
 def severity_if_required(answer: Lookup[object]) -> Severity | None:
-    """What it means that something is needed, and this is what is known of it."""
+    """Return the severity of a lookup result for something that is required, or None if it is present."""
     if isinstance(answer, Absent):
         return "error"
     if isinstance(answer, Unknown):
@@ -39,11 +41,12 @@ def severity_if_required(answer: Lookup[object]) -> Severity | None:
 def decide(
     findings: Iterable[Graded] = (), *, required: Iterable[Lookup[object]] = (), blocking_gaps: Iterable[Gap] = ()
 ) -> Verdict:
-    """An error outweighs what could not be told, and a warning counts for nothing.
+    """Return the verdict: FAILS with any error, else UNKNOWN with an unknown finding or a blocking gap, else OK.
 
-    `required` are the lookups of what has to be there. `blocking_gaps` are only those gaps that could hide an error.
+    Warnings do not count. `required` are the lookups of things that must be present. `blocking_gaps` are only
+    those gaps that could hide an error.
     """
-    severities = {each.severity for each in findings} | set(map(severity_if_required, required))
+    severities = {finding.severity for finding in findings} | set(map(severity_if_required, required))
     if "error" in severities:
         return FAILS
     if "unknown" in severities or list(blocking_gaps):

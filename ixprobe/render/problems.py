@@ -1,4 +1,4 @@
-"""Problems as blocks, the same for every command."""
+"""The blocks that show problems, in three levels of detail. Every command uses these, so problems look alike."""
 
 import os
 import re
@@ -12,11 +12,12 @@ from ixprobe.render.wrapping import fitted
 
 _TONES: dict[Severity, Tone] = {"error": "bad", "warning": "warn", "unknown": "warn"}
 _LABELS: dict[Severity, str] = {"error": "", "warning": "warning: ", "unknown": "not certain: "}
-# Where all symbols differ in the same way, fewer examples do.
+# For these causes all symbols differ in the same way, so fewer examples are enough.
 _SYMBOLS_SHOWN = {"cxx11-abi": 1, "not-linked": 3}
 _SYMBOLS_SHOWN_BY_DEFAULT = 5
+# The shell command at the end of a fix.
 _COMMAND = re.compile(r"(\S+ -m pip (un)?install|\buv pip (un)?install|\bexport|\bmv) .*")
-_FITTING_FIX = 73
+_LONGEST_ONE_LINE_FIX = 73  # 80 columns, less the indent and "fix: "
 _EVIDENCE_LINES = 4  # on a screen, for all its problems together
 
 
@@ -24,27 +25,29 @@ def _title(problem: Problem) -> str:
     return f"{_LABELS[problem.severity]}[{problem.cause}] {problem.summary}"
 
 
-def _comparison(pair: Comparison, *, is_guess: bool) -> Iterator[Line]:
+def _comparison_lines(pair: Comparison, *, is_guess: bool) -> Iterator[Line]:
+    """Yield the wanted symbol above the offered one, with their differences highlighted."""
     wanted = f"wanted:  {short(pair.wanted)}"
     if not pair.offered:
         yield Line(wanted, indent=1)
         return
     label = "nearest" if is_guess else "offered"
     offered = f"{label}: {short(pair.offered)}"
-    # The first span that differs is the label.
-    ours, theirs = differing_spans(wanted, offered)
-    yield Line(wanted, indent=1, marks=ours[1:])
-    yield Line(f"{offered}  ({os.path.basename(pair.library or '')})", indent=1, marks=theirs[1:])
+    # The first span that differs is the label, so it is not highlighted.
+    wanted_spans, offered_spans = differing_spans(wanted, offered)
+    yield Line(wanted, indent=1, marks=wanted_spans[1:])
+    yield Line(f"{offered}  ({os.path.basename(pair.library or '')})", indent=1, marks=offered_spans[1:])
     if not is_guess:
         yield Line(f"         ^ {pair.difference}", "dim", 1)
 
 
-def _symbols(problem: Problem, *, everything: bool) -> Iterator[Line]:
+def _symbol_lines(problem: Problem, *, everything: bool) -> Iterator[Line]:
+    """Yield the comparisons of a problem's symbols. For a single symbol, also yield its other similar names."""
     shown = problem.comparisons
     if not everything:
         shown = shown[: _SYMBOLS_SHOWN.get(problem.cause, _SYMBOLS_SHOWN_BY_DEFAULT)]
     for pair in shown:
-        yield from _comparison(pair, is_guess=problem.cause == "absent")
+        yield from _comparison_lines(pair, is_guess=problem.cause == "absent")
     if len(shown) < len(problem.comparisons):
         yield Line(f"and {len(problem.comparisons) - len(shown)} more (--all)", "dim", 1)
     if len(problem.comparisons) == 1:
@@ -55,23 +58,29 @@ def _fix_line(problem: Problem, *, indent: int) -> Line:
     return Line(f"fix: {problem.fix}", "good", indent, is_verbatim=True)
 
 
-def _whole(problem: Problem, *, everything: bool) -> Iterator[Block]:
+def _full_problem(problem: Problem, *, everything: bool) -> Iterator[Block]:
     yield Heading(_title(problem), _TONES[problem.severity])
     if problem.comparisons:
-        yield from _symbols(problem, everything=everything)
+        yield from _symbol_lines(problem, everything=everything)
     else:
-        told = " ".join([problem.summary, *problem.details])
-        yield from (Line(f"nearest: {name}", indent=1) for name in problem.nearest if f" {name} " not in f"{told} ")
+        other_text = " ".join([problem.summary, *problem.details]) + " "
+        for name in problem.nearest:
+            if f" {name} " not in other_text:  # do not repeat a name
+                yield Line(f"nearest: {name}", indent=1)
     yield from (Line(text, indent=1) for text in problem.details)
     yield _fix_line(problem, indent=1)
 
 
 def in_full(problems: Sequence[Problem], *, everything: bool = False) -> list[Block]:
-    return [block for problem in problems for block in _whole(problem, everything=everything)]
+    """Return a section for each problem, with its evidence and fix. `everything` lifts the limit on symbols."""
+    blocks: list[Block] = []
+    for problem in problems:
+        blocks += _full_problem(problem, everything=everything)
+    return blocks
 
 
 def in_brief(problems: Sequence[Problem], *, most: int | None) -> list[Block]:
-    """Two lines each, for a screen that has more to show."""
+    """Return the title and fix of the first `most` problems, for a screen that has other things to show."""
     shown = problems[:most]
     blocks: list[Block] = []
     for problem in shown:
@@ -82,10 +91,10 @@ def in_brief(problems: Sequence[Problem], *, most: int | None) -> list[Block]:
     return blocks
 
 
-def _fix(problem: Problem) -> list[Line]:
-    """A command stays on one line, to be copied."""
+def _wrapped_fix(problem: Problem) -> list[Line]:
+    """Return a problem's fix wrapped to 80 columns. A shell command stays on one line, so that it can be copied."""
     command = _COMMAND.search(problem.fix)
-    if len(problem.fix) <= _FITTING_FIX or command is None:
+    if len(problem.fix) <= _LONGEST_ONE_LINE_FIX or command is None:
         return fitted(f"fix: {problem.fix}", "good", indent=1)
     words = problem.fix[: command.start()].rstrip()
     if not words:
@@ -94,14 +103,15 @@ def _fix(problem: Problem) -> list[Line]:
 
 
 def in_order(problems: Sequence[Problem], *, most: int) -> list[Block]:
-    """Numbered, to fit one screen: the fewer there are, the more evidence each shows."""
+    """Return the first `most` problems as a numbered list for one screen. Fewer problems show more evidence each."""
     shown = problems[:most]
     blocks: list[Block] = []
     for number, problem in enumerate(shown, 1):
         evidence = problem.details[: _EVIDENCE_LINES // len(shown)]
         blocks += fitted(f"{number}. {_title(problem)}", _TONES[problem.severity])
-        blocks += [line for text in evidence for line in fitted(text, indent=1, most=2)]
-        blocks += _fix(problem)
+        for text in evidence:
+            blocks += fitted(text, indent=1, most=2)
+        blocks += _wrapped_fix(problem)
     if len(shown) < len(problems):
         blocks.append(Line(f"and {len(problems) - len(shown)} more (--all)", "dim"))
     return blocks

@@ -1,4 +1,4 @@
-"""Blocks as text: coloured tables on a terminal, and whole plain lines in a pipe."""
+"""Rendering of blocks as text: coloured and wrapped on a terminal, plain and unwrapped in a pipe."""
 
 import itertools
 import textwrap
@@ -9,20 +9,24 @@ from ixprobe.render.document import Block, Heading, Line, Table, Tree, tree_line
 from ixprobe.support.text import printable
 
 _STYLES = {"plain": "", "good": "green", "bad": "red", "warn": "yellow", "dim": "dim"}
-_HANGING = "    "
-_NARROWEST, _LONGEST_WRAPPED = 30, 10_000
+_HANGING_INDENT = "    "
+_NARROWEST = 30  # with fewer columns than this, text is not wrapped
+_LONGEST_WRAPPED = 10_000
 
 
 def _table_lines(table: Table) -> Iterator[str]:
+    """Return a table's plain lines: tab-separated for a grouped table, and otherwise in aligned columns."""
     rows = [[printable(cell) for cell in row] for row in table.rows]
     if table.grouped:
         return ("\t".join(row).rstrip() for row in rows)
-    rows = [list(table.columns), *rows] if table.columns else rows
+    if table.columns:
+        rows = [list(table.columns), *rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
 def plain_lines(blocks: Iterable[Block]) -> Iterator[str]:
+    """Yield the blocks as lines of plain text, without colours or wrapping."""
     for position, block in enumerate(blocks):
         if isinstance(block, Heading):
             if position:
@@ -37,6 +41,7 @@ def plain_lines(blocks: Iterable[Block]) -> Iterator[str]:
 
 
 def write(blocks: Iterable[Block], stream: TextIO) -> None:
+    """Write the blocks to a stream, with colours and wrapping if it is a terminal."""
     if stream.isatty():
         _write_rich(blocks, stream)
     else:
@@ -45,10 +50,10 @@ def write(blocks: Iterable[Block], stream: TextIO) -> None:
 
 
 def _wrapped(text: str, room: int) -> list[str]:
-    """Between words, where the terminal itself would break a name and start again at the margin."""
+    """Wrap text between words. The terminal itself would break inside a name, and would lose the indent."""
     if len(text) <= room or room < _NARROWEST or len(text) > _LONGEST_WRAPPED:
         return [text]
-    return textwrap.wrap(text, room, subsequent_indent=_HANGING, break_long_words=False, break_on_hyphens=False)
+    return textwrap.wrap(text, room, subsequent_indent=_HANGING_INDENT, break_long_words=False, break_on_hyphens=False)
 
 
 def _write_rich(blocks: Iterable[Block], stream: TextIO) -> None:
@@ -60,33 +65,33 @@ def _write_rich(blocks: Iterable[Block], stream: TextIO) -> None:
 
     console = Console(file=stream, highlight=False, markup=False, emoji=False)
 
-    def say(text: str, style: str = "", lead: str = "", marks: Iterable[tuple[int, int]] = ()) -> None:
+    def print_line(text: str, style: str = "", lead: str = "", marks: Iterable[tuple[int, int]] = ()) -> None:
         line = Text(printable(text), style)
         for start, end in marks:
             line.stylize("bold underline", start, end)
         console.print(Text.assemble((lead, "dim"), line), soft_wrap=True)
 
-    def say_wrapped(text: str, style: str, lead: str = "") -> None:
+    def print_wrapped(text: str, style: str, lead: str = "") -> None:
         for line in _wrapped(printable(text), console.width - len(lead)):
-            say(line, style, lead)
+            print_line(line, style, lead)
 
     for position, block in enumerate(blocks):
         if isinstance(block, Heading):
             if position:
                 console.print()
-            say_wrapped(block.text, f"bold {_STYLES[block.tone]}")
+            print_wrapped(block.text, f"bold {_STYLES[block.tone]}")
         elif isinstance(block, Line) and (block.marks or block.is_verbatim):
-            say(block.text, _STYLES[block.tone], "  " * block.indent, block.marks)
+            print_line(block.text, _STYLES[block.tone], "  " * block.indent, block.marks)
         elif isinstance(block, Line):
-            say_wrapped(block.text, _STYLES[block.tone], "  " * block.indent)
+            print_wrapped(block.text, _STYLES[block.tone], "  " * block.indent)
         elif isinstance(block, Tree):
             for lead, node in tree_lines(block):
-                say(node.text, _STYLES[node.tone], lead)
+                print_line(node.text, _STYLES[node.tone], lead)
         elif block.grouped:
             for group, rows in itertools.groupby(block.rows, key=lambda row: row[0]):
-                say(group, "bold")
+                print_line(group, "bold")
                 for row in rows:
-                    say("  ".join(row[2:]).rstrip(), lead=f"  {row[1]:7} ")
+                    print_line("  ".join(row[2:]).rstrip(), lead=f"  {row[1]:7} ")
         elif block.rows:
             headers = block.columns or [""] * len(block.rows[0])
             columns = [Column(Text(header), overflow="fold") for header in headers]
