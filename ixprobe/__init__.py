@@ -1,5 +1,9 @@
 """Scan a closed GPU stack once, then ask what it really offers.
 
+Each command of the CLI is also a function here, which returns its result as data instead of printing it.
+`scan` writes a report, and most other functions answer a question from one. Bad input raises `InputError`.
+`settings` sets the profiles and the cache for a `with` block. `Probe` and `ProbeContext` are for writing a probe.
+
 These names are the whole public interface. Every submodule is internal.
 """
 

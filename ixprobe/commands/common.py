@@ -18,11 +18,15 @@ if TYPE_CHECKING:
 
 
 class Format(str, Enum):
+    """The output formats of most commands."""
+
     text = "text"
     json = "json"
 
 
 class PageFormat(str, Enum):
+    """The output formats of a command whose result can also be a document."""
+
     text = "text"
     json = "json"
     markdown = "markdown"
@@ -30,6 +34,8 @@ class PageFormat(str, Enum):
 
 
 class CiFormat(str, Enum):
+    """The output formats of a command whose problems can also be annotations in CI."""
+
     text = "text"
     json = "json"
     github = "github"
@@ -70,6 +76,8 @@ AllOption = Annotated[bool, typer.Option("--all", help="Leave nothing out.")]
 
 
 class Result(Protocol):
+    """The fields that `answer` needs in a command's result."""
+
     @property
     def gaps(self) -> Sequence[Gap]: ...
 
@@ -78,16 +86,19 @@ class Result(Protocol):
 
 
 def remark(*lines: Line) -> None:
+    """Write lines to stderr, after erasing the progress line."""
     if lines:
         progress_line.clear()
         terminal.write(lines, sys.stderr)
 
 
 def warning_lines(texts: Sequence[str]) -> list[Line]:
+    """Return a warning line for each text."""
     return [Line(f"warning: {text}", "warn") for text in texts]
 
 
 def named_report(report: str | None) -> Path:
+    """Return the path of the given report, or of the default one, and print that path on stderr."""
     from ixprobe.commands.inputs import locate
 
     path = locate(report)
@@ -96,13 +107,17 @@ def named_report(report: str | None) -> Path:
 
 
 def print_json(value: object) -> None:
+    """Write a value to stdout as JSON."""
     sys.stdout.write(json_text.render(value))
 
 
 def answer(
     result: Result, form: str, view: Callable[[], Sequence[Block]], remarks: Sequence[Line] = (), gaps: bool = True
 ) -> NoReturn:
-    """The result on stdout, and what qualifies it on stderr."""
+    """Print a result on stdout in the format `form`, print remarks and gaps on stderr, and exit with its code.
+
+    `view` is called only for the formats that need blocks. `gaps=False` is for a caller that shows the gaps itself.
+    """
     progress_line.clear()
     if form == "json":
         print_json(result)
@@ -128,11 +143,12 @@ ManifestArgument = Annotated[str, typer.Argument(metavar="MANIFEST", help="The Y
 
 
 def interpreter_lines(interpreter: "Fact | None") -> list[Line]:
-    """Which Python a look at this host took, and why."""
+    """Return a line that says which Python interpreter was scanned and why, or no line if there was none."""
     if interpreter is None:
         return []
     return [Line(f"python: {interpreter.value} ({interpreter.source})", "dim")]
 
 
 def ignored_lines(ignored: "Sequence[Ignored]") -> list[Line]:
-    return [Line(f"ignored: [{each.cause}] {each.name}: {each.reason}", "dim") for each in ignored]
+    """Return a line for each problem that the ignore file accepted."""
+    return [Line(f"ignored: [{problem.cause}] {problem.name}: {problem.reason}", "dim") for problem in ignored]

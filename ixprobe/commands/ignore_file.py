@@ -1,4 +1,4 @@
-"""The ignore file: changes and problems that were accepted, each with its reason."""
+"""The ignore file, which lists the changes and problems that the user accepts, each with a reason."""
 
 import fnmatch
 import os
@@ -18,38 +18,55 @@ from ixprobe.support.text import did_you_mean
 
 @dataclass(frozen=True)
 class Rule:
-    where: str
-    name: str
+    """One entry of an ignore file."""
+
+    where: str  # the entry's place in the file, for messages
+    name: str  # an exact name or a glob
     reason: str
-    kind: str | None  # of a change
-    cause: str | None  # of a problem
-    library: str | None
+    kind: str | None  # the kind of change to match
+    cause: str | None  # the cause of problem to match
+    library: str | None  # a glob on a file's path or base name
 
-    def _admits_library(self, path: str) -> bool:
-        return not self.library or bool(fnmatch.filter([path, os.path.basename(path)], self.library))
+    def _matches_library(self, path: str) -> bool:
+        if not self.library:
+            return True
+        return bool(fnmatch.filter([path, os.path.basename(path)], self.library))
 
-    def _names_any(self, names: Sequence[str]) -> bool:
+    def _matches_any_name(self, names: Sequence[str]) -> bool:
         return self.name in names or any(fnmatch.fnmatchcase(name, self.name) for name in names)
 
     def covers(self, change: Change) -> bool:
-        if self.cause or self.kind not in (None, change.kind) or not self._admits_library(change.library or ""):
+        """Tell whether this rule matches a change that `diff` found."""
+        if self.cause:  # a rule with a cause is only for problems
+            return False
+        if self.kind not in (None, change.kind):
+            return False
+        if not self._matches_library(change.library or ""):
             return False
         names = [change.name, *change.causes]
         if change.kind == "symbol":
             names += [short(change.name), split(change.name).qualified, *change.old]
-        return self._names_any(names)
+        return self._matches_any_name(names)
 
     def accepts(self, problem: Problem) -> bool:
-        """A problem of several symbols or files is accepted only with all of them, so that a new one still shows."""
+        """Tell whether this rule matches a problem.
+
+        It must match every symbol and every file of the problem, so that a new one is still reported.
+        """
+        if self.cause not in (None, problem.cause):
+            return False
         files = [site.path for site in problem.sites] or [""]
-        if self.cause not in (None, problem.cause) or not all(map(self._admits_library, files)):
+        if not all(map(self._matches_library, files)):
             return False
         if not problem.comparisons:
-            return self._names_any([problem.name])
+            return self._matches_any_name([problem.name])
         symbols = [pair.wanted for pair in problem.comparisons]
-        mangled = problem.symbols if len(problem.symbols) == len(symbols) else symbols
-        spellings = zip(symbols, map(short, symbols), (split(each).qualified for each in symbols), mangled, strict=True)
-        return all(map(self._names_any, spellings))
+        # The mangled names can be paired with the symbols only if every symbol has one.
+        mangled_names = problem.symbols if len(problem.symbols) == len(symbols) else symbols
+        for symbol, mangled in zip(symbols, mangled_names, strict=True):
+            if not self._matches_any_name([symbol, short(symbol), split(symbol).qualified, mangled]):
+                return False
+        return True
 
 
 @dataclass(frozen=True)
@@ -66,7 +83,8 @@ class _IgnoreFile(Section):
     ignore: OneOrMore[_RuleEntry]
 
 
-def _rule(entry: _RuleEntry, document: Document, at: Location) -> Rule:
+def _checked_rule(entry: _RuleEntry, document: Document, at: Location) -> Rule:
+    """Return the rule for an entry. Raise an input error if its kind or cause is unknown."""
     for key, known in (("kind", get_args(Kind)), ("cause", CAUSES)):
         given = getattr(entry, key)
         if given and given not in known:
@@ -80,14 +98,18 @@ def read_rules(path: AnyPath | None) -> list[Rule]:
         return []
     document = Document(Path(path))
     if isinstance(document.data, dict):
-        top, entries = ["ignore"], document.validate(_IgnoreFile).ignore
+        parent_keys = ["ignore"]
+        entries = document.validate(_IgnoreFile).ignore
     else:
-        top, entries = [], document.validate(list[_RuleEntry])
-    return [_rule(entry, document, [*top, index]) for index, entry in enumerate(entries)]
+        parent_keys = []
+        entries = document.validate(list[_RuleEntry])
+    return [_checked_rule(entry, document, [*parent_keys, index]) for index, entry in enumerate(entries)]
 
 
 @dataclass(frozen=True)
 class Ignored:
+    """A problem that a rule accepted, with the rule's reason."""
+
     cause: str
     name: str
     reason: str
@@ -95,11 +117,14 @@ class Ignored:
 
 @dataclass(frozen=True)
 class Sifted:
+    """The problems that remain to be reported, and those that were ignored."""
+
     problems: list[Problem]
     ignored: list[Ignored]
 
 
 def sift(problems: Sequence[Problem], rules: Sequence[Rule]) -> Sifted:
+    """Separate the problems that some rule accepts from those that none does."""
     sifted = Sifted(problems=[], ignored=[])
     for problem in problems:
         rule = next((rule for rule in rules if rule.accepts(problem)), None)

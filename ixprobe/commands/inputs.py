@@ -1,4 +1,4 @@
-"""From what the user names to a report: a saved one, or a scan made on the spot."""
+"""Opening of the report that a command works on: a saved report, or a temporary scan of files, an image or a host."""
 
 import os
 from collections.abc import Sequence
@@ -25,17 +25,19 @@ _PYTHON_PROBES = ("native", "python", "ops")
 
 
 def locate(report: AnyPath | None) -> Path:
+    """Return the path of the given report, or of the default one. Raise InputError if there is no such path."""
     named = report or store.default_report()
     if named is None:
         raise InputError("no report: run `ixprobe scan` first, or name one with -r or $IXPROBE_REPORT")
-    if (
-        not os.path.lexists(named) and "=" not in str(named) and str(named) != "-"
-    ):  # MODULE=FILE is for the scan to judge
+    # `MODULE=FILE` and `-` (stdin) are not paths. The scan checks them.
+    is_plain_path = "=" not in str(named) and str(named) != "-"
+    if is_plain_path and not os.path.lexists(named):
         raise InputError(f"{Path(named)}: no such report, file or folder")
     return Path(named)
 
 
 def is_image(path: Path) -> bool:
+    """Tell whether the path is a container image. A report folder is ruled out before the image code is imported."""
     if os.path.exists(path / INDEX_FILE):
         return False
     from ixprobe.scanning.images import detection
@@ -44,6 +46,7 @@ def is_image(path: Path) -> bool:
 
 
 def open_image(path: Path, options: "Options") -> ReportReader:
+    """Scan a container image into a temporary report."""
     from ixprobe.scanning import runner
     from ixprobe.scanning.images import selector, source
 
@@ -51,6 +54,7 @@ def open_image(path: Path, options: "Options") -> ReportReader:
 
 
 def open_any(report: AnyPath | None) -> ReportReader:
+    """Open a saved report, or scan the image or files at the path into a temporary one. A run file is refused."""
     path = locate(report)
     if runs.looks_like_run(path):
         raise InputError(f"{path} is a run, and this takes a report; `show`, `diff` and `trace --run` take runs")
@@ -70,7 +74,7 @@ def open_any(report: AnyPath | None) -> ReportReader:
 
 
 def read_files(files: Sequence[AnyPath]) -> ReportReader:
-    """These libraries, with what they find beside them through $ORIGIN."""
+    """Scan these libraries into a temporary report, along with the dependencies that they find through $ORIGIN."""
     from ixprobe.scanning import given_paths, runner, scan
 
     given = given_paths.of_files(files)
@@ -78,67 +82,81 @@ def read_files(files: Sequence[AnyPath]) -> ReportReader:
 
 
 def ops_registered_by(code: "Code", read: ReportReader) -> frozenset[str]:
-    """By the user's own binaries, which `read` holds, for the Python beside them to call."""
+    """Return the torch ops that the user's own binaries register, which the Python code beside them may call.
+
+    `read` is a report that holds those binaries. They are scanned for ops only if one of them registers any.
+    """
     from ixprobe.scanning import given_paths, runner, scan
 
-    given = [os.path.realpath(path) for path in code.binaries if path in code.with_python]
-    registrars = read.op_registrars() if given else []
-    if not any(paths.is_under(library.path, folder) for library in registrars for folder in given):
+    folders = [os.path.realpath(path) for path in code.binaries if path in code.with_python]
+    if not folders:
+        return frozenset()
+    if not any(_is_under_any(library.path, folders) for library in read.op_registrars()):
         return frozenset()
     options = scan.Options(only=["elf", "native", "ops"])
-    return frozenset(
-        op.name for op in runner.scan_temporarily(given_paths.of_files(given), options, "the given files").ops()
-    )
+    scanned = runner.scan_temporarily(given_paths.of_files(folders), options, "the given files")
+    return frozenset(op.name for op in scanned.ops())
+
+
+def _is_under_any(path: str, folders: Sequence[str]) -> bool:
+    return any(paths.is_under(path, folder) for folder in folders)
 
 
 @dataclass(frozen=True)
 class HostScan:
-    """How much of this host a question needs."""
+    """The parts of this host that a command needs to have scanned."""
 
-    loading: Sequence[AnyPath] = ()  # files whose needs are read too
-    protected: frozenset[str] = frozenset()
-    with_python: bool = False
-    packages: Sequence[str] = ()
-    focus: "Focus | None" = None
-    sdk: str | None = None
+    loading: Sequence[AnyPath] = ()  # files to read too, along with their dependencies
+    protected: frozenset[str] = frozenset()  # the real paths of the user's code, which the scan must not run
+    with_python: bool = False  # true to read Python packages and ops, as well as libraries
+    packages: Sequence[str] = ()  # further Python packages to read
+    focus: "Focus | None" = None  # what the errors in a log mention, which narrows the scan
+    sdk: str | None = None  # the SDK root to take as active
 
 
-def options_for(host: "Source", python: AnyPath | None, wish: HostScan) -> "Options":
+def options_for(host: "Source", python: AnyPath | None, extent: HostScan) -> "Options":
+    """Return the options for a scan of this host that covers `extent`."""
     from ixprobe.scanning import scan
 
+    probes = list(_LOADER_PROBES)
+    if extent.with_python:
+        probes += _PYTHON_PROBES
     return scan.Options(
         python=optional_text(python),
-        sdk=wish.sdk,
-        packages=wish.packages,
-        only=[*_LOADER_PROBES, *(_PYTHON_PROBES if wish.with_python else ())],
-        loading=host.admit(wish.loading),
-        protected=wish.protected,
-        focus=wish.focus,
+        sdk=extent.sdk,
+        packages=extent.packages,
+        only=probes,
+        loading=host.admit(extent.loading),
+        protected=extent.protected,
+        focus=extent.focus,
         with_kernels=False,
     )
 
 
-def this_host(python: AnyPath | None, wish: HostScan) -> ReportReader:
+def this_host(python: AnyPath | None, extent: HostScan) -> ReportReader:
+    """Scan the needed parts of this host into a temporary report."""
     from ixprobe.scanning import runner, source
 
     host = source.Source("host")
-    return runner.scan_temporarily(host, options_for(host, python, wish), THIS_HOST)
+    return runner.scan_temporarily(host, options_for(host, python, extent), THIS_HOST)
 
 
-def report_or_host(report: AnyPath | None, python: AnyPath | None, wish: HostScan) -> ReportReader:
+def report_or_host(report: AnyPath | None, python: AnyPath | None, extent: HostScan) -> ReportReader:
+    """Open the given report or image, or scan this host if none is given."""
     if report and is_image(locate(report)):
         from ixprobe.scanning.scan import Options
 
-        return open_image(locate(report), Options(python=optional_text(python), packages=wish.packages))
+        return open_image(locate(report), Options(python=optional_text(python), packages=extent.packages))
     if report and python:
         raise InputError("a report has its own interpreter, so -r does not go with --python")
     if report:
         return open_any(report)
-    return this_host(python, wish)
+    return this_host(python, extent)
 
 
 def open_pair(old: AnyPath, new: AnyPath) -> tuple[ReportReader, ReportReader]:
-    for path in (old, new):  # before either is scanned
+    """Open two reports for comparison."""
+    for path in (old, new):  # report a wrong path before spending time on a scan
         locate(path)
     return open_any(old), open_any(new)
 
@@ -146,9 +164,10 @@ def open_pair(old: AnyPath, new: AnyPath) -> tuple[ReportReader, ReportReader]:
 def assuming(
     report: ReportReader, platform: str | None, assume: Assumed, present: str | Sequence[str] = ()
 ) -> ReportReader:
+    """Return the report with the user's --platform, --assume and --assume-present applied."""
     from ixprobe.analysis.python.platform import Setting
 
     target = report.assuming(assumptions(platform, assume, listed(present)))
     if platform:
-        Setting(target)  # a wrong name is refused, even where no chain is followed
+        Setting(target)  # raises for an unknown platform, even in a command that would never use it
     return target

@@ -1,4 +1,4 @@
-"""The `ixprobe` command."""
+"""The entry point of the `ixprobe` CLI. It registers the commands, and handles signals and uncaught errors."""
 
 import contextlib
 import gc
@@ -25,13 +25,24 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-# Each folder here is a verb.
-for _verb in pkgutil.iter_modules(commands.__path__):
-    if _verb.ispkg:
-        _cli = importlib.import_module(f"{commands.__name__}.{_verb.name}.cli")
-        app.command(_verb.name, context_settings=getattr(_cli, "CONTEXT_SETTINGS", None))(
-            with_scan_flags(_cli.command) if getattr(_cli, "SCANS", True) else _cli.command
-        )
+
+
+def _register_commands() -> None:
+    """Register each subpackage of `commands` as a command, through the function `command` of its `cli` module.
+
+    That module may set CONTEXT_SETTINGS for typer, and `SCANS = False` to go without --profile and --no-cache.
+    """
+    for module in pkgutil.iter_modules(commands.__path__):
+        if not module.ispkg:
+            continue
+        cli = importlib.import_module(f"{commands.__name__}.{module.name}.cli")
+        command = cli.command
+        if getattr(cli, "SCANS", True):
+            command = with_scan_flags(command)
+        app.command(module.name, context_settings=getattr(cli, "CONTEXT_SETTINGS", None))(command)
+
+
+_register_commands()
 
 
 def _print_version(asked: bool) -> None:
@@ -53,14 +64,14 @@ def _options(
 
 
 class _Stopped(BaseException):
-    """Unwinds past every handler, so that drafts and children are cleaned up."""
+    """A signal to stop. It passes every `except Exception`, so unfinished files and child processes are cleaned up."""
 
 
 def _stop(number: int, _: object) -> NoReturn:
-    raise _Stopped(128 + number)
+    raise _Stopped(128 + number)  # the exit code that a shell reports for a process killed by this signal
 
 
-def _message(error: Exception) -> str:
+def _error_message(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {errors.describe(error)}"
     if isinstance(error, errors.InputError | OSError):
@@ -70,6 +81,7 @@ def _message(error: Exception) -> str:
 
 @contextlib.contextmanager
 def _showing_progress() -> Iterator[None]:
+    """Show the progress line inside the `with` block, if stderr is a terminal that can erase it."""
     if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
         yield
         return
@@ -81,19 +93,24 @@ def _showing_progress() -> Iterator[None]:
 
 
 def _open_closed_streams() -> None:
-    """After `>&-`, Python has None for a stream, and the next file that we open would take its number."""
+    """Open /dev/null for each standard stream that is closed, as after `>&-`.
+
+    Python has None for such a stream, and the next file that we open would take its file descriptor.
+    """
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115 (it stays open)
 
 
 def main() -> None:
+    """Run the CLI. An uncaught error becomes one line on stderr and exit code 2."""
     _open_closed_streams()
     gc.set_threshold(200_000, 50, 100)  # we build many objects and few cycles
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace", write_through=False)  # type: ignore[union-attr]
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGPIPE):
-        if number == signal.SIGPIPE or signal.getsignal(number) == signal.SIG_DFL:  # nohup stays in force
+        # A signal that our parent ignores, as `nohup` does, stays ignored. SIGPIPE is ignored by Python itself.
+        if number == signal.SIGPIPE or signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, _stop)
     try:
         with _showing_progress():
@@ -103,12 +120,12 @@ def main() -> None:
     except Exception as error:  # Python's own exit code would be 1, which here means a firm "no"
         if os.environ.get("IXPROBE_DEBUG"):
             raise
-        print(f"ixprobe: {printable(_message(error))}", file=sys.stderr)
+        print(f"ixprobe: {printable(_error_message(error))}", file=sys.stderr)
         sys.exit(errors.BAD_INPUT)
     finally:
-        for number in (signal.SIGPIPE, *scratch.STOPPING):  # all that is left is to clean up
+        for number in (signal.SIGPIPE, *scratch.STOPPING):  # no signal may interrupt the cleanup
             signal.signal(number, signal.SIG_IGN)
-        gc.freeze()  # or Python spends seconds on freeing what the system is about to take back
+        gc.freeze()  # otherwise Python spends seconds on collecting garbage just before it exits
         try:
             sys.stdout.flush()
         except OSError:  # the pipe is closed or the disk full; Python would complain again on exit
