@@ -41,7 +41,7 @@ def command(
 
     result = verb.check(
         files,
-        report=report and common.named_report(report),
+        report=common.named_report(report) if report else None,
         python=python,
         platform=platform,
         assume=assume or (),

@@ -1,4 +1,4 @@
-"""Does this stack have what my code uses?"""
+"""The result of `check`, put together from the findings on the user's binaries and source files."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -23,31 +23,39 @@ def _import(needed: Needed) -> Import:
     )
 
 
-def _source_verdicts(code: Code, found: Findings, target: ReportReader) -> Iterator[FileVerdict]:
-    """Of the Python in a folder, only the files with something to tell."""
+def _source_verdicts(code: Code, findings: Findings, target: ReportReader) -> Iterator[FileVerdict]:
+    """Yield a verdict for each source file that the user named, and for any other that has a fault or a gap."""
+    # All three are keyed by the path of a file.
     faults: dict[str, list[Fault]] = defaultdict(list)
     gaps: dict[str, list[Gap]] = defaultdict(list)
     imports: dict[str, list[Import]] = defaultdict(list)
-    for fault in found.faults:
+    for fault in findings.faults:
         for path in dict.fromkeys(site.path for site in fault.sites):
-            faults[path].append(replace(fault, sites=tuple(site for site in fault.sites if site.path == path)))
-    for gap, path in found.blocking_gaps.items():
+            sites_in_file = tuple(site for site in fault.sites if site.path == path)
+            faults[path].append(replace(fault, sites=sites_in_file))
+    for gap, path in findings.blocking_gaps.items():
         gaps[path].append(gap)
-    for needed in found.needed:
+    for needed in findings.needed:
         imports[needed.site.path].append(_import(needed))
-    for path in dict.fromkeys([*found.files, *(gap.subject for gap in code.unread)]):
-        if path in code.named or faults[path] or gaps[path]:
-            is_open = any(each.status == "unknown" for each in imports[path])
-            yield FileVerdict(
-                path=path,
-                verdict=decide(faults[path], blocking_gaps=found.blocking_gaps if is_open else gaps[path]).word,
-                imports=imports[path],
-                problems=reporting.problems(target, faults[path]),
-                not_covered={gap.subject: gap.reason for gap in gaps[path]},
-            )
+
+    unread_files = [gap.subject for gap in code.unread]
+    for path in dict.fromkeys([*findings.files, *unread_files]):
+        if not (path in code.named or faults[path] or gaps[path]):
+            continue
+        # A gap is recorded under one file only, but it may be what leaves this file's import unknown too.
+        has_unknown_import = any(imported.status == "unknown" for imported in imports[path])
+        blocking_gaps = findings.blocking_gaps if has_unknown_import else gaps[path]
+        yield FileVerdict(
+            path=path,
+            verdict=decide(faults[path], blocking_gaps=blocking_gaps).word,
+            imports=imports[path],
+            problems=reporting.problems(target, faults[path]),
+            not_covered={gap.subject: gap.reason for gap in gaps[path]},
+        )
 
 
-def _of_source(code: Code, target: ReportReader, own_ops: frozenset[str]) -> Findings:
+def _check_source(code: Code, target: ReportReader, own_ops: frozenset[str]) -> Findings:
+    """Check the user's Python, C++ and object files. The analysis is imported only if there are any."""
     if not code.has_source:
         return Findings()
     from ixprobe.analysis.user_code.check import judge
@@ -56,6 +64,7 @@ def _of_source(code: Code, target: ReportReader, own_ops: frozenset[str]) -> Fin
 
 
 def _notes(code: Code) -> list[str]:
+    """Return the notes on the user's code, and the number of Python files checked if a folder or wheel held some."""
     checked = sum(file.is_checked for file in code.python.values())
     if code.with_python.isdisjoint(code.binaries):
         return code.notes
@@ -70,17 +79,22 @@ def check_code(
     rules: Sequence[ignore_file.Rule] = (),
     own_ops: frozenset[str] = frozenset(),
 ) -> Checked:
-    loading, found = check_binaries(code, read=read, target=target), _of_source(code, target, own_ops)
-    sifted = ignore_file.sift(reporting.root_problems(target, [*loading.faults, *found.faults]), rules)
-    blocking_gaps = [*loading.blocking_gaps, *found.blocking_gaps]
+    """Check the user's binaries and source files against the target stack, and apply the ignore rules.
+
+    `read` is the report that holds the user's binaries, and `own_ops` are the torch ops that they register.
+    """
+    loading = check_binaries(code, read=read, target=target)
+    findings = _check_source(code, target, own_ops)
+    sifted = ignore_file.sift(reporting.root_problems(target, [*loading.faults, *findings.faults]), rules)
+    blocking_gaps = [*loading.blocking_gaps, *findings.blocking_gaps]
     partial = target.gaps("partial") if code.cxx or code.objects else []
     return Checked(
-        files=[*loading.files, *_source_verdicts(code, found, target)],
+        files=[*loading.files, *_source_verdicts(code, findings, target)],
         problems=sifted.problems,
         gaps=list(dict.fromkeys([*loading.qualifying, *blocking_gaps, *partial])),
         exit_code=decide(sifted.problems, blocking_gaps=blocking_gaps).exit_code,
         ignored=sifted.ignored,
-        outside=sorted(found.outside),
+        outside=sorted(findings.outside),
         notes=_notes(code),
         _interpreter=target.interpreter(),
     )

@@ -1,4 +1,4 @@
-"""The screen of `check`."""
+"""The text output of `check`: a verdict for each file, and then the problems."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -8,53 +8,58 @@ from ixprobe.render import problems
 from ixprobe.render.document import Block, Line, Tone, Tree
 from ixprobe.support.text import count, joined, some
 
-_TONES: dict[str, Tone] = {"fails": "bad", "unknown": "warn", "ok": "good"}
+_TONES: dict[str, Tone] = {"fails": "bad", "unknown": "warn", "ok": "good"}  # the worst verdict first
 _MOST_FILES = 20
 _MOST_OUTSIDE = 12
 
 
-def _tree(libraries: list[LoadedLibrary]) -> Tree:
-    root, *needs = libraries
-    under: dict[str | None, list[Tree]] = defaultdict(list)
-    for each in needs:
-        if each.path:
-            node = Tree(f"{each.name} => {each.path} ({each.rule})", children=under[each.path])
+def _dependency_tree(libraries: list[LoadedLibrary]) -> Tree:
+    """Build the tree of a file's dependencies. The first of `libraries` is the file itself."""
+    root, *dependencies = libraries
+    # By the path of the parent. A node shares its list with this dict, so children added later reach it too.
+    children: dict[str | None, list[Tree]] = defaultdict(list)
+    for library in dependencies:
+        if library.path:
+            node = Tree(f"{library.name} => {library.path} ({library.rule})", children=children[library.path])
         else:
-            node = Tree(f"{each.name}: {each.rule}", "bad")
-        under[each.needed_by].append(node)
-    return Tree(root.name, children=under[root.path])
+            node = Tree(f"{library.name}: {library.rule}", "bad")
+        children[library.needed_by].append(node)
+    return Tree(root.name, children=children[root.path])
 
 
-def _verdict(file: FileVerdict) -> Line:
-    statuses = Counter(each.status for each in file.imports if each.status != "resolved")
-    lacking = [f"{number} {status}" for status, number in sorted(statuses.items())]
-    counts = joined(", ", count(len(file.imports), "import"), *lacking)
+def _verdict_line(file: FileVerdict) -> Line:
+    statuses = Counter(imported.status for imported in file.imports if imported.status != "resolved")
+    unresolved = [f"{number} {status}" for status, number in sorted(statuses.items())]
+    counts = joined(", ", count(len(file.imports), "import"), *unresolved)
     if file.path.endswith(".py"):
         counts = count(len(file.problems), "problem")
     return Line(f"{file.verdict}: {file.path} ({joined('; ', counts, *file.notes)})", _TONES[file.verdict])
 
 
 def _tally(files: list[FileVerdict]) -> Line:
+    """Return one line that counts the files with each verdict, in the tone of the worst."""
     verdicts: Counter[str] = Counter(file.verdict for file in files)
     worst = min(verdicts, key=list(_TONES).index)
     numbers = ", ".join(f"{word}: {verdicts[word]:,}" for word in _TONES if verdicts[word])
     return Line(f"{count(len(files), 'file')}; {numbers} (--all)", _TONES[worst])
 
 
-def _files(result: Checked, *, tree: bool, everything: bool) -> Iterator[Block]:
+def _file_blocks(result: Checked, *, tree: bool, everything: bool) -> Iterator[Block]:
     if len(result.files) > _MOST_FILES and not (tree or everything):
         yield _tally(result.files)
         return
     for file in result.files:
-        yield _verdict(file)
+        yield _verdict_line(file)
         if tree and file.libraries:
-            yield _tree(file.libraries)
+            yield _dependency_tree(file.libraries)
     if not result.files:
         yield Line("ok", "good")
 
 
 def checked(result: Checked, *, tree: bool, everything: bool) -> list[Block]:
-    blocks = [*_files(result, tree=tree, everything=everything), *(Line(note, "dim") for note in result.notes)]
+    """Return the output of `check`. `tree` adds each binary's dependencies, and `everything` shortens no list."""
+    blocks = list(_file_blocks(result, tree=tree, everything=everything))
+    blocks += [Line(note, "dim") for note in result.notes]
     if result.outside:
         outside = some(result.outside, len(result.outside) if everything else _MOST_OUTSIDE)
         blocks.append(Line(f"outside the stack, so not judged: {outside}", "dim"))

@@ -1,4 +1,9 @@
-"""Is this stack healthy? If not, what do I fix first?"""
+"""The `doctor` command: is this stack healthy, and if not, what do I fix first?
+
+`doctor` opens a report or scans this host. `question` runs the checks of `analysis.health` on it, and sorts the
+problems in the order in which to fix them. `facts` collects the environment and package versions for a bug report,
+and `result` holds the result type. `cli` holds the flags, and `view` the screen and the Markdown bug report.
+"""
 
 from __future__ import annotations
 
@@ -25,20 +30,24 @@ def doctor(
     assume_present: str | Sequence[str] = (),
     ignore: AnyPath | None = None,
 ) -> Examined:
-    """What is wrong with this host's stack, or a report's. With `host`, on the devices and driver of that report."""
+    """Find what is wrong with this host's stack, or with a report's.
+
+    `host` is a second report. The stack is then judged against that report's devices and driver.
+    """
     from ixprobe.analysis.causes import containers
     from ixprobe.commands import ignore_file, inputs
     from ixprobe.commands.doctor import question
     from ixprobe.report import model
 
-    rules, named = ignore_file.read_rules(ignore), package_names(packages)
+    rules = ignore_file.read_rules(ignore)
+    requested = package_names(packages)
     host_report = inputs.open_any(host) if host else None
     devices = host_report.section(model.Devices) if host_report else None
     if host_report and devices is None:
         raise InputError(f"--host {host}: this report has no devices; make it with `ixprobe scan` on that host")
 
-    scanned = inputs.report_or_host(report, python, inputs.HostScan(with_python=True, packages=named))
+    scanned = inputs.report_or_host(report, python, inputs.HostScan(with_python=True, packages=requested))
     target = inputs.assuming(scanned, platform, assume, assume_present)
     if host_report and devices:
         target = target.on_host(host_report, containers.devices_seen_from(target, devices))
-    return question.examine(target, named, rules)
+    return question.examine(target, requested, rules)

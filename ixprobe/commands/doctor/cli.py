@@ -20,6 +20,8 @@ from ixprobe.render.document import Block
 
 
 class Form(str, Enum):
+    """The output formats of `doctor`."""
+
     text = "text"
     json = "json"
     markdown = "markdown"
@@ -48,7 +50,7 @@ def command(
     from ixprobe.commands.doctor import view
 
     result = verb.doctor(
-        report=report and common.named_report(report),
+        report=common.named_report(report) if report else None,
         host=host,
         python=python,
         packages=package or (),

@@ -1,6 +1,6 @@
-"""Is this stack healthy? If not, what do I fix first?"""
+"""The result of `doctor`: the problems that the health checks find in a report, in the order in which to fix them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from packaging.utils import canonicalize_name
@@ -24,108 +24,149 @@ from ixprobe.report import model
 from ixprobe.report.reader import ReportReader
 from ixprobe.support.text import count, some
 
-# Mending one of these may mend those after it.
-_OF_THE_INSTALL = ("shadowed-package", "flavour", "requirement", "driver")
-_FIX_FIRST = ("machine", *_OF_THE_INSTALL, "library-missing", "shadowed-library")
+# The causes to fix first, in order. Fixing one may also fix those after it.
+_INSTALL_CAUSES = ("shadowed-package", "flavour", "requirement", "driver")
+_FIX_FIRST = ("machine", *_INSTALL_CAUSES, "library-missing", "shadowed-library")
 _WORST_FIRST = ("error", "unknown", "warning")
-_ABOUT_NAMES = ("attribute", "module", "op", "arguments", "undefined-name")
+_PYTHON_NAME_CAUSES = ("attribute", "module", "op", "arguments", "undefined-name")
 
 
-def _order(problem: Problem) -> tuple[int, bool, int]:
+def _fix_order(problem: Problem) -> tuple[int, bool, int]:
+    """Return a problem's sort key: by severity, then with "no device" last, then by the place of its cause."""
     place = _FIX_FIRST.index(problem.cause) if problem.cause in _FIX_FIRST else len(_FIX_FIRST)
     return _WORST_FIRST.index(problem.severity), problem.name == "no device", place
 
 
-def _of_chains(graph: Graph, broken: list[str]) -> list[Fault]:
-    return [fault for name in broken for fault in chain_check.faults_of_the_stack(graph, name)]
+def _chain_faults(graph: Graph, broken: list[str]) -> list[Fault]:
+    """Return the stack's faults on the call chains that start at these names."""
+    faults: list[Fault] = []
+    for name in broken:
+        faults += chain_check.faults_of_the_stack(graph, name)
+    return faults
 
 
-def _of_python(graph: Graph, needed: Needed) -> list[Fault]:
-    failed = list(imports.failed_in_the_scan(graph, needed))
+def _python_faults(graph: Graph, needed: Needed) -> list[Fault]:
+    """Return the faults in the stack's Python: failing imports, broken call chains and stale entry points."""
+    faults = list(imports.failed_in_the_scan(graph, needed))
     if not graph.report.packages:
-        return failed
-    of_wrappers = _of_chains(graph, chain_check.broken_wrappers(graph))
-    of_entry_points = _of_chains(graph, chain_check.broken_entry_points(graph))
-    across = list(imports.across_packages(graph, needed))
-    return [*failed, *of_wrappers, *of_entry_points, *across, *Diagnosis(graph).stale_entry_points()]
+        return faults
+    faults += _chain_faults(graph, chain_check.broken_wrappers(graph))
+    faults += _chain_faults(graph, chain_check.broken_entry_points(graph))
+    faults += imports.across_packages(graph, needed)
+    faults += Diagnosis(graph).stale_entry_points()
+    return faults
 
 
-def _with_one_for_no_driver(faults: list[Fault]) -> list[Fault]:
+def _report_missing_driver_once(faults: list[Fault]) -> list[Fault]:
+    """Keep one of the faults about a missing driver library, and drop the "no device" fault that follows from it."""
     without_driver = [fault for fault in faults if is_about_no_driver(fault)]
     if not without_driver:
         return faults
     kept = [fault for fault in faults if not (isinstance(fault, DriverFault) and fault.kind == "no-device")]
-    first = min(without_driver, key=lambda fault: fault.severity != "error")
+    first = min(without_driver, key=lambda fault: fault.severity != "error")  # the first error, if there is one
     return [fault for fault in kept if not is_about_no_driver(fault) or fault == first]
 
 
-def _folded(problems: list[Problem]) -> list[Problem]:
-    """Warnings on one package are one entry, with the others' names under it."""
+def _fold_warnings(problems: list[Problem]) -> list[Problem]:
+    """Combine the warnings about one package into one problem, which lists the others among its details.
+
+    Warnings about Python names are combined apart from the rest. Those about the install are never combined.
+    """
     groups: dict[object, list[Problem]] = {}
-    for place, problem in enumerate(problems):
-        is_minor = problem.severity == "warning" and problem.package and problem.cause not in _OF_THE_INSTALL
-        groups.setdefault((problem.package, problem.cause in _ABOUT_NAMES) if is_minor else place, []).append(problem)
-    return [
-        replace(
-            first,
-            details=[*dict.fromkeys(f"also: {each.summary}" for each in others), *first.details],
-            sites=list(dict.fromkeys(site for each in (first, *others) for site in each.sites)),
-        )
-        for first, *others in groups.values()
-    ]
+    for position, problem in enumerate(problems):
+        key: object = position  # a group of its own
+        if problem.severity == "warning" and problem.package and problem.cause not in _INSTALL_CAUSES:
+            key = (problem.package, problem.cause in _PYTHON_NAME_CAUSES)
+        groups.setdefault(key, []).append(problem)
+    return [_combine(group) for group in groups.values()]
+
+
+def _combine(problems: list[Problem]) -> Problem:
+    """Return the first problem, with the summaries and sites of the others added."""
+    first, *others = problems
+    summaries = dict.fromkeys(f"also: {problem.summary}" for problem in others)
+    sites = list(first.sites)
+    for problem in others:
+        sites += problem.sites
+    return replace(first, details=[*summaries, *first.details], sites=list(dict.fromkeys(sites)))
 
 
 def _blocking_gaps(report: ReportReader, requested: Sequence[str]) -> list[Gap]:
-    gaps = report.missed_stack() + report.not_run("elf", "python", "devices" if not report.target_host else "elf")
-    devices, read = report.section(model.Devices), {package.name for package in report.packages}
+    """Return the gaps that could hide an error: no stack found, a probe not run, unknown devices, an unread package."""
+    # With --host the devices come from the other report, so this one needs no devices probe.
+    required_probes = ["elf", "python"]
+    if not report.target_host:
+        required_probes.append("devices")
+    gaps = report.missed_stack() + report.not_run(*required_probes)
+    devices = report.section(model.Devices)
     if devices and devices.count.value is None and not devices.driver_library:
         gaps.append(Gap("devices", "fact", "devices", devices.count.source))
+    for name in _unread_packages(report, requested):
+        gaps.append(Gap("python", "module", name, "it is not installed, or the scan did not read it"))
+    return gaps
+
+
+def _unread_packages(report: ReportReader, requested: Sequence[str]) -> Iterator[str]:
+    """Yield the requested packages that the scan did not read. Each may be an import name or a distribution name."""
+    import_names = {package.name for package in report.packages}
+    read = set(import_names)
+    for distribution in Inventory.of(report).by_name.values():
+        if not import_names.isdisjoint(distribution.modules):
+            read.add(distribution.name)
+    for name in requested:
+        if read.isdisjoint([name, name.replace("-", "_"), canonicalize_name(name)]):
+            yield name
+
+
+def _coverage(report: ReportReader, extensions: binaries.Binaries) -> tuple[list[str], list[str]]:
+    """Return the descriptions of what was checked, and of what was not."""
     inventory = Inventory.of(report)
-    read |= {each.name for each in inventory.by_name.values() if not read.isdisjoint(each.modules)}
-    unread = [name for name in requested if read.isdisjoint([name, name.replace("-", "_"), canonicalize_name(name)])]
-    return gaps + [Gap("python", "module", name, "it is not installed, or the scan did not read it") for name in unread]
-
-
-def _coverage(report: ReportReader, found: binaries.Binaries) -> tuple[list[str], list[str]]:
-    inventory, read = Inventory.of(report), [package.name for package in report.packages]
+    packages = [package.name for package in report.packages]
     devices = report.section(model.Devices)
-    has_devices = devices is not None and bool(devices.devices)
-    requirements = "requirements (the report lists no packages)"
+    checked: list[str] = []
+    not_checked: list[str] = []
+    if devices is not None and devices.devices:
+        checked.append("driver and device code")
+    else:
+        not_checked.append("driver and device code")
     if inventory.by_name:
-        requirements = f"requirements of {count(len(inventory.by_name), 'package')}"
-    checks = {
-        "driver and device code": has_devices,
-        requirements: bool(inventory.by_name),
-        count(found.checked, "extension"): bool(found.checked),
-        f"imports and chains of {some(read)}" if read else "imports and chains": bool(read),
-    }
-    left_out = [name for name, was_made in checks.items() if not was_made and name != count(0, "extension")]
-    if read and not report.index.summary.live:
-        left_out.append("what only importing shows")
-    if found.unused:
-        left_out.append(f"{count(len(found.unused), 'optional build')} that cannot load here")
+        checked.append(f"requirements of {count(len(inventory.by_name), 'package')}")
+    else:
+        not_checked.append("requirements (the report lists no packages)")
+    if extensions.checked:
+        checked.append(count(extensions.checked, "extension"))
+    if packages:
+        checked.append(f"imports and chains of {some(packages)}")
+    else:
+        not_checked.append("imports and chains")
+    if packages and not report.index.summary.live:
+        not_checked.append("what only importing shows")
+    if extensions.unused:
+        not_checked.append(f"{count(len(extensions.unused), 'optional build')} that cannot load here")
     if report.assumed_libraries:
-        left_out.append(f"{some(report.assumed_libraries, 2)} (assumed)")
-    return [name for name, was_made in checks.items() if was_made], left_out
+        not_checked.append(f"{some(report.assumed_libraries, 2)} (assumed)")
+    return checked, not_checked
 
 
 def _diagnose(report: ReportReader, requested: Sequence[str], rules: Sequence[ignore_file.Rule]) -> Examined:
+    """Run every health check on a full report."""
     graph = Graph(report)
     needed = Needed(graph)
-    found = binaries.check(graph, needed)
+    extensions = binaries.check(graph, needed)
     faults = [
         *containers.against_the_host(report),
         *install.of_packages(report, needed),
         *install.of_the_driver(report),
-        *found.faults,
+        *extensions.faults,
         *install.of_device_code(report, needed),
-        *_of_python(graph, needed),
+        *_python_faults(graph, needed),
     ]
-    sifted = ignore_file.sift(reporting.root_problems(report, _with_one_for_no_driver(faults)), rules)
-    problems = _folded(sorted(sifted.problems, key=_order))
-    blocking_gaps = list(dict.fromkeys([*_blocking_gaps(report, requested), *found.blocking_gaps]))
-    verdict, versions = decide(problems, blocking_gaps=blocking_gaps), facts.versions(report, problems)
-    checked, not_checked = _coverage(report, found)
+    sifted = ignore_file.sift(reporting.root_problems(report, _report_missing_driver_once(faults)), rules)
+    problems = _fold_warnings(sorted(sifted.problems, key=_fix_order))
+    blocking_gaps = list(dict.fromkeys([*_blocking_gaps(report, requested), *extensions.blocking_gaps]))
+    verdict = decide(problems, blocking_gaps=blocking_gaps)
+    versions = facts.versions(report, problems)
+    checked, not_checked = _coverage(report, extensions)
     return Examined(
         verdict=verdict.word,
         problems=problems,
@@ -141,16 +182,20 @@ def _diagnose(report: ReportReader, requested: Sequence[str], rules: Sequence[ig
     )
 
 
-def _as_stored(
+def _stored_diagnosis(
     report: ReportReader, brief: model.Brief, requested: Sequence[str], rules: Sequence[ignore_file.Rule]
 ) -> Examined:
-    sifted, blocking_gaps = ignore_file.sift(brief.problems, rules), list(brief.hiding)
+    """Return the diagnosis that a brief report stores, since it holds too little to run the checks again."""
+    sifted = ignore_file.sift(brief.problems, rules)
+    blocking_gaps = list(brief.hiding)
+    # The stored problems take no account of --package, --host or any assumption that is given with this call.
     is_another_question = requested or report.target_host or report.assumptions or report.assumptions.present
     if is_another_question or brief.problems_left_out:
         blocking_gaps.append(
             Gap("brief", "fact", report.label, "a brief report keeps only the first problems of its own scan")
         )
-    verdict, versions = decide(sifted.problems, blocking_gaps=blocking_gaps), facts.versions(report, sifted.problems)
+    verdict = decide(sifted.problems, blocking_gaps=blocking_gaps)
+    versions = facts.versions(report, sifted.problems)
     return Examined(
         verdict=verdict.word,
         problems=sifted.problems,
@@ -167,7 +212,8 @@ def _as_stored(
 
 
 def examine(report: ReportReader, requested: Sequence[str] = (), rules: Sequence[ignore_file.Rule] = ()) -> Examined:
+    """Return the health of the stack in a report. `requested` are further packages that the user wants checked."""
     brief = report.section(model.Brief)
     if brief:
-        return _as_stored(report, brief, requested, rules)
+        return _stored_diagnosis(report, brief, requested, rules)
     return _diagnose(report, requested, rules)

@@ -1,4 +1,4 @@
-"""What `doctor` answers."""
+"""The result type of `doctor`. Its public fields are the keys of the JSON output."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -11,6 +11,8 @@ from ixprobe.report.model import Fact
 
 @dataclass(frozen=True)
 class Examined:
+    """The result of `doctor`."""
+
     verdict: Literal["ok", "fails", "unknown"]
     problems: list[Problem]  # in the order in which to fix them
     checked: list[str]
@@ -18,7 +20,7 @@ class Examined:
     environment: dict[str, str]
     packages: dict[str, str]  # the stack's distributions, with their versions
     ignored: list[Ignored]
-    gaps: list[Gap]  # those that could hide an error
+    gaps: list[Gap]  # only the gaps that could hide an error
     exit_code: int
-    _headline: str = ""
+    _headline: str = ""  # the main packages and the devices, shown under the verdict
     _interpreter: Fact | None = None

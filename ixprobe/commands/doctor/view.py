@@ -1,4 +1,4 @@
-"""The screen of `doctor`, and its page for a bug report."""
+"""The text output of `doctor`, and its Markdown page for a bug report."""
 
 from collections import Counter
 
@@ -14,20 +14,20 @@ _SHOWN = 5
 _SHOWN_BESIDE_AN_ERROR = 2
 
 
-def _verdict(result: Examined) -> Heading:
+def _verdict_heading(result: Examined) -> Heading:
     severities = Counter(problem.severity for problem in result.problems)
     counts = [count(severities[name], name) for name in ("error", "warning") if severities[name]]
     text = joined(": ", _WORDS[result.verdict], ", ".join(counts))
     return Heading(text, _TONES[result.verdict])
 
 
-def _coverage(result: Examined) -> list[Line]:
-    told = {"checked": result.checked, "not checked": result.not_checked}
-    return [Line(f"{label}: {'; '.join(items)}", "dim") for label, items in told.items() if items]
+def _coverage_lines(result: Examined) -> list[Line]:
+    items_by_label = {"checked": result.checked, "not checked": result.not_checked}
+    return [Line(f"{label}: {'; '.join(items)}", "dim") for label, items in items_by_label.items() if items]
 
 
-def _how_many(result: Examined) -> int:
-    """Warnings give way to the evidence of errors."""
+def _number_to_show(result: Examined) -> int:
+    """Return how many problems the screen shows. Beside errors it shows fewer warnings, to leave room for evidence."""
     errors = sum(problem.severity == "error" for problem in result.problems)
     if not errors:
         return _SHOWN
@@ -35,22 +35,22 @@ def _how_many(result: Examined) -> int:
 
 
 def screen(result: Examined, *, everything: bool) -> list[Block]:
+    """Return the verdict, the first problems to fix, and what was checked. `everything` shows all problems in full."""
     if everything:
         listed = problems.in_full(result.problems, everything=True)
     else:
-        listed = problems.in_order(result.problems, most=_how_many(result))
-    return [
-        _verdict(result),
-        *fitted(result._headline, "dim"),
-        *listed,
-        *(line for each in _coverage(result) for line in fitted(each.text, each.tone)),
-    ]
+        listed = problems.in_order(result.problems, most=_number_to_show(result))
+    blocks: list[Block] = [_verdict_heading(result), *fitted(result._headline, "dim"), *listed]
+    for line in _coverage_lines(result):
+        blocks += fitted(line.text, line.tone)
+    return blocks
 
 
 def bug_report(result: Examined) -> list[Block]:
+    """Return the page to attach to a bug report: the verdict, gaps, problems, environment and package versions."""
     return [
-        _verdict(result),
-        *_coverage(result),
+        _verdict_heading(result),
+        *_coverage_lines(result),
         *gap_lines(result.gaps),
         *problems.in_full(result.problems),
         Heading("Environment"),

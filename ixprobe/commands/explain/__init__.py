@@ -1,4 +1,9 @@
-"""Why did this error happen?"""
+"""The `explain` command: why did this error happen?
+
+`explain` picks the errors that it knows out of a message or log. It then opens a report, or scans the parts of
+this host that those errors mention. `question` finds their root causes with `analysis.log_errors`, and builds the
+result. `cli` holds the flags, reads a log from stdin, and prints the problems.
+"""
 
 from __future__ import annotations
 
@@ -22,19 +27,20 @@ def explain(
     assume_present: str | Sequence[str] = (),
     ignore: AnyPath | None = None,
 ) -> Explained:
-    """The causes of the errors in a message or a log: on this host, or on a report's."""
+    """Find the causes of the errors in a message or log, on this host or on a report's."""
     from ixprobe.analysis.log_errors import log_reader
     from ixprobe.commands import ignore_file, inputs
-    from ixprobe.commands.explain.question import explain_errors, nothing_of_ours
+    from ixprobe.commands.explain.question import explain_errors, no_known_error
 
-    rules, log = ignore_file.read_rules(ignore), log_reader.read(text)
+    rules = ignore_file.read_rules(ignore)
+    log = log_reader.read(text)
     if not log.errors:
-        raise nothing_of_ours(log.skipped)
-    wish = inputs.HostScan(
+        raise no_known_error(log.skipped)
+    extent = inputs.HostScan(
         loading=log_reader.libraries_at_hand(log),
         with_python=any(map(log_reader.is_about_python, log.errors)),
         focus=log_reader.focus_of(log),
     )
 
-    target = inputs.assuming(inputs.report_or_host(report, python, wish), platform, assume, assume_present)
+    target = inputs.assuming(inputs.report_or_host(report, python, extent), platform, assume, assume_present)
     return explain_errors(target, log, rules)

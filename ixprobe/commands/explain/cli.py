@@ -1,4 +1,4 @@
-"""The flags of `explain`."""
+"""The flags and the text output of `explain`."""
 
 import sys
 from typing import Annotated
@@ -26,7 +26,8 @@ from ixprobe.support.text import count
 _MOST_SKIPPED = 3
 
 
-def _pasted(words: list[str]) -> str:
+def _input_text(words: list[str]) -> str:
+    """Return the arguments as one text, or the log on stdin if the only argument is `-`."""
     if words != ["-"]:
         return " ".join(words)
     log = sys.stdin.buffer.read(limits.TEXT_FILE_BYTES + 1)
@@ -53,8 +54,8 @@ def command(
     from ixprobe.render import problems
 
     result = verb.explain(
-        _pasted(text),
-        report=report and common.named_report(report),
+        _input_text(text),
+        report=common.named_report(report) if report else None,
         python=python,
         platform=platform,
         assume=assume or (),

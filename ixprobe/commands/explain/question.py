@@ -1,4 +1,4 @@
-"""Why did this error happen?"""
+"""The result of `explain`: the root causes of the errors in a log."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -17,12 +17,14 @@ from ixprobe.report.reader import ReportReader
 from ixprobe.support.errors import InputError
 from ixprobe.support.text import joined
 
-# The kinds of `errors[]` that programs know under another name.
+# Maps an error's (kind, name) to the pair that `errors[]` has in the released JSON output, where they differ.
 _RELEASED_KINDS = {("driver", "no-code"): ("device", None)}
 
 
 @dataclass(frozen=True)
 class Occurrence:
+    """One distinct error in the log, and how often it occurs."""
+
     kind: str
     name: str | None
     times: int
@@ -30,34 +32,44 @@ class Occurrence:
 
 @dataclass(frozen=True)
 class Explained:
+    """The result of `explain`."""
+
     errors: list[Occurrence]
     problems: list[Problem]
     gaps: list[Gap]
     exit_code: int
-    skipped: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)  # errors in the log that ixprobe does not explain
     ignored: list[ignore_file.Ignored] = field(default_factory=list)
     _interpreter: Fact | None = None
 
 
-def nothing_of_ours(skipped: Sequence[str]) -> InputError:
+def no_known_error(skipped: Sequence[str]) -> InputError:
+    """Return the error to raise for a text that holds nothing which ixprobe can explain."""
     message = "the text holds no load, link, attribute or op error that ixprobe knows, and is no symbol"
-    return InputError(joined("; ", message, f"skipped: {skipped[-1]}" if skipped else None))
+    if skipped:
+        message += f"; skipped: {skipped[-1]}"
+    return InputError(message)
 
 
 def _occurrence(error: LoggedError, times: int) -> Occurrence:
-    as_logged = ("symbol" if error.kind == "lookup" else error.kind, joined(".", error.owner, error.name) or None)
-    kind, name = _RELEASED_KINDS.get((error.kind, error.name), as_logged)
-    return Occurrence(kind, name, times)
+    """Describe a logged error with the kind and name that the JSON output gives it."""
+    if (error.kind, error.name) in _RELEASED_KINDS:
+        kind, name = _RELEASED_KINDS[error.kind, error.name]
+        return Occurrence(kind, name, times)
+    kind = "symbol" if error.kind == "lookup" else error.kind
+    return Occurrence(kind, joined(".", error.owner, error.name) or None, times)
 
 
-def _gaps(target: ReportReader, log: Log) -> list[Gap]:
+def _relevant_gaps(target: ReportReader, log: Log) -> list[Gap]:
+    """Return the report's gaps that bear on the kinds of error in this log."""
     gaps = target.gaps("library", "partial") + target.missed_stack() + target.not_run("elf")
     if any(map(is_about_python, log.errors)):
         gaps += target.gaps("module", "import", "compiled", "ops") + target.not_run("python", "ops")
     return gaps
 
 
-def _left_open(problems: list[Problem], distinct_errors: int) -> list[Gap]:
+def _blocking_gaps(problems: list[Problem], distinct_errors: int) -> list[Gap]:
+    """Return the gaps that leave the answer open: the log had too many errors, or only warnings were found."""
     gaps = []
     if distinct_errors > MOST_ERRORS:
         gaps.append(Gap("explain", "fact", "the log", f"only its first {MOST_ERRORS} distinct errors were looked at"))
@@ -67,16 +79,18 @@ def _left_open(problems: list[Problem], distinct_errors: int) -> list[Gap]:
 
 
 def explain_errors(target: ReportReader, log: Log, rules: Sequence[ignore_file.Rule] = ()) -> Explained:
+    """Find the root causes of a log's errors in the target report, and apply the ignore rules."""
     explanation = Explainer(Graph(target), log).explain()
     skipped = list(dict.fromkeys([*log.skipped, *explanation.not_ours]))
     if not explanation.faults:
-        raise nothing_of_ours(skipped)
+        raise no_known_error(skipped)
     problems = reporting.root_problems(target, explanation.faults)
-    blocking_gaps, sifted = _left_open(problems, distinct_errors=len(log.errors)), ignore_file.sift(problems, rules)
+    blocking_gaps = _blocking_gaps(problems, distinct_errors=len(log.errors))
+    sifted = ignore_file.sift(problems, rules)
     return Explained(
         errors=[_occurrence(error, times) for error, times in log.errors.items() if error.kind != "refusal"],
         problems=sifted.problems,
-        gaps=_gaps(target, log) + blocking_gaps,
+        gaps=_relevant_gaps(target, log) + blocking_gaps,
         exit_code=decide(sifted.problems, blocking_gaps=blocking_gaps).exit_code,
         skipped=skipped,
         ignored=sifted.ignored,
