@@ -1,4 +1,8 @@
-"""Which kernels can my build use?"""
+"""The `bind` command: which implementation of each kernel can my build use?
+
+`bind` reads a manifest and opens a report. `analysis.binding` does the work: it chooses a candidate for each
+kernel, and writes the generated files. `cli` holds the flags, and `view` the text output.
+"""
 
 from __future__ import annotations
 
@@ -21,13 +25,16 @@ def bind(
     platform: str | None = None,
     assume: Assumed = (),
 ) -> Bindings:
-    """Choose each kernel, and write the bindings. With `check`, nothing is written and stale files are a failure."""
+    """Choose an implementation for each kernel in the manifest, and write the bindings.
+
+    With `check`, nothing is written, and files that are out of date are a failure.
+    """
     from ixprobe.analysis.binding import outputs
     from ixprobe.analysis.binding.bindings import bind_manifest
     from ixprobe.analysis.binding.manifest import read_manifest
     from ixprobe.commands import inputs
 
-    wanted = read_manifest(Path(manifest))
-    folder = Path(output) if output else wanted.path.parent / "bindings"
+    parsed = read_manifest(Path(manifest))
+    folder = Path(output) if output else parsed.path.parent / "bindings"
     opened = inputs.assuming(inputs.open_any(report), platform, assume)
-    return outputs.settle(bind_manifest(wanted, opened), wanted, folder, check)
+    return outputs.settle(bind_manifest(parsed, opened), parsed, folder, check)

@@ -1,4 +1,4 @@
-"""The screen of `bind`."""
+"""The text output of `bind`: what each kernel is bound to, and the state of the generated files."""
 
 import os
 from collections import defaultdict
@@ -14,7 +14,8 @@ _TONES: dict[str, Tone] = {"bound": "good", "fallback": "plain", "missing": "bad
 _MOST_NAMED = 6
 
 
-def _choice(label: str, binding: Binding) -> Line:
+def _choice_line(label: str, binding: Binding) -> Line:
+    """Return a kernel's line: its status, the chosen function, its library and its estimated latency."""
     text = f"{label}  {binding.status:8}  {short(binding.name or '')}"
     if binding.optional and not binding.name:
         return Line(f"{text}(optional)", "warn")
@@ -26,35 +27,40 @@ def _choice(label: str, binding: Binding) -> Line:
     return Line(text.rstrip(), _TONES[binding.status])
 
 
-def _losers(binding: Binding) -> Iterator[Line]:
-    for each in binding.rejected:
-        text = f"not {each.name}: {each.reason}"
-        if each.nearest:
-            text += f"; nearest: {short(each.nearest[0])}"
+def _rejection_lines(binding: Binding) -> Iterator[Line]:
+    for candidate in binding.rejected:
+        text = f"not {candidate.name}: {candidate.reason}"
+        if candidate.nearest:
+            text += f"; nearest: {short(candidate.nearest[0])}"
         yield Line(text, "dim", 2)
 
 
 def kernels(bound: dict[str, Binding], *, everything: bool = False) -> list[Block]:
-    """Why a candidate lost is shown where the stack gave nothing, or with --all."""
+    """Return a line for each kernel, with its notes. A note that several kernels share is shown once, at the end.
+
+    Rejected candidates are shown for a kernel that is not bound or has latency estimates, and with `everything`.
+    """
     blocks: list[Block] = []
-    noted: dict[str, list[str]] = defaultdict(list)
+    kernels_by_note: dict[str, list[str]] = defaultdict(list)
     for name, binding in bound.items():
         if binding.note:
-            noted[binding.note].append(name)
+            kernels_by_note[binding.note].append(name)
     width = max(map(len, bound), default=0)
     for name, binding in bound.items():
-        blocks.append(_choice(name.ljust(width), binding))
-        if binding.note and len(noted[binding.note]) == 1:
+        blocks.append(_choice_line(name.ljust(width), binding))
+        if binding.note and len(kernels_by_note[binding.note]) == 1:
             blocks.append(Line(binding.note, "dim", 2))
         if everything or binding.status != "bound" or binding.estimates_ms:
-            blocks += _losers(binding)
-    for note, names in noted.items():
+            blocks += _rejection_lines(binding)
+    for note, names in kernels_by_note.items():
         if len(names) > 1:
-            blocks += fitted(f"{some(names, len(names) if everything else _MOST_NAMED)}: {note}", "dim")
+            most = len(names) if everything else _MOST_NAMED
+            blocks += fitted(f"{some(names, most)}: {note}", "dim")
     return blocks
 
 
 def state(result: Bindings, *, only_checked: bool) -> Line:
+    """Return a line that says whether the generated files are up to date, are stale, or were just written."""
     files = f"{', '.join(result.stale)} in {result._folder}"
     if not result.stale:
         return Line(f"up to date: {result._folder}", "dim")

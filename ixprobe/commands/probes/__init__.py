@@ -1,4 +1,8 @@
-"""Which probes are installed?"""
+"""The `probes` command: which probes are installed?
+
+A probe is a plug-in that reads one part of a stack during a scan. `list_probes` asks `scanning.registry` for them,
+and `cli` prints them as a table or as JSON.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def list_probes() -> list[InstalledProbe]:
-    """The installed probes, in the order that they run."""
+    """Return the installed probes, in the order that they run."""
     from ixprobe.scanning import registry
 
     return registry.plan(registry.installed(), (), ())

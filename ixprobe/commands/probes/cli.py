@@ -1,4 +1,4 @@
-"""The flags of `probes`."""
+"""The flags and the output of `probes`."""
 
 import sys
 
@@ -8,7 +8,7 @@ from ixprobe.commands.common import Format, FormatOption
 from ixprobe.render import terminal
 from ixprobe.render.document import Table
 
-SCANS = False
+SCANS = False  # so `main` does not add --profile and --no-cache
 
 
 def command(form: FormatOption = Format.text) -> None:
@@ -16,9 +16,12 @@ def command(form: FormatOption = Format.text) -> None:
 
     Example: ixprobe probes --format json
     """
-    found = verb.list_probes()
+    installed = verb.list_probes()
     if form == "json":
-        common.print_json({"probes": found, "gaps": []})
+        common.print_json({"probes": installed, "gaps": []})
     else:
-        rows = [[each.name, each.package, ", ".join(each.requires), each.error or each.description] for each in found]
+        rows = [
+            [probe.name, probe.package, ", ".join(probe.requires), probe.error or probe.description]
+            for probe in installed
+        ]
         terminal.write([Table(["probe", "package", "requires", "reads"], rows)], sys.stdout)

@@ -1,4 +1,9 @@
-"""Read a host, files or an image into a report."""
+"""The `scan` command: read a host, some files or an image into a report.
+
+`sources` decides from the arguments what is to be scanned, and `scanning.runner` runs the probes on it. With
+--brief, `brief` reduces the report to a small one for `fleet`. The result is the same overview that `show` gives.
+`dispatch` is the probe that stores call chains in the report. `cli` holds the flags, and `view` the summary line.
+"""
 
 from __future__ import annotations
 
@@ -32,7 +37,7 @@ def scan(
     image_platform: str | None = None,
     brief: bool = False,
 ) -> Overview:
-    """Scan this host, some paths or an image. The result's `report` is where the report was written."""
+    """Scan this host, some paths or an image, and write a report. The result's `report` is the report's path."""
     from ixprobe.commands.scan import sources
     from ixprobe.commands.show.question import overview
     from ixprobe.report import store
@@ -54,14 +59,13 @@ def scan(
         checksums=True,
     )
     target = Path(output) if output else None
-    if target:  # before an image is read, which takes minutes
+    if target:  # refuse a bad -o before reading an image, which takes minutes
         store.refuse_to_replace(target)
-    scanned = sources.chosen(
-        listed(paths), root=root, wish=ImageSelector(image, image_platform), has_python=bool(python)
-    )
+    selector = ImageSelector(image, image_platform)
+    source = sources.choose(listed(paths), root=root, selector=selector, has_python=bool(python))
     if not brief:
-        return overview(runner.scan_to(target, scanned, options))
+        return overview(runner.scan_to(target, source, options))
 
     from ixprobe.commands.scan.brief import write
 
-    return overview(runner.scan_to(target, scanned, options, condense=write))
+    return overview(runner.scan_to(target, source, options, condense=write))

@@ -1,4 +1,4 @@
-"""The dispatch probe: the chains from each of the profiles' entry points, written out for reading."""
+"""The dispatch probe, which stores the call chain from each entry point that the profiles list."""
 
 from ixprobe.analysis.health import report_problems
 from ixprobe.analysis.python import chain_check, entry_points
@@ -7,10 +7,12 @@ from ixprobe.report.model import Dispatch
 from ixprobe.scanning.probe import Probe
 from ixprobe.scanning.stack_context import StackContext
 
-_TELLING_THE_PLATFORM = ("host", "devices", "sdk", "packages", "image", "ops")
+# These probes run first, because the platform is inferred from what they find.
+_PLATFORM_PROBES = ("host", "devices", "sdk", "packages", "image", "ops")
 
 
 def run(context: StackContext) -> Dispatch:
+    """Trace each entry point, and return the chains and their problems. A missing entry point becomes a gap."""
     graph = Graph(context.report_so_far())
     for name in entry_points.lost(graph, entry_points.resolved(graph)):
         context.gap(name, "this entry point is not there under any name that it has had, so it was not traced")
@@ -23,5 +25,5 @@ probe = Probe(
     run,
     "call chains from vllm's entry points to kernels",
     requires=("python",),
-    after=_TELLING_THE_PLATFORM,
+    after=_PLATFORM_PROBES,
 )

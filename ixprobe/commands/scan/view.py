@@ -1,4 +1,4 @@
-"""The screen of `scan`."""
+"""The text output of `scan`."""
 
 from ixprobe.commands.show.question import Overview
 from ixprobe.render.document import Block, Line
@@ -6,6 +6,7 @@ from ixprobe.support.text import count
 
 
 def scanned(result: Overview) -> list[Block]:
+    """Return one line that says where the report was written, and counts what it holds."""
     summary = result.summary
     parts = []
     if summary.stack:

@@ -1,4 +1,9 @@
-"""What is in this report?"""
+"""The `show` command: what is in this report?
+
+`question` collects an overview from the sections of a report; `scan` returns the same overview. `view` turns it
+into blocks for the terminal, Markdown or HTML, and `cli` holds the flags. For a run file, `show` uses the summary
+and view of the `record` command.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def show(report: AnyPath | None = None, *, platform: str | None = None, assume: Assumed = ()) -> Overview | RunOverview:
-    """What a report or a run holds, in brief."""
+    """Return an overview of a report or a run file."""
     from ixprobe.commands import inputs
     from ixprobe.report import runs
 

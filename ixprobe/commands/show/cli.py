@@ -32,9 +32,10 @@ def command(
     result = verb.show(path, platform=platform, assume=assume or ())
 
     def blocks() -> list[Block]:
+        show_everything = everything or form == "html"
         if isinstance(result, RunOverview):
-            return run_view.screen(result, everything=everything or form == "html")
-        return view.overview(result, everything or form == "html", trees=form != "text")
+            return run_view.screen(result, everything=show_everything)
+        return view.overview(result, show_everything, trees=form != "text")
 
     if form == "html":
         sys.stdout.write(page.render(f"ixprobe: {path}", blocks()))

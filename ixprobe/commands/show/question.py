@@ -1,4 +1,4 @@
-"""What is in this report?"""
+"""The overview of a report, which is the result of `show` and of `scan`."""
 
 from dataclasses import dataclass, field
 
@@ -14,17 +14,21 @@ from ixprobe.report.reader import ReportReader
 
 @dataclass(frozen=True)
 class LibraryOverview:
+    """A summary of one library: its numbers of symbols, and its device code."""
+
     path: str
     role: str
     exports: int
     imports: int | None  # None for a dump that leaves them out
     architectures: list[str]
-    containers: int
-    containers_without_code: dict[str, int]  # by the architecture of each device that lacks some
+    containers: int  # the number of device code containers (fat binaries)
+    containers_without_code: dict[str, int]  # by device architecture: how many containers have no code for it
 
 
 @dataclass(frozen=True)
 class Overview:
+    """A summary of one report."""
+
     report: str
     created: str
     summary: model.Summary
@@ -37,7 +41,7 @@ class Overview:
     ops: int | None
     chains: list[model.Chain]
     gaps: list[Gap]
-    exit_code: int = OK.exit_code  # whatever it finds
+    exit_code: int = OK.exit_code  # OK even if the report has problems
     problems: list[Problem] = field(default_factory=list)
     compiled_functions: int = 0
     platform: model.Fact | None = None
@@ -45,6 +49,7 @@ class Overview:
 
 
 def _host_facts(report: ReportReader) -> dict[str, model.Fact]:
+    """Return the facts of the host section by name, along with the Python version and the interpreter's path."""
     host = report.section(model.Host)
     if not host:
         return {}
@@ -55,7 +60,7 @@ def _host_facts(report: ReportReader) -> dict[str, model.Fact]:
     return facts
 
 
-def _library(report: ReportReader, library: model.Library) -> LibraryOverview:
+def _library_overview(report: ReportReader, library: model.Library) -> LibraryOverview:
     architectures = compatibility.architectures(report, library) if library.device_code else []
     lacking = {name.partition(":")[0]: compatibility.containers_without_code(library, name) for name in architectures}
     leaves_out_imports = library.dump is not None and not library.imports
@@ -71,8 +76,15 @@ def _library(report: ReportReader, library: model.Library) -> LibraryOverview:
 
 
 def overview(report: ReportReader) -> Overview:
-    devices, ops, brief = report.section(model.Devices), report.section(model.Ops), report.section(model.Brief)
-    chains, problems = ([], brief.problems) if brief else report_problems.of_report(report)
+    """Return the overview of a report."""
+    devices = report.section(model.Devices)
+    ops = report.section(model.Ops)
+    brief = report.section(model.Brief)
+    if brief:
+        chains: list[model.Chain] = []
+        problems = brief.problems
+    else:
+        chains, problems = report_problems.of_report(report)
     return Overview(
         report=report.label,
         created=report.index.created,
@@ -81,9 +93,10 @@ def overview(report: ReportReader) -> Overview:
         host=_host_facts(report),
         sdk=report.section(model.Sdk),
         devices=devices,
-        libraries=[_library(report, library) for library in report.libraries],
+        libraries=[_library_overview(report, library) for library in report.libraries],
         python=report.section(model.Python),
         ops=ops.count if ops else None,
+        # The table is tab-separated, so this text search finds the candidate rows without parsing the rest.
         compiled_functions=sum(row.kind == "native" for row in report.python_names("\tnative\t")),
         chains=chains,
         platform=Setting(report).platform,
