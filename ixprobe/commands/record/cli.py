@@ -13,13 +13,14 @@ import typer
 from ixprobe.commands import record as verb
 from ixprobe.render import progress_line, terminal
 
-CONTEXT_SETTINGS = {"allow_interspersed_args": False}  # what follows the program's name is the program's
+CONTEXT_SETTINGS = {"allow_interspersed_args": False}  # flags after the program's name belong to the program
 
 
-def _end_as(exit_code: int) -> NoReturn:
+def _exit_like_command(exit_code: int) -> NoReturn:
+    """Exit with the recorded command's code. A negative code is the signal that killed it, which then kills us too."""
     if exit_code < 0:
         gc.collect()  # removes the scratch folders, as a normal exit would
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # ours would take the place of the command's core file
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # our core file would overwrite the command's
         with contextlib.suppress(OSError):  # SIGKILL has no handler to reset
             signal.signal(-exit_code, signal.SIG_DFL)
         os.kill(os.getpid(), -exit_code)
@@ -45,4 +46,4 @@ def command(
         progress_line.clear()
         terminal.write(view.screen(result), sys.stderr)
         sys.stderr.flush()
-    _end_as(result.exit_code)
+    _exit_like_command(result.exit_code)

@@ -1,4 +1,4 @@
-"""From a command to a run file."""
+"""The steps of `record`: choose the output path, run the command, find the fallbacks, and write the run file."""
 
 import os
 import shutil
@@ -24,8 +24,11 @@ def _is_another_file(path: Path) -> bool:
     return os.path.lexists(path) and not runs.looks_like_run(path)
 
 
-def _target(output: AnyPath | None, now: datetime) -> Path:
-    """Settled before the command starts, so that no run is lost to a wrong -o."""
+def _output_path(output: AnyPath | None, now: datetime) -> Path:
+    """Return the path of the run file, after creating its folder and checking that it can be written.
+
+    This is done before the command starts, so that no run is lost to a wrong -o.
+    """
     target = Path(output or f"run-{now:%Y%m%dT%H%M%SZ}-{os.getpid()}.yaml")
     if _is_another_file(target):
         raise InputError(f"{target} exists and is no ixprobe run; choose another -o")
@@ -39,16 +42,23 @@ def _target(output: AnyPath | None, now: datetime) -> Path:
 
 
 def _platform(run: runs.Run) -> str | None:
-    """That of the device that was used. Without one, the first that the framework is written for."""
+    """Return the platform of the torch build that used a device, or else the first platform in the profiles.
+
+    Return None if a plug-in of the framework ran, since a plug-in brings its own platform.
+    """
     from ixprobe.analysis.causes.flavours import wish_in_version
 
-    if any(name.startswith(f"{framework}_") for name in run.packages for framework in profiles.packages().api):
-        return None  # a plug-in answers for itself
-    wishes = (wish_in_version(process.torch_on_device or "") for process in run.processes)
-    return next((wish.flavour for wish in wishes if wish), next(iter(profiles.platforms().known)))
+    plugin_prefixes = tuple(f"{framework}_" for framework in profiles.packages().api)
+    if any(name.startswith(plugin_prefixes) for name in run.packages):
+        return None
+    for process in run.processes:
+        build = wish_in_version(process.torch_on_device or "")
+        if build:
+            return build.flavour
+    return next(iter(profiles.platforms().known))
 
 
-def _fallbacks(run: runs.Run) -> list[runs.Fallback]:
+def _find_fallbacks(run: runs.Run) -> list[runs.Fallback]:
     """Scan the source of the packages that ran, and find the layers that took a fallback."""
     from ixprobe.analysis.python.graph import Graph
     from ixprobe.analysis.runs import fallbacks
@@ -58,20 +68,23 @@ def _fallbacks(run: runs.Run) -> list[runs.Fallback]:
 
     if not run.packages or not any(map(fallbacks.judged, run.processes)):
         return []
-    loose = Scratch()
-    for file in filter(os.path.isfile, run.packages.values()):  # a module by itself, without what lies beside it
-        shutil.copy(file, loose.path)
-    files = given_paths.of_files([*filter(os.path.isdir, run.packages.values()), loose.path])
+    lone_modules = Scratch()
+    # A single-file module is copied to a folder of its own, so that the files beside it are not scanned.
+    for file in filter(os.path.isfile, run.packages.values()):
+        shutil.copy(file, lone_modules.path)
+    files = given_paths.of_files([*filter(os.path.isdir, run.packages.values()), lone_modules.path])
     report = runner.scan_temporarily(files, Options(only=["python"]), "the run's packages")
     report = report.assuming(Assumptions(platform=_platform(run)))
     return fallbacks.find(Graph(report), run.processes)
 
 
 def record_to(output: AnyPath | None, command: list[str], packages: list[str], *, with_kernels: bool) -> RunOverview:
+    """Run a command under the recording hook, write the run file, and return an overview of the run."""
     if not command:
         raise InputError("name the command after --, as in `ixprobe record -- python serve.py`")
-    now, scratch = datetime.now(timezone.utc), Scratch()
-    target = _target(output, now)
+    now = datetime.now(timezone.utc)
+    scratch = Scratch()
+    target = _output_path(output, now)
     running.prepare(scratch.path, packages, with_kernels=with_kernels)
     exit_code, libraries = running.run(command, scratch.path)
     recorded = logs.read(scratch.path, libraries)
@@ -89,21 +102,27 @@ def record_to(output: AnyPath | None, command: list[str], packages: list[str], *
     )
     run = replace(run, gaps=[*run.gaps, *work.coverage_gaps(run, with_kernels=with_kernels)])
     if _is_another_file(target):  # it appeared while the command ran
-        taken, target = target, Path(paths.free_name(str(target), os.path.lexists))
+        taken = target
+        target = Path(paths.free_name(str(taken), os.path.lexists))
         run = _with_gap(run, str(taken), f"the command wrote this file itself, so the run is in {target}")
-    return replace(overview(_completed_and_written(run, target), str(target)), exit_code=exit_code)
+    run = _add_fallbacks_and_write(run, target)
+    return replace(overview(run, str(target)), exit_code=exit_code)
 
 
 def _with_gap(run: runs.Run, subject: str, reason: str) -> runs.Run:
     return replace(run, gaps=[*run.gaps, Gap("record", "fact", subject, reason)])
 
 
-def _completed_and_written(run: runs.Run, target: Path) -> runs.Run:
-    """Our own trouble from here on must not hide how the command ended."""
+def _add_fallbacks_and_write(run: runs.Run, target: Path) -> runs.Run:
+    """Find the run's fallbacks, write the run file, and return the completed run.
+
+    A failure here becomes a gap, so that it cannot hide how the recorded command ended.
+    """
     try:
+        # Write the run once before the search, so that it survives if ixprobe is stopped.
         runs.write(_with_gap(run, "fallbacks", "ixprobe was stopped before it sought them"), target)
         try:
-            run = replace(run, fallbacks=_fallbacks(run))
+            run = replace(run, fallbacks=_find_fallbacks(run))
         except Exception as error:
             run = _with_gap(run, "fallbacks", f"the layers' source could not be followed: {describe(error)}")
         runs.write(run, target)

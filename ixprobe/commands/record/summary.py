@@ -1,4 +1,4 @@
-"""What a run comes to."""
+"""The overview of a run, which is the result of `record`, and of `show` on a run file."""
 
 from dataclasses import dataclass, field
 
@@ -12,7 +12,9 @@ from ixprobe.report import runs
 
 @dataclass(frozen=True)
 class RunOverview:
-    run: str
+    """A summary of one recorded run."""
+
+    run: str  # the path of the run file
     program: str
     program_exit_code: int
     fallbacks: list[runs.Fallback]
@@ -20,18 +22,22 @@ class RunOverview:
     failed_imports: list[runs.FailedImport]
     processes: list[runs.Process]
     gaps: list[Gap]
-    problems: list[Problem] = field(default_factory=list)  # a fallback is a fact, and no fault of the stack
+    problems: list[Problem] = field(default_factory=list)  # always empty: a fallback is not a fault of the stack
     exit_code: int = OK.exit_code
 
 
 def overview(run: runs.Run, label: str) -> RunOverview:
+    """Return the overview of a run. `label` names its file."""
+    failed_imports: list[runs.FailedImport] = []
+    for process in run.processes:
+        failed_imports += process.failed_imports
     return RunOverview(
         run=label,
         program=run.program,
         program_exit_code=run.exit_code,
         fallbacks=run.fallbacks,
         work=work.of_run(run),
-        failed_imports=list(dict.fromkeys(each for process in run.processes for each in process.failed_imports)),
+        failed_imports=list(dict.fromkeys(failed_imports)),
         processes=run.processes,
         gaps=run.gaps,
     )

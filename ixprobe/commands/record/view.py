@@ -1,4 +1,4 @@
-"""The one screen of a run."""
+"""The text output for a run: its fallbacks, where its work was done, its failed imports and its gaps."""
 
 from collections.abc import Iterator
 
@@ -11,77 +11,97 @@ from ixprobe.report.runs import Fallback
 from ixprobe.support.text import count, joined
 
 _TITLES = {"vendor": "vendor kernels", "triton": "Triton", "torch": "plain torch", "other": "kernels outside any op"}
-_FALLBACKS_SHOWN, _IMPORTS_SHOWN, _GAPS_SHOWN = 3, 2, 2
+_FALLBACKS_SHOWN = 3
+_IMPORTS_SHOWN = 2
+_GAPS_SHOWN = 2
 
 
-def _brief(dotted: str) -> str:
+def _last_two_parts(dotted: str) -> str:
     return ".".join(dotted.split(".")[-2:])
 
 
 def duration(microseconds: float) -> str:
+    """Format a time in milliseconds, or in seconds if it is at least one second."""
     if microseconds >= 1e6:
         return f"{microseconds / 1e6:.1f} s"
     return f"{microseconds / 1e3:.2f} ms"
 
 
 def _headline(result: RunOverview) -> list[Line]:
-    code, number = result.program_exit_code, sum(process.copies for process in result.processes)
-    end = f"exited with {code}" if code >= 0 else f"was killed by signal {-code}"
-    layers = {name for process in result.processes for name in process.layers}
-    fell_back = count(len({each.layer for each in result.fallbacks}), "layer took a fallback", "layers took a fallback")
-    ran = f"{count(number, 'Python process', 'Python processes')}, {count(len(layers), 'kind', 'kinds')} of layer"
-    verdict = fitted(f"{result.run}: {fell_back}", "warn") if result.fallbacks else fitted(result.run, "plain")
-    return [*verdict, *fitted(f"{result.program} {end}; {ran}", "dim")]
+    """Return the opening lines: the run file, how many layers fell back, and how the program ended."""
+    if result.fallbacks:
+        fallen_back = {fallback.layer for fallback in result.fallbacks}
+        number = count(len(fallen_back), "layer took a fallback", "layers took a fallback")
+        verdict = fitted(f"{result.run}: {number}", "warn")
+    else:
+        verdict = fitted(result.run, "plain")
+
+    code = result.program_exit_code
+    ending = f"exited with {code}" if code >= 0 else f"was killed by signal {-code}"
+    processes = sum(process.copies for process in result.processes)
+    layers: set[str] = set()
+    for process in result.processes:
+        layers.update(process.layers)
+    ran = f"{count(processes, 'Python process', 'Python processes')}, {count(len(layers), 'kind', 'kinds')} of layer"
+    return [*verdict, *fitted(f"{result.program} {ending}; {ran}", "dim")]
 
 
-def _fallback(fallback: Fallback, most: int | None) -> Iterator[Line]:
+def _fallback_lines(fallback: Fallback, *, everything: bool) -> Iterator[Line]:
+    """Yield the lines that say what a layer ran in place of its native kernel, and why."""
     name = fallback.layer.rpartition(".")[2]
-    yield from fitted(f"fallback: {name} ran {_brief(fallback.took)}, not {fallback.instead_of}", "warn", most=most)
-    yield from fitted(fallback.why or "", indent=1, most=most and 1)
+    text = f"fallback: {name} ran {_last_two_parts(fallback.took)}, not {fallback.instead_of}"
+    yield from fitted(text, "warn", most=None if everything else 2)
+    yield from fitted(fallback.why or "", indent=1, most=None if everything else 1)
 
 
 def _fallbacks(fallbacks: list[Fallback], *, everything: bool) -> Iterator[Line]:
+    """Yield the first fallbacks with their reasons, and only the layer names of the rest."""
     shown = fallbacks if everything else fallbacks[:_FALLBACKS_SHOWN]
     for fallback in shown:
-        yield from _fallback(fallback, most=None if everything else 2)
-    others = [each.layer.rpartition(".")[2] for each in fallbacks[len(shown) :]]
+        yield from _fallback_lines(fallback, everything=everything)
+    others = [fallback.layer.rpartition(".")[2] for fallback in fallbacks[len(shown) :]]
     if others:
         yield from fitted(f"also fell back: {', '.join(others)}", "warn", most=2)
 
 
-def _item(work: Work) -> str:
-    name = split(work.name).qualified if work.place == "other" and "(" in work.name else work.name
-    return joined(" ", name, f"x{work.count:,}" if work.count else None)
+def _work_label(work: Work) -> str:
+    """Return the name of an op or kernel, with its number of calls."""
+    name = work.name
+    if work.place == "other" and "(" in name:  # a bare kernel is named by its whole C++ signature
+        name = split(name).qualified
+    calls = f"x{work.count:,}" if work.count else None
+    return joined(" ", name, calls)
 
 
-def _work(result: RunOverview, *, everything: bool) -> Iterator[Line]:
-    total = sum(each.device_us for each in result.work)
+def _work_lines(result: RunOverview, *, everything: bool) -> Iterator[Line]:
+    """Yield the ops and kernels that ran, grouped as in `_TITLES`, with each group's share of the device time."""
+    total = sum(work.device_us for work in result.work)
     for place, title in _TITLES.items():
-        own = [each for each in result.work if each.place == place]
-        time = sum(each.device_us for each in own)
+        group = [work for work in result.work if work.place == place]
+        time = sum(work.device_us for work in group)
         share = f" ({duration(time)}, {time / total:.0%})" if time else ""
-        if everything and own:
+        if everything and group:
             yield Line(f"{title}{share}:")
-            yield from (
-                Line(joined(", ", _item(each), (each.device_us and duration(each.device_us)) or None), indent=1)
-                for each in own
-            )
-        elif own or place != "other":
-            yield from fitted(f"{title}{share}: {', '.join(map(_item, own)) or 'none seen'}", most=2)
+            for work in group:
+                device_time = duration(work.device_us) if work.device_us else None
+                yield Line(joined(", ", _work_label(work), device_time), indent=1)
+        elif group or place != "other":
+            labels = ", ".join(map(_work_label, group)) or "none seen"
+            yield from fitted(f"{title}{share}: {labels}", most=2)
 
 
 def screen(result: RunOverview, *, everything: bool = False) -> list[Block]:
-    most = None if everything else 1
-    failed = result.failed_imports if everything else result.failed_imports[:_IMPORTS_SHOWN]
+    """Return the output for a run. It fits one screen, unless `everything` is set."""
+    failed_imports = result.failed_imports if everything else result.failed_imports[:_IMPORTS_SHOWN]
     gaps = result.gaps if everything else result.gaps[:_GAPS_SHOWN]
     blocks: list[Block] = [*_headline(result), *_fallbacks(result.fallbacks, everything=everything)]
-    blocks += _work(result, everything=everything)
-    for each in failed:
-        blocks += fitted(
-            f"swallowed in {_brief(each.by)}:{each.site.line}: {each.error or each.name}", "dim", most=most
-        )
-    blocks += [line for gap in gaps for line in fitted(f"gap: {gap.reason}", "warn", most=most and 2)]
-    left_out = len(result.failed_imports) - len(failed) + len(result.gaps) - len(gaps)
+    blocks += _work_lines(result, everything=everything)
+    for failed in failed_imports:
+        text = f"swallowed in {_last_two_parts(failed.by)}:{failed.site.line}: {failed.error or failed.name}"
+        blocks += fitted(text, "dim", most=None if everything else 1)
+    for gap in gaps:
+        blocks += fitted(f"gap: {gap.reason}", "warn", most=None if everything else 2)
+    left_out = len(result.failed_imports) - len(failed_imports) + len(result.gaps) - len(gaps)
     if left_out:
         blocks.append(Line(f"and {left_out} more failed imports and gaps (show --all)", "dim"))
     return blocks

@@ -13,6 +13,8 @@ from ixprobe.render.document import Block
 
 
 class TraceFormat(str, Enum):
+    """The output formats of `trace`."""
+
     text = "text"
     json = "json"
     mermaid = "mermaid"
@@ -55,5 +57,7 @@ def command(
             return [*view.tree(result), *view.listings(result)]
         return [*screen.screen(result, to=to), *view.listings(result)]
 
-    is_brief = form == "text" and not everything
-    common.answer(result, form, blocks, remarks=screen.gaps(result) if is_brief else (), gaps=not is_brief)
+    if form == "text" and not everything:  # the one-screen output has its own, shorter list of gaps
+        common.answer(result, form, blocks, remarks=screen.gaps(result), gaps=False)
+    else:
+        common.answer(result, form, blocks)

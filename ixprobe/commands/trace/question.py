@@ -1,10 +1,10 @@
-"""Where does this function, class or module end up?"""
+"""The result of `trace`: the ends that a function, class or module reaches, and the call tree that leads to them."""
 
 import fnmatch
 import itertools
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from ixprobe import profiles
@@ -32,29 +32,34 @@ from ixprobe.support.text import some
 
 @dataclass(frozen=True)
 class TraceLeaf:
+    """One end of a call chain, such as a native kernel, a Triton kernel or a missing name."""
+
     name: str
     status: LeafStatus
-    guarded: bool
+    guarded: bool  # true if a `try` or a test for the name protects the call
     library: str | None
     detail: str | None
-    nearest: list[str]
+    nearest: list[str]  # similar names, for a missing one
+    # The next four describe the C++ function behind a native end, and how it was identified.
     symbol: str | None
     mangled: str | None
     symbol_library: str | None
     evidence: str | None
-    reaches: list[Reached]
-    ruled_out: bool
+    reaches: list[Reached]  # what its machine code calls or launches
+    ruled_out: bool  # true if the platform or an assumption excludes the way to it
     ruled_out_by: str | None
-    way: list[str]  # the functions on the shortest one
-    conditions: list[str]  # those on it that are open
-    calls: list[str]  # for a package that was not scanned, the names in it
+    way: list[str]  # the functions on the shortest call path to it
+    conditions: list[str]  # the conditions on that path that could not be decided
+    calls: list[str]  # for a package that was not scanned, the names in it that are called
     ran: bool | None = None  # None without a run
-    only_in_run: bool = False
-    _weight: str = ""
+    only_in_run: bool = False  # true if a run showed it, and the source did not
+    _weight: str = ""  # the `weight` of its `Leaf`
 
 
 @dataclass(frozen=True)
 class Listing:
+    """The source text of one function, for --source."""
+
     name: str
     file: str
     line: int
@@ -63,6 +68,8 @@ class Listing:
 
 @dataclass(frozen=True)
 class Trace:
+    """The result of `trace`."""
+
     name: str
     leaves: list[TraceLeaf]
     tree: list[Step]
@@ -72,58 +79,81 @@ class Trace:
     exit_code: int
     problems: list[Problem]
     platform: Fact
-    _roots: tuple[str, ...] = ()  # the functions at which it starts
-    _class: str | None = None  # whose methods those are
+    _roots: tuple[str, ...] = ()  # the functions at which the trace starts
+    _class: str | None = None  # the class of those functions, if they are methods
     _blocking_gaps: tuple[Gap, ...] = ()
 
 
-def _exists(found: list[Maybe], name: str) -> bool:
-    """A re-export of something missing or unknown still exists; a name that nothing binds does not."""
-    for each in found:
-        if not isinstance(each.value, Missing | Unresolved | External):
+def _exists(candidates: list[Maybe], name: str) -> bool:
+    """Tell whether a dotted name is bound, given the values that it may have.
+
+    A re-export of something missing or unknown still exists. A name that nothing binds does not.
+    """
+    for candidate in candidates:
+        value = candidate.value
+        if not isinstance(value, Missing | Unresolved | External):
             return True
-        if not paths.is_within(name, each.value.name) or (isinstance(each.value, Missing) and each.value.unset_because):
+        if not paths.is_within(name, value.name):  # it is an alias of another name
             return True
-        if isinstance(each.value, Unresolved) and each.value.weight == "unscanned":
+        if isinstance(value, Missing) and value.unset_because:  # it is bound in a branch that is ruled out
+            return True
+        if isinstance(value, Unresolved) and value.weight == "unscanned":
             return True
     return False
 
 
-def _by_short_name(graph: Graph, name: str) -> list[str]:
-    """The different things whose names end so."""
+def _is_full_name(graph: Graph, name: str) -> bool:
+    """Tell whether a dotted name starts with a scanned package, and exists in it."""
+    return name.partition(".")[0] in graph.modules.rows and _exists(graph.named(name), name)
+
+
+def _names_ending_with(graph: Graph, name: str) -> list[str]:
+    """Return one full name for each distinct object whose dotted name ends with this short name."""
     parts = name.split(".")
-    for length in range(len(parts), 0, -1):  # the rest may be inherited: SiluAndMul.forward
-        head, rest = ".".join(parts[:length]), parts[length:]
+    # Try ever shorter heads, because the last parts may be inherited, as `forward` is in `SiluAndMul.forward`.
+    for length in range(len(parts), 0, -1):
+        head = ".".join(parts[:length])
+        rest = parts[length:]
         rows = [row for row in graph.report.python_names(f".{head}\t") if row.name.endswith(f".{head}")]
-        defined = [row for row in rows if row.kind not in ("import", "attribute")] or rows
-        meant: dict[tuple[object, ...], str] = {}
-        for full in sorted({".".join([row.name, *rest]) for row in defined}):
-            found = graph.named(full)
-            if _exists(found, full):
-                meant.setdefault(tuple(each.value for each in found), full)
-        if meant:
-            return list(meant.values())
+        definitions = [row for row in rows if row.kind not in ("import", "attribute")]
+        if definitions:
+            rows = definitions
+        names_by_value: dict[tuple[object, ...], str] = {}
+        for full_name in sorted({".".join([row.name, *rest]) for row in rows}):
+            candidates = graph.named(full_name)
+            if _exists(candidates, full_name):
+                names_by_value.setdefault(tuple(candidate.value for candidate in candidates), full_name)
+        if names_by_value:
+            return list(names_by_value.values())
     return []
 
 
-def _as_entry_point(graph: Graph, name: str) -> list[str]:
-    """Models have classes of their own with such names, but the framework's layer is the one that is meant."""
-    owner, dot, rest = name.partition(".")
-    layers = (
-        each.removesuffix(f".{profiles.layer_method()}")
-        for names in profiles.entry_points()
-        for each in names
-        if each.endswith(f".{profiles.layer_method()}")
-    )
-    spellings = [layer + dot + rest for layer in layers if layer.endswith(f".{owner}")]
-    return [
-        full for full in spellings if full.partition(".")[0] in graph.modules.rows and _exists(graph.named(full), full)
-    ][:1]
+def _layer_classes() -> Iterator[str]:
+    """Yield the full name of each layer class whose method the profiles list as an entry point."""
+    method_suffix = f".{profiles.layer_method()}"
+    for spellings in profiles.entry_points():
+        for entry_point in spellings:
+            if entry_point.endswith(method_suffix):
+                yield entry_point.removesuffix(method_suffix)
+
+
+def _framework_layer(graph: Graph, name: str) -> str | None:
+    """Return the full name for a short name that starts with one of the framework's layer classes.
+
+    Models define classes of their own with the same names, but the user means the framework's layer.
+    """
+    class_name, dot, rest = name.partition(".")
+    for layer in _layer_classes():
+        full_name = layer + dot + rest
+        if layer.endswith(f".{class_name}") and _is_full_name(graph, full_name):
+            return full_name
+    return None
 
 
 def _no_such_name(report: ReportReader, name: str) -> InputError:
-    known = (row.name for needle in needles(name.rpartition(".")[2]) for row in report.python_names(needle))
-    nearest = closest(name, known)
+    """Return the error for an unknown name. It suggests similar names, or lists the packages that were scanned."""
+    rows = itertools.chain.from_iterable(map(report.python_names, needles(name.rpartition(".")[2])))
+    nearest = closest(name, (row.name for row in rows))
     if nearest:
         return InputError(f"{name}: no such name in the report; did you mean {' or '.join(nearest)}?")
     scanned = ", ".join(package.name for package in report.packages) or "no Python package"
@@ -131,22 +161,25 @@ def _no_such_name(report: ReportReader, name: str) -> InputError:
 
 
 def _full_name(graph: Graph, name: str) -> str:
-    """A full name, an op, or a short name that only one definition ends with."""
+    """Resolve what the user typed to a full dotted name. It may be a full name, an op, or a unique short name."""
     op = ops.from_python_name(name)
     if "::" in op:
         return ops.python_name(op)
-    if name.partition(".")[0] in graph.modules.rows and _exists(graph.named(name), name):
+    if _is_full_name(graph, name):
         return name
-    meant = _as_entry_point(graph, name) or _by_short_name(graph, name)
-    if len(meant) > 1:
-        raise InputError(f"{name} is ambiguous: {some(meant, 8)}")
-    if not meant:
+    layer = _framework_layer(graph, name)
+    if layer:
+        return layer
+    matches = _names_ending_with(graph, name)
+    if len(matches) > 1:
+        raise InputError(f"{name} is ambiguous: {some(matches, 8)}")
+    if not matches:
         raise _no_such_name(graph.report, name)
-    return meant[0]
+    return matches[0]
 
 
-def _leaf(leaf: Leaf, way: Way, *, guarded: bool, reach: Reach) -> TraceLeaf:
-    symbol, mangled, holder, evidence = leaf.kernel or (None, None, None, None)
+def _trace_leaf(leaf: Leaf, way: Way, *, guarded: bool, reach: Reach) -> TraceLeaf:
+    symbol, mangled, symbol_library, evidence = leaf.kernel or (None, None, None, None)
     edges = way.edges()
     return TraceLeaf(
         name=leaf.name,
@@ -157,7 +190,7 @@ def _leaf(leaf: Leaf, way: Way, *, guarded: bool, reach: Reach) -> TraceLeaf:
         nearest=list(leaf.nearest),
         symbol=symbol,
         mangled=mangled,
-        symbol_library=holder,
+        symbol_library=symbol_library,
         evidence=evidence,
         reaches=reach.ends,
         ruled_out=bool(way.ruled_out),
@@ -169,28 +202,46 @@ def _leaf(leaf: Leaf, way: Way, *, guarded: bool, reach: Reach) -> TraceLeaf:
     )
 
 
-def _as_one(same: list[TraceLeaf]) -> TraceLeaf:
-    """The calls into one package go by what their names share."""
-    calls = sorted({name for leaf in same for name in leaf.calls})
+def _merge_package_calls(group: list[TraceLeaf]) -> TraceLeaf:
+    """Return one leaf for a group. Several calls into an unscanned package are named by their common prefix."""
+    calls: set[str] = set()
+    for leaf in group:
+        calls.update(leaf.calls)
     if len(calls) < 2:
-        return same[0]
-    columns = zip(*(name.replace("()", "").split(".") for name in calls), strict=False)
-    shared = [parts[0] for parts in itertools.takewhile(lambda parts: len(set(parts)) == 1, columns)]
-    return replace(same[0], name=".".join(shared), calls=calls, guarded=all(leaf.guarded for leaf in same))
+        return group[0]
+    guarded = all(leaf.guarded for leaf in group)
+    return replace(group[0], name=_common_prefix(calls), calls=sorted(calls), guarded=guarded)
+
+
+def _common_prefix(names: Iterable[str]) -> str:
+    """Return the leading parts that these dotted names share, ignoring any `()` in them."""
+    split_names = [name.replace("()", "").split(".") for name in names]
+    shared = []
+    for parts in zip(*split_names, strict=False):
+        if len(set(parts)) > 1:
+            break
+        shared.append(parts[0])
+    return ".".join(shared)
 
 
 def _leaves(graph: Graph, ways: dict[tuple[Leaf, bool], Way], reaches: dict[Leaf, Reach]) -> list[TraceLeaf]:
+    """Return the ends of a trace, with one leaf for ends that look alike and one for each unscanned package."""
     groups: dict[object, list[TraceLeaf]] = defaultdict(list)
     for (leaf, guarded), way in ways.items():
-        why = leaf.detail if leaf.status != "unknown" else None
-        package = "" if graph.modules.is_of_format_1 else leaf.package
-        same = groups[package or (leaf.name, leaf.status, guarded, leaf.library, why)]
-        if not (same and way.ruled_out and not same[0].ruled_out):
-            same.append(_leaf(leaf, way, guarded=guarded, reach=reaches[leaf]))
-    return list(map(_as_one, groups.values()))
+        if leaf.package and not graph.modules.is_of_format_1:
+            group = groups[leaf.package]
+        else:
+            detail = leaf.detail if leaf.status != "unknown" else None
+            group = groups[leaf.name, leaf.status, guarded, leaf.library, detail]
+        if way.ruled_out and group and not group[0].ruled_out:
+            continue  # another way to this end is possible
+        group.append(_trace_leaf(leaf, way, guarded=guarded, reach=reaches[leaf]))
+    return list(map(_merge_package_calls, groups.values()))
 
 
-def _matching(pattern: str, reaches: dict[Leaf, Reach]) -> Callable[[Leaf], bool]:
+def _leaf_filter(pattern: str, reaches: dict[Leaf, Reach]) -> Callable[[Leaf], bool]:
+    """Return the test for --to: does the glob match a leaf's name, its library or something that it reaches?"""
+
     def matches(leaf: Leaf) -> bool:
         names = [
             leaf.name,
@@ -198,13 +249,15 @@ def _matching(pattern: str, reaches: dict[Leaf, Reach]) -> Callable[[Leaf], bool
             ops.from_python_name(leaf.name),
             os.path.basename(leaf.library or ""),
         ]
-        names += [name for end in reaches[leaf].ends for name in (end.name, end.template or "")]
+        for end in reaches[leaf].ends:
+            names += [end.name, end.template or ""]
         return any(fnmatch.fnmatchcase(name.lower(), pattern.lower()) for name in names)
 
     return matches
 
 
 def _listings(graph: Graph, steps: list[Step]) -> Iterator[Listing]:
+    """Yield the source text of each Python function in the tree, depth first."""
     for step in steps:
         definition = step._definition
         if definition:
@@ -215,10 +268,16 @@ def _listings(graph: Graph, steps: list[Step]) -> Iterator[Listing]:
 
 
 def _python_gaps(report: ReportReader, names: list[str]) -> list[Gap]:
-    """The gaps that could change an answer about these dotted names."""
-    tops = {name.partition(".")[0] for name in names}
-    gaps = [gap for gap in report.gaps("module") if any(paths.is_within(name, gap.subject) for name in names)]
-    gaps += [gap for gap in report.gaps("import") if gap.subject.partition(".")[0].partition(":")[0] in tops]
+    """Return the gaps that could change an answer about these dotted names."""
+    top_packages = {name.partition(".")[0] for name in names}
+    gaps = []
+    for gap in report.gaps("module"):
+        if any(paths.is_within(name, gap.subject) for name in names):
+            gaps.append(gap)
+    for gap in report.gaps("import"):
+        # The subject is a module, or an entry point in the form `module:function`.
+        if gap.subject.partition(".")[0].partition(":")[0] in top_packages:
+            gaps.append(gap)
     for package in report.packages:
         if package.plugin and not package.imported and package.name not in profiles.packages().api:
             why = "the plug-in was not imported, so functions that it replaces may be shown as they were"
@@ -227,12 +286,18 @@ def _python_gaps(report: ReportReader, names: list[str]) -> list[Gap]:
 
 
 def _class_of(graph: Graph, name: str) -> str | None:
-    """The class that is named, or whose method is."""
-    found = (each.value for dotted in (name, name.rpartition(".")[0]) if "." in dotted for each in graph.named(dotted))
-    return next((value.definition.name for value in found if isinstance(value, Class)), None)
+    """Return the class that the name refers to, or the class whose method it refers to."""
+    for dotted in (name, name.rpartition(".")[0]):
+        if "." not in dotted:
+            continue
+        for candidate in graph.named(dotted):
+            if isinstance(candidate.value, Class):
+                return candidate.value.definition.name
+    return None
 
 
-def _unknown(name: str, gap: Gap) -> Trace:
+def _unknown_trace(name: str, gap: Gap) -> Trace:
+    """Return an empty trace whose verdict is unknown because of this gap."""
     return Trace(
         name=name,
         leaves=[],
@@ -250,39 +315,45 @@ def _unknown(name: str, gap: Gap) -> Trace:
 def follow(
     report: ReportReader, name: str, *, everything: bool = False, with_source: bool = False, to: str | None = None
 ) -> Trace:
+    """Trace a function, class or module in a report. Raise InputError if the name is unknown or ambiguous."""
     if report.has("brief"):
-        return _unknown(
-            name, Gap("brief", "probe", report.label, "a brief report holds no Python; scan without --brief")
-        )
-    for gap in report.not_run("python"):
-        raise InputError(f"{report.label}: {gap.reason}, so there is nothing to trace")
+        gap = Gap("brief", "probe", report.label, "a brief report holds no Python; scan without --brief")
+        return _unknown_trace(name, gap)
+    not_run = report.not_run("python")
+    if not_run:
+        raise InputError(f"{report.label}: {not_run[0].reason}, so there is nothing to trace")
     graph = Graph(report)
     full_name = _full_name(graph, name)
     traced = chains.from_name(graph, full_name)
     if not traced.roots:
         raise InputError(f"{full_name} is no function, and holds none")
+
     ways = traced.ways | traced.ruled_out_ways
     reaches = {leaf: graph.compiled.reach(leaf) for leaf, _ in ways}
-    is_wanted = _matching(to, reaches) if to else None
-    leaves = _leaves(graph, {key: way for key, way in ways.items() if is_wanted is None or is_wanted(key[0])}, reaches)
+    is_wanted = _leaf_filter(to, reaches) if to else None
+    if is_wanted is not None:
+        ways = {(leaf, guarded): way for (leaf, guarded), way in ways.items() if is_wanted(leaf)}
+    leaves = _leaves(graph, ways, reaches)
     tree = trees.tree(traced, everything=everything, to=is_wanted)
     sources = []
     if with_source:
-        sources = list({(each.file, each.line): each for each in _listings(graph, tree)}.values())
+        by_location = {(listing.file, listing.line): listing for listing in _listings(graph, tree)}
+        sources = list(by_location.values())
     names = [full_name, *(leaf.name for leaf in leaves)]
     judgement = chain_check.judge(traced)
     notes = ownership.shadowed_copies(report, names)
-    notes += [
-        f"--assume {each}: no condition on the way tests it" for each in graph.resolver.setting.unused_assumptions()
-    ]
-    unfollowed = [gap for leaf, _ in traced.leaves for gap in reaches[leaf].gaps]
+    for assumption in graph.resolver.setting.unused_assumptions():
+        notes.append(f"--assume {assumption}: no condition on the way tests it")
+    machine_code_gaps: list[Gap] = []
+    for leaf, _ in traced.leaves:
+        machine_code_gaps += reaches[leaf].gaps
     return Trace(
         name=full_name,
         leaves=leaves,
         tree=tree,
         sources=sources,
         notes=notes,
-        gaps=list(dict.fromkeys(_python_gaps(report, names) + judgement.blocking_gaps + unfollowed)),
+        gaps=list(dict.fromkeys(_python_gaps(report, names) + judgement.blocking_gaps + machine_code_gaps)),
         exit_code=decide(judgement.faults, blocking_gaps=judgement.blocking_gaps).exit_code,
         problems=reporting.root_problems(report, judgement.faults),
         platform=graph.resolver.setting.platform,

@@ -1,4 +1,4 @@
-"""The whole tree of `trace`, as text and as a chart."""
+"""The whole call tree of `trace`, as text and as a Mermaid chart, and the source listings of --source."""
 
 import re
 from collections.abc import Iterator
@@ -17,6 +17,7 @@ _TONES: dict[str | None, Tone] = {
     "mismatch": "bad",
     "unknown": "warn",
 }
+_CHART_COLOURS = {"good": "#1a7f37", "bad": "#d1242f", "warn": "#9a6700", "plain": "#888"}
 
 
 def _tone(step: Step) -> Tone:
@@ -24,63 +25,72 @@ def _tone(step: Step) -> Tone:
     return "warn" if tone == "bad" and step.guarded else tone
 
 
-def _brief(step: Step) -> str:
-    """A Python function goes by its class or module and name; its file stands beside the calls in it."""
-    return step.label().replace(step.name, ".".join(step.name.split(".")[-2:]), 1) if step._definition else step.label()
+def _short_label(step: Step) -> str:
+    """Return a step's label, with a Python function's name cut down to its class or module and its own name."""
+    if step._definition:
+        return step.label().replace(step.name, screen.last_two_parts(step.name), 1)
+    return step.label()
 
 
 def _children(step: Step) -> list[Tree]:
-    """Under the first target of each call stands the call's own source line."""
-    trees, line = [], None
+    """Return the subtrees of a step. Of the targets on one source line, the first gets the call site as a caption."""
+    trees = []
+    previous_line = None
     for child in step.children:
-        site = f"at {child.file}:{child.line}: {child.call or ''}".strip(": ") if child.line != line else ""
-        condition = re.sub(r"^if (?=after |replaced |set by |case )", "", f"if {child.condition}")
-        text = _brief(child)
+        call_site = ""
+        if child.line != previous_line:
+            call_site = f"at {child.file}:{child.line}: {child.call or ''}".strip(": ")
+        text = _short_label(child)
         if child.condition:
-            text += f"  ({condition})"
-        trees.append(Tree(text, _tone(child), _children(child), site))
-        line = child.line
+            text += f"  ({screen.condition_text(child.condition)})"
+        trees.append(Tree(text, _tone(child), _children(child), call_site))
+        previous_line = child.line
     return trees
 
 
 def tree(result: Trace) -> list[Block]:
+    """Return the output of `trace --all`: the verdict, every problem, the whole call tree and the notes."""
     blocks: list[Block] = [*screen.verdict(result), *problems.in_brief(result.problems, most=None), Line("")]
     for step in result.tree:
-        place = step.file and f"({step.file}:{step.line})"
-        text = joined("  ", step.label(), place, step.condition and f"({step.condition})")
+        place = f"({step.file}:{step.line})" if step.file else None
+        condition = f"({step.condition})" if step.condition else None
+        text = joined("  ", step.label(), place, condition)
         blocks.append(Tree(text, _tone(step), _children(step)))
     return [*blocks, *(Line(note, "warn", 1) for note in result.notes)]
 
 
 def listings(result: Trace) -> Iterator[Block]:
+    """Yield the source of each function on the chain, with line numbers."""
     for listing in result.sources:
         yield Heading(f"{listing.name}  ({listing.file}:{listing.line})")
         yield from (Line(f"{number:5}  {text.expandtabs(4)}") for number, text in enumerate(listing.text, listing.line))
 
 
 def _quoted(text: str) -> str:
+    """Return a quoted Mermaid label. Any character that could be syntax is written as an entity code, `#NUMBER;`."""
     return '"' + re.sub(r"[^\w .,:=()\[\]/-]", lambda match: f"#{ord(match[0])};", printable(text)) + '"'
 
 
 def mermaid(result: Trace) -> str:
-    nodes: dict[str, str] = {}
-    lines: dict[str, None] = {"flowchart LR": None}
+    """Return the call tree as a Mermaid flowchart, with one node for each name."""
+    node_ids: dict[str, str] = {}
+    lines = ["flowchart LR"]
 
     def draw(step: Step) -> str:
-        if step.name not in nodes:
-            nodes[step.name] = f"n{len(nodes)}"
+        """Add the lines for a step and everything under it, and return the ID of its node."""
+        if step.name not in node_ids:
+            node_ids[step.name] = f"n{len(node_ids)}"
             status = f" [{step.status}]" if step.status else ""
-            lines[f"  {nodes[step.name]}[{_quoted('.'.join(step.name.split('.')[-2:]) + status)}]:::{_tone(step)}"] = (
-                None
-            )
+            label = _quoted(screen.last_two_parts(step.name) + status)
+            lines.append(f"  {node_ids[step.name]}[{label}]:::{_tone(step)}")
         for child in step.children:
             condition = f"|{_quoted(child.condition[:60])}|" if child.condition else ""
-            lines[f"  {nodes[step.name]} -->{condition} {draw(child)}"] = None
-        return nodes[step.name]
+            child_id = draw(child)
+            lines.append(f"  {node_ids[step.name]} -->{condition} {child_id}")
+        return node_ids[step.name]
 
     for step in result.tree:
         draw(step)
-    colours = {"good": "#1a7f37", "bad": "#d1242f", "warn": "#9a6700", "plain": "#888"}
-    return "\n".join(
-        [*lines, *(f"  classDef {tone} stroke:{colour},stroke-width:2px" for tone, colour in colours.items()), ""]
-    )
+    for tone, colour in _CHART_COLOURS.items():
+        lines.append(f"  classDef {tone} stroke:{colour},stroke-width:2px")
+    return "\n".join(dict.fromkeys(lines)) + "\n"  # an edge that occurs twice in the tree is drawn once
