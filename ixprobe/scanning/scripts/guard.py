@@ -24,6 +24,8 @@ class OnlyToBeRead(ImportError):
 
 
 def protect(files: Any) -> None:
+    """Install an audit hook that refuses to execute, import or dlopen any of these real paths."""
+
     def refuse(event: str, arguments: Any) -> None:
         if event not in FILE_OF_EVENT:
             return
@@ -35,6 +37,7 @@ def protect(files: Any) -> None:
 
 
 def main() -> None:
+    """Protect the listed files, run the `site` start-up that -S skipped, and then run the script."""
     with open(sys.argv[1], encoding="utf-8") as listing:
         protect(frozenset(json.load(listing)))
     del sys.argv[:2]

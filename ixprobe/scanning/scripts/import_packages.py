@@ -1,6 +1,7 @@
-"""Run in a child of the target interpreter: imports modules, and writes what only run time shows.
+"""Run in a child of the target interpreter: import modules, and log what can be seen only at run time.
 
-Each event is a line of JSON in a file, so nothing that an import prints can mix in, and a crash loses nothing.
+The argument is a JSON request from `scanning/stack/importing.py`. Each event is written as a line of JSON to a file,
+so nothing that an import prints can mix in, and a crash loses no earlier event.
 """
 
 import contextlib
@@ -20,11 +21,15 @@ import types
 from typing import Any
 
 POINTER = struct.calcsize("P")
-RECORD_DATA = 7 * POINTER  # pybind11's function_record: name, doc, signature, a vector, impl, and then data
+# The offset of `data` in pybind11's function_record. It follows name, doc, signature, a vector (3 pointers) and impl.
+RECORD_DATA = 7 * POINTER
+# The open log, the library that registered each op, and the names of the modules that have been reported.
 STATE: Any = types.SimpleNamespace(log=None, op_libraries={}, loaded=set())
 
 
-class Place(ctypes.Structure):
+class DlInfo(ctypes.Structure):
+    """The struct Dl_info that dladdr(3) fills in."""
+
     _fields_ = (
         ("file", ctypes.c_char_p),
         ("base", ctypes.c_void_p),
@@ -34,72 +39,98 @@ class Place(ctypes.Structure):
 
 
 def emit(*event: Any) -> None:
+    """Write one event to the log, and flush it."""
     STATE.log.write(json.dumps(event) + "\n")
     STATE.log.flush()
 
 
-def place_of(address: int) -> Any:
-    """The library that holds an address, and the symbol that starts there."""
-    place = Place()
-    if not ctypes.pythonapi.dladdr(ctypes.c_void_p(address), ctypes.byref(place)) or not place.file:
+def locate_address(address: int) -> Any:
+    """Return the library that holds an address and the symbol that starts there. Each is empty if unknown."""
+    info = DlInfo()
+    if not ctypes.pythonapi.dladdr(ctypes.c_void_p(address), ctypes.byref(info)) or not info.file:
         return "", ""
-    return os.path.realpath(os.fsdecode(place.file)), place.name.decode() if place.name and place.at == address else ""
+    library = os.path.realpath(os.fsdecode(info.file))
+    if info.name and info.at == address:
+        return library, info.name.decode()
+    return library, ""
 
 
-def peek(address: int, size: int) -> bytes:
-    """Through /proc, where a wrong address is an error and no crash."""
+def read_memory(address: int, size: int) -> bytes:
+    """Read this process's memory through /proc, where a wrong address raises an error instead of crashing."""
     with open("/proc/self/mem", "rb", buffering=0) as memory:
         memory.seek(address)
         return memory.read(size)
 
 
-def pointer(address: int) -> int:
-    return int(struct.unpack("P", peek(address, POINTER))[0])
+def read_pointer(address: int) -> int:
+    return int(struct.unpack("P", read_memory(address, POINTER))[0])
 
 
 def bound_symbol(function: Any) -> Any:
-    """The C++ function that pybind11 was given, where it was a plain pointer and no lambda."""
+    """Return the library and symbol of the C++ function behind a pybind11 function.
+
+    They are found only if pybind11 was given a plain function pointer, and not a lambda.
+    """
     try:
-        # The record's address is the first field of both holders: a capsule, and pybind11 3's own object.
-        record = pointer(id(function.__self__) + object.__basicsize__)
+        # `__self__` is a capsule, or pybind11 3's own object. In both, the first field points to the function_record.
+        record = read_pointer(id(function.__self__) + object.__basicsize__)
         name = function.__name__.encode() + b"\0"
-        if peek(pointer(record), len(name)) == name:
-            return place_of(pointer(record + RECORD_DATA))
+        if read_memory(read_pointer(record), len(name)) == name:
+            return locate_address(read_pointer(record + RECORD_DATA))
     except (OSError, ValueError, OverflowError, struct.error):
         pass
     return "", ""
 
 
-def native(function: Any, fallback_module: str) -> Any:
-    name, doc = function.__name__, function.__doc__ or ""
-    holder = type(function.__self__).__name__
-    from_pybind11 = holder == "PyCapsule" or "pybind11" in holder
+def pybind11_signatures(name: str, doc: str) -> Any:
+    """Return the signature of each overload, from the docstring that pybind11 generates."""
+    signatures = re.findall(r"^(?:\d+\. )?" + re.escape(name) + r"(\(.*)$", doc, re.MULTILINE)
+    if "Overloaded function." in doc:
+        return signatures[1:]  # the first line only says `name(*args, **kwargs)`
+    return signatures[:1]
+
+
+def declared_signatures(function: Any) -> Any:
+    """Return a C function's `__text_signature__` without `$self` or `$module`, as a list of at most one."""
+    if not function.__text_signature__:
+        return []
+    return [re.sub(r"\$\w+(, )?(/, )?", "", function.__text_signature__)]
+
+
+def describe_native(function: Any, fallback_module: str) -> Any:
+    """Describe a compiled function: its dotted name, signatures, library, symbol, and the symbol's library."""
+    name = function.__name__
+    doc = function.__doc__ or ""
+    self_type = type(function.__self__).__name__
+    from_pybind11 = self_type == "PyCapsule" or "pybind11" in self_type
     if from_pybind11:
-        signatures = re.findall(r"^(?:\d+\. )?" + re.escape(name) + r"(\(.*)$", doc, re.MULTILINE)
-        signatures = signatures[1:] if "Overloaded function." in doc else signatures[:1]
-    else:  # only a signature that the module declares is to be trusted; docstrings are prose
-        signatures = (
-            [re.sub(r"\$\w+(, )?(/, )?", "", function.__text_signature__)] if function.__text_signature__ else []
-        )
-    find = ctypes.pythonapi.PyCFunction_GetFunction
-    find.restype, find.argtypes = ctypes.c_void_p, [ctypes.py_object]
-    library, symbol = place_of(find(function))
-    holder = library
-    if from_pybind11:
-        holder, symbol = bound_symbol(function) if len(signatures) < 2 else ("", "")
+        signatures = pybind11_signatures(name, doc)
+    else:  # other docstrings are free text, so only a declared signature is trusted
+        signatures = declared_signatures(function)
+    get_address = ctypes.pythonapi.PyCFunction_GetFunction
+    get_address.restype = ctypes.c_void_p
+    get_address.argtypes = [ctypes.py_object]
+    library, symbol = locate_address(get_address(function))
+    if not from_pybind11:
+        symbol_library = library
+    elif len(signatures) < 2:  # that address is only pybind11's dispatcher
+        symbol_library, symbol = bound_symbol(function)
+    else:  # overloads have no single symbol
+        symbol_library = symbol = ""
     module = function.__module__ if function.__module__ in sys.modules else fallback_module
-    return ["native", f"{module}.{name}", signatures, library, symbol, holder]
+    return ["native", f"{module}.{name}", signatures, library, symbol, symbol_library]
 
 
 def describe(value: Any, owner: str) -> Any:
+    """Describe a member of a module or class as a list: its kind, and then the details that identify it."""
     kind = type(value)
     if kind.__name__ in ("staticmethod", "classmethod", "instancemethod"):
         return describe(value.__func__, owner)
     if kind.__name__ == "partial" and kind.__module__ == "functools":
         return ["wrapped", describe(value.func, owner)]
     if issubclass(kind, types.BuiltinFunctionType):
-        return native(value, owner)
-    if kind is types.FunctionType:  # by its code, since functools.wraps copies the name of what it replaces
+        return describe_native(value, owner)
+    if kind is types.FunctionType:  # named from its code object, since functools.wraps overwrites `__name__`
         return ["function", value.__globals__.get("__name__"), value.__code__.co_name, value.__code__.co_firstlineno]
     if kind.__name__ in ("OpOverloadPacket", "OpOverload"):
         return ["op", "torch.ops." + ".".join(str(value).split(".")[:2])]
@@ -107,72 +138,86 @@ def describe(value: Any, owner: str) -> Any:
         return ["module", vars(value).get("__name__", "")]
     if issubclass(kind, type):
         return ["class", str(vars(value).get("__module__")), value.__name__]
-    return ["other" if callable(value) or kind.__module__ != "builtins" else "data"]
+    if callable(value) or kind.__module__ != "builtins":
+        return ["other"]
+    return ["data"]
 
 
-def members(holder: Any, owner: str) -> Any:
-    found = {}
-    for name, value in list(vars(holder).items()):
+def describe_members(namespace: Any, owner: str) -> Any:
+    """Describe each member of a module or class, by name. `owner` is its dotted name."""
+    members = {}
+    for name, value in list(vars(namespace).items()):
         try:
-            found[name] = describe(value, owner)
+            members[name] = describe(value, owner)
         except Exception:
-            found[name] = ["other"]
-    return {name: value for name, value in found.items() if isinstance(name, str)}
+            members[name] = ["other"]
+    return {name: value for name, value in members.items() if isinstance(name, str)}
 
 
 def report_module(name: str, module: Any, file: str) -> None:
+    """Log a module's members, its classes' members and its submodules. `file` is used if it has no `__file__`."""
     STATE.loaded.add(name)
-    found = members(module, name)
-    own = [key for key, value in found.items() if value[:2] == ["class", name]]
+    members = describe_members(module, name)
+    own_classes = [key for key, value in members.items() if value[:2] == ["class", name]]
     file = vars(module).get("__file__") or file
-    emit("module", name, file, found, {key: members(vars(module)[key], f"{name}.{key}") for key in own})
-    for key, value in found.items():  # a compiled module's submodules have no file, and may not be in sys.modules
+    classes = {key: describe_members(vars(module)[key], f"{name}.{key}") for key in own_classes}
+    emit("module", name, file, members, classes)
+    for key, value in members.items():  # a compiled module's submodules have no file, and may not be in sys.modules
         if value == ["module", f"{name}.{key}"] and value[1] not in STATE.loaded:
             report_module(value[1], vars(module)[key], file)
 
 
 def report_modules(packages: Any) -> None:
+    """Log every imported module of these top-level packages."""
     for name, module in sorted(sys.modules.copy().items()):
         if name.partition(".")[0] in packages and name not in STATE.loaded and isinstance(module, types.ModuleType):
             report_module(name, module, "")
 
 
 def op_names() -> Any:
-    listing = getattr(sys.modules.get("torch._C"), "_dispatch_get_all_op_names", None)
-    return set(listing()) if listing else None
+    """Return the names of the ops in torch's dispatcher, or None if torch is not imported."""
+    list_ops = getattr(sys.modules.get("torch._C"), "_dispatch_get_all_op_names", None)
+    return set(list_ops()) if list_ops else None
 
 
 def watch_loading(owner: Any, method: str, file_of: Any) -> None:
-    """Credit each op to the library whose loading registered it."""
+    """Wrap a method that loads a library, to record which ops each library registers as it loads.
+
+    `file_of` returns the library's path from the method's `self`.
+    """
     original = getattr(owner, method)
 
     def watched(self: Any, *arguments: Any, **keywords: Any) -> Any:
         before = op_names()
         result = original(self, *arguments, **keywords)
-        for op in op_names() - before if before else ():
-            STATE.op_libraries.setdefault(op, os.path.realpath(file_of(self)))
+        if before:
+            for op in op_names() - before:
+                STATE.op_libraries.setdefault(op, os.path.realpath(file_of(self)))
         return result
 
     setattr(owner, method, watched)
 
 
 def report_ops() -> None:
+    """Log each op that torch knows: its name, overload, schema, library, dispatch keys and source file."""
     core: Any = sys.modules["torch._C"]
-    dispatched, ops = op_names() or (), []
+    dispatched = op_names() or ()
+    ops = []
     for schema in core._jit_get_all_schemas():
         name = f"{schema.name}.{schema.overload_name}".rstrip(".")
         dump = core._dispatch_dump(name) if name in dispatched else ""
         keys = re.findall(r"^(\w+)(?:\[alias\])?: (?:fallthrough )?registered at", dump, re.MULTILINE)
         site = re.search(r"^debug: registered at (.*?)(:\d+)?$", dump, re.MULTILINE)
+        source_file = site[1] if site else ""
         text = str(schema)
         keys = sorted(set(keys) - {"debug"})
         library = STATE.op_libraries.get(name, "")
-        ops.append([schema.name, schema.overload_name, text[text.index("(") :], library, keys, site[1] if site else ""])
+        ops.append([schema.name, schema.overload_name, text[text.index("(") :], library, keys, source_file])
     emit("ops", ops)
 
 
-def load(target: str, has_torch: bool) -> None:
-    """`module:function` is a plug-in's entry point, which is called as vllm would call it."""
+def import_target(target: str, has_torch: bool) -> None:
+    """Import a module. For a plug-in's entry point, `module:function`, also call the function, as vllm would."""
     name, _, function = target.partition(":")
     try:
         value: Any = importlib.import_module(name)
@@ -187,25 +232,29 @@ def load(target: str, has_torch: bool) -> None:
         value()
 
 
-def frames_of(error: BaseException) -> Any:
-    """Of the first error in a chain, since packages wrap it in words of their own."""
+def is_scanned_code(file: str) -> bool:
+    """Tell whether a traceback's file is a real one that belongs neither to these scripts nor to importlib."""
+    return file.startswith("/") and os.path.dirname(file) != os.path.dirname(__file__) and "/importlib/" not in file
+
+
+def traceback_frames(error: BaseException) -> Any:
+    """Return the file and line of each frame of an error, followed by those of its causes.
+
+    The list thus ends where the original error was raised, even if a package wrapped it in an error of its own.
+    """
     frames: Any = [[frame.filename, frame.lineno] for frame in traceback.extract_tb(error.__traceback__)]
-    frames += frames_of(error.__cause__) if error.__cause__ else []
-    return [
-        frame
-        for frame in frames
-        if frame[0].startswith("/")
-        and os.path.dirname(frame[0]) != os.path.dirname(__file__)
-        and "/importlib/" not in frame[0]
-    ]
+    if error.__cause__:
+        frames += traceback_frames(error.__cause__)
+    return [frame for frame in frames if is_scanned_code(frame[0])]
 
 
-def text_of(error: BaseException) -> str:
-    """With the error that it wraps, unless it quotes that."""
-    text, cause = f"{type(error).__name__}: {error}", error.__cause__
+def error_text(error: BaseException) -> str:
+    """Return an error's type and message, followed by those of its cause unless the message quotes it."""
+    text = f"{type(error).__name__}: {error}"
+    cause = error.__cause__
     if cause is None or str(cause) in text:
         return text
-    return f"{text} (from {text_of(cause)})"
+    return f"{text} (from {error_text(cause)})"
 
 
 def was_refused_by_guard(error: Any) -> bool:
@@ -219,26 +268,36 @@ def was_refused_by_guard(error: Any) -> bool:
     return False
 
 
-def failure_of(error: BaseException, earlier: Any) -> Any:
-    """A module that failed halfway fails in some other way when it is imported again, so its first failure stands."""
+def describe_failure(error: BaseException, earlier: Any) -> Any:
+    """Return an error's text and frames, or the `earlier` failure of a module in its traceback.
+
+    A module that failed halfway fails in some other way when it is imported again, so its first failure is kept.
+    """
     for frame, _ in traceback.walk_tb(error.__traceback__):
         if frame.f_code.co_name == "<module>" and frame.f_globals.get("__name__") in earlier:
             return earlier[frame.f_globals["__name__"]]
-    return text_of(error), frames_of(error)
+    return error_text(error), traceback_frames(error)
 
 
 def look_up(dotted: str) -> None:
-    """Only Python can tell of a module that makes its names on demand."""
+    """Log a dotted name as absent if it is neither an attribute nor a submodule.
+
+    This takes an import, since a module may create its names on demand.
+    """
     owner, _, name = dotted.rpartition(".")
     module = importlib.import_module(owner)
-    if not hasattr(module, name) and not (hasattr(module, "__path__") and importlib.util.find_spec(dotted)):
-        emit("absent", dotted, getattr(module, "__file__", None) or "")
+    if hasattr(module, name):
+        return
+    if hasattr(module, "__path__") and importlib.util.find_spec(dotted):
+        return
+    emit("absent", dotted, getattr(module, "__file__", None) or "")
 
 
 def main() -> None:
+    """Run the request's steps, each under the time limit. Skip the steps inside a module that has failed."""
     with open(sys.argv.pop(1), encoding="utf-8") as file:
         request = json.load(file)
-    gc.set_threshold(4_000_000)  # what an import makes mostly stays, and collecting would take a sixth of its time
+    gc.set_threshold(4_000_000)  # imports leave little garbage, and collecting would take a sixth of their time
     sys.path[:] = request["path"] + [folder for folder in sys.path[1:] if folder not in request["path"]]
     watch_loading(importlib.machinery.ExtensionFileLoader, "create_module", lambda loader: loader.path)
     watch_loading(ctypes.CDLL, "__init__", lambda library: library._name or "")
@@ -253,14 +312,15 @@ def main() -> None:
                 if step == "<modules>":
                     report_modules(request["packages"])
                 elif step == "<ops>":
-                    report_ops() if "torch._C" in sys.modules else None
+                    if "torch._C" in sys.modules:
+                        report_ops()
                 elif step.startswith("?"):
                     with contextlib.suppress(Exception):
                         look_up(step[1:])
                 else:
-                    load(step, "torch" in request["steps"])
+                    import_target(step, "torch" in request["steps"])
             except BaseException as error:
-                failed[step] = failure_of(error, failed)
+                failed[step] = describe_failure(error, failed)
                 if not was_refused_by_guard(error):
                     emit("failed", step, *failed[step])
         emit("end")

@@ -1,6 +1,9 @@
-"""What `record` puts into each Python process of a run. It uses the standard library alone, and few modules of it.
+"""The hook that `ixprobe record` loads into each Python process of a run. It imports only a few standard modules.
 
-It is copied beside `sitecustomize.py` as `_ixprobe_hook`, so its imports are relative.
+`sitecustomize` calls `install`. Events come from `monitoring` on Python 3.12 and later, and from `tracing` and
+`compiled_calls` before that. `sightings` decides what to record of them, with `names` and `variables` to inspect
+frames, and `log` writes it. `profiling` runs torch's profiler, and `totals` sums up its events.
+The package is copied beside `sitecustomize.py` as `_ixprobe_hook`, so its imports are relative.
 """
 
 import atexit
@@ -13,7 +16,11 @@ from .sightings import Sightings
 
 
 def install(folder: str, packages: tuple[str, ...], device_nodes: tuple[str, ...], with_kernels: bool) -> None:
-    """`packages` are top-level names, or their starts with a `*`."""
+    """Start recording this process into `folder`.
+
+    `packages` are the top-level names to record; a name that ends in `*` is a prefix.
+    `device_nodes` are prefixes of the names under /dev that show that a GPU is present.
+    """
     if sys.version_info >= (3, 12):
         from .monitoring import Events
     else:

@@ -13,13 +13,14 @@ _LABEL_START = "<built-in method "
 
 
 class CompiledCalls(_lsprof.Profiler):
-    """One thread's watch. It gives way to any profiler of the program's."""
+    """One thread's profiler for compiled calls. It stays off while the program has a profiler of its own."""
 
     def __call__(self, *event: object) -> None:
-        """Step down when a program restores us with `sys.setprofile(saved)`."""
+        """Turn profiling off when a program restores this object with `sys.setprofile(saved)`."""
         sys.setprofile(None)
 
     def start(self) -> None:
+        """Start watching, unless another profiler is active."""
         if sys.getprofile() is None:
             self.enable(subcalls=False, builtins=True)
 

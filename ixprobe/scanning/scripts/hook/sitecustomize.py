@@ -1,6 +1,6 @@
-"""Python imports this at its start. It installs the hook, and then gives way to any other `sitecustomize`.
+"""Install the hook when Python starts, and then import any other `sitecustomize` that this file shadows.
 
-Any Python may meet it, so its syntax is old.
+Any Python version may import it, so its syntax is old.
 """
 
 import os
@@ -10,6 +10,7 @@ FOLDER = os.path.dirname(os.path.abspath(__file__))
 
 
 def _install() -> None:
+    """Install the hook as the request file says, or leave a marker file if this Python is too old."""
     if sys.version_info < (3, 10):  # noqa: UP036
         open(os.path.join(FOLDER, "too-old"), "w").close()
         return
@@ -18,7 +19,8 @@ def _install() -> None:
     __import__("_ixprobe_hook").install(FOLDER, packages, device_nodes, bool(with_kernels))
 
 
-def _give_way() -> None:
+def _import_shadowed_sitecustomize() -> None:
+    """Import the `sitecustomize` that Python would have found without this one, if there is any."""
     own = sys.modules.pop("sitecustomize")
     try:
         __import__("sitecustomize")
@@ -26,7 +28,7 @@ def _give_way() -> None:
         if error.name != "sitecustomize":
             raise
     finally:
-        sys.modules.setdefault("sitecustomize", own)
+        sys.modules.setdefault("sitecustomize", own)  # the import that is running expects to find an entry
 
 
 if __name__ == "sitecustomize":
@@ -36,4 +38,4 @@ if __name__ == "sitecustomize":
         with open(os.path.join(FOLDER, "not-installed"), "w") as note:
             note.write(type(error).__name__ + ": " + str(error))
     sys.path[:] = [entry for entry in sys.path if entry != FOLDER]
-    _give_way()
+    _import_shadowed_sitecustomize()

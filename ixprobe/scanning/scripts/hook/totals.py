@@ -1,4 +1,4 @@
-"""The profiler's events, summed up by op and kernel."""
+"""Sum up the events of torch's profiler by op and by kernel."""
 
 from __future__ import annotations
 
@@ -14,32 +14,45 @@ def _nanoseconds(event: Any) -> int:
 
 
 def _is_op(name: str) -> bool:
-    """Ranges of the compiler and of autograd are among the events too."""
+    """Tell whether an event's name has the form `namespace::name`. The compiler and autograd add other events."""
     namespace, _, short = name.partition("::")
     return namespace.isidentifier() and short.isidentifier()
 
 
-def _by_side(events: list[Any]) -> tuple[list[Any], list[Any]]:
-    """Those of the host, and those of a device."""
-    on_host: list[Any] = []
-    on_device: list[Any] = []
-    host = type(events[0].device_type()).CPU if events else None
+def _split_host_and_device(events: list[Any]) -> tuple[list[Any], list[Any]]:
+    """Return the events on the host, and the events on a device."""
+    if not events:
+        return [], []
+    on_host = []
+    on_device = []
+    host = type(events[0].device_type()).CPU
     for event in events:
-        (on_host if event.device_type() == host else on_device).append(event)
+        if event.device_type() == host:
+            on_host.append(event)
+        else:
+            on_device.append(event)
     return on_host, on_device
 
 
 class Totals:
+    """The profiled time, the calls of each op and the launches of each kernel, over all windows."""
+
     def __init__(self) -> None:
         self.seconds = 0.0
         self.ops: dict[str, int] = {}
         self._kernels: dict[tuple[str, str], list[int]] = {}  # by op and kernel: the count, and the nanoseconds
 
     def add(self, events: list[Any], seconds: float, has_device: bool) -> bool:
-        """Whether any op or kernel is new. These are raw events, which read ten times as fast as `events()`."""
+        """Add one window's events, and return whether any op or kernel is new.
+
+        These are Kineto's raw events, which are ten times as fast to read as those of `profile.events()`.
+        """
         known = len(self.ops) + len(self._kernels)
-        on_host, on_device = _by_side(events) if has_device else (events, [])
-        launchers = {}
+        on_host = events
+        on_device: list[Any] = []
+        if has_device:
+            on_host, on_device = _split_host_and_device(events)
+        launchers = {}  # op names by correlation id, which links a kernel to the op that launched it
         for event in on_host:
             name = event.name()
             if name in self.ops or _is_op(name):
@@ -47,11 +60,13 @@ class Totals:
                 if on_device:
                     launchers[event.correlation_id()] = name
         for event in on_device:
-            total = self._kernels.setdefault((launchers.get(event.linked_correlation_id(), ""), event.name()), [0, 0])
+            op = launchers.get(event.linked_correlation_id(), "")
+            total = self._kernels.setdefault((op, event.name()), [0, 0])
             total[0] += 1
             total[1] += _nanoseconds(event)
         self.seconds += seconds
         return len(self.ops) + len(self._kernels) > known
 
-    def plain(self, of_seconds: float) -> object:
-        return self.ops, self._kernels, self.seconds, of_seconds
+    def as_literal(self, elapsed_seconds: float) -> object:
+        """Return the totals as plain data for the log. `elapsed_seconds` is the time since the first window."""
+        return self.ops, self._kernels, self.seconds, elapsed_seconds

@@ -26,6 +26,7 @@ def _pointer_at(address: int) -> int:
 
 
 def _address_of_variables(frame: FrameType) -> int:
+    """Return the address of a frame's array of local variables."""
     if sys.version_info < (3, 11):  # `f_localsplus` is the last field of the frame object
         return id(frame) + type(frame).__basicsize__ - _POINTER
     return _pointer_at(id(frame) + _INTERPRETER_FRAME) + _VARIABLES_IN_INTERPRETER_FRAME
