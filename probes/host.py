@@ -1,4 +1,4 @@
-"""The host probe: the system, and what its loader and interpreter bring to a library."""
+"""The host probe: the operating system, the C and C++ runtimes, the loader's paths and the interpreter."""
 
 import re
 from collections.abc import Callable
@@ -14,7 +14,8 @@ _VARIABLES = ("LD_LIBRARY_PATH", "LD_PRELOAD", "PYTHONPATH", "PYTHONHOME", "VIRT
 _CONTAINER_MARKERS = {"/.dockerenv": "docker", "/run/.containerenv": "podman", "/.singularity.d": "apptainer"}
 
 
-def _os(context: StackContext) -> Fact:
+def _os_name(context: StackContext) -> Fact:
+    """Return the system's name from its os-release file."""
     for path in filter(context.files.is_file, ("/etc/os-release", "/usr/lib/os-release")):
         name = re.search(r'^PRETTY_NAME="?([^"\n]+)', context.files.read_text(path), re.MULTILINE)
         if name:
@@ -22,7 +23,8 @@ def _os(context: StackContext) -> Fact:
     return Fact(None, "no os-release file")
 
 
-def _container(context: StackContext) -> Fact:
+def _container_kind(context: StackContext) -> Fact:
+    """Return the kind of container that the scanned system is in, or `no`."""
     if context.source == "image":
         return Fact("image", "its archive" if context.layers else "--root")
     for path, kind in _CONTAINER_MARKERS.items():
@@ -33,7 +35,8 @@ def _container(context: StackContext) -> Fact:
     return Fact("no", "no container marker was found")
 
 
-def _runtime(context: StackContext, soname: str, version_in: Callable[[bytes], str | None]) -> Fact:
+def _runtime_version(context: StackContext, soname: str, version_in: Callable[[bytes], str | None]) -> Fact:
+    """Return the version of the copy of a library that the loader would pick. `version_in` reads it from bytes."""
     loader = context.loader
     on_path = [f"{folder}/{soname}" for folder in loader.library_path]
     by_default = [f"{folder}/{soname}" for folder in loader.default_folders]
@@ -47,16 +50,22 @@ def _runtime(context: StackContext, soname: str, version_in: Callable[[bytes], s
 
 
 def _glibc_release(data: bytes) -> str | None:
-    return next((match[1].decode() for match in re.finditer(rb"release version (\d+\.\d+)", data)), None)
+    """Return the version in the banner that libc.so.6 prints when it is run."""
+    match = re.search(rb"release version (\d+\.\d+)", data)
+    return match[1].decode() if match else None
 
 
 def _newest_glibcxx(data: bytes) -> str | None:
+    """Return the newest GLIBCXX symbol version in libstdc++."""
     names: list[str] = [name.decode() for name in re.findall(rb"GLIBCXX_\d[\d.]*", data)]
     return max(names, key=version_key, default=None)
 
 
 def _note_missing_stack(context: StackContext) -> None:
-    """An SDK alone is no stack: the usual story is that its packages are in another interpreter."""
+    """Record a gap if none of the stack's packages is installed.
+
+    An SDK alone does not count: it usually means that the packages are in another interpreter.
+    """
     marks = profiles.packages().marks_a_stack
     if any(map(context.stack.site.winner, [*marks, *context.stack.requested])):
         return
@@ -67,18 +76,27 @@ def _note_missing_stack(context: StackContext) -> None:
     context.gap("the stack", f"no stack found: {where}; name its interpreter with --python", kind="stack")
 
 
+def _recorded_variables() -> list[str]:
+    """Return the names of the only environment variables that this probe puts into the report."""
+    names = list(_VARIABLES)
+    for vendor in profiles.vendors():
+        names += vendor.roots.variables
+    names += [vendor.devices.override.variable for vendor in profiles.vendors() if vendor.devices.override]
+    return names
+
+
 def run(context: StackContext) -> Host | None:
+    """Describe the host or image, or return None if only given files are scanned."""
     if context.source == "files":
         return None
     _note_missing_stack(context)
-    allowed = [*_VARIABLES, *(name for vendor in profiles.vendors() for name in vendor.roots.variables)]
-    allowed += [vendor.devices.override.variable for vendor in profiles.vendors() if vendor.devices.override]
+    allowed = _recorded_variables()
     return Host(
-        os=_os(context),
+        os=_os_name(context),
         machine=context.machine,
-        glibc=_runtime(context, "libc.so.6", _glibc_release),
-        libstdcxx=_runtime(context, "libstdc++.so.6", _newest_glibcxx),
-        container=_container(context),
+        glibc=_runtime_version(context, "libc.so.6", _glibc_release),
+        libstdcxx=_runtime_version(context, "libstdc++.so.6", _newest_glibcxx),
+        container=_container_kind(context),
         environment={name: context.environment[name] for name in allowed if name in context.environment},
         python=context.stack.python,
         loader=context.loader,

@@ -1,4 +1,4 @@
-"""What was read from files before, kept in the user's cache folder. Any trouble with it is only a miss."""
+"""Store the results of reading files in the user's cache folder. Any error in the cache counts as a miss."""
 
 import contextlib
 import functools
@@ -21,16 +21,17 @@ from ixprobe.support.scratch import replacing
 from ixprobe.support.version import VERSION
 
 _HASHED_WHOLE_BYTES = 256 * 1024
-_YOUNG_HASHED_WHOLE_BYTES = 64 * limits.MIB
+_RECENT_HASHED_WHOLE_BYTES = 64 * limits.MIB
 _SAMPLE_BYTES = 16 * 1024
 _COARSEST_CLOCK_SECONDS = 2
 _CRC_DIGITS = 8
 _SETS = (set, frozenset)
-_turned_off: list[None] = []
+_turned_off: list[None] = []  # one item for each active `turned_off` block
 
 
 @contextlib.contextmanager
 def turned_off() -> Iterator[None]:
+    """Disable the cache for the scans that start inside the `with` block."""
     _turned_off.append(None)
     try:
         yield
@@ -38,94 +39,125 @@ def turned_off() -> Iterator[None]:
         _turned_off.pop()
 
 
-def is_young(status: os.stat_result) -> bool:
-    """A further change within the same tick of the clock would leave its time as it is."""
+def _changed_recently(status: os.stat_result) -> bool:
+    """Tell whether a file changed so recently that another change could leave its timestamps the same."""
     return time.time() - status.st_ctime < _COARSEST_CLOCK_SECONDS
 
 
-def stamp(status: os.stat_result) -> tuple[int, ...]:
+def _stamp(status: os.stat_result) -> tuple[int, ...]:
+    """Return the fields of a file's status that change when the file is written or replaced."""
     return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def of_content(file: BinaryIO, size: int) -> str | None:
-    return hashlib.sha256(file.read()).hexdigest() if size <= _HASHED_WHOLE_BYTES else None
+def content_hash(file: BinaryIO, size: int) -> str | None:
+    """Return the SHA-256 of a small file, or None for a large one."""
+    if size > _HASHED_WHOLE_BYTES:
+        return None
+    return hashlib.sha256(file.read()).hexdigest()
 
 
 def identity(file: BinaryIO) -> str | None:
-    """Equal only for equal bytes; None where that cannot be told cheaply.
+    """Return a key that changes whenever the file's content does, or None if there is no cheap one.
 
-    A large file goes by its inode and change time, which no program can set back as it can the modification time.
+    A small file is hashed. A large one is keyed by its inode and ctime, which, unlike mtime, no program can set back.
     """
     status = os.fstat(file.fileno())
-    is_recent = is_young(status)
-    if status.st_size <= (_YOUNG_HASHED_WHOLE_BYTES if is_recent else _HASHED_WHOLE_BYTES):
+    is_recent = _changed_recently(status)
+    hash_limit = _RECENT_HASHED_WHOLE_BYTES if is_recent else _HASHED_WHOLE_BYTES
+    if status.st_size <= hash_limit:
         return hashlib.sha256(file.read()).hexdigest()
     if is_recent:
         return None
-    # Images that are built with fixed times may agree in all the rest; their build ids lie at either end.
+    # Files in images that are built with fixed timestamps may have the same stamp. A build id is near the start or
+    # the end of a library, so both ends are hashed too.
     ends = (os.pread(file.fileno(), _SAMPLE_BYTES, start) for start in (0, status.st_size - _SAMPLE_BYTES))
-    return f"{stamp(status)}{hashlib.sha256(b''.join(ends)).hexdigest()}"
+    return f"{_stamp(status)}{hashlib.sha256(b''.join(ends)).hexdigest()}"
+
+
+def _source_files() -> Iterator[str]:
+    """Yield the Python and YAML files of ixprobe and its built-in probes."""
+    tops = [str(Path(__file__).parents[1])]
+    probes = importlib.util.find_spec("ixprobe.probes")
+    if probes and probes.submodule_search_locations:
+        tops += probes.submodule_search_locations
+    for top in tops:
+        for folder, _, names in os.walk(top):
+            yield from (f"{folder}/{name}" for name in names if name.endswith((".py", ".yaml")))
 
 
 @functools.cache
-def _own_code() -> str:
-    """The version alone does not tell two commits apart."""
-    probes = importlib.util.find_spec("ixprobe.probes")
-    tops = [str(Path(__file__).parents[1]), *((probes and probes.submodule_search_locations) or ())]
-    files = (f"{folder}/{name}" for top in tops for folder, _, names in os.walk(top) for name in names)
-    states = ((file, os.stat(file)) for file in files if file.endswith((".py", ".yaml")))
-    return repr([VERSION, sys.version, sorted((file, each.st_size, each.st_ctime_ns) for file, each in states)])
+def _code_fingerprint() -> str:
+    """Return a text that changes with ixprobe's own code. The version alone does not tell two commits apart."""
+    states = []
+    for file in _source_files():
+        status = os.stat(file)
+        states.append((file, status.st_size, status.st_ctime_ns))
+    return repr([VERSION, sys.version, sorted(states)])
 
 
 @dataclass(frozen=True)
 class Entry:
-    data: Any  # what JSON can hold
+    """One cached value."""
+
+    data: Any  # anything that can be written as JSON
     blobs: list[bytes]
 
 
 class Cache:
+    """A folder with one file for each entry. Every key includes ixprobe's code and the vendor profiles.
+
+    A file holds a CRC-32 in hexadecimal, a line of JSON with the sizes of the blobs and the data, and then the blobs.
+    """
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._of_ixprobe = hashlib.sha256(f"{_own_code()}{profiles.vendors()}".encode())
+        self._base_digest = hashlib.sha256(f"{_code_fingerprint()}{profiles.vendors()}".encode())
         self._changed_at = folder.stat().st_mtime_ns
 
     def _path(self, key: object) -> Path:
-        digest = self._of_ixprobe.copy()
+        digest = self._base_digest.copy()
         digest.update(ascii(key).encode())
         return self._folder / f"{digest.hexdigest()[:40]}.entry"
 
     def has(self, key: object) -> bool:
+        """Tell whether a file exists for this key. Its content is not checked."""
         return self._path(key).exists()
 
     def get(self, key: object) -> Entry | None:
+        """Return the entry for a key, or None if it is missing or damaged."""
         path = self._path(key)
         try:
             with path.open("rb") as file:
-                stated, head = file.read(_CRC_DIGITS), file.readline()
+                stored_crc = file.read(_CRC_DIGITS)
+                head = file.readline()
                 sizes, data = json.loads(head)
                 blobs = [file.read(min(size, limits.TABLE_BYTES)) for size in sizes]
         except (OSError, ValueError, TypeError, RecursionError):
             return None
-        if stated != _crc([path.name.encode(), head, *blobs]):
+        if stored_crc != _crc([path.name.encode(), head, *blobs]):
             return None
         with contextlib.suppress(OSError):
-            os.utime(path)  # what is used is removed last
+            os.utime(path)  # `trim` removes the least recently used entries first
         return Entry(data, blobs)
 
     def put(self, key: object, entry: Entry) -> None:
+        """Store an entry atomically. A failure to write is ignored."""
         path = self._path(key)
         sizes = list(map(len, entry.blobs))
-        head = json.dumps([sizes, entry.data], default=as_json, check_circular=False).encode() + b"\n"
+        head = json.dumps([sizes, entry.data], default=_as_json, check_circular=False).encode() + b"\n"
         with contextlib.suppress(OSError), replacing(path) as draft, draft.open("wb") as file:
             file.writelines([_crc([path.name.encode(), head, *entry.blobs]), head, *entry.blobs])
 
     def trim(self) -> None:
-        """To its limit, from what was used longest ago. The drafts of killed runs go the same way."""
+        """Remove the least recently used entries until the cache fits its size limit.
+
+        The partial files that killed runs leave behind are removed in the same way.
+        """
         with contextlib.suppress(OSError):
             if self._folder.stat().st_mtime_ns == self._changed_at:
-                return
-            with os.scandir(self._folder) as found:
-                files = [(each.stat(), each.path) for each in found if ".entry" in each.name]
+                return  # nothing was added during this scan
+            with os.scandir(self._folder) as entries:
+                files = [(entry.stat(), entry.path) for entry in entries if ".entry" in entry.name]
             room = limits.CACHE_BYTES
             for status, path in sorted(files, key=lambda file: -file[0].st_mtime):
                 room -= max(status.st_size, status.st_blksize)
@@ -133,7 +165,8 @@ class Cache:
                     os.unlink(path)
 
 
-def as_json(value: object) -> object:
+def _as_json(value: object) -> object:
+    """Convert a set or a dataclass instance to a value that JSON can hold."""
     if isinstance(value, _SETS):
         return sorted(value)
     return value.__dict__
@@ -146,19 +179,21 @@ def _crc(pieces: list[bytes]) -> bytes:
     return b"%08x" % crc
 
 
-def _users_folder() -> Path:
+def _user_cache_folder() -> Path:
     import platformdirs
 
     return platformdirs.user_cache_path("ixprobe")
 
 
-def of_user() -> Cache | None:
+def open_user_cache() -> Cache | None:
+    """Return the user's cache, or None if it is turned off or its folder cannot be used."""
     if _turned_off:
         return None
-    folder = _users_folder()
+    folder = _user_cache_folder()
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        is_own = folder.stat().st_uid == os.getuid()  # under sudo, it may be another user's
-        return Cache(folder) if is_own else None
+        if folder.stat().st_uid != os.getuid():  # under sudo, it may belong to another user
+            return None
+        return Cache(folder)
     except OSError:
         return None

@@ -1,4 +1,4 @@
-"""Other programs, run with a time limit. None outlives ixprobe."""
+"""Run other programs with a time limit, so that none of them outlives ixprobe."""
 
 import contextlib
 import ctypes
@@ -17,27 +17,36 @@ from ixprobe.support.scratch import Scratch
 _PR_SET_PDEATHSIG = 1
 _KEPT_BYTES = 8 * limits.MIB
 _POLL_SECONDS = 0.05
-# Holds the child's process group, and kills all of it once our end of the pipe closes, even if we were killed.
-# A child that has not ended is asked first, since ninja's compilers have groups of their own, which only it can end.
+# The watchdog leads the child's process group. It kills the whole group once our end of its stdin closes, even if we
+# were killed. Unless it read a line, which means that the child has ended, it sends SIGTERM first: ninja puts its
+# compilers in process groups of their own, so only ninja can stop them.
 _WATCHDOG = ["/bin/sh", "-c", "trap '' TERM; read ended || { kill -TERM 0; sleep 1; }; kill -9 0"]
 
 
 def die_with_parent() -> None:
-    with contextlib.suppress(AttributeError):  # prctl is Linux's
+    """Ask the kernel to kill this process when its parent dies."""
+    with contextlib.suppress(AttributeError):  # only Linux has prctl
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
 def exit_reason(code: int) -> str:
-    return f"was killed by a signal ({signal.strsignal(-code)})" if code < 0 else f"exited with status {code}"
+    """Describe a return code. A negative one is the number of the signal that killed the process."""
+    if code < 0:
+        return f"was killed by a signal ({signal.strsignal(-code)})"
+    return f"exited with status {code}"
 
 
-def _tell_of_the_end(watchdog: subprocess.Popen[bytes]) -> None:
+def _report_child_ended(watchdog: subprocess.Popen[bytes]) -> None:
+    """Tell the watchdog that the child has ended, so that it kills the group without a grace period."""
     if watchdog.poll() is None:  # the child may have killed its whole group
         watchdog.communicate(b"\n")
 
 
 def run(command: Sequence[str], seconds: float, env: Mapping[str, str] | None = None) -> Outcome:
-    """Run in an empty folder, so that nothing in the working directory is picked up or overwritten."""
+    """Run a program with a time limit, and return its outcome.
+
+    It runs in an empty folder, so that it cannot pick up or overwrite anything in the working directory.
+    """
     folder = Scratch()
     with subprocess.Popen(_WATCHDOG, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, preexec_fn=os.setpgrp) as group:
         try:
@@ -51,22 +60,27 @@ def run(command: Sequence[str], seconds: float, env: Mapping[str, str] | None = 
                 preexec_fn=lambda: os.setpgid(0, group.pid),
             )
         except OSError as error:
-            _tell_of_the_end(group)
+            _report_child_ended(group)
             return Outcome("", "", f"could not be started ({describe(error)})")
         stdout, stderr = _drain(child, time.monotonic() + seconds)
         code = child.poll()
         if code is not None:
-            _tell_of_the_end(group)
+            _report_child_ended(group)
     if code is None:
         child.kill()
         with contextlib.suppress(subprocess.TimeoutExpired):  # a hung driver call cannot be killed
             child.wait(1)
         return Outcome(stdout, stderr, f"did not finish in {seconds:g} s", timed_out=True)
-    return Outcome(stdout, stderr, exit_reason(code) if code else None)
+    if code:
+        return Outcome(stdout, stderr, exit_reason(code))
+    return Outcome(stdout, stderr, None)
 
 
 def _drain(child: subprocess.Popen[bytes], deadline: float) -> list[str]:
-    """The tails of both streams. Ends with the child, since its own children may hold the pipes open."""
+    """Read the child's stdout and stderr until it ends or the deadline passes, and return the tail of each.
+
+    This does not wait for end-of-file, since the child's own children may keep the pipes open.
+    """
     assert child.stdout and child.stderr
     tails = [bytearray(), bytearray()]
     with child.stdout, child.stderr, selectors.DefaultSelector() as selector:

@@ -1,4 +1,4 @@
-"""The ProbeContext that every probe is given."""
+"""Implement the public `ProbeContext` on top of a running scan."""
 
 import dataclasses
 import re
@@ -18,6 +18,8 @@ _HOST_ONLY = "programs are run only in a host scan"
 
 
 class ScanContext(ProbeContext):
+    """A probe's view of one scan. `ProbeContext` documents the methods."""
+
     def __init__(self, scan: Scan) -> None:
         self._scan = scan
 
@@ -61,35 +63,37 @@ class ScanContext(ProbeContext):
     def each_in_memory(
         self, work: Callable[[Item], Result], items: Sequence[Item], bytes_of: Callable[[Item], int]
     ) -> Iterator[tuple[Item, Result | Failure]]:
-        """Do as `each` does, for work that holds a whole file in memory. Few large files are read at once."""
+        """Run `work` as `each` does, but limit the memory in use. `bytes_of` gives what one item needs."""
         scan = self._scan
 
-        def in_worker(place: int) -> _Delivery:
-            # The worker's copy of the scan starts empty for each item, so that only what is new is sent home.
-            scan.files, scan.gaps = {}, set()
+        def in_worker(index: int) -> _WorkerResult:
+            # The worker's copy of the scan starts empty for each item, so that only what is new is sent back.
+            scan.files = {}
+            scan.gaps = set()
             try:
-                return _Delivery(result=work(items[place]), files=scan.files, gaps=scan.gaps)
-            except (OSError, MemoryError):  # these, like a crash, may not come again
+                return _WorkerResult(result=work(items[index]), files=scan.files, gaps=scan.gaps)
+            except (OSError, MemoryError):  # left to the pool, which ends the scan on a full disk
                 raise
             except Exception as error:
-                return _Delivery(result=Failure(describe(error)), files={}, gaps=set())
+                return _WorkerResult(result=Failure(describe(error)), files={}, gaps=set())
 
-        finished = workers.each(in_worker, range(len(items)), scan.free_jobs, lambda place: bytes_of(items[place]))
-        for done, (place, delivery) in enumerate(finished, 1):
+        finished = workers.each(in_worker, range(len(items)), scan.free_jobs, lambda index: bytes_of(items[index]))
+        for done, (index, reply) in enumerate(finished, 1):
             scan.options.progress(scan.probe, done, len(items))
-            if isinstance(delivery, Failure):
-                yield items[place], delivery
+            if isinstance(reply, Failure):
+                yield items[index], reply
                 continue
-            scan.files |= delivery.files
-            scan.gaps |= delivery.gaps
-            yield items[place], delivery.result
+            scan.files |= reply.files
+            scan.gaps |= reply.gaps
+            yield items[index], reply.result
 
     def write_table(self, name: str, rows: Iterable[Sequence[str]]) -> None:
         if not re.fullmatch(rf"{re.escape(self._scan.probe)}/[^/]+", name):
             raise ValueError(f"a table of this probe is named {self._scan.probe}/<file>, not {name}")
         pieces = tables.encode(rows)
         if tables.is_stored_packed(name, sum(map(len, pieces))):
-            name, pieces = name + tables.PACKED, [compression.gzipped(b"".join(pieces))]
+            name += tables.PACKED
+            pieces = [compression.gzipped(b"".join(pieces))]
         self._scan.write(name, pieces)
 
     def section(self, probe: str) -> Any:
@@ -102,7 +106,9 @@ class ScanContext(ProbeContext):
 
 
 @dataclasses.dataclass(frozen=True)
-class _Delivery:
+class _WorkerResult:
+    """One item's result, with the tables and gaps that the worker added for it."""
+
     result: Any
     files: dict[str, str]
     gaps: set[Gap]

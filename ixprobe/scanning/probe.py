@@ -1,4 +1,4 @@
-"""What a package registers to add a probe."""
+"""The `Probe` class, which a package registers as an entry point to add a probe."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,11 +15,11 @@ class Probe:
     """The object behind an entry point in the group `ixprobe.probes`.
 
     `run` returns the content of `<name>.yaml`, or None where the probe does not apply. It runs after the probes
-    in `requires`, and not at all if one of those fails; `after` only orders.
+    in `requires`, and not at all if one of those fails. `after` only sets the order.
     """
 
     name: str
-    run: Callable[["StackContext"], object]  # a function that takes a ProbeContext fits
+    run: Callable[["StackContext"], object]  # a function that takes a ProbeContext is accepted too
     description: str = ""
     requires: tuple[str, ...] = ()
     after: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""A probe's work, with the tables and gaps that it leaves, taken from the cache where it was done before."""
+"""Cache a probe's work: its result, and the tables and gaps that it added to the scan."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -10,7 +10,8 @@ from ixprobe.scanning.scan import Scan
 T = TypeVar("T")
 
 
-def _replayed(scan: Scan, entry: Entry) -> Any:
+def _replay(scan: Scan, entry: Entry) -> Any:
+    """Add a cache entry's tables and gaps to the scan, and return its result in JSON form."""
     for (name, checksum), table in zip(entry.data["tables"].items(), entry.blobs, strict=True):
         scan.write(name, [table], known_checksum=checksum)
     scan.gaps.update(Gap(**gap) for gap in entry.data["gaps"])
@@ -18,21 +19,30 @@ def _replayed(scan: Scan, entry: Entry) -> Any:
 
 
 def has(scan: Scan, key: object) -> bool:
+    """Tell whether the cache has an entry of the running probe for this key."""
     return scan.cache is not None and key is not None and scan.cache.has((scan.probe, key))
 
 
 def cached(scan: Scan, key: Callable[[], object], work: Callable[[], T], restore: Callable[[Any], T]) -> T:
-    """`key` gives all that the work depends on, or None. `restore` makes its result from the JSON form."""
-    before = key() if scan.cache else None
-    if scan.cache is None or before is None:
+    """Return the cached result of `work`; on a miss, run it and store the result.
+
+    `key` returns everything that the work depends on, or None if the work cannot be cached.
+    `restore` rebuilds the result from its JSON form.
+    """
+    if scan.cache is None:
         return work()
-    entry = scan.cache.get((scan.probe, before))
+    key_before = key()
+    if key_before is None:
+        return work()
+    entry = scan.cache.get((scan.probe, key_before))
     if entry:
-        return restore(_replayed(scan, entry))
-    earlier_tables, earlier_gaps = set(scan.files), set(scan.gaps)
+        return restore(_replay(scan, entry))
+    earlier_tables = set(scan.files)
+    earlier_gaps = set(scan.gaps)
     result = work()
-    if key() == before:  # a file may change while it is read
+    if key() == key_before:  # a file may change while it is read
         tables = {name: checksum for name, checksum in scan.files.items() if name not in earlier_tables}
         data = {"result": result, "tables": tables, "gaps": scan.gaps - earlier_gaps}
-        scan.cache.put((scan.probe, before), Entry(data, [(scan.folder / name).read_bytes() for name in tables]))
+        blobs = [(scan.folder / name).read_bytes() for name in tables]
+        scan.cache.put((scan.probe, key_before), Entry(data, blobs))
     return result

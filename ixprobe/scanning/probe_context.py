@@ -1,4 +1,4 @@
-"""What a probe may ask of a scan. It is public, so it stays small."""
+"""The interface between a probe and the scan. It is public API, so it stays small."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Outcome:
-    """How a program ended. `failure` is None if it exited with status 0."""
+    """The output and exit of a program. `failure` is None if it exited with status 0."""
 
     stdout: str
     stderr: str
@@ -22,8 +22,9 @@ class Outcome:
     timed_out: bool = False
 
     def why(self) -> str:
-        """The failure, with the last thing the program said."""
-        lines = redact_message(without_colours(self.stderr.strip() or self.stdout.strip())).splitlines()
+        """Return the failure and the program's last line of output, with secrets and UUIDs removed."""
+        output = self.stderr.strip() or self.stdout.strip()
+        lines = redact_message(without_colours(output)).splitlines()
         if not lines:
             return str(self.failure)
         return without_uuids(f"{self.failure}: {lines[-1][:300]}")
@@ -31,30 +32,37 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Failure:
-    """An item whose work raised, crashed or hung."""
+    """The result for an item whose work raised an exception, crashed or timed out."""
 
     reason: str
 
 
 class FileView(Protocol):
-    """The scanned files. Every path is absolute, and links never lead out of an image."""
+    """The scanned files. Every path is absolute, and symlinks never lead out of an image."""
 
-    def resolve(self, path: str) -> str: ...
+    def resolve(self, path: str) -> str:
+        """Return the real path, with all symlinks followed."""
 
-    def exists(self, path: str) -> bool: ...
+    def exists(self, path: str) -> bool:
+        """Tell whether the path exists. A broken symlink does not."""
 
-    def is_file(self, path: str) -> bool: ...
+    def is_file(self, path: str) -> bool:
+        """Tell whether the path leads to a regular file."""
 
-    def is_dir(self, path: str) -> bool: ...
+    def is_dir(self, path: str) -> bool:
+        """Tell whether the path leads to a folder."""
 
-    def size(self, path: str) -> int: ...
+    def size(self, path: str) -> int:
+        """Return a file's size in bytes."""
 
-    def list_dir(self, path: str) -> list[str]: ...
+    def list_dir(self, path: str) -> list[str]:
+        """Return the sorted names in a folder."""
 
-    def read_text(self, path: str) -> str: ...
+    def read_text(self, path: str) -> str:
+        """Read a file as UTF-8, up to the size limit for text files."""
 
     def walk(self, top: str, on_error: Callable[[str, OSError], None]) -> Iterator[tuple[str, list[str]]]:
-        """Each real folder once, with the names in it that are no folders."""
+        """Yield each real folder under `top` once, with the names of its entries that are not folders."""
 
 
 class ProbeContext(Protocol):
@@ -62,38 +70,41 @@ class ProbeContext(Protocol):
 
     @property
     def source(self) -> str:
-        """`host`, `image` or `files`."""
+        """Return the kind of scan: `host`, `image` or `files`."""
 
     @property
     def paths(self) -> tuple[str, ...]:
-        """What `scan PATH…` was given."""
+        """Return the paths that were given to `scan PATH…`."""
 
     @property
     def files(self) -> FileView:
-        """What `glob` and `open` do not tell."""
+        """Return the view of the scanned files, for tests on paths, listings and walks."""
 
     def glob(self, folder: str, pattern: str) -> list[str]:
-        """The paths under a folder that match a relative pattern, in which `*` stands for part of one name."""
+        """Return the paths under a folder that match a relative pattern. `*` matches within one name only."""
 
     def open(self, path: str) -> BinaryIO:
-        """A regular file. Raises OSError for anything else."""
+        """Open a regular file for reading bytes. Raise OSError for anything else."""
 
     def run(self, command: Sequence[str]) -> str:
-        """A program's stdout. Raises OSError if it fails or passes the time limit, or if this is no host scan."""
+        """Run a program and return its stdout. Raise OSError if it fails or times out, or outside a host scan."""
 
     def attempt(
         self, command: Sequence[str], *, seconds: float | None = None, environment: Mapping[str, str] | None = None
     ) -> Outcome:
-        """As `run`, but a failure is an outcome. `seconds` can only shorten the time limit."""
+        """Run a program and return its outcome, even if it fails. `seconds` can only shorten the time limit."""
 
     def each(self, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[tuple[Item, Result | Failure]]:
-        """Do the work in forked workers, where a crash costs one item. Their gaps and tables reach the report."""
+        """Run `work` on the items in forked workers, and yield each item with its result.
+
+        A crash fails only one item. The gaps and tables that the workers add reach the report.
+        """
 
     def write_table(self, name: str, rows: Iterable[Sequence[str]]) -> None:
-        """Bulk data, as sorted tab-separated lines. The name is `<probe>/<file>`."""
+        """Store bulk data as sorted, tab-separated lines. The name must be `<probe>/<file>`."""
 
     def section(self, probe: str) -> Any:
-        """What an earlier probe wrote to its YAML file, as plain data; None if it wrote nothing."""
+        """Return what an earlier probe wrote to its YAML file, as plain data, or None if it wrote nothing."""
 
     def gap(self, subject: str, reason: str, kind: GapKind = "fact") -> None:
         """Record something that could not be read."""

@@ -1,4 +1,4 @@
-"""Finding the installed probes, and the order to run them in."""
+"""Load the installed probes from their entry points, and decide the order to run them in."""
 
 import re
 from collections.abc import Sequence
@@ -10,11 +10,13 @@ from ixprobe.support.errors import InputError, describe
 from ixprobe.support.text import did_you_mean
 
 _GROUP = "ixprobe.probes"
-_VALID_NAME = re.compile(r"(?!report$)[a-z][a-z0-9_-]{0,63}")
+_VALID_NAME = re.compile(r"(?!report$)[a-z][a-z0-9_-]{0,63}")  # report.yaml is the report's own index
 
 
 @dataclass(frozen=True)
 class InstalledProbe:
+    """A probe's entry point, with the loaded probe or the error that prevented loading it."""
+
     name: str
     package: str
     description: str
@@ -23,22 +25,38 @@ class InstalledProbe:
     _probe: Probe | None = None
 
 
+def _entry_points() -> list[tuple[str, metadata.EntryPoint]]:
+    """Return each probe's distribution name and entry point, sorted by name, with ixprobe's own first."""
+
+    def built_in_first(pair: tuple[str, metadata.EntryPoint]) -> tuple[bool, str, str]:
+        package, entry = pair
+        return package != "ixprobe", package, entry.name
+
+    entries = []
+    for entry in metadata.entry_points(group=_GROUP):
+        package = entry.dist.name if entry.dist else ""
+        entries.append((package, entry))
+    return sorted(entries, key=built_in_first)
+
+
 def installed() -> list[InstalledProbe]:
-    entries = [(entry.dist.name if entry.dist else "", entry) for entry in metadata.entry_points(group=_GROUP)]
-    found: dict[str, InstalledProbe] = {}
-    for package, entry in sorted(entries, key=lambda pair: (pair[0] != "ixprobe", pair[0], pair[1].name)):
-        name = entry.name if entry.name not in found else f"{package}:{entry.name}"
+    """Load every registered probe, the built-in ones first. Where two share a name, the later one gets an error."""
+    probes: dict[str, InstalledProbe] = {}
+    for package, entry in _entry_points():
+        name = entry.name
         try:
-            if entry.name in found:
-                raise InputError(f"the name {entry.name} is taken by {found[entry.name].package}")
+            if entry.name in probes:
+                name = f"{package}:{entry.name}"
+                raise InputError(f"the name {entry.name} is taken by {probes[entry.name].package}")
             probe = _load(entry)
-            found[name] = InstalledProbe(name, package, probe.description, list(probe.requires), None, probe)
+            probes[name] = InstalledProbe(name, package, probe.description, list(probe.requires), None, probe)
         except (Exception, SystemExit) as error:
-            found[name] = InstalledProbe(name, package, "", [], f"could not be loaded: {describe(error)}")
-    return list(found.values())
+            probes[name] = InstalledProbe(name, package, "", [], f"could not be loaded: {describe(error)}")
+    return list(probes.values())
 
 
 def _load(entry: metadata.EntryPoint) -> Probe:
+    """Import an entry point's probe, and check its type, interface version and name."""
     probe = entry.load()
     if not isinstance(probe, Probe):
         raise InputError(f"{entry.value} is no ixprobe.Probe")
@@ -50,24 +68,26 @@ def _load(entry: metadata.EntryPoint) -> Probe:
 
 
 def plan(probes: Sequence[InstalledProbe], only: Sequence[str], skip: Sequence[str]) -> list[InstalledProbe]:
-    """The chosen probes and what they require, each after those it names."""
+    """Return the chosen probes and those that they require, each placed after its `requires` and `after`."""
     by_name = {probe.name: probe for probe in probes}
     for name in (*only, *skip):
         if name not in by_name:
             raise InputError(f"no probe is named {name}{did_you_mean(name, by_name)} (see `ixprobe probes`)")
     chosen = list(only or by_name)
-    for name in chosen:
+    for name in chosen:  # the list grows in the loop, so indirect requirements are added too
         chosen += [needed for needed in by_name[name].requires if needed in by_name and needed not in chosen]
     pending = {name for name in chosen if name not in skip}
     ordered: list[InstalledProbe] = []
 
     def visit(name: str) -> None:
-        if name in pending:
-            pending.remove(name)
-            probe = by_name[name]._probe
-            for earlier in (*probe.requires, *probe.after) if probe else ():
+        if name not in pending:
+            return
+        pending.remove(name)
+        probe = by_name[name]._probe
+        if probe:
+            for earlier in (*probe.requires, *probe.after):
                 visit(earlier)
-            ordered.append(by_name[name])
+        ordered.append(by_name[name])
 
     for name in by_name:
         visit(name)

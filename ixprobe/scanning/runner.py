@@ -1,4 +1,4 @@
-"""From a source to a report: run the probes, and put what they return in place."""
+"""Run the probes over a source, and store their results as a report."""
 
 import contextlib
 import re
@@ -19,55 +19,68 @@ from ixprobe.support.errors import InputError, describe
 from ixprobe.support.scratch import Scratch
 from ixprobe.support.secrets import redact_message
 
+# Writes a shorter form of a report into a folder, and returns the index of what it wrote.
 Condense = Callable[[ReportReader, Path], model.Index]
 
 
 def scan_temporarily(source: Source, options: Options, label: str) -> ReportReader:
+    """Scan into a temporary folder, which is removed once the returned report is no longer used."""
     scratch = Scratch()
     report = _run_probes(source, options, scratch.path).so_far(label)
     report.scratch = scratch
     return report
 
 
-def _fill(draft: Path, source: Source, options: Options, condense: Condense | None) -> model.Index:
+def _scan_into(draft: Path, source: Source, options: Options, condense: Condense | None) -> model.Index:
+    """Write a scan, or its condensed form, into the draft folder, and return its index."""
     if condense:
         return condense(scan_temporarily(source, options, "the scan"), draft)
     return _run_probes(source, options, draft).so_far().index
 
 
 def scan_to(output: Path | None, source: Source, options: Options, condense: Condense | None = None) -> ReportReader:
-    """With `condense`, what that writes of the report is stored in its place."""
+    """Scan, store the report at `output` or under a default name, and return it.
+
+    With `condense`, the condensed form is stored instead of the full report.
+    """
     target = output.resolve() if output else None
     try:
         if output:
             store.refuse_to_replace(output)
-        with store.draft_in(target.parent if target else store.REPORTS_FOLDER) as draft:
-            index = _fill(draft, source, options, condense)
+        parent = target.parent if target else store.REPORTS_FOLDER
+        with store.draft_in(parent) as draft:
+            index = _scan_into(draft, source, options, condense)
             store.write_index(draft, index)
-            written = store.publish(draft, target or store.REPORTS_FOLDER / _default_name(index), bool(target))
+            destination = target or store.REPORTS_FOLDER / _default_name(index)
+            written = store.publish(draft, destination, bool(target))
     except OSError as error:
         raise InputError(f"cannot write the report to {output or store.REPORTS_FOLDER}: {describe(error)}") from error
     return store.open_report(output or written)
 
 
 def _default_name(index: model.Index) -> str:
+    """Return `<stack>-<SDK version>-<time>`, made safe for a file name."""
     stack = index.summary.stack or index.summary.source
     name = f"{stack}-{index.summary.sdk_version or 'unknown'}-{re.sub('[-:]', '', index.created)}"
     return re.sub(r"[^\w.+-]", "_", name)
 
 
-def _importing_meanwhile(scan: Scan, planned: list[registry.InstalledProbe]) -> contextlib.AbstractContextManager[None]:
-    """Importing the stack keeps one core busy for long, so it starts before the probe that needs it."""
+def _background_import(scan: Scan, planned: list[registry.InstalledProbe]) -> contextlib.AbstractContextManager[None]:
+    """Return a context that imports the stack in the background, if the scan needs that and has a core for it.
+
+    Importing keeps one core busy for a long time, so it starts before the probe that needs it.
+    """
     if not scan.live or scan.options.jobs < 2 or importing.PROBE not in [probe.name for probe in planned]:
         return contextlib.nullcontext()
-    return importing.started_early(scan)
+    return importing.start_in_background(scan)
 
 
 def _run_probes(source: Source, options: Options, folder: Path) -> Scan:
+    """Run the chosen probes in order, writing their files into `folder`."""
     probes = registry.installed()
-    scan = Scan(source, options, folder, cache.of_user(), states={probe.name: "skipped" for probe in probes})
+    scan = Scan(source, options, folder, cache.open_user_cache(), states={probe.name: "skipped" for probe in probes})
     planned = registry.plan(probes, options.only, options.skip)
-    with contextlib.closing(source), _importing_meanwhile(scan, planned):
+    with contextlib.closing(source), _background_import(scan, planned):
         for probe in planned:
             scan.probe = probe.name
             options.progress(probe.name, 0, 0)
@@ -78,7 +91,9 @@ def _run_probes(source: Source, options: Options, folder: Path) -> Scan:
 
 
 def _run_probe(installed: registry.InstalledProbe, scan: Scan) -> str:
-    name, probe = installed.name, installed._probe
+    """Run one probe, store its section, and return its state: `ok`, `failed`, `skipped` or `not-applicable`."""
+    name = installed.name
+    probe = installed._probe
     if probe is None:
         scan.gap("probe", name, str(installed.error))
         return "failed"

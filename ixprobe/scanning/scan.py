@@ -1,4 +1,4 @@
-"""The state of one scan."""
+"""The options and the state of one scan."""
 
 import json
 import os
@@ -25,26 +25,28 @@ T = TypeVar("T")
 
 
 class BadRequest(InputError):
-    """An option that makes the whole scan pointless, such as a wrong --python."""
+    """An error in the user's request that stops the whole scan, such as a wrong --python."""
 
 
 @dataclass(frozen=True)
 class Focus:
-    """What an error names. A scan for it reads no more than it needs, and is never stored."""
+    """The things that a logged error mentions. A scan with a focus reads only what they need, and is never stored."""
 
     packages: frozenset[str] = frozenset()
-    modules: frozenset[str] = frozenset()  # said to lack a name
-    names: frozenset[str] = frozenset()  # dotted, and said to be absent
-    words: frozenset[str] = frozenset()  # sought in compiled modules, and among the names imported from dependencies
+    modules: frozenset[str] = frozenset()  # modules that are said to lack a name
+    names: frozenset[str] = frozenset()  # dotted names that are said to be absent
+    words: frozenset[str] = frozenset()  # words to search for in compiled modules and in imported names
     definitions: frozenset[str] = frozenset()  # classes and functions whose package the error does not name
-    files: frozenset[str] = frozenset()  # in its traceback
-    symbols: frozenset[str] = frozenset()  # sought in the libraries that nothing links to
-    script_folder: str | None = None  # which Python put first on its path
+    files: frozenset[str] = frozenset()  # the files in the traceback
+    symbols: frozenset[str] = frozenset()  # symbols to search for in libraries that nothing links to
+    script_folder: str | None = None  # the failing script's folder, which Python put first on sys.path
     is_about_ops: bool = False
 
 
 @dataclass(frozen=True)
 class Options:
+    """The settings of a scan, from the command line or from the command that needs the scan."""
+
     sdk: str | None = None
     python: str | None = None
     packages: Sequence[str] = ()
@@ -58,66 +60,79 @@ class Options:
     loading: Sequence[str] = ()
     protected: frozenset[str] = frozenset()  # the real paths of the user's code, which no child may run
     focus: Focus | None = None
-    checksums: bool = False  # they take reading every byte, and only `fleet` compares them
-    with_kernels: bool = True  # which kernels each compiled function reaches; only `find`, `trace` and `diff` ask
+    checksums: bool = False  # checksum each library; this reads every byte, and only `fleet` compares them
+    with_kernels: bool = True  # find the kernels that each compiled function reaches, for `find`, `trace` and `diff`
 
 
 @dataclass
 class Scan:
-    """The engine's own view. Probes see it through a ProbeContext."""
+    """The mutable state of a running scan. Probes see it only through a ProbeContext."""
 
     source: Source
     options: Options
     folder: Path
     cache: Cache | None = None
-    probe: str = ""
-    states: dict[str, Any] = field(default_factory=dict)
-    sections: dict[str, Any] = field(default_factory=dict)
+    probe: str = ""  # the name of the running probe
+    states: dict[str, Any] = field(default_factory=dict)  # each probe's state, such as "ok"
+    sections: dict[str, Any] = field(default_factory=dict)  # each probe's result
     gaps: set[Gap] = field(default_factory=set)
-    files: dict[str, str] = field(default_factory=dict)
-    _shared: dict[object, Any] = field(default_factory=dict)
-    _promised: dict[object, Started[Any]] = field(default_factory=dict)
+    files: dict[str, str] = field(default_factory=dict)  # the checksum of each file written, by its name in the report
+    _shared: dict[object, Any] = field(default_factory=dict)  # the results of `once`, by function
+    _promised: dict[object, Started[Any]] = field(default_factory=dict)  # background work, by function
 
     @property
     def live(self) -> bool:
+        """Tell whether the scan may import the stack's packages."""
         return self.source.kind == "host" and not self.options.static
 
     @property
     def environment(self) -> Mapping[str, str]:
-        return self.source.start.environment if self.source.start else {}
+        """Return the scanned host's environment variables; empty where they are unknown."""
+        if self.source.start is None:
+            return {}
+        return self.source.start.environment
 
     def python_command(self, python: str, script: str, *arguments: str) -> list[str]:
         """Return the command that runs one of our scripts in a child interpreter."""
         command = [scripts.path_of(script), *arguments]
         if not self.options.protected:
             return [python, "-B", *command]
-        return [python, "-B", "-S", scripts.path_of("guard"), str(self.once(_list_protected).path / "files"), *command]
+        protected_list = self.once(_write_protected_list).path / "files"
+        return [python, "-B", "-S", scripts.path_of("guard"), str(protected_list), *command]
 
     def gap(self, kind: GapKind, subject: str, reason: str) -> None:
+        """Record a gap under the name of the running probe."""
         self.gaps.add(Gap(self.probe, kind, subject, reason))
 
     def once(self, find: Callable[["Scan"], T]) -> T:
-        """Groundwork that several probes share, so that none of them depends on another for it."""
+        """Return `find(scan)`, computed once per scan. Probes share work this way without depending on each other."""
         if find not in self._shared:
-            self._shared[find] = self._promised.pop(find).wait() if find in self._promised else find(self)
+            if find in self._promised:
+                self._shared[find] = self._promised.pop(find).wait()
+            else:
+                self._shared[find] = find(self)
         result: T = self._shared[find]
         return result
 
     def promise(self, find: Callable[["Scan"], T], started: Started[T]) -> None:
-        """`once` will take its result from there."""
+        """Register background work whose result `once(find)` will wait for, instead of calling `find`."""
         self._promised[find] = started
 
-    def is_under_way(self, find: Callable[["Scan"], T]) -> bool:
-        """Then `once` would have to wait for it."""
+    def is_running(self, find: Callable[["Scan"], T]) -> bool:
+        """Tell whether the background work for `find` is still running, so that `once` would block."""
         return find in self._promised and not self._promised[find].is_done()
 
     @property
     def free_jobs(self) -> int:
-        """What is under way cannot be shared out, and would end last if it had to share its core."""
+        """Return how many workers to start, leaving one core for each piece of running background work.
+
+        That work cannot be split, and would finish last if it had to share its core.
+        """
         busy = sum(not started.is_done() for started in self._promised.values())
         return max(1, self.options.jobs - busy)
 
     def write(self, name: str, pieces: Sequence[bytes], known_checksum: str | None = None) -> None:
+        """Write a file into the report's folder, and record its checksum."""
         path = self.folder / name
         path.parent.mkdir(exist_ok=True)
         with path.open("wb", buffering=limits.MIB) as file:
@@ -125,12 +140,14 @@ class Scan:
         self.files[name] = known_checksum or checksum(*pieces)
 
     def so_far(self, label: str = "scan") -> ReportReader:
-        """What has been scanned up to now, as a report."""
-        sdk, elf = self.sections.get("sdk"), self.sections.get("elf")
+        """Return a report of what has been scanned so far."""
+        sdk = self.sections.get("sdk")
+        elf = self.sections.get("elf")
+        listings = [f"{listed.module}={listed.file}" for listed in self.source.listings]
         libraries = elf.libraries if elf else []
         summary = model.Summary(
             source=self.source.kind,
-            paths=[*self.source.given, *(f"{each.module}={each.file}" for each in self.source.listings)],
+            paths=[*self.source.given, *listings],
             live=self.live,
             stack=sdk.stack if sdk else None,
             sdk_version=sdk.version.value if sdk else None,
@@ -150,15 +167,19 @@ class Scan:
         return ReportReader(self.folder, label, index, self.sections, is_fresh=True)
 
 
-def _list_protected(scan: Scan) -> Scratch:
+def _write_protected_list(scan: Scan) -> Scratch:
+    """Write the list of protected files for `scripts/guard.py`, and return the temporary folder that holds it."""
     scratch = Scratch()
     (scratch.path / "files").write_text(json.dumps(sorted(scan.options.protected)))
     return scratch
 
 
 def _now() -> datetime:
+    """Return the current time, or the time that SOURCE_DATE_EPOCH sets for reproducible reports."""
     pinned = os.environ.get("SOURCE_DATE_EPOCH")
     try:
-        return datetime.fromtimestamp(int(pinned), timezone.utc) if pinned else datetime.now(timezone.utc)
+        if pinned:
+            return datetime.fromtimestamp(int(pinned), timezone.utc)
+        return datetime.now(timezone.utc)
     except (ValueError, OverflowError) as error:
         raise InputError(f"SOURCE_DATE_EPOCH must be seconds since 1970, not {pinned}") from error

@@ -1,4 +1,4 @@
-"""One view of files, whether they are this host's, an unpacked image's or a wheel's."""
+"""Give one view of the scanned files, whether they belong to this host, an unpacked image or a wheel."""
 
 import errno
 import fnmatch
@@ -24,12 +24,14 @@ if TYPE_CHECKING:
     from ixprobe.formats.images.contents import Described
     from ixprobe.formats.images.stacking import Tree
 
-_UNPACK_AT_ONCE_BYTES = limits.MIB
+_UNPACK_EAGERLY_BYTES = limits.MIB
 _PSEUDO_FOLDERS = ("/proc", "/sys", "/dev")
 _DAMAGED_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError)
 
 
 class Listed(NamedTuple):
+    """A pasted listing of a module's names, given on the command line as MODULE=FILE."""
+
     module: str
     file: str
     listing: Listing
@@ -37,7 +39,10 @@ class Listed(NamedTuple):
 
 @dataclass(frozen=True)
 class Start:
-    """How a program starts on the scanned host. Files and an image without a config do not tell."""
+    """The environment, working directory and command with which a program starts on the scanned host.
+
+    They are unknown for given files, and for an image without a config.
+    """
 
     environment: Mapping[str, str]
     folder: str
@@ -45,82 +50,98 @@ class Start:
 
 
 class Source:
-    """Every path is absolute and as the scanned host sees it. A wheel is a folder: /x/y.whl/pkg/mod.py."""
+    """The files of a scan, with caches for symlinks, folder listings and file modes.
+
+    Every path is absolute, and as the scanned host sees it. A wheel appears as a folder: /x/y.whl/pkg/mod.py.
+    """
 
     def __init__(self, kind: Literal["host", "image", "files"], root: str = "") -> None:
         self.kind = kind
         self.given: tuple[str, ...] = ()
         self.listings: list[Listed] = []
-        self.start = Start(os.environ, os.getcwd()) if kind == "host" else None
-        self.layers: tuple[Described, Tree] | None = None  # of an image with a config
+        self.start: Start | None = None
+        if kind == "host":
+            self.start = Start(os.environ, os.getcwd())
+        self.layers: tuple[Described, Tree] | None = None  # set only for an image that has a config
         self._root = root.rstrip("/")
-        self._wheels: dict[str, Scratch] = {}
-        self._packed: dict[str, tuple[str, zipfile.ZipInfo]] = {}
+        self._wheels: dict[str, Scratch] = {}  # the folder that each wheel is unpacked into
+        self._packed: dict[str, tuple[str, zipfile.ZipInfo]] = {}  # large wheel members, unpacked on first read
         self._links: dict[str, str | None] = {}
-        self._listings: dict[str, list[tuple[str, bool]]] = {}
+        self._folder_entries: dict[str, list[tuple[str, bool]]] = {}
         self._real_folders: dict[str, str] = {}
         self._modes: dict[str, int] = {}
 
-    def _local(self, path: str) -> str:
+    def _local_path(self, path: str) -> str:
+        """Translate a path of the scanned host to the path on this machine."""
         for wheel, scratch in self._wheels.items():
             if paths.is_under(path, wheel):
                 return f"{scratch.path}{path[len(wheel) :]}"
         return self._root + path
 
-    def _target_of(self, path: str) -> str | None:
+    def _read_link_uncached(self, path: str) -> str | None:
         try:
-            return os.readlink(self._local(path))
-        except (OSError, ValueError):  # it is no link
+            return os.readlink(self._local_path(path))
+        except (OSError, ValueError):  # it is not a symlink
             return None
 
-    def _mode_of(self, path: str) -> int:
+    def _mode_uncached(self, path: str) -> int:
         return self._stat(path).st_mode
 
     def _entries(self, folder: str) -> list[tuple[str, bool]]:
-        """Each name, and whether it is a regular file and no link."""
+        """Return a folder's sorted names, each with whether it is a regular file and not a symlink."""
         real = self.resolve(folder)
-        if real not in self._listings:
-            with os.scandir(self._local(real)) as listed:
+        if real not in self._folder_entries:
+            with os.scandir(self._local_path(real)) as listed:
                 entries = list(listed)
-            self._listings[real] = sorted([(entry.name, entry.is_file(follow_symlinks=False)) for entry in entries])
-            self._note_folders(real, [entry.name for entry in entries if entry.is_dir(follow_symlinks=False)])
-        return self._listings[real]
+            self._folder_entries[real] = sorted(
+                [(entry.name, entry.is_file(follow_symlinks=False)) for entry in entries]
+            )
+            self._cache_subfolders(real, [entry.name for entry in entries if entry.is_dir(follow_symlinks=False)])
+        return self._folder_entries[real]
 
-    def _note_folders(self, real: str, names: list[str]) -> None:
-        """A listing tells that these are folders and no links, so nobody need ask about each."""
+    def _cache_subfolders(self, real: str, names: list[str]) -> None:
+        """Remember that these entries of a real folder are folders and not symlinks, which saves system calls."""
         self._real_folders[real] = real.rstrip("/")
         for name in names:
             path = f"{real.rstrip('/')}/{name}"
-            self._links[path], self._modes[path] = None, stat.S_IFDIR
+            self._links[path] = None
+            self._modes[path] = stat.S_IFDIR
 
     def absolute(self, path: str) -> str:
-        """As a program on the scanned host would take it."""
-        return os.path.normpath(os.path.join(self.start.folder if self.start else "/", path))
+        """Make a path absolute, using the working directory of a program on the scanned host."""
+        working_directory = self.start.folder if self.start else "/"
+        return os.path.normpath(os.path.join(working_directory, path))
 
     def read_link(self, path: str) -> str | None:
+        """Return a symlink's target, or None if the path is not a symlink."""
         if path not in self._links:
-            self._links[path] = self._target_of(path)
+            self._links[path] = self._read_link_uncached(path)
         return self._links[path]
 
     def links_seen(self) -> dict[str, str]:
+        """Return the symlinks that the scan has read so far, with their targets."""
         return {path: target for path, target in self._links.items() if target}
 
     def resolve(self, path: str) -> str:
+        """Return the real path, with all symlinks followed. Raise OSError if they form a loop."""
         folder, _, name = path.rpartition("/")
         if not folder or name in ("", ".", ".."):
             return paths.resolve(path, self.read_link)
-        if folder not in self._real_folders:  # the same few are met again and again
+        if folder not in self._real_folders:  # most paths share a few parent folders
             self._real_folders[folder] = paths.resolve(folder, self.read_link).rstrip("/")
         real = f"{self._real_folders[folder]}/{name}"
-        return real if self.read_link(real) is None else paths.resolve(real, self.read_link)
+        if self.read_link(real) is None:
+            return real
+        return paths.resolve(real, self.read_link)
 
     def _stat(self, path: str) -> os.stat_result:
-        return os.stat(self._local(self.resolve(path)))
+        return os.stat(self._local_path(self.resolve(path)))
 
     def _mode(self, path: str) -> int:
+        """Return the `st_mode` of the file that a path leads to, or 0 if there is none."""
         if path not in self._modes:
             try:
-                self._modes[path] = self._mode_of(path)
+                self._modes[path] = self._mode_uncached(path)
             except OSError:
                 self._modes[path] = 0
         return self._modes[path]
@@ -135,6 +156,7 @@ class Source:
         return self._mode(path) != 0
 
     def size(self, path: str) -> int:
+        """Return a file's size in bytes, without unpacking it from a wheel."""
         real = self.resolve(path)
         if real in self._packed:
             return self._packed[real][1].file_size
@@ -144,55 +166,78 @@ class Source:
         return [name for name, _ in self._entries(path)]
 
     def glob(self, folder: str, pattern: str) -> list[str]:
-        """What exists under a folder for a relative pattern. The folder itself is no pattern."""
-        found = [folder.rstrip("/")]
+        """Return the existing paths under a folder that match a relative pattern. `folder` is taken literally."""
+        matches = [folder.rstrip("/")]
         for part in pattern.strip("/").split("/"):
-            found = [f"{base}/{name}" for base in found for name in self._matching(base or "/", part)]
-        return [path for path in found if self.exists(path)]
+            parents = matches
+            matches = []
+            for parent in parents:
+                matches += [f"{parent}/{name}" for name in self._matching_names(parent or "/", part)]
+        return [path for path in matches if self.exists(path)]
 
-    def _matching(self, folder: str, pattern: str) -> list[str]:
+    def _matching_names(self, folder: str, pattern: str) -> list[str]:
+        """Return the names in a folder that match. A pattern without `*` is returned as it is, unchecked."""
+        if "*" not in pattern:
+            return [pattern]
         try:
-            return fnmatch.filter(self.list_dir(folder), pattern) if "*" in pattern else [pattern]
+            return fnmatch.filter(self.list_dir(folder), pattern)
         except OSError:
             return []
 
     def _local_file(self, path: str) -> str:
-        """Where a regular file can be read on this machine. Anything else, such as a FIFO, would block."""
+        """Return the path on this machine of a regular file, after unpacking it from its wheel if needed.
+
+        Raise OSError for any other kind of file, since opening a FIFO would block.
+        """
         real = self.resolve(path)
-        local = self._local(real)
+        local = self._local_path(real)
         status = os.stat(local)
         if not stat.S_ISREG(status.st_mode):
             raise OSError(errno.EINVAL, "not a regular file")
-        if real in self._packed and status.st_size == 0:
+        if real in self._packed and status.st_size == 0:  # still the empty placeholder
             wheel, member = self._packed[real]
             with zipfile.ZipFile(wheel) as archive, replacing(Path(local)) as draft:
                 _unpack(archive, member, draft)
         return local
 
     def open(self, path: str) -> BinaryIO:
+        """Open a regular file for reading bytes. Raise OSError for anything else."""
         return open(self._local_file(path), "rb")
 
     def identity(self, path: str) -> str | None:
-        """For the cache. A large member of a wheel goes by the wheel, and so need not be unpacked."""
+        """Return a cache key for a file's content, or None if it has none.
+
+        A large member of a wheel takes the wheel's key, so that it need not be unpacked.
+        """
         try:
             packed = self._packed.get(self.resolve(path))
-            with open(packed[0], "rb") if packed else self.open(path) as file:
+            if packed:
+                wheel, _ = packed
+                with open(wheel, "rb") as wheel_file:
+                    return cache.identity(wheel_file)
+            with self.open(path) as file:
                 return cache.identity(file)
         except OSError:
             return None
 
     def read_bytes(self, path: str) -> bytes:
+        """Read a file's bytes, up to the size limit for text files."""
         with self.open(path) as file:
             return file.read(limits.TEXT_FILE_BYTES)
 
     def read_text(self, path: str) -> str:
+        """Read a file as UTF-8, up to the size limit for text files. Invalid bytes are replaced."""
         with io.TextIOWrapper(self.open(path), encoding="utf-8-sig", errors="replace") as file:
             return file.read(limits.TEXT_FILE_BYTES)
 
     def walk(self, top: str, on_error: Callable[[str, OSError], None]) -> Iterator[tuple[str, list[str]]]:
-        """Each real folder once, through links and into wheels, with the names in it that are no folders."""
+        """Yield each real folder under `top` once, with the names of its entries that are not folders.
+
+        The walk follows symlinks and enters wheels. It does not descend into /proc, /sys, /dev or a parent of `top`.
+        """
         top = self.resolve(top)
-        pending, seen = [top], {top}
+        pending = [top]
+        seen = {top}
         while pending:
             folder = pending.pop()
             try:
@@ -200,7 +245,8 @@ class Source:
             except OSError as error:
                 on_error(folder, error)
                 continue
-            files, base = [], folder.rstrip("/")
+            files = []
+            base = folder.rstrip("/")
             for name, is_plain_file in listing:
                 path = f"{base}/{name}"
                 if (is_plain_file and path not in self._wheels) or not self.is_dir(path):
@@ -213,7 +259,7 @@ class Source:
             yield folder, files
 
     def admit(self, named: Sequence[str | os.PathLike[str]]) -> tuple[str, ...]:
-        """The absolute form of paths that the user typed. Wheels among them become folders."""
+        """Check that the paths that the user typed exist, and return them as absolute paths. Mount any wheels."""
         for path in named:
             if not os.path.lexists(path):
                 raise InputError(f"{os.fspath(path)}: no such file or folder")
@@ -222,7 +268,10 @@ class Source:
         return tuple(os.path.abspath(path) for path in named)
 
     def _mount_wheel(self, wheel: str) -> None:
-        """Small members are unpacked now; large ones when first read, since few probes want them."""
+        """Make a wheel appear as a folder.
+
+        Small members are unpacked at once. Large ones are unpacked when first read, since few probes need them.
+        """
         if wheel in self._wheels:
             return
         scratch = Scratch()
@@ -235,7 +284,7 @@ class Source:
                         continue
                     target = scratch.path / name
                     target.parent.mkdir(parents=True, exist_ok=True)
-                    if member.file_size <= _UNPACK_AT_ONCE_BYTES:
+                    if member.file_size <= _UNPACK_EAGERLY_BYTES:
                         _unpack(archive, member, target)
                     else:
                         target.touch()
@@ -246,6 +295,7 @@ class Source:
         self._modes.clear()
 
     def close(self) -> None:
+        """Remove the unpacked wheels."""
         for scratch in self._wheels.values():
             scratch.remove()
 

@@ -1,4 +1,4 @@
-"""One list of cards, from several sources' answers."""
+"""Merge the answers of several sources into one list of cards."""
 
 from typing import Any
 
@@ -8,28 +8,45 @@ from ixprobe.report.model import Device
 from .smi import Answer, Values
 
 
-def _in_common(alike: list[Values]) -> Values:
-    return {key: value for each in alike[:1] for key, value in each.items() if all(o.get(key) == value for o in alike)}
+def _common_values(cards: list[Values]) -> Values:
+    """Return the values on which all these cards agree."""
+    if not cards:
+        return {}
+    common: Values = {}
+    for key, value in cards[0].items():
+        if all(card.get(key) == value for card in cards):
+            common[key] = value
+    return common
 
 
 def _counterpart(device: Values, position: int, total: int, others: list[Values]) -> Values:
-    """The same card in another source. Sources number cards differently, so order counts only among equal cards."""
+    """Return what another source says about the same card; empty if the card cannot be matched there.
+
+    `device` is at `position` among `total` cards, and `others` are the other source's cards. Sources order cards
+    differently, so the position is used only if all the cards have the same name.
+    """
     if "pci_address" in device and all("pci_address" in other for other in others):
         return next((other for other in others if other["pci_address"] == device["pci_address"]), {})
     if "architecture" in device:
-        return _in_common([other for other in others if other.get("architecture") == device["architecture"]])
-    if len(others) == total and len({each.get("name") for each in (device, *others)} - {None}) <= 1:
-        return {key: value for key, value in others[position].items() if key != "pci_address" or total == 1}
-    return {}
+        return _common_values([other for other in others if other.get("architecture") == device["architecture"]])
+    names = {card.get("name") for card in (device, *others)} - {None}
+    if len(others) != total or len(names) > 1:
+        return {}
+    values = dict(others[position])
+    if total != 1:  # the address may belong to another of the equal cards
+        values.pop("pci_address", None)
+    return values
 
 
 def merge(listing: Answer, answers: list[Answer], vendor: Vendor) -> list[Device]:
+    """Return the cards in `listing`, with the values that they lack taken from the first answer that has them."""
     merged = []
-    for position, device in enumerate(listing.devices or []):
+    devices = listing.devices or []
+    for position, device in enumerate(devices):
         values: dict[str, Any] = dict(device)
         sources = dict.fromkeys(device, listing.source)
         for answer in answers:
-            for key, value in _counterpart(device, position, len(listing.devices or []), answer.devices or []).items():
+            for key, value in _counterpart(device, position, len(devices), answer.devices or []).items():
                 values.setdefault(key, value)
                 sources.setdefault(key, answer.source)
         _add_architecture(values, sources, vendor)
@@ -40,13 +57,16 @@ def merge(listing: Answer, answers: list[Answer], vendor: Vendor) -> list[Device
 
 
 def _add_architecture(values: dict[str, Any], sources: dict[str, str], vendor: Vendor) -> None:
-    rules, capability = vendor.devices, values.get("capability")
+    """Derive a card's architecture from its compute capability; without one, look both up by its name."""
+    rules = vendor.devices
+    capability = values.get("capability")
     if rules.architecture_prefix and capability:
         values["architecture"] = rules.architecture_prefix + capability.replace(".", "")
         sources["architecture"] = "its capability"
     for known in rules.architectures:
         named = not capability and any(name in values.get("name", "") for name in known.devices)
         if named or known.capability == capability:
-            values["architecture"], values["capability"] = known.name, known.capability
+            values["architecture"] = known.name
+            values["capability"] = known.capability
             sources["architecture"] = f"the {vendor.name} profile, by {'name' if named else 'capability'}"
             sources.setdefault("capability", sources["architecture"])

@@ -1,4 +1,10 @@
-"""The elf probe: every shared object of the stack, and the libraries that they need."""
+"""The elf probe: every shared object of the stack, and the libraries that they need.
+
+`inventory` lists the files to read, and records the folders and symlinks around them. `collector` has `reading`
+parse each file in a worker, and adds its dependencies until none is new. Two searches add libraries that nothing
+links to: `dlopen_calls` finds those that a package opens itself, and `unlinked` those that may define a missing
+symbol. This module starts from the given paths, the SDK and the stack's packages.
+"""
 
 import dataclasses
 import os
@@ -15,24 +21,33 @@ from .collector import Collector
 
 
 def _stack_tops(context: StackContext) -> list[str]:
-    """The folders and files whose libraries are the stack's own."""
+    """Return the folders and files whose libraries belong to the stack.
+
+    If there is no SDK or package, return the folder of the interpreter's own extension modules.
+    """
     stack = context.stack
-    packages, named = stack.library_packages, set(stack.api_packages)
+    packages = stack.library_packages
     if context.options.loading or context.options.focus:
-        packages = [name for name in packages if name not in set(profiles.packages().never_linked) - named]
+        irrelevant = set(profiles.packages().never_linked) - set(stack.api_packages)
+        packages = [name for name in packages if name not in irrelevant]
     tops = [root.path for root in stack.roots[:1]]
     tops += [folder for folder in stack.library_dirs if not paths.is_under(folder, tops[0])]
-    tops += [portion for name in packages for portion in stack.site.portions(name)]
+    for name in packages:
+        tops += stack.site.portions(name)
     if not tops and stack.python and not context.options.loading:
         return [folder for folder in stack.python.search_path if folder.endswith("lib-dynload")]
     return tops
 
 
 def _add_stack(context: StackContext, collector: Collector) -> None:
+    """Add the stack's libraries to the inventory. Record a gap for an image that has neither SDK nor Python."""
     tops = _stack_tops(context)
     if not tops and not context.options.loading and context.source == "image":
-        hint = "" if context.layers else "; is it the image's top folder?"
-        context.gap("the image" if context.layers else "--root", f"no SDK or Python was found in it{hint}")
+        reason = "no SDK or Python was found in it"
+        if context.layers:
+            context.gap("the image", reason)
+        else:
+            context.gap("--root", f"{reason}; is it the image's top folder?")
     for top in tops:
         if context.files.is_dir(top):
             collector.inventory.walk(top)
@@ -41,21 +56,26 @@ def _add_stack(context: StackContext, collector: Collector) -> None:
 
 
 def _add_system(context: StackContext, collector: Collector) -> None:
+    """Add the interpreter, the system libraries that are always read, and the preloaded libraries."""
     if context.stack.python:
         collector.inventory.add(context.stack.python.executable)
     for name in (*profiles.system().always_read, *context.loader.preload):
         collector.add_copies(name)
 
 
-def _add_unlinked_holders(context: StackContext, collector: Collector) -> None:
-    """A library that was left off a link line is needed by nothing, so only a search by name brings it in."""
+def _add_unlinked_providers(context: StackContext, collector: Collector) -> None:
+    """Add the libraries whose names suggest that they define an undefined symbol.
+
+    A library that was left off a link line is needed by nothing, so only a search by name finds it.
+    """
     if context.source == "files":
         return
-    for path in unlinked.likely_holders(context, context.report_so_far(), collector.libraries.values()):
+    for path in unlinked.likely_providers(context, context.report_so_far(), collector.libraries.values()):
         collector.inventory.add(path)
 
 
-def _section(collector: Collector, in_stack: set[str], opened: list[Opening]) -> Elf:
+def _build_section(collector: Collector, in_stack: set[str], opened: list[Opening]) -> Elf:
+    """Return the probe's section, with each library's aliases and role, and the needed names not found."""
     libraries: list[Library] = []
     for path, library in collector.libraries.items():
         names = {os.path.normpath(name) for name in collector.inventory.names.get(path, ())}
@@ -63,7 +83,7 @@ def _section(collector: Collector, in_stack: set[str], opened: list[Opening]) ->
         if path not in in_stack and not library.dump:
             library = dataclasses.replace(library, role="dependency")
         libraries.append(library)
-    provided = {name for library in libraries for name in (library.name, library.soname)}
+    provided = {library.name for library in libraries} | {library.soname for library in libraries}
     not_found = {name: sorted(users) for name, users in collector.not_found.items() if users and name not in provided}
     return Elf(
         libraries=sorted(libraries, key=lambda library: library.path),
@@ -74,6 +94,7 @@ def _section(collector: Collector, in_stack: set[str], opened: list[Opening]) ->
 
 
 def run(context: StackContext) -> Elf:
+    """Read the given files, the stack's libraries and their dependencies, and write the table of files."""
     collector = Collector(context)
     has_loader = context.source != "files"
     for path in (*context.paths, *context.options.loading):
@@ -88,10 +109,10 @@ def run(context: StackContext) -> Elf:
     if has_loader or context.options.loading:
         opened = dlopen_calls.find(context, collector, sorted(in_stack & collector.libraries.keys()))
         collector.follow_needs()
-        _add_unlinked_holders(context, collector)
+        _add_unlinked_providers(context, collector)
         collector.follow_needs()
     context.write_table(FILES_TABLE, collector.inventory.entries())
-    return _section(collector, in_stack, opened)
+    return _build_section(collector, in_stack, opened)
 
 
 probe = Probe("elf", run, "exports, imports, linking facts and device code of shared libraries")

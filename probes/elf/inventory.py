@@ -1,4 +1,4 @@
-"""Which files the elf probe reads, and what it saw of the folders around them."""
+"""List the files that the elf probe reads, and record the folders and symlinks around them."""
 
 import contextlib
 import os
@@ -17,18 +17,21 @@ _HEAD_BYTES = 64 * 1024
 
 
 class Inventory:
+    """The libraries and `nm` dumps to read, and the rows from which a report can repeat the loader's search."""
+
     def __init__(self, context: StackContext) -> None:
-        self._context, self._files = context, context.files
+        self._context = context
+        self._files = context.files
         self.names: dict[str, set[str]] = defaultdict(set)  # real path -> every name it was found by
         self.dumps: set[str] = set()
-        self.skipped: dict[str, str] = {}
+        self.skipped: dict[str, str] = {}  # path -> why it is not read
         self._entries: set[FileEntry] = set()
         self._added: dict[str, str | None] = {}
         self._libraries_in: dict[str, list[str]] = {}
         self._present: dict[str, bool] = {}
 
     def add(self, path: str) -> str | None:
-        """The real path of a regular file, which is now to be read."""
+        """Add a file to be read, and return its real path. Return None if it is not a regular file."""
         if path not in self._added:
             self._added[path] = self._add(path)
         return self._added[path]
@@ -36,7 +39,7 @@ class Inventory:
     def _add(self, path: str) -> str | None:
         try:
             real = self._files.resolve(path)
-            self._files.size(real)
+            self._files.size(real)  # raises if the file is missing
         except OSError as error:
             self._context.gap(path, f"the link leads nowhere: {describe(error)}", kind="link")
             return None
@@ -49,6 +52,7 @@ class Inventory:
         return real
 
     def walk(self, top: str, with_dumps: bool = False) -> None:
+        """Add every shared object under a folder. With `with_dumps`, also add the .txt files that are dumps."""
         failed = []
 
         def on_error(folder: str, error: OSError) -> None:
@@ -63,19 +67,23 @@ class Inventory:
                     self.add(os.path.join(folder, name))
                 elif with_dumps and name.lower().endswith(".txt") and dumps.is_dump(self._head(f"{folder}/{name}")):
                     self.dumps.add(os.path.join(folder, name))
-        if not failed:
+        if not failed:  # only a complete walk proves that a file is absent
             self._entries.add(FileEntry(self._files.resolve(top), "walked", ""))
 
     def libraries_in(self, top: str) -> list[str]:
+        """Return the shared objects under a folder, without adding them."""
         if top not in self._libraries_in:
-            folders = self._files.walk(top, lambda *_: None)
-            self._libraries_in[top] = [
-                f"{folder}/{name}" for folder, names in folders for name in filter(paths.is_shared_object_name, names)
-            ]
+            libraries = []
+            for folder, names in self._files.walk(top, lambda *_: None):
+                libraries += [f"{folder}/{name}" for name in names if paths.is_shared_object_name(name)]
+            self._libraries_in[top] = libraries
         return self._libraries_in[top]
 
     def add_given(self, path: str) -> None:
-        """A file that the user named counts whatever its name, if it is a library or a dump."""
+        """Add a path that the user named: a folder, a library or a dump. Raise BadRequest for anything else.
+
+        A file is recognised by its content, so it may have any name.
+        """
         if self._files.is_dir(path):
             self.walk(path, with_dumps=not path.endswith(".whl"))
             return
@@ -90,6 +98,7 @@ class Inventory:
             )
 
     def _head(self, path: str) -> bytes:
+        """Return the first bytes of a file; empty if it cannot be read."""
         try:
             with self._context.open(path) as file:
                 return file.read(_HEAD_BYTES)
@@ -97,37 +106,45 @@ class Inventory:
             return b""
 
     def has(self, path: str) -> bool:
+        """Tell whether the loader would find a file here. Its folder is recorded, so that a report can tell too."""
         if path not in self._present:
-            self._present[path] = self._probe(path)
+            self._present[path] = self._check_and_record(path)
         return self._present[path]
 
-    def _probe(self, path: str) -> bool:
-        """Whether the loader would find a file here. Its folder is recorded, so that a report can tell too."""
+    def _check_and_record(self, path: str) -> bool:
         with contextlib.suppress(OSError):  # the folder then stays unrecorded, which a report reads as unknown
             self._record_folder(self._files.resolve(os.path.dirname(path)))
         return self._files.is_file(path)
 
     def _record_folder(self, folder: str) -> None:
+        """Record the shared objects in a folder that the loader searches, and that it was listed."""
         listed = FileEntry(folder, "listed", "")
         if listed in self._entries:
             return
         if self._files.is_dir(folder):
             names = filter(paths.is_shared_object_name, self._files.list_dir(folder))
-            tuned = self._context.glob(folder, "glibc-hwcaps/*/*.so*")
-            for path in filter(self._files.exists, [*(os.path.join(folder, name) for name in names), *tuned]):
+            candidates = [os.path.join(folder, name) for name in names]
+            # glibc's loader first tries the builds for this CPU under glibc-hwcaps/.
+            candidates += self._context.glob(folder, "glibc-hwcaps/*/*.so*")
+            for path in filter(self._files.exists, candidates):
                 kind = "folder" if self._files.is_dir(path) else "file"
                 self._entries.add(FileEntry(self._files.resolve(path), kind, ""))
         self._entries.add(listed)
 
     def entries(self) -> set[FileEntry]:
-        """With the links that lead to or into what was recorded. Other probes meet others, which are none of ours."""
+        """Return the rows of the table of files, with the symlinks that lead to or into the recorded paths.
+
+        The scan has seen other symlinks too, for other probes. Those are left out.
+        """
         recorded = {entry.path for entry in self._entries}
-        above = {str(folder) for path in recorded for folder in PurePosixPath(path).parents}
+        parents: set[str] = set()
+        for path in recorded:
+            parents.update(map(str, PurePosixPath(path).parents))
         walked = [entry.path for entry in self._entries if entry.kind == "walked"]
         links = set()
         for path, target in self._context.links_seen().items():
             with contextlib.suppress(OSError):
                 real = self._files.resolve(path)
-                if real in recorded or real in above or any(paths.is_under(real, top) for top in walked):
+                if real in recorded or real in parents or any(paths.is_under(real, top) for top in walked):
                     links.add(FileEntry(path, "link", target))
         return self._entries | links

@@ -1,4 +1,4 @@
-"""Reading one library or dump into its tables. This runs in a worker process."""
+"""Read one library or `nm` dump, and write its tables. This runs in a worker process."""
 
 import fnmatch
 import re
@@ -24,27 +24,32 @@ _LINKER_SCRIPT = re.compile(rb"\b(INPUT|GROUP)\s*\(")
 
 @dataclass(frozen=True)
 class Skipped:
+    """The result for a file that is named like a library, but that the host's loader never loads as one."""
+
     why: str
 
 
 def restored(data: Any) -> Library | Skipped:
+    """Rebuild a result of `read_library` from its JSON form in the cache."""
     if "why" in data:
         return Skipped(**data)
     return Library(**{**data, "device_code": [DeviceCode(**code) for code in data["device_code"]]})
 
 
 def read_dump(context: StackContext, file: str, *, name: str, table: str) -> list[Library]:
+    """Read a dump, write its symbol tables, and return a Library for each library that it lists."""
     with context.open(file) as opened:
-        found = dumps.parse(user_text(opened, "the dump"), file)
-    if len(found) == 1:
-        return [_of_dump(context, *found.values(), name=name, table=table)]
-    return [
-        _of_dump(context, parsed, name=own_name or name, table=f"{table}#{number}")
-        for number, (own_name, parsed) in enumerate(found.items(), 1)
-    ]
+        by_library = dumps.parse(user_text(opened, "the dump"), file)
+    if len(by_library) == 1:
+        return [_library_from_dump(context, *by_library.values(), name=name, table=table)]
+    libraries = []
+    for number, (own_name, parsed) in enumerate(by_library.items(), 1):
+        libraries.append(_library_from_dump(context, parsed, name=own_name or name, table=f"{table}#{number}"))
+    return libraries
 
 
-def _of_dump(context: StackContext, parsed: dumps.ParsedDump, *, name: str, table: str) -> Library:
+def _library_from_dump(context: StackContext, parsed: dumps.ParsedDump, *, name: str, table: str) -> Library:
+    """Write one dumped library's symbols, record gaps for what a dump cannot show, and return the library."""
     exports = sum(symbol.is_export for symbol in parsed.symbols)
     library = Library(name, f"{table}.tsv", exports=exports, imports=len(parsed.symbols) - exports, dump=parsed.dump)
     context.write_table(library.table, parsed.symbols)
@@ -56,10 +61,19 @@ def _of_dump(context: StackContext, parsed: dumps.ParsedDump, *, name: str, tabl
 
 
 def _runs_on_a_card(path: str) -> bool:
-    return any(fnmatch.fnmatchcase(path, glob) for vendor in profiles.vendors() for glob in vendor.device_files)
+    """Tell whether a vendor's profile lists this file as code for the accelerator's own processor."""
+    for vendor in profiles.vendors():
+        for glob in vendor.device_files:
+            if fnmatch.fnmatchcase(path, glob):
+                return True
+    return False
 
 
 def read_library(context: StackContext, path: str, *, table: str) -> Library | Skipped:
+    """Read an ELF file, write its tables of symbols and kernels, and return its record.
+
+    `table` is the name of those tables without a suffix. Raise BadElf if the file is damaged or is not ELF.
+    """
     if _runs_on_a_card(path):
         return Skipped("it runs on the card, and not on the host")
     with context.open(path) as file:
@@ -110,7 +124,10 @@ def read_library(context: StackContext, path: str, *, table: str) -> Library | S
 
 
 def _checksum(file: BinaryIO) -> str:
-    """It tells apart builds and damaged copies, at the speed of reading. It is no guard against forgery."""
+    """Return a file's size and CRC-32.
+
+    That tells builds and damaged copies apart at the speed of reading. It does not protect against forgery.
+    """
     file.seek(0)
     crc = 0
     while chunk := file.read(_CHECKSUM_CHUNK):
@@ -119,17 +136,18 @@ def _checksum(file: BinaryIO) -> str:
 
 
 def _device_code(file: BinaryIO, elf: Layout, imports: list[str]) -> fatbin.Fatbins:
+    """Return a library's device code and kernels, from its CUDA fatbins and its HIP offload bundles."""
     if elf.section_table_is_cut:
         return fatbin.Fatbins(problem="the file is truncated in its section table, so device code cannot be located")
-    found = fatbin.read_fatbins(file, elf)
+    cuda = fatbin.read_fatbins(file, elf)
     bundles = elf.section(offload.SECTION)
-    of_hip = offload.read_bundles(file, elf, bundles) if bundles else fatbin.Fatbins()
-    problem = found.problem or of_hip.problem or _foreign_device_code(elf, imports)
-    return fatbin.Fatbins(found.code + of_hip.code, found.kernels + of_hip.kernels, problem)
+    hip = offload.read_bundles(file, elf, bundles) if bundles else fatbin.Fatbins()
+    problem = cuda.problem or hip.problem or _unreadable_device_code(elf, imports)
+    return fatbin.Fatbins(cuda.code + hip.code, cuda.kernels + hip.kernels, problem)
 
 
-def _foreign_device_code(elf: Layout, imports: list[str]) -> str | None:
-    """Signs of device code that no reader accounts for."""
+def _unreadable_device_code(elf: Layout, imports: list[str]) -> str | None:
+    """Return the reason for a gap if a library has signs of device code that ixprobe cannot read."""
     signs = profiles.system()
     for section in elf.sections:
         if section.name not in _SECTIONS_READ and re.search(signs.device_code_sections, section.name):

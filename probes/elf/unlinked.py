@@ -1,4 +1,4 @@
-"""Libraries on the loader's path that nothing needs, and that an import may have been meant to come from."""
+"""Find libraries on the loader's path that nothing links to, but that may define a symbol that is imported."""
 
 import os
 import re
@@ -10,43 +10,66 @@ from ixprobe.report.reader import ReportReader
 from ixprobe.scanning.stack_context import StackContext
 from ixprobe.support import paths
 
-# C libraries put their name before their functions': numa_available, ibv_open_device, PMIx_Init.
+# A library's symbols usually start with its name: a C++ namespace, or a C prefix as in numa_available and PMIx_Init.
 _PREFIX = re.compile(r"_ZN\d+([A-Za-z]{3,})|([A-Za-z][a-z]{2,}|[A-Z]{3,})[_A-Z]")
 _MOST_PER_PREFIX = 3
 
 
 def _prefixes(names: Iterable[str]) -> set[str]:
-    found = filter(None, map(_PREFIX.match, set(names)))
-    return {(match[1] or match[2]).lower() for match in found}
+    """Return the lower-case prefixes of these symbol names, each of which may be a library's name."""
+    matches = filter(None, map(_PREFIX.match, set(names)))
+    return {(match[1] or match[2]).lower() for match in matches}
 
 
 def _unversioned_imports(report: ReportReader, libraries: Iterable[Library]) -> Iterator[str]:
-    """Only extensions are linked with names left open, and a name that was found has its library's version."""
+    """Yield the symbols that extension modules import without a version, except weak ones.
+
+    Extension modules are the files that are linked with undefined symbols allowed. A symbol with a version was found
+    in a library at link time.
+    """
     for library in libraries:
-        if not library.dump and not families.is_large_runtime(library.name) and _is_extension(library):
-            yield from (each.mangled for each in report.imports(library) if not each.tag and each.binding != "weak")
+        if library.dump or families.is_large_runtime(library.name) or not _is_extension(library):
+            continue
+        for symbol in report.imports(library):
+            if not symbol.tag and symbol.binding != "weak":
+                yield symbol.mangled
 
 
 def _is_extension(library: Library) -> bool:
     return paths.module_suffix(library.path) is not None
 
 
-def _on_the_loaders_path(context: StackContext) -> dict[str, str]:
-    """By file name; the first that the loader would take."""
+def _loadable_libraries(context: StackContext) -> dict[str, str]:
+    """Return the libraries in LD_LIBRARY_PATH and ld.so.cache by file name, each with the loader's first choice."""
     loader = context.loader
-    on_path = (path for folder in loader.library_path for path in context.glob(folder, "lib*.so*"))
-    found: dict[str, str] = {}
-    for path in (*on_path, *(places[0] for places in loader.cache.values() if places)):
-        found.setdefault(os.path.basename(path), path)
-    return found
+    files: list[str] = []
+    for folder in loader.library_path:
+        files += context.glob(folder, "lib*.so*")
+    files += [cached[0] for cached in loader.cache.values() if cached]
+    by_name: dict[str, str] = {}
+    for path in files:
+        by_name.setdefault(os.path.basename(path), path)
+    return by_name
 
 
-def likely_holders(context: StackContext, report: ReportReader, libraries: Iterable[Library]) -> Iterator[str]:
-    focus, read = context.options.focus, list(libraries)
-    wanted = _prefixes([*(focus.symbols if focus else ()), *_unversioned_imports(report, read)])
-    wanted -= {paths.library_stem(name).removeprefix("lib").lower() for each in read for name in each.names}
-    stems: dict[str, list[str]] = {}
-    for name, path in _on_the_loaders_path(context).items():
-        stems.setdefault(re.sub(r"[-_\d].*", "", paths.library_stem(name).removeprefix("lib").lower()), []).append(path)
-    for prefix in sorted(wanted & stems.keys()):
-        yield from filter(context.files.is_file, sorted(stems[prefix], key=len)[:_MOST_PER_PREFIX])
+def _short_name(file: str) -> str:
+    """Return a library's name in lower case, without `lib` and `.so`: `numa` for libnuma.so.1."""
+    return paths.library_stem(file).removeprefix("lib").lower()
+
+
+def likely_providers(context: StackContext, report: ReportReader, libraries: Iterable[Library]) -> Iterator[str]:
+    """Yield unread libraries that are named like the prefix of an unversioned import, or of a symbol in the error."""
+    focus = context.options.focus
+    already_read = list(libraries)
+    symbols = list(focus.symbols) if focus else []
+    symbols += _unversioned_imports(report, already_read)
+    wanted = _prefixes(symbols)
+    for library in already_read:
+        wanted.difference_update(map(_short_name, library.names))
+    by_prefix: dict[str, list[str]] = {}
+    for name, path in _loadable_libraries(context).items():
+        prefix = re.sub(r"[-_\d].*", "", _short_name(name))
+        by_prefix.setdefault(prefix, []).append(path)
+    for prefix in sorted(wanted & by_prefix.keys()):
+        shortest = sorted(by_prefix[prefix], key=len)[:_MOST_PER_PREFIX]
+        yield from filter(context.files.is_file, shortest)

@@ -1,4 +1,9 @@
-"""The packages probe: every installed distribution, the build of torch, and what `import` takes in their place."""
+"""The packages probe: every installed distribution, the build of torch, and the packages that are shadowed.
+
+This module reads each distribution's metadata: its version, requirements, files and scripts. Where a name is
+installed more than once, it marks the copy that is in use. `shadows` finds the packages that `import` does not
+reach, because something of the same name comes first on the path.
+"""
 
 import dataclasses
 import os
@@ -16,18 +21,24 @@ from ixprobe.support import paths
 from . import shadows
 
 
-def _owned(site: Site) -> dict[str, list[str]]:
-    """By the path of the metadata. Only distributions in one folder can share a subfolder."""
+def _owned_paths(site: Site) -> dict[str, list[str]]:
+    """Return each distribution's files by the path of its metadata. An unshared folder stands for all that it holds."""
+    # Only the distributions in one import folder can share a subfolder.
     by_folder: dict[str, dict[str, list[str]]] = defaultdict(dict)
-    for each in site.distributions:
-        by_folder[os.path.dirname(each.path)][each.path] = site.files_of(each)
-    return {path: owned for files in by_folder.values() for path, owned in dist_info.condensed(files).items()}
+    for metadata in site.distributions:
+        by_folder[os.path.dirname(metadata.path)][metadata.path] = site.files_of(metadata)
+    owned: dict[str, list[str]] = {}
+    for files in by_folder.values():
+        owned |= dist_info.condensed(files)
+    return owned
 
 
-def _installed(context: StackContext, site: Site, metadata: Metadata, owns: list[str]) -> Installed:
-    folder, modules = os.path.dirname(metadata.path), site.modules_of(metadata)
+def _describe_distribution(context: StackContext, site: Site, metadata: Metadata, owns: list[str]) -> Installed:
+    """Return the report's record of one distribution, including the libraries that it has lost."""
+    folder = os.path.dirname(metadata.path)
+    modules = site.modules_of(metadata)
     libraries = filter(paths.is_shared_object_name, site.files_of(metadata))
-    commands = [each for each in site.entry_points_of(metadata) if each.group == "console_scripts"]
+    commands = [entry_point for entry_point in site.entry_points_of(metadata) if entry_point.group == "console_scripts"]
     return Installed(
         name=metadata.name,
         version=metadata.version,
@@ -39,31 +50,41 @@ def _installed(context: StackContext, site: Site, metadata: Metadata, owns: list
         lost=[file for file in libraries if not context.files.exists(f"{folder}/{file}")],
         editable=dist_info.editable_folder(site.text(f"{metadata.path}/direct_url.json")),
         installer=site.text(f"{metadata.path}/INSTALLER").strip()[:40] or None,
-        scripts=sorted({each.target.partition(":")[0] for each in commands}),
+        scripts=sorted({entry_point.target.partition(":")[0] for entry_point in commands}),
     )
 
 
 def _has_files(context: StackContext, installed: Installed) -> bool:
+    """Tell whether a distribution is editable or still has any of its files, and so is more than stale metadata."""
     places = (f"{installed.site}/{owned}" for owned in installed.owns)
     return bool(installed.editable) or any(map(context.files.exists, places))
 
 
-def _with_winners(context: StackContext, found: list[Installed], torch_version: str | None) -> list[Installed]:
-    """Of those with one name, the first on the path whose files are there. torch's own word on its version counts."""
+def _mark_winners(context: StackContext, distributions: list[Installed], torch_version: str | None) -> list[Installed]:
+    """Sort the distributions by name, and mark the one that is in use for each name.
 
-    def is_stale(each: Installed) -> tuple[bool, bool]:
-        is_torch = each.name == profiles.tensor_library().package and torch_version is not None
-        is_another = is_torch and each.version.partition("+")[0] != str(torch_version).partition("+")[0]
-        return is_another, not _has_files(context, each)
+    That is the first on the path whose files exist. For torch, agreeing with torch/version.py counts before that.
+    """
 
+    def stale_last(distribution: Installed) -> tuple[bool, bool]:
+        is_other_torch = False
+        if distribution.name == profiles.tensor_library().package and torch_version is not None:
+            is_other_torch = distribution.version.partition("+")[0] != torch_version.partition("+")[0]
+        return is_other_torch, not _has_files(context, distribution)
+
+    by_path = {distribution.path: distribution for distribution in distributions}
     by_name = defaultdict(list)
-    for each in {each.path: each for each in found}.values():
-        by_name[each.name].append(each)
-    ranked = [sorted(by_name[name], key=is_stale) for name in sorted(by_name)]
-    return [dataclasses.replace(each, wins=each is same[0]) for same in ranked for each in same]
+    for distribution in by_path.values():
+        by_name[distribution.name].append(distribution)
+    marked = []
+    for name in sorted(by_name):
+        copies = sorted(by_name[name], key=stale_last)
+        marked += [dataclasses.replace(copy, wins=copy is copies[0]) for copy in copies]
+    return marked
 
 
-def _markers(python: Interpreter, machine: object) -> dict[str, str]:
+def _environment_markers(python: Interpreter, machine: object) -> dict[str, str]:
+    """Return the values of the PEP 508 environment markers, for evaluating requirements on this stack."""
     return {
         "implementation_name": "cpython",
         "implementation_version": python.version,
@@ -79,25 +100,30 @@ def _markers(python: Interpreter, machine: object) -> dict[str, str]:
     }
 
 
-def _providing(installed: list[Installed], modules: set[str]) -> list[str]:
-    return [each.name for each in installed if each.wins and not modules.isdisjoint(each.modules)]
+def _distributions_providing(installed: list[Installed], modules: set[str]) -> list[str]:
+    """Return the names of the distributions in use that provide any of these top-level modules."""
+    return [copy.name for copy in installed if copy.wins and not modules.isdisjoint(copy.modules)]
 
 
 def run(context: StackContext) -> Packages | None:
-    stack, site = context.stack, context.stack.site
+    """Describe the installed distributions, or return None if there is no interpreter."""
+    stack = context.stack
+    site = stack.site
     if stack.python is None:
         return None
-    owned, stated = _owned(site), torch_build.stated(site)
-    found = [_installed(context, site, each, owned[each.path]) for each in site.distributions]
-    installed = _with_winners(context, found, stated.get("__version__"))
-    of_torch = [each.version for each in installed if each.name == profiles.tensor_library().package and each.wins]
+    owned = _owned_paths(site)
+    torch_version = torch_build.version_file_values(site).get("__version__")
+    copies = [_describe_distribution(context, site, metadata, owned[metadata.path]) for metadata in site.distributions]
+    installed = _mark_winners(context, copies, torch_version)
+    torch = profiles.tensor_library().package
+    metadata_versions = [copy.version for copy in installed if copy.name == torch and copy.wins]
     return Packages(
         distributions=installed,
-        markers=_markers(stack.python, context.machine.value),
-        torch=torch_build.describe(context.files, site, of_torch),
+        markers=_environment_markers(stack.python, context.machine.value),
+        torch=torch_build.describe(context.files, site, metadata_versions),
         shadows=shadows.find(context, installed),
-        stack=_providing(installed, set(stack.library_packages)),
-        requested=_providing(installed, set(context.stack.requested)),
+        stack=_distributions_providing(installed, set(stack.library_packages)),
+        requested=_distributions_providing(installed, set(stack.requested)),
     )
 
 

@@ -1,4 +1,4 @@
-"""Distributions whose files `import` does not take, because something of the same name comes first."""
+"""Find the packages that `import` does not reach, because something of the same name comes first on the path."""
 
 import dataclasses
 import os
@@ -13,8 +13,13 @@ from ixprobe.support import paths
 _STANDARD_LIBRARY = "python"
 
 
-def _as_the_user_starts_it(context: StackContext) -> Site:
-    site, focus = context.stack.site, context.options.focus
+def _site_at_startup(context: StackContext) -> Site:
+    """Return the search path of the user's Python, with the working directory and the script's folder first.
+
+    Python adds neither if PYTHONSAFEPATH is set.
+    """
+    site = context.stack.site
+    focus = context.options.focus
     if context.start is None or context.environment.get("PYTHONSAFEPATH"):
         return site
     if focus and focus.script_folder and focus.script_folder != context.start.folder:
@@ -24,15 +29,16 @@ def _as_the_user_starts_it(context: StackContext) -> Site:
     return site.with_first(context.start.folder, WORKING_DIRECTORY)
 
 
-def _is_own(context: StackContext, hit: Hit, installed: Installed) -> bool:
+def _belongs_to(context: StackContext, hit: Hit, installed: Installed) -> bool:
+    """Tell whether a hit lies in a distribution's install folder, or in its editable project."""
     resolve = context.files.resolve
     if installed.editable and hit.is_regular and paths.is_under(resolve(hit.path), resolve(installed.editable)):
         return True
     return resolve(hit.folder) == installed.site
 
 
-def _lacking(context: StackContext, winner: Hit, loser: Hit) -> str | None:
-    """What shows that the winner cannot stand in for the loser."""
+def _what_winner_lacks(context: StackContext, winner: Hit, loser: Hit) -> str | None:
+    """Name something that the shadowed package has and the winner lacks, or return None if nothing is evident."""
     if not winner.is_regular:
         return "__init__.py"
     if not context.files.is_dir(loser.path):
@@ -46,51 +52,65 @@ def _lacking(context: StackContext, winner: Hit, loser: Hit) -> str | None:
 
 
 def _main_modules(installed: Installed) -> list[str]:
-    """Wheels also ship folders such as `tests`, which nobody means to import."""
+    """Return the module that is named like the distribution, or else its only module.
+
+    Wheels also ship folders such as `tests`, which nobody means to import.
+    """
     named = [name for name in installed.modules if name.lower() == installed.name.replace("-", "_")]
     if named or len(installed.modules) > 1:
         return named
     return installed.modules
 
 
-def _of_distribution(context: StackContext, site: Site, own: Installed, others: list[Installed]) -> Iterator[Shadow]:
+def _shadowed_in_distribution(
+    context: StackContext, site: Site, own: Installed, others: list[Installed]
+) -> Iterator[Shadow]:
+    """Yield a Shadow for each main module of `own` that something earlier on the path hides."""
     for module in _main_modules(own):
         hits = site.hits(module)
-        loser = next((hit for hit in hits if hit.is_regular and _is_own(context, hit, own)), None)
+        loser = next((hit for hit in hits if hit.is_regular and _belongs_to(context, hit, own)), None)
         if loser is None or loser is hits[0]:
             continue
-        rivals = (each for each in others if module in each.modules and _is_own(context, hits[0], each))
+        rivals = (other for other in others if module in other.modules and _belongs_to(context, hits[0], other))
         yield Shadow(
             module=module,
             distribution=own.name,
             winner=hits[0].path,
             place=hits[0].why,
             loser=loser.path,
-            lacks=_lacking(context, hits[0], loser),
-            winning_distribution=next((each.name for each in rivals), None),
+            lacks=_what_winner_lacks(context, hits[0], loser),
+            winning_distribution=next((other.name for other in rivals), None),
             losing_version=own.version,
         )
 
 
-def _of_standard_library(context: StackContext, site: Site) -> Iterator[Shadow]:
-    """A user's own random.py or tokenize.py. Only a folder that comes before the library can hold one."""
+def _shadowed_in_standard_library(context: StackContext, site: Site) -> Iterator[Shadow]:
+    """Yield a Shadow for each standard module that a user's file hides, such as a random.py.
+
+    Only the folders before the standard library, which is the folder with os.py, can hold such a file.
+    """
     for folder in site.folders:
         if context.files.is_file(f"{folder}/os.py"):
             return
         stems = {paths.module_stem(file) for file in context.glob(folder, "*.py")}
         for module in sorted(stems & sys.stdlib_module_names):
             winner, *others = site.hits(module)
-            for loser in (hit for hit in others if context.files.is_file(f"{hit.folder}/os.py")):
-                yield Shadow(module, _STANDARD_LIBRARY, winner.path, place=winner.why, loser=loser.path, lacks=None)
+            for loser in others:
+                if context.files.is_file(f"{loser.folder}/os.py"):
+                    yield Shadow(module, _STANDARD_LIBRARY, winner.path, place=winner.why, loser=loser.path, lacks=None)
 
 
 def _free_name(context: StackContext, path: str) -> str:
+    """Return an unused path that the shadowing file or folder can be renamed to."""
     folder, name = os.path.split(path)
     return paths.free_name(f"{folder}/my_{name}", context.files.exists)
 
 
 def find(context: StackContext, installed: list[Installed]) -> list[Shadow]:
-    site = _as_the_user_starts_it(context)
-    found = [shadow for each in installed for shadow in _of_distribution(context, site, each, installed)]
-    found += _of_standard_library(context, site)
-    return [dataclasses.replace(shadow, free_name=_free_name(context, shadow.winner)) for shadow in found]
+    """Return the shadowed modules of the installed distributions and of the standard library."""
+    site = _site_at_startup(context)
+    shadows: list[Shadow] = []
+    for distribution in installed:
+        shadows += _shadowed_in_distribution(context, site, distribution, installed)
+    shadows += _shadowed_in_standard_library(context, site)
+    return [dataclasses.replace(shadow, free_name=_free_name(context, shadow.winner)) for shadow in shadows]

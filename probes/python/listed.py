@@ -1,4 +1,4 @@
-"""Modules that are known only by what someone pasted of them."""
+"""Build modules from listings that a user pasted, such as the output of `dir()`."""
 
 from collections import defaultdict
 
@@ -10,34 +10,44 @@ from .compiled import CompiledModule
 
 
 def _members(module: str, listings: list[Listed]) -> dict[str, SeenRow]:
-    members = {name: SeenRow(module, name, "other") for each in listings for name in each.listing.names}
-    for each in listings:
-        for name, signature in each.listing.signatures.items():
-            members[name] = SeenRow(module, name, "native", f"{module}.{name}", signatures=signature, library=each.file)
+    """Merge a module's listings into one row for each name. A name with a signature is a compiled function."""
+    members = {}
+    for listed in listings:
+        for name in listed.listing.names:
+            members[name] = SeenRow(module, name, "other")
+    for listed in listings:
+        for name, signature in listed.listing.signatures.items():
+            dotted = f"{module}.{name}"
+            members[name] = SeenRow(module, name, "native", dotted, signatures=signature, library=listed.file)
     return members
 
 
-def modules(context: StackContext, read_packages: set[str]) -> list[CompiledModule]:
-    """With the packages above each, of which nothing else is known."""
+def _listings_by_module(context: StackContext, read_packages: set[str]) -> dict[str, list[Listed]]:
+    """Group the listings by module. One for a package whose files are read is dropped, with a gap."""
     by_module: dict[str, list[Listed]] = defaultdict(list)
-    for each in context.listings:
-        if each.module.partition(".")[0] in read_packages:
-            context.gap(each.file, f"it is not used, since the files of {each.module} are given too")
+    for listed in context.listings:
+        if listed.module.partition(".")[0] in read_packages:
+            context.gap(listed.file, f"it is not used, since the files of {listed.module} are given too")
         else:
-            by_module[each.module].append(each)
-    found: dict[str, CompiledModule] = {}
+            by_module[listed.module].append(listed)
+    return by_module
+
+
+def modules(context: StackContext, read_packages: set[str]) -> list[CompiledModule]:
+    """Return the listed modules and their parent packages, and record a gap for each that is not fully listed."""
+    by_module = _listings_by_module(context, read_packages)
+    by_name: dict[str, CompiledModule] = {}
     for name, listings in by_module.items():
-        for above in (name.rsplit(".", depth)[0] for depth in range(1, name.count(".") + 1)):
-            found.setdefault(above, CompiledModule(above, listings[0].file, why_open="no listing of it was given"))
+        for depth in range(1, name.count(".") + 1):
+            parent = name.rsplit(".", depth)[0]
+            by_name.setdefault(parent, CompiledModule(parent, listings[0].file, why_open="no listing of it was given"))
+    module_names = {*by_module, *by_name}
     for name, listings in by_module.items():
-        is_whole = any(each.listing.is_whole for each in listings)
-        members = [
-            row for last, row in _members(name, listings).items() if f"{name}.{last}" not in {*by_module, *found}
-        ]
-        found[name] = CompiledModule(
-            name, listings[0].file, "" if is_whole else "only some of its functions are listed", members
-        )
-    for module in found.values():
+        is_whole = any(listed.listing.is_whole for listed in listings)
+        why_open = "" if is_whole else "only some of its functions are listed"
+        members = [row for member, row in _members(name, listings).items() if f"{name}.{member}" not in module_names]
+        by_name[name] = CompiledModule(name, listings[0].file, why_open, members)
+    for module in by_name.values():
         if module.why_open:
             context.gap(module.name, module.why_open, kind="compiled")
-    return list(found.values())
+    return list(by_name.values())

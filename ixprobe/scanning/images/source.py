@@ -1,4 +1,4 @@
-"""The files of an image's stacked layers, as a container would see them."""
+"""Serve the files of an image's stacked layers, as a container would see them."""
 
 import contextlib
 import errno
@@ -21,27 +21,33 @@ from ixprobe.scanning.source import Source, Start
 from ixprobe.support import progress
 from ixprobe.support.errors import InputError, describe
 
-_DEFAULT_PATH = (
-    "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"  # what a runtime sets if the image does not
-)
+# The PATH that a container runtime sets if the image does not.
+_DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
-def _variables(settings: Settings) -> Mapping[str, str]:
-    pairs = (entry.partition("=") for entry in settings.Env or ())
-    user = (settings.User or "root").partition(":")[0]
+def _container_environment(settings: Settings) -> Mapping[str, str]:
+    """Return the environment that a container starts with: the image's ENV over a runtime's defaults."""
+    user = (settings.User or "root").partition(":")[0]  # the form is USER[:GROUP]
     home = "/root" if user in ("root", "0") else f"/home/{user}"
-    return {"PATH": _DEFAULT_PATH, "HOME": home} | {name: value for name, _, value in pairs}
+    environment = {"PATH": _DEFAULT_PATH, "HOME": home}
+    for entry in settings.Env or ():
+        name, _, value = entry.partition("=")
+        environment[name] = value
+    return environment
 
 
 class ImageSource(Source):
+    """A source whose folders and symlinks are in a tree in memory, and whose file contents are in a spool."""
+
     def __init__(self, tree: Tree, spool: Spool, image: Described | None) -> None:
         super().__init__("image")
-        self._tree, self._spool = tree, spool
+        self._tree = tree
+        self._spool = spool
         if image:
             self.layers = (image, tree)
             settings = image.config.config or Settings()
             self.start = Start(
-                environment=_variables(settings),
+                environment=_container_environment(settings),
                 folder=os.path.normpath(os.path.join("/", settings.WorkingDir or "")),
                 command=(*(settings.Entrypoint or ()), *(settings.Cmd or ())),
             )
@@ -52,12 +58,12 @@ class ImageSource(Source):
             raise OSError(errno.ENOENT, os.strerror(errno.ENOENT))
         return node
 
-    def _target_of(self, path: str) -> str | None:
+    def _read_link_uncached(self, path: str) -> str | None:
         return self._tree.read_link(path)
 
-    def _mode_of(self, path: str) -> int:
+    def _mode_uncached(self, path: str) -> int:
         modes = {Folder: stat.S_IFDIR, File: stat.S_IFREG}
-        return modes.get(type(self._node(path)), stat.S_IFIFO)
+        return modes.get(type(self._node(path)), stat.S_IFIFO)  # any special file counts as a FIFO
 
     def _entries(self, folder: str) -> list[tuple[str, bool]]:
         node = self._node(folder)
@@ -67,7 +73,9 @@ class ImageSource(Source):
 
     def size(self, path: str) -> int:
         node = self._node(path)
-        return self._spool.size(node.content) if isinstance(node, File) else 0
+        if isinstance(node, File):
+            return self._spool.size(node.content)
+        return 0
 
     def open(self, path: str) -> BinaryIO:
         node = self._node(path)
@@ -76,10 +84,10 @@ class ImageSource(Source):
         return self._spool.open(node.content)
 
     def identity(self, path: str) -> str | None:
-        """A large file in an archive has none that lasts."""
+        """Return the hash of a small file. A large one has no cache key, as it has no lasting inode or ctime."""
         try:
             with self.open(path) as file:
-                return cache.of_content(file, self.size(path))
+                return cache.content_hash(file, self.size(path))
         except OSError:
             return None
 
@@ -87,7 +95,8 @@ class ImageSource(Source):
         self._spool.close()
 
 
-def _verified(archive: archives.Archive, member: str, diff_id: str) -> Layer:
+def _read_verified_layer(archive: archives.Archive, member: str, diff_id: str) -> Layer:
+    """Read a layer, and check its digests: as stored against its name, and uncompressed against `diff_id`."""
     try:
         layer = archive.layer(member)
     except BadImage as error:
@@ -97,41 +106,46 @@ def _verified(archive: archives.Archive, member: str, diff_id: str) -> Layer:
     return layer
 
 
-def _stacked(archive: archives.Archive, image: Described) -> Tree:
-    tree, layers = Tree(), list(zip(image.layer_members, image.config.diff_ids, strict=True))
+def _stack_layers(archive: archives.Archive, image: Described) -> Tree:
+    """Apply the image's layers in order, and return the resulting file tree."""
+    tree = Tree()
+    layers = list(zip(image.layer_members, image.config.diff_ids, strict=True))
     for number, (member, diff_id) in enumerate(layers, 1):
         progress.report("layers", number - 1, len(layers))
-        tree.apply(_verified(archive, member, diff_id).entries, number)
+        tree.apply(_read_verified_layer(archive, member, diff_id).entries, number)
     return tree
 
 
-def _archive(path: Path, spool: Spool, opened: contextlib.ExitStack) -> archives.Archive:
+def _open_archive(path: Path, spool: Spool, opened: contextlib.ExitStack) -> archives.Archive:
+    """Open a folder, a tar file or standard input as an archive. A file is added to `opened` for closing."""
     if path.is_dir() and str(path) != "-":
-        return archives.InFolder(path, spool)
+        return archives.FolderArchive(path, spool)
     if str(path) != "-":
-        return archives.of_tar(opened.enter_context(path.open("rb")), spool)
+        return archives.open_tar(opened.enter_context(path.open("rb")), spool)
     if sys.stdin.isatty():
         raise InputError("it is a terminal; pipe an image in, as in `docker save IMAGE | ixprobe scan -`")
-    return archives.of_tar(sys.stdin.buffer, spool)
+    return archives.open_tar(sys.stdin.buffer, spool)
 
 
-def _unpacked(archive: archives.Archive, spool: Spool, wish: ImageSelector) -> ImageSource:
-    if archive.flat and wish != ImageSelector():
+def _read_image(archive: archives.Archive, spool: Spool, selector: ImageSelector) -> ImageSource:
+    """Return the source for the selected image, or for the archive's flat file system."""
+    if archive.flat and selector != ImageSelector():
         raise InputError("it is one flat file system, so it has no name or platform to choose by")
     if archive.flat:
         return ImageSource(archive.flat, spool, image=None)
-    image = choose(contents.images_in(archive), wish)
+    image = choose(contents.images_in(archive), selector)
     if image.config.os not in ("linux", ""):
         raise InputError(f"it is an image for {image.config.os}, and ixprobe reads only Linux")
-    return ImageSource(_stacked(archive, image), spool, image)
+    return ImageSource(_stack_layers(archive, image), spool, image)
 
 
-def of_archive(path: Path, wish: ImageSelector) -> ImageSource:
-    """`-` is the standard input."""
-    spool, label = Spool(), "the standard input" if str(path) == "-" else path
+def of_archive(path: Path, selector: ImageSelector) -> ImageSource:
+    """Read an image archive, and return the source for the selected image. The path `-` is standard input."""
+    spool = Spool()
+    label = "the standard input" if str(path) == "-" else path
     try:
         with contextlib.ExitStack() as opened:
-            source = _unpacked(_archive(path, spool, opened), spool, wish)
+            source = _read_image(_open_archive(path, spool, opened), spool, selector)
         spool.flush()
     except InputError as error:
         raise InputError(f"{label}: {error}") from error

@@ -1,4 +1,4 @@
-"""The user's command, run so that it cannot tell the difference: same terminal, same signals, same end."""
+"""Run the user's command with the hook, keeping its terminal, its signals and its exit status as they would be."""
 
 import contextlib
 import errno
@@ -14,7 +14,7 @@ from ixprobe import profiles
 from ixprobe.scanning import children, scripts
 from ixprobe.support.errors import InputError, describe
 
-_PASSED_ON = (
+_FORWARDED_SIGNALS = (
     signal.SIGINT,
     signal.SIGTERM,
     signal.SIGHUP,
@@ -23,21 +23,27 @@ _PASSED_ON = (
     signal.SIGUSR2,
     signal.SIGALRM,
 )
-_WITNESS = ["/bin/sh", "-c", f"trap 'exit 1' {' '.join(str(int(each)) for each in _PASSED_ON)}; read _"]
+_SIGNAL_NUMBERS = " ".join(str(int(number)) for number in _FORWARDED_SIGNALS)
+# A shell that waits on its stdin, and exits when one of those signals reaches it.
+_WITNESS = ["/bin/sh", "-c", f"trap 'exit 1' {_SIGNAL_NUMBERS}; read _"]
 _POLL_SECONDS = 0.05
-_POLLS_BETWEEN_LOOKS = 10
-_KINETO_SILENT = "6"
+_POLLS_BETWEEN_SAMPLES = 10
+_KINETO_SILENT = "6"  # the log level at which Kineto, the engine of torch's profiler, prints nothing
 
 
-def _stack_packages(more: Sequence[str]) -> list[str]:
-    """A plug-in's package goes by its framework's name, as vllm_ascend does."""
+def _stack_packages(requested: Sequence[str]) -> list[str]:
+    """Return the names and name patterns of the packages whose functions are recorded.
+
+    A plug-in's package is matched by its framework's name: `vllm_*` matches vllm_ascend.
+    """
     known = profiles.packages()
-    names = {*known.api, *known.libraries, *(name.replace("-", "_") for name in more)}
-    names -= set(profiles.tensor_library().plain_packages) - set(more)
+    names = {*known.api, *known.libraries, *(name.replace("-", "_") for name in requested)}
+    names -= set(profiles.tensor_library().plain_packages) - set(requested)
     return sorted(name.lower() for name in (*names, *(f"{name}_*" for name in known.api)))
 
 
 def prepare(folder: Path, packages: Sequence[str], *, with_kernels: bool) -> None:
+    """Copy the hook into a folder, and write the request file that its `sitecustomize.py` reads."""
     hook = Path(scripts.path_of("hook")).with_suffix("")
     shutil.copytree(hook, folder / "_ixprobe_hook", ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copy(hook / "sitecustomize.py", folder)
@@ -46,8 +52,12 @@ def prepare(folder: Path, packages: Sequence[str], *, with_kernels: bool) -> Non
     (folder / "request").write_text("".join(f"{line}\n" for line in lines))
 
 
-class _Relay:
-    """A signal to our whole group, as from a terminal, has reached the command too. A witness in the group tells."""
+class _SignalRelay:
+    """A forwarder of the signals that ixprobe receives to the command.
+
+    A signal to our whole process group, as from a terminal, has already reached the command, and must not be sent
+    twice. To detect that, a witness process in the group exits when it receives a signal.
+    """
 
     def __init__(self) -> None:
         self.pending: list[int] = []
@@ -60,7 +70,8 @@ class _Relay:
     def close(self) -> None:
         self._witness.communicate()
 
-    def _was_for_the_group(self) -> bool:
+    def _was_sent_to_group(self) -> bool:
+        """Tell whether the witness received a signal too, and start a new witness if so."""
         try:
             self._witness.wait(_POLL_SECONDS)
         except subprocess.TimeoutExpired:
@@ -69,19 +80,21 @@ class _Relay:
         self._witness = self._new_witness()
         return True
 
-    def pass_on(self, child: subprocess.Popen[bytes]) -> None:
+    def forward_pending(self, child: subprocess.Popen[bytes]) -> None:
+        """Send the child each pending signal that has not reached it through the process group."""
         while self.pending:
             number = self.pending.pop(0)
             with contextlib.suppress(ProcessLookupError):
-                if not self._was_for_the_group() or os.getpgid(child.pid) != os.getpgrp():
+                if not self._was_sent_to_group() or os.getpgid(child.pid) != os.getpgrp():
                     child.send_signal(number)
 
 
 @contextlib.contextmanager
-def _catching(pending: list[int]) -> Iterator[None]:
+def _catch_signals(pending: list[int]) -> Iterator[None]:
+    """Append the forwarded signals to `pending` while the `with` block runs, instead of acting on them."""
     earlier = {}
-    with contextlib.suppress(ValueError):  # only the main thread has signals
-        for number in _PASSED_ON:
+    with contextlib.suppress(ValueError):  # only the main thread may set signal handlers
+        for number in _FORWARDED_SIGNALS:
             if signal.getsignal(number) != signal.SIG_IGN:  # nohup stays in force
                 earlier[number] = signal.signal(number, lambda caught, _: pending.append(caught))
     try:
@@ -91,26 +104,32 @@ def _catching(pending: list[int]) -> Iterator[None]:
             signal.signal(number, handler)
 
 
-class _Libraries:
-    """What C code opens, the hook sees only at the next event. So we look too, which costs the program nothing."""
+class _LibrarySampler:
+    """The libraries that each recorded process has mapped, sampled from outside through /proc.
+
+    The hook sees a dlopen by C code only at its next event. Sampling covers that, and costs the program nothing.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._gone: set[str] = set()
+        self._ended: set[str] = set()
         self.by_log: dict[str, set[str]] = {}
 
-    def look(self) -> None:
-        for log in {path.stem for path in self._folder.glob("*.log")} - self._gone:
+    def sample(self) -> None:
+        """Add the libraries that are mapped now in each running process that has a log."""
+        for log in {path.stem for path in self._folder.glob("*.log")} - self._ended:
+            pid = log.partition("-")[2]  # a log is named <time>-<pid>
             try:
-                lines = os.fsdecode(Path(f"/proc/{log.partition('-')[2]}/maps").read_bytes()).splitlines()
+                lines = os.fsdecode(Path(f"/proc/{pid}/maps").read_bytes()).splitlines()
             except OSError:
-                self._gone.add(log)
+                self._ended.add(log)
                 continue
             mapped = (line[line.find("/") :] for line in lines if " r-xp " in line and ".so" in line)
             self.by_log.setdefault(log, set()).update(mapped)
 
 
 def _start(command: Sequence[str], folder: Path) -> subprocess.Popen[bytes]:
+    """Start the command with the hook's folder first on PYTHONPATH."""
     search_path = os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))
     environment = {"KINETO_LOG_LEVEL": _KINETO_SILENT, **os.environ, "PYTHONPATH": search_path}
     try:
@@ -122,14 +141,15 @@ def _start(command: Sequence[str], folder: Path) -> subprocess.Popen[bytes]:
 
 
 def run(command: Sequence[str], folder: Path) -> tuple[int, dict[str, set[str]]]:
-    """Its exit code; and for each process's log, the libraries that were seen in it from outside."""
-    libraries, polls = _Libraries(folder), 0
-    with contextlib.closing(_Relay()) as relay, _catching(relay.pending):
+    """Run the command. Return its exit code, and the libraries seen from outside in each process, by log name."""
+    libraries = _LibrarySampler(folder)
+    polls = 0
+    with contextlib.closing(_SignalRelay()) as relay, _catch_signals(relay.pending):
         child = _start(command, folder)
         while child.poll() is None:
             time.sleep(_POLL_SECONDS)
-            relay.pass_on(child)
+            relay.forward_pending(child)
             polls += 1
-            if polls % _POLLS_BETWEEN_LOOKS == 0:
-                libraries.look()
+            if polls % _POLLS_BETWEEN_SAMPLES == 0:
+                libraries.sample()
     return child.returncode, libraries.by_log

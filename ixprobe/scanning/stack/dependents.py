@@ -1,4 +1,4 @@
-"""The installed packages that are compiled against torch, whether or not a profile lists them."""
+"""Find the installed packages that are compiled against torch, whether or not a profile lists them."""
 
 import os
 
@@ -10,7 +10,7 @@ from ixprobe.support import paths
 
 
 def _links_to_torch(source: Source, path: str) -> bool:
-    """By its string table, which is far cheaper than reading it whole."""
+    """Tell whether a binary's dynamic string table names a torch library. This is far cheaper than parsing it."""
     try:
         with source.open(path) as file:
             names = Layout(file).dynamic_strings()
@@ -20,6 +20,7 @@ def _links_to_torch(source: Source, path: str) -> bool:
 
 
 def _is_dependent(source: Source, site: Site, metadata: Metadata, known: set[str]) -> bool:
+    """Tell whether a distribution has a binary that links against torch, outside the `known` packages."""
     folder = os.path.dirname(metadata.path)
     binaries = [file for file in site.files_of(metadata) if paths.is_shared_object_name(file)]
     unknown = [file for file in binaries if file.partition("/")[0] not in known]
@@ -27,12 +28,12 @@ def _is_dependent(source: Source, site: Site, metadata: Metadata, known: set[str
 
 
 def compiled_against_torch(source: Source, site: Site, known: set[str]) -> set[str]:
-    """By the names that `import` takes. `known` ones are not looked into."""
-    found = [each for each in site.distributions if _is_dependent(source, site, each, known)]
-    return {name for each in found for name in site.modules_of(each)}
+    """Return the top-level modules of the distributions that link against torch. `known` packages are not read."""
+    dependents = [metadata for metadata in site.distributions if _is_dependent(source, site, metadata, known)]
+    return site.modules_of_all(dependents)
 
 
-def installed_with(site: Site, packages: set[str]) -> set[str]:
-    """The other names of these packages' distributions, such as a compiled module beside the package."""
-    named = [each for each in site.distributions if each.name.replace("-", "_") in packages]
-    return {name for each in named for name in site.modules_of(each)}
+def sibling_modules(site: Site, packages: set[str]) -> set[str]:
+    """Return all top-level modules of the distributions named like these packages, such as an extension beside one."""
+    owners = [metadata for metadata in site.distributions if metadata.name.replace("-", "_") in packages]
+    return site.modules_of_all(owners)

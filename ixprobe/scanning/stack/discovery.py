@@ -1,4 +1,4 @@
-"""The stack being scanned: its root, vendor, interpreter and packages."""
+"""Discover the stack to scan: its SDK roots, vendor, interpreter and packages."""
 
 import fnmatch
 import os
@@ -22,22 +22,26 @@ _PYTHON_SUFFIXES = (".py", ".pyc", ".pyi")
 
 @dataclass(frozen=True)
 class Stack:
-    roots: list[SdkRoot]
-    library_dirs: list[str]
+    """The SDKs, the interpreter and the packages that a scan covers."""
+
+    roots: list[SdkRoot]  # the active one first
+    library_dirs: list[str]  # the active SDK's library folders
     python: Interpreter | None
     site: Site
-    requested: list[str]  # by --package
-    api_packages: list[str]  # their Python is read
-    library_packages: list[str]  # their binaries are read
+    requested: list[str]  # the modules that --package names
+    api_packages: list[str]  # the packages whose Python is read
+    library_packages: list[str]  # the packages whose binaries are read
     plugins: list[Plugin]
-    defining_files: dict[str, list[str]]  # by package, those with a class or function that an error names
+    defining_files: dict[str, list[str]]  # by package, the files that define a class or function that an error names
 
     @property
     def root(self) -> SdkRoot | None:
+        """Return the active SDK root, or None."""
         return next(iter(self.roots), None)
 
     @property
     def vendor(self) -> Vendor | None:
+        """Return the vendor of the active SDK root, or None."""
         return next((root.vendor for root in self.roots), None)
 
     @property
@@ -46,10 +50,14 @@ class Stack:
 
     @property
     def read_packages(self) -> set[str]:
+        """Return the packages whose Python is read, and those that a plug-in's entry point names."""
         return {*self.plugin_packages, *self.api_packages}
 
     def child_environment(self) -> dict[str, str]:
-        """The user's environment, with the SDK's libraries added last. Children write no .pyc files into the stack."""
+        """Return the environment for child processes: the user's, with the SDK's library folders added last.
+
+        It also stops the children from writing .pyc files into the stack.
+        """
         folders = [*filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(":")), *self.library_dirs]
         return {
             **os.environ,
@@ -67,29 +75,34 @@ class _TopLevel:
     name: str
 
 
-def existing(files: FileView, root: str, names: list[str]) -> list[str]:
-    """The folders that exist, each under its first name."""
-    folders: dict[str, str] = {}
-    for folder in filter(files.is_dir, (os.path.normpath(f"{root}/{name}") for name in names)):
-        folders.setdefault(files.resolve(folder), folder)
-    return list(folders.values())
+def existing_folders(files: FileView, root: str, names: list[str]) -> list[str]:
+    """Return the named folders that exist under `root`. Of several names for one real folder, the first is kept."""
+    by_real_path: dict[str, str] = {}
+    for name in names:
+        folder = os.path.normpath(f"{root}/{name}")
+        if files.is_dir(folder):
+            by_real_path.setdefault(files.resolve(folder), folder)
+    return list(by_real_path.values())
 
 
 def _sdk_python_dirs(source: Source, roots: list[SdkRoot]) -> list[str]:
+    """Return the active SDK's folders of Python packages."""
     if not roots or not roots[0].vendor:
         return []
-    return existing(source, roots[0].path, roots[0].vendor.roots.python_dirs)
+    return existing_folders(source, roots[0].path, roots[0].vendor.roots.python_dirs)
 
 
 def _sdk_library_dirs(source: Source, roots: list[SdkRoot]) -> list[str]:
+    """Return the active SDK's library folders. An SDK that was installed as wheels has none."""
     if not roots or roots[0].from_wheels:
         return []
     if not roots[0].vendor:
-        return existing(source, roots[0].path, _USUAL_LIBRARY_DIRS)
-    return existing(source, roots[0].path, roots[0].vendor.roots.library_dirs)
+        return existing_folders(source, roots[0].path, _USUAL_LIBRARY_DIRS)
+    return existing_folders(source, roots[0].path, roots[0].vendor.roots.library_dirs)
 
 
 def _interpreter_folders(scan: Scan, python: Interpreter | None) -> dict[str, str]:
+    """Return the interpreter's import folders in search order, each with the reason that it is searched."""
     if python is None:
         return {}
     on_path = interpreter.python_path(scan.environment, scan.source.absolute)
@@ -103,13 +116,17 @@ def _is_python_file(name: str) -> bool:
 
 
 def _is_package(folder: str, files: list[str]) -> bool:
+    """Tell whether a folder with these files is a regular package. Its __init__ may be compiled, or a stub."""
     inits = [name for name in files if paths.module_stem(name) == "__init__"]
     has_init = any(_is_python_file(name) or paths.module_suffix(name) for name in inits)
     return has_init and os.path.basename(folder).isidentifier()
 
 
-def _in_folder(source: Source, given: str) -> Iterator[_TopLevel]:
-    """Packages at any depth, as an SDK holds them, the shallowest first; and the modules at the top."""
+def _top_levels_in(source: Source, given: str) -> Iterator[_TopLevel]:
+    """Yield the outermost packages under a given folder, shallowest first, and then the modules directly in it.
+
+    Packages are looked for at any depth, since an SDK keeps them in subfolders.
+    """
     top = source.resolve(given)
     listing = dict(source.walk(top, on_error=lambda *_: None))
     packages = {folder for folder, files in listing.items() if _is_package(folder, files)}
@@ -123,81 +140,114 @@ def _in_folder(source: Source, given: str) -> Iterator[_TopLevel]:
             outermost.append(folder)
             yield _TopLevel(*os.path.split(folder))
     if top not in packages:
-        yield from (_TopLevel(top, paths.module_stem(name)) for name in listing.get(top, ()) if _is_python_file(name))
+        for name in filter(_is_python_file, listing.get(top, ())):
+            yield _TopLevel(top, paths.module_stem(name))
 
 
 def _wheel_roots(site: Site) -> Iterator[SdkRoot]:
-    installed = [each.name for each in site.distributions]
+    """Yield a root for each vendor's SDK that was installed as pip wheels."""
+    installed = [distribution.name for distribution in site.distributions]
     for vendor in profiles.vendors():
-        folder = vendor.roots.wheel_package and site.winner(vendor.roots.wheel_package)
+        if not vendor.roots.wheel_package:
+            continue
+        folder = site.winner(vendor.roots.wheel_package)
         if folder and fnmatch.filter(installed, vendor.roots.wheel_distribution or ""):
             yield SdkRoot(folder, vendor, "pip wheels", from_wheels=True)
 
 
-def _with_torchs_first(scan: Scan, site: Site, roots: list[SdkRoot]) -> list[SdkRoot]:
-    """Of two vendors' stacks, the active one is that which torch uses. A fork's stays so, whatever torch it has."""
+def _prefer_roots_torch_uses(scan: Scan, site: Site, roots: list[SdkRoot]) -> list[SdkRoot]:
+    """Move the roots that torch uses to the front, if the SDKs of several vendors are installed.
+
+    The order stays if --sdk was given, or if the first vendor ships its own fork of torch.
+    """
     vendors = [root.vendor for root in roots if root.vendor]
     if len({vendor.name for vendor in vendors}) < 2 or scan.options.sdk or vendors[0].builds.is_own_fork:
         return roots
     flavour = torch_build.flavour(scan.source, site)
-    adapters = {each.name for each in site.distributions}
+    installed = {distribution.name for distribution in site.distributions}
 
-    def is_torchs(root: SdkRoot) -> bool:
-        adapter = root.vendor.builds.adapter if root.vendor else None
-        return root.vendor is not None and (
-            root.vendor.platform == flavour or bool(adapter and adapter.distribution in adapters)
-        )
+    def is_used_by_torch(root: SdkRoot) -> bool:
+        if root.vendor is None:
+            return False
+        if root.vendor.platform == flavour:
+            return True
+        adapter = root.vendor.builds.adapter
+        return adapter is not None and adapter.distribution in installed
 
-    used = [replace(root, why=f"{root.why}; torch uses this stack") for root in filter(is_torchs, roots)]
-    return [*used, *(root for root in roots if not is_torchs(root))]
+    used = [replace(root, why=f"{root.why}; torch uses this stack") for root in roots if is_used_by_torch(root)]
+    unused = [root for root in roots if not is_used_by_torch(root)]
+    return used + unused
 
 
-def _matching(site: Site, globs: list[str]) -> set[str]:
-    """A name without a star stands for itself, whether or not a distribution owns it."""
+def _expand_package_globs(site: Site, globs: list[str]) -> set[str]:
+    """Return the top-level modules that match the globs, in distributions whose names match too.
+
+    A name without a star is returned as it is, whether or not a distribution owns it.
+    """
     names = {name for name in globs if "*" not in name}
     for glob in set(globs) - names:
-        owners = [
-            each for each in site.distributions if fnmatch.fnmatchcase(each.name, glob.strip("_").replace("_", "-"))
-        ]
-        names.update(fnmatch.filter((module for each in owners for module in site.modules_of(each)), glob))
+        distribution_glob = glob.strip("_").replace("_", "-")
+        for distribution in site.distributions:
+            if fnmatch.fnmatchcase(distribution.name, distribution_glob):
+                names.update(fnmatch.filter(site.modules_of(distribution), glob))
     return names
 
 
-def _with_binaries(scan: Scan, site: Site, packages: set[str]) -> set[str]:
-    packages |= dependents.installed_with(site, packages)
-    if scan.options.loading or scan.options.focus:  # the question names its files
+def _add_related_packages(scan: Scan, site: Site, packages: set[str]) -> set[str]:
+    """Add the other modules of these packages' distributions, and the packages that link against torch."""
+    packages |= dependents.sibling_modules(site, packages)
+    if scan.options.loading or scan.options.focus:  # the command already names the files that matter
         return packages
     return packages | dependents.compiled_against_torch(scan.source, site, packages)
 
 
+def _import_folders(
+    scan: Scan, python: Interpreter | None, sdk_folders: list[str], given_folders: list[str], given: list[_TopLevel]
+) -> dict[str, str]:
+    """Return all folders to find packages in, each with its reason: the interpreter's, the SDK's, then given ones."""
+    folders = _interpreter_folders(scan, python)
+    for folder in sdk_folders:
+        folders.setdefault(folder, "the SDK's folder, which PYTHONPATH must name")
+    parents = [top_level.folder for top_level in given]
+    for folder in (*parents, *map(scan.source.resolve, given_folders)):
+        folders.setdefault(folder, "given as a path")
+    return folders
+
+
 def find(scan: Scan) -> Stack:
-    source, known = scan.source, profiles.packages()
+    """Find the SDK roots and the interpreter, and choose the packages to read."""
+    source = scan.source
+    known = profiles.packages()
     roots = find_roots(scan)
     sdk_folders = _sdk_python_dirs(source, roots)
     python = interpreter.find(scan, sdk_folders)
     given_folders = list(filter(source.is_dir, source.given))
-    given = [each for folder in given_folders for each in _in_folder(source, folder)]
+    given: list[_TopLevel] = []
+    for folder in given_folders:
+        given += _top_levels_in(source, folder)
 
-    folders = _interpreter_folders(scan, python)
-    for folder in sdk_folders:
-        folders.setdefault(folder, "the SDK's folder, which PYTHONPATH must name")
-    for folder in (*(each.folder for each in given), *map(source.resolve, given_folders)):
-        folders.setdefault(folder, "given as a path")
+    folders = _import_folders(scan, python, sdk_folders, given_folders, given)
     site = Site(source, folders, python.extension_suffixes if python else ())
-
     plugins = site.plugins(known.plugin_groups)
+
+    in_error: set[str] = set()
+    defining: dict[str, list[str]] = {}
     focus = scan.options.focus
-    in_error = error_packages.in_error(source, site, focus) if focus else set()
-    defining = error_packages.defining(source, site, focus, in_error) if focus else {}
-    # Calls into plain packages such as torch are ends, so their Python is never read whole.
-    beside = {*in_error, *defining} - set(profiles.tensor_library().plain_packages)
-    installed = filter(site.winner, [*known.api, *(plugin.package for plugin in plugins), *beside])
-    requested = [module for name in scan.options.packages for module in site.modules_meant_by(name)]
-    api = sorted({*requested, *(each.name for each in given), *installed})
-    with_binaries = {*api, *_matching(site, known.libraries)}
+    if focus:
+        in_error = error_packages.packages_in_error(source, site, focus)
+        defining = error_packages.defining_files(source, site, focus, in_error)
+    # A call chain ends at a plain package such as torch, so its Python is never read whole.
+    read_for_error = {*in_error, *defining} - set(profiles.tensor_library().plain_packages)
+    installed = filter(site.winner, [*known.api, *(plugin.package for plugin in plugins), *read_for_error])
+    requested: list[str] = []
+    for name in scan.options.packages:
+        requested += site.modules_meant_by(name)
+    api = sorted({*requested, *(top_level.name for top_level in given), *installed})
+
+    with_binaries = {*api, *_expand_package_globs(site, known.libraries)}
     if python:
-        with_binaries = _with_binaries(scan, site, with_binaries | in_error)
-    roots = _with_torchs_first(scan, site, [*roots, *_wheel_roots(site)])
+        with_binaries = _add_related_packages(scan, site, with_binaries | in_error)
+    roots = _prefer_roots_torch_uses(scan, site, [*roots, *_wheel_roots(site)])
     return Stack(
         roots=roots,
         library_dirs=_sdk_library_dirs(source, roots),

@@ -1,4 +1,8 @@
-"""Importing the stack's packages in a child of the target interpreter, which the python and ops probes share."""
+"""Import the stack's packages in a child of the target interpreter. The python and ops probes share the result.
+
+The child, `scripts/import_packages.py`, runs a list of steps. A step is a module to import, a `module:function`
+entry point to call, a `?dotted.name` to look up, or one of the two reporting steps.
+"""
 
 import contextlib
 import json
@@ -17,8 +21,8 @@ from ixprobe.support.scratch import Scratch
 from ixprobe.support.secrets import redact_message
 from ixprobe.support.text import version_key, without_colours, without_uuids
 
-PROBE = "python"  # the first that asks for the imports
-_OLDEST = (3, 8)
+PROBE = "python"  # the first probe that needs the imports
+_OLDEST_PYTHON = (3, 8)
 _NEVER_IMPORTED = re.compile(r"(^|\.)(__main__|setup|conftest|tests?|test_\w+|examples?|benchmarks?|scripts?)(\.|$)")
 _MOST_RESTARTS = 20
 _MOST_FRAMES = 30
@@ -28,22 +32,26 @@ REPORT_MODULES, REPORT_OPS = "<modules>", "<ops>"
 
 @dataclass(frozen=True)
 class LiveModule:
+    """The members of an imported module, as the child describes them."""
+
     file: str
     members: dict[str, list[Any]]
-    classes: dict[str, dict[str, list[Any]]]
+    classes: dict[str, dict[str, list[Any]]]  # the members of each class that the module defines
 
 
 @dataclass
 class Imports:
+    """The results of importing the stack."""
+
     modules: dict[str, LiveModule] = field(default_factory=dict)
-    ops: list[list[Any]] | None = None
-    failures: dict[str, str] = field(default_factory=dict)
-    frames: dict[str, list[Site]] = field(default_factory=dict)  # of each failure
-    absent: dict[str, str] = field(default_factory=dict)  # names that were asked for, with their module's file
+    ops: list[list[Any]] | None = None  # torch's op registry; None if it was not listed
+    failures: dict[str, str] = field(default_factory=dict)  # the reason for each failed step
+    frames: dict[str, list[Site]] = field(default_factory=dict)  # the traceback of each step that raised
+    absent: dict[str, str] = field(default_factory=dict)  # looked-up names that are missing, with their module's file
 
 
-def _with_parents(names: list[str]) -> list[str]:
-    """Each package before what is in it, so that a failure is blamed on the module that has it."""
+def _add_parent_packages(names: list[str]) -> list[str]:
+    """Put each name's parent packages before it, so that a failure is blamed on the module that causes it."""
     steps = []
     for name in names:
         parts = name.partition(":")[0].split(".")
@@ -53,62 +61,84 @@ def _with_parents(names: list[str]) -> list[str]:
 
 
 def _needed_modules(package: str, modules: dict[str, str]) -> list[str]:
-    """Of a vendor's package only what its framework would load is imported, since the rest may run anything."""
-    named = [
-        *profiles.packages().imports,
-        *(name for names in profiles.entry_points() for name in names),
-        *profiles.wrapper_modules(),
-    ]
-    on_the_way = [name for name in modules if any(paths.is_within(each, name) for each in named)]
+    """Return the modules of a package that its framework would load: those that profiles name, and compiled ones.
+
+    The others are not imported, since they may run anything.
+    """
+    in_profiles = list(profiles.packages().imports)
+    for names in profiles.entry_points():
+        in_profiles += names
+    in_profiles += profiles.wrapper_modules()
+
+    def holds_a_profile_name(module: str) -> bool:
+        return any(paths.is_within(name, module) for name in in_profiles)
+
     compiled = [name for name, file in modules.items() if paths.is_shared_object_name(file)]
-    return [package, *on_the_way, *compiled]
+    return [package, *filter(holds_a_profile_name, modules), *compiled]
 
 
 def _all_modules(package: str, modules: dict[str, str]) -> list[str]:
+    """Return all modules of a package, except stubs, tests, examples and scripts."""
     importable = (name for name, file in modules.items() if not file.endswith(".pyi"))
     return [name for name in importable if not _NEVER_IMPORTED.search(name[len(package) :])]
 
 
+def _torch_step(stack: discovery.Stack) -> list[str]:
+    """Return the step that imports torch, or an empty list if torch is not installed."""
+    return [name for name in stack.library_packages if name == profiles.tensor_library().package]
+
+
 def _steps_for_an_error(scan: Scan, focus: Focus) -> list[str]:
-    stack, files = scan.once(discovery.find), scan.once(python_files.find)
+    """Return only the steps that are needed to explain a logged error."""
+    stack = scan.once(discovery.find)
+    files = scan.once(python_files.find)
     steps = [module for module in sorted(focus.modules) if module.partition(".")[0] in files]
-    if focus.is_about_ops:
-        compiled = (name for modules in files.values() for name, file in modules.items() if file.endswith(".so"))
-        torch = [name for name in stack.library_packages if name == profiles.tensor_library().package]
-        steps = [*torch, *steps, *(plugin.target for plugin in stack.plugins), *compiled]
-    asked = [f"?{name}" for name in sorted(focus.names) if stack.site.winner(name.partition(".")[0])]
-    if not steps and not asked:
+    reports = [REPORT_MODULES]
+    if focus.is_about_ops:  # any plug-in or extension module may register the op
+        steps = _torch_step(stack) + steps
+        steps += [plugin.target for plugin in stack.plugins]
+        for modules in files.values():
+            steps += [name for name, file in modules.items() if file.endswith(".so")]
+        reports.append(REPORT_OPS)
+    lookups = [f"?{name}" for name in sorted(focus.names) if stack.site.winner(name.partition(".")[0])]
+    if not steps and not lookups:
         return []
-    return [*_with_parents(steps), *asked, REPORT_MODULES, *([REPORT_OPS] if focus.is_about_ops else [])]
+    return [*_add_parent_packages(steps), *lookups, *reports]
 
 
 def _steps(scan: Scan) -> list[str]:
+    """Return the steps for the child in order, or an empty list if there is nothing to import."""
     if scan.options.focus:
         return _steps_for_an_error(scan, scan.options.focus)
-    stack, files = scan.once(discovery.find), scan.once(python_files.find)
+    stack = scan.once(discovery.find)
+    files = scan.once(python_files.find)
     # torch comes first where it is installed, as in vllm itself; its ops are wanted too.
-    steps = [name for name in stack.library_packages if name == profiles.tensor_library().package]
+    steps = _torch_step(stack)
     steps += files
     if files:
         steps += [plugin.target for plugin in stack.plugins]
     for package, modules in files.items():
         steps += _needed_modules(package, modules)
-    for package in scan.once(discovery.find).requested:
+    for package in stack.requested:
         steps += _all_modules(package, files.get(package, {}))
     if not steps:
         return []
-    return [*_with_parents(steps), REPORT_MODULES, REPORT_OPS]
+    return [*_add_parent_packages(steps), REPORT_MODULES, REPORT_OPS]
 
 
-def _reason(text: str) -> str:
+def _clean_reason(text: str) -> str:
+    """Return a failure's text as one line of limited length, without colours, secrets or UUIDs."""
     return without_uuids(" ".join(redact_message(without_colours(text)).split())[:1500])
 
 
 def _run_child(scan: Scan, steps: list[str], imports: Imports) -> str | None:
-    """Returns the step in which the child died."""
-    stack, scratch, seconds = scan.once(discovery.find), Scratch(), scan.options.timeout
+    """Run the steps in one child, and add its results to `imports`. Return the step in which it died, or None."""
+    stack = scan.once(discovery.find)
+    scratch = Scratch()
+    seconds = scan.options.timeout
     assert stack.python
-    log, request = scratch.path / "log", scratch.path / "request.json"
+    log = scratch.path / "log"
+    request = scratch.path / "request.json"
     log.touch()
     wanted = {"path": list(stack.site.folders), "packages": stack.api_packages, "steps": steps, "seconds": seconds}
     request.write_text(json.dumps({**wanted, "log": str(log)}))
@@ -123,7 +153,7 @@ def _run_child(scan: Scan, steps: list[str], imports: Imports) -> str | None:
             if event == "begin":
                 current = data[0]
             elif event == "failed":
-                imports.failures[data[0]] = _reason(f"importing it raised {data[1]}")
+                imports.failures[data[0]] = _clean_reason(f"importing it raised {data[1]}")
                 imports.frames[data[0]] = [Site(*frame) for frame in data[2][-_MOST_FRAMES:]]
             elif event == "absent":
                 imports.absent[data[0]] = data[1]
@@ -131,24 +161,28 @@ def _run_child(scan: Scan, steps: list[str], imports: Imports) -> str | None:
                 imports.modules[data[0]] = LiveModule(*data[1:])
             elif event == "ops":
                 imports.ops = data[0]
-    hung = outcome.timed_out or "Timeout (" in outcome.stderr
+    hung = outcome.timed_out or "Timeout (" in outcome.stderr  # faulthandler prints this when a step times out
     why = outcome.failure or "exited with status 0"
     if hung:
         why = f"did not finish in {seconds:g} s (see --timeout)"
-    imports.failures[current] = _reason(f"importing it failed: the interpreter {why}")
+    imports.failures[current] = _clean_reason(f"importing it failed: the interpreter {why}")
     return current
 
 
 def find(scan: Scan) -> Imports:
-    imports, python = Imports(), scan.once(discovery.find).python
+    """Import the stack. After a crash or a hang, start a new child without the step that caused it."""
+    imports = Imports()
+    python = scan.once(discovery.find).python
     if not scan.live or python is None:
         return imports
     steps = _steps(scan)
-    if steps and version_key(python.version) < _OLDEST:
+    if steps and version_key(python.version) < _OLDEST_PYTHON:
         imports.failures[python.path] = f"nothing was imported: Python {python.version} is older than 3.8"
         return imports
     for _ in range(_MOST_RESTARTS):
-        fatal = _run_child(scan, steps, imports) if steps else None
+        if not steps:
+            return imports
+        fatal = _run_child(scan, steps, imports)
         if fatal is None:
             return imports
         steps = [step for step in steps if step != fatal and not step.startswith((f"{fatal}.", f"{fatal}:"))]
@@ -157,18 +191,22 @@ def find(scan: Scan) -> Imports:
 
 
 @contextlib.contextmanager
-def started_early(scan: Scan) -> Iterator[None]:
-    scan.probe, steps = PROBE, []
-    with contextlib.suppress(Exception):  # the probe meets the same trouble again, and tells of it
+def start_in_background(scan: Scan) -> Iterator[None]:
+    """Run `find` in a worker while the `with` block runs, so that `scan.once(find)` only waits for its result."""
+    scan.probe = PROBE  # the gaps found on the way belong to that probe
+    steps = []
+    with contextlib.suppress(Exception):  # the probe meets the same error again, and reports it
         steps = _steps(scan)
     if not steps:
         yield
         return
-    with workers.meanwhile(lambda: find(scan)) as started:
+    with workers.in_background(lambda: find(scan)) as started:
 
         def result() -> Imports:
             imports = started.wait()
-            return imports if isinstance(imports, Imports) else find(scan)
+            if isinstance(imports, Imports):
+                return imports
+            return find(scan)  # the worker failed, so try again in this process
 
         scan.promise(find, workers.Started(is_done=started.is_done, wait=result))
         yield

@@ -1,4 +1,4 @@
-"""Choosing the Python that the stack runs under. It may or may not be the one that runs ixprobe."""
+"""Choose the Python interpreter that the stack runs under. It need not be the one that runs ixprobe."""
 
 import dataclasses
 import glob
@@ -22,23 +22,31 @@ from ixprobe.support import paths
 
 @dataclass(frozen=True)
 class _Candidate:
+    """A command that may be the stack's interpreter, and the reason to try it."""
+
     command: str
     why: str
-    is_own: bool = False  # an environment that may hold nothing but ixprobe
+    is_own: bool = False  # in ixprobe's own virtual environment, which may hold nothing else
 
 
 @dataclass(frozen=True)
-class _Holder:
+class _Inspected:
+    """An interpreter, and the packages of the stack that it can import."""
+
     python: Interpreter
-    packages: list[str]  # those of the stack that it has
+    packages: list[str]
 
 
 def python_path(environment: Mapping[str, str], absolute: Callable[[str], str] = os.path.abspath) -> list[str]:
-    """PYTHONPATH without its empty entries, which come from `x:$UNSET` and would mean the working directory."""
+    """Return the entries of PYTHONPATH as absolute paths.
+
+    Empty entries are dropped: they come from `x:$UNSET`, and would mean the working directory.
+    """
     return [absolute(entry) for entry in environment.get("PYTHONPATH", "").split(":") if entry]
 
 
 def _is_in_own_environment(command: str) -> bool:
+    """Tell whether a command lies in the virtual environment that runs ixprobe."""
     if sys.prefix == sys.base_prefix:
         return False
     return paths.is_under(os.path.realpath(os.path.dirname(command)), os.path.realpath(sys.prefix))
@@ -48,19 +56,22 @@ def _candidate(command: str, why: str) -> _Candidate:
     return _Candidate(command, why, is_own=_is_in_own_environment(command))
 
 
-def _path_outside() -> list[str]:
+def _path_folders() -> list[str]:
+    """Return the absolute folders on PATH, except those of ixprobe's own virtual environment."""
     folders = filter(os.path.isabs, os.get_exec_path())
     return [folder for folder in folders if not _is_in_own_environment(f"{folder}/python3")]
 
 
-def _on_path(name: str) -> list[_Candidate]:
-    found = shutil.which(name, path=os.pathsep.join(_path_outside()))
-    if found is None:
+def _first_on_path(name: str) -> list[_Candidate]:
+    """Return the first program of this name on PATH, as a list of at most one candidate."""
+    command = shutil.which(name, path=os.pathsep.join(_path_folders()))
+    if command is None:
         return []
-    return [_candidate(found, f"{name} on PATH")]
+    return [_candidate(command, f"{name} on PATH")]
 
 
-def _active() -> list[_Candidate]:
+def _activated_environment() -> list[_Candidate]:
+    """Return the Python of the activated virtual or conda environment, as a list of at most one candidate."""
     for variable in ("VIRTUAL_ENV", "CONDA_PREFIX"):
         command = os.path.join(os.environ.get(variable, ""), "bin/python3")
         if os.path.isabs(command) and os.path.isfile(command):
@@ -68,15 +79,18 @@ def _active() -> list[_Candidate]:
     return []
 
 
-def _further_on_path() -> list[_Candidate]:
-    """Such as a vendor's python3.10 beside the system's python3."""
-    files = [file for folder in _path_outside() for file in sorted(glob.glob(f"{glob.escape(folder)}/python*"))]
-    named = [file for file in files if re.fullmatch(r"python(3(\.\d+)?)?", os.path.basename(file))]
+def _all_on_path() -> list[_Candidate]:
+    """Return every Python binary on PATH, such as a vendor's python3.10 beside the system's python3."""
+    files: list[str] = []
+    for folder in _path_folders():
+        files += sorted(glob.glob(f"{glob.escape(folder)}/python*"))
+    pythons = [file for file in files if re.fullmatch(r"python(3(\.\d+)?)?", os.path.basename(file))]
     # A version manager's shims are scripts, slow to start and mostly inactive.
-    return [_candidate(file, "further on PATH") for file in named if _is_binary(file)]
+    return [_candidate(file, "further on PATH") for file in pythons if _is_binary(file)]
 
 
 def _is_binary(file: str) -> bool:
+    """Tell whether a file is readable and does not start with a `#!` line."""
     try:
         with open(file, "rb") as program:
             return program.read(2) != b"#!"
@@ -84,17 +98,18 @@ def _is_binary(file: str) -> bool:
         return False
 
 
-class _Chooser:
+class _Inspector:
+    """A helper that asks interpreters about themselves, and looks for the stack's packages on their paths."""
+
     def __init__(self, scan: Scan, sdk_folders: Sequence[str]) -> None:
         self._scan = scan
         self._sdk_folders = sdk_folders
-        self._sought = sorted(
-            {*profiles.packages().marks_a_stack, *(name.replace("-", "_") for name in scan.options.packages)}
-        )
+        requested = [name.replace("-", "_") for name in scan.options.packages]
+        self._stack_packages = sorted({*profiles.packages().marks_a_stack, *requested})
         self._answers: dict[tuple[str, str], Interpreter | str] = {}
 
     def _ask(self, command: str) -> Interpreter | str:
-        """The interpreter's own account, or else why it gave none."""
+        """Run an interpreter and return its description of itself, or a text that says why it gave none."""
         environment = {**os.environ, "PYTHONPATH": ":".join(python_path(os.environ))}
         outcome = children.run(
             self._scan.python_command(command, "ask_interpreter"), self._scan.options.timeout, environment
@@ -115,7 +130,9 @@ class _Chooser:
         )
 
     def answer(self, candidate: _Candidate) -> Interpreter | str:
-        # An environment is known by its folder; the names in it that lead to one file are one interpreter.
+        """Return a candidate's description or the reason for its failure, running each interpreter only once."""
+        # Virtual environments share one binary, so the folder is part of the key. Within a folder, the names that
+        # lead to the same file are one interpreter.
         command = os.path.abspath(candidate.command)
         key = (os.path.realpath(os.path.dirname(command)), os.path.realpath(command))
         if key not in self._answers:
@@ -125,111 +142,140 @@ class _Chooser:
             return answer
         return dataclasses.replace(answer, source=candidate.why)
 
-    def holder(self, python: Interpreter, *, is_own: bool = False) -> _Holder:
+    def inspect(self, python: Interpreter, *, is_own: bool = False) -> _Inspected:
+        """Find which of the stack's packages an interpreter can import."""
         folders = [*python.search_path, *self._sdk_folders]
         if is_own:
-            # Every interpreter sees these, and ixprobe's own would lack what they depend on.
+            # Every interpreter sees these folders, and ixprobe's own would lack their packages' dependencies.
             shared = {*python_path(os.environ), *self._sdk_folders}
             folders = [folder for folder in folders if folder not in shared]
         site = Site(self._scan.source, dict.fromkeys(folders, ""), python.extension_suffixes)
-        return _Holder(python, packages=list(filter(site.is_usable, self._sought)))
+        return _Inspected(python, packages=list(filter(site.is_usable, self._stack_packages)))
 
-    def holders(self, candidates: Iterable[_Candidate]) -> Iterator[_Holder]:
+    def inspect_all(self, candidates: Iterable[_Candidate]) -> Iterator[_Inspected]:
+        """Yield each candidate that runs, with its packages of the stack."""
         for candidate in candidates:
             answer = self.answer(candidate)
             if isinstance(answer, Interpreter):
-                yield self.holder(answer, is_own=candidate.is_own)
+                yield self.inspect(answer, is_own=candidate.is_own)
 
 
-def _with_most_of_the_stack(holders: Iterable[_Holder]) -> Interpreter | None:
-    """Among equals, the first."""
-    best = max(holders, key=lambda holder: len(holder.packages), default=None)
+def _best_interpreter(choices: Iterable[_Inspected]) -> Interpreter | None:
+    """Return the first interpreter with the most packages of the stack, or None if none has any."""
+    best = max(choices, key=lambda choice: len(choice.packages), default=None)
     if best is None or not best.packages:
         return None
     return dataclasses.replace(best.python, source=f"{best.python.source}, which has {', '.join(best.packages)}")
 
 
-def _named_on_host(chooser: _Chooser, named: str) -> Interpreter:
+def _named_on_host(inspector: _Inspector, named: str) -> Interpreter:
+    """Return the interpreter that --python names. Raise BadRequest if it is missing or does not answer."""
     command = shutil.which(named)
     if not command:
         raise BadRequest(f"--python {named}: no such program")
-    answer = chooser.answer(_Candidate(command, "--python"))
+    answer = inspector.answer(_Candidate(command, "--python"))
     if isinstance(answer, str):
         raise BadRequest(f"--python {named}: {answer}")
     return answer
 
 
-def _on_host(scan: Scan, chooser: _Chooser) -> Interpreter | None:
+def _choose_on_host(scan: Scan, inspector: _Inspector) -> Interpreter | None:
+    """Choose the host's interpreter: the best in the first group that has the stack, or else the default one."""
     own = _candidate(sys.executable, "the one that runs ixprobe")
-    usual = [*_on_path("python3"), own]
-    for candidates in (_active(), usual, [*_on_path("python"), *_further_on_path()]):
-        found = _with_most_of_the_stack(chooser.holders(candidates))
-        if found:
-            return found
-    fallback = next((each for each in _active() if not each.is_own), usual[0])
-    answer = chooser.answer(fallback)
+    usual = [*_first_on_path("python3"), own]
+    activated = _activated_environment()
+    others = [*_first_on_path("python"), *_all_on_path()]
+    for candidates in (activated, usual, others):
+        best = _best_interpreter(inspector.inspect_all(candidates))
+        if best:
+            return best
+    fallback = next((candidate for candidate in activated if not candidate.is_own), usual[0])
+    answer = inspector.answer(fallback)
     if isinstance(answer, str):
         scan.gap("fact", fallback.command, f"the interpreter {answer}")
         return None
     return answer
 
 
-def _at(scan: Scan, path: str, why: str) -> Interpreter | None:
-    first = python_path(scan.environment, scan.source.absolute)
-    return image_python.interpreter_at(scan.source, path, why, first)
+def _image_interpreters(scan: Scan, places: Iterable[tuple[str, str]]) -> Iterator[Interpreter]:
+    """Yield the interpreter at each path in the image that has one. Each path comes with the reason to try it."""
+    for path, why in places:
+        pythonpath = python_path(scan.environment, scan.source.absolute)
+        python = image_python.interpreter_at(scan.source, path, why, pythonpath)
+        if python:
+            yield python
 
 
-def _on_images_path(scan: Scan, name: str) -> list[str]:
+def _which_in_image(scan: Scan, name: str) -> list[str]:
+    """Return every file of this name on the image's PATH. A name with a slash is only made absolute."""
     if "/" in name:
         return [scan.source.absolute(name)]
     folders = filter(None, scan.environment.get("PATH", "").split(":"))
-    return list(filter(scan.source.is_file, (scan.source.absolute(f"{folder}/{name}") for folder in folders)))
+    files = [scan.source.absolute(f"{folder}/{name}") for folder in folders]
+    return list(filter(scan.source.is_file, files))
 
 
 def _named_in_image(scan: Scan, named: str) -> Interpreter:
-    places = [*_on_images_path(scan, named)[:1], os.path.join("/", named)]
-    python = next(filter(None, (_at(scan, path, "--python") for path in places)), None)
+    """Return the interpreter that --python names inside the image. Raise BadRequest if there is none."""
+    files = [*_which_in_image(scan, named)[:1], os.path.join("/", named)]
+    python = next(_image_interpreters(scan, [(file, "--python") for file in files]), None)
     if python is None:
         raise BadRequest(f"--python {named}: no Python 3 at that path inside the image")
     return python
 
 
-def _started_by_the_image(scan: Scan) -> Iterator[tuple[str, str]]:
-    """The Python that its command names, or that the command's script names in its first line."""
-    for word in scan.source.start.command[:1] if scan.source.start else ():
-        for path in _on_images_path(scan, word)[:1]:
-            program = image_python.behind_script(scan.source, path)
-            if os.path.basename(program).startswith("python"):
-                yield from ((each, "the image's command") for each in _on_images_path(scan, program)[:1])
+def _python_in_command(scan: Scan) -> str | None:
+    """Return the Python that the image's command names, directly or in the `#!` line of its script."""
+    start = scan.source.start
+    if start is None or not start.command:
+        return None
+    files = _which_in_image(scan, start.command[0])
+    if not files:
+        return None
+    program = image_python.shebang_program(scan.source, files[0])
+    if not os.path.basename(program).startswith("python"):
+        return None
+    return next(iter(_which_in_image(scan, program)), None)
+
+
+def _default_pythons(scan: Scan) -> Iterator[tuple[str, str]]:
+    """Yield the path of each Python that a container would start by default, with the reason."""
+    in_command = _python_in_command(scan)
+    if in_command:
+        yield in_command, "the image's command"
     for name in ("python3", "python"):
-        yield from ((path, f"{name} on the image's PATH") for path in _on_images_path(scan, name)[:1])
+        files = _which_in_image(scan, name)
+        if files:
+            yield files[0], f"{name} on the image's PATH"
 
 
-def _in_image(scan: Scan, chooser: _Chooser) -> Interpreter | None:
-    """The one that a container would start, unless only another has the stack."""
-    started = list(filter(None, (_at(scan, path, why) for path, why in _started_by_the_image(scan))))
-    places = [
-        *_on_images_path(scan, "python3"),
-        *(path for each in image_python.PLACES for path in scan.source.glob("/", each)),
-    ]
-    others = list(filter(None, (_at(scan, path, "a python3 in the image") for path in dict.fromkeys(places))))
-    for pythons in (started[:1], started, others):
-        found = _with_most_of_the_stack(map(chooser.holder, pythons))
-        if found:
-            return found
-    return next(iter(started + others), None)
+def _choose_in_image(scan: Scan, inspector: _Inspector) -> Interpreter | None:
+    """Choose the interpreter that a container would start, unless only another one has the stack."""
+    defaults = list(_image_interpreters(scan, _default_pythons(scan)))
+    files = _which_in_image(scan, "python3")
+    for pattern in image_python.PLACES:
+        files += scan.source.glob("/", pattern)
+    others = list(_image_interpreters(scan, [(file, "a python3 in the image") for file in dict.fromkeys(files)]))
+    for pythons in (defaults[:1], defaults, others):
+        best = _best_interpreter(map(inspector.inspect, pythons))
+        if best:
+            return best
+    return next(iter(defaults + others), None)
 
 
 def find(scan: Scan, sdk_folders: Sequence[str]) -> Interpreter | None:
-    """`sdk_folders` hold packages that any interpreter can reach through PYTHONPATH."""
+    """Return the stack's interpreter, or None if there is none or only given files are scanned.
+
+    `sdk_folders` hold packages that any interpreter can reach through PYTHONPATH.
+    """
     named = scan.options.python
-    chooser = _Chooser(scan, sdk_folders)
+    inspector = _Inspector(scan, sdk_folders)
     if scan.source.kind == "files":
         return None
     if scan.source.kind == "image" and named:
         return dataclasses.replace(_named_in_image(scan, named), named=True)
     if scan.source.kind == "image":
-        return _in_image(scan, chooser)
+        return _choose_in_image(scan, inspector)
     if named:
-        return dataclasses.replace(_named_on_host(chooser, named), named=True)
-    return _on_host(scan, chooser)
+        return dataclasses.replace(_named_on_host(inspector, named), named=True)
+    return _choose_on_host(scan, inspector)

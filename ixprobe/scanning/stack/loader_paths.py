@@ -1,4 +1,4 @@
-"""The machine, and the places where its loader looks."""
+"""Find the scanned host's CPU architecture, and the places where its dynamic loader looks for libraries."""
 
 import re
 import struct
@@ -15,6 +15,7 @@ _PRELOAD = "/etc/ld.so.preload"
 
 
 def find_machine(scan: Scan) -> Fact:
+    """Return the CPU architecture, from the ELF header of the interpreter or else of /bin/sh."""
     programs = ["/bin/sh"]
     python = scan.once(discovery.find).python
     if python:
@@ -28,7 +29,8 @@ def find_machine(scan: Scan) -> Fact:
     return Fact(None, "neither a Python nor /bin/sh could be read")
 
 
-def _cache(scan: Scan) -> dict[str, list[str]]:
+def _read_loader_cache(scan: Scan) -> dict[str, list[str]]:
+    """Return the paths in ld.so.cache, by library name."""
     if not scan.source.exists(_CACHE):
         return {}
     try:
@@ -39,6 +41,7 @@ def _cache(scan: Scan) -> dict[str, list[str]]:
 
 
 def _default_folders(scan: Scan) -> list[str]:
+    """Return the folders that the loader searches last."""
     # Debian's loader searches its multiarch folders and never lib64; the others do the reverse.
     machine = scan.once(find_machine).value
     multiarch = [f"/lib/{machine}-linux-gnu", f"/usr/lib/{machine}-linux-gnu"]
@@ -48,18 +51,22 @@ def _default_folders(scan: Scan) -> list[str]:
 
 
 def _library_path(scan: Scan) -> list[str]:
-    of_the_sdk = scan.once(discovery.find).library_dirs
+    """Return the folders of LD_LIBRARY_PATH, with the SDK's added where the variable's final value is unknown."""
+    sdk_folders = scan.once(discovery.find).library_dirs
     if scan.source.start is None:  # an image's ENV is not in its files, and every SDK image sets this
-        return of_the_sdk
+        return sdk_folders
     variable = scan.environment.get("LD_LIBRARY_PATH")
-    # An empty entry, as `x:$UNSET` leaves one, is the working directory.
-    folders = [scan.source.absolute(entry) for entry in re.split("[:;]", variable)] if variable else []
-    if entry_script.that_may_set_paths(scan.source):
-        folders += of_the_sdk
+    folders = []
+    if variable:
+        # glibc splits at colons and semicolons. An empty entry, as `x:$UNSET` leaves one, is the working directory.
+        folders = [scan.source.absolute(entry) for entry in re.split("[:;]", variable)]
+    if entry_script.find_path_setter(scan.source):
+        folders += sdk_folders
     return list(dict.fromkeys(folders))
 
 
 def _preload(scan: Scan) -> list[str]:
+    """Return the libraries that LD_PRELOAD and /etc/ld.so.preload name."""
     listed = scan.environment.get("LD_PRELOAD", "")
     if scan.source.is_file(_PRELOAD):
         listed += " " + scan.source.read_text(_PRELOAD)
@@ -67,9 +74,10 @@ def _preload(scan: Scan) -> list[str]:
 
 
 def find_loader(scan: Scan) -> Loader:
+    """Return the dynamic loader's search paths, preloads and cache."""
     return Loader(
         library_path=_library_path(scan),
         preload=_preload(scan),
         default_folders=_default_folders(scan),
-        cache=_cache(scan),
+        cache=_read_loader_cache(scan),
     )

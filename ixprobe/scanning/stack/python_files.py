@@ -1,4 +1,4 @@
-"""The files of the Python packages that a scan reads."""
+"""List the modules of the Python packages that a scan reads, with the file of each."""
 
 import os
 import re
@@ -9,17 +9,23 @@ from ixprobe.scanning.stack import discovery
 from ixprobe.support import paths
 from ixprobe.support.errors import describe
 
-# The later one wins. `import` never takes a stub, but one may be all that there is to see of a module.
-_WEAKEST_FIRST = (".pyi", ".pyc", ".py", ".so")
+# A later suffix wins over an earlier one. `import` never loads a stub, but a stub may be a module's only file.
+_SUFFIXES_BY_PRIORITY = (".pyi", ".pyc", ".py", ".so")
 
 
-class _Lister:
+class _ModuleLister:
+    """A walker of package folders that follows the rules of `import`."""
+
     def __init__(self, scan: Scan) -> None:
-        self._scan, self._source = scan, scan.source
+        self._scan = scan
+        self._source = scan.source
         self._site = scan.once(discovery.find).site
 
     def _init_names(self, path: str) -> list[str] | None:
-        """From its string table, so that importing need not wait for the elf probe. None if that cannot be read."""
+        """Return the module names in a binary's `PyInit_` symbols, or None if they cannot be read.
+
+        They come from its string table, so that importing need not wait for the elf probe.
+        """
         try:
             with self._source.open(path) as file:
                 strings = Layout(file).dynamic_strings()
@@ -30,6 +36,7 @@ class _Lister:
         return [name.decode() for name in re.findall(rb"PyInit_(\w+)\0", strings)]
 
     def _is_compiled_module(self, path: str) -> bool:
+        """Tell whether a shared object is an extension module that the interpreter can import."""
         if not self._site.can_import(path):
             return False
         if paths.module_suffix(path) != ".so":
@@ -39,25 +46,35 @@ class _Lister:
         names = self._init_names(path)
         if names is None:
             return not is_named_as_library
-        return paths.module_stem(path) in names or (bool(names) and not is_named_as_library)
+        if paths.module_stem(path) in names:
+            return True
+        return bool(names) and not is_named_as_library
 
-    def _own_files(self, folder: str, names: list[str]) -> dict[str, str]:
-        """The module files directly in a folder, by their stems."""
+    def _module_files_in(self, folder: str, names: list[str]) -> dict[str, str]:
+        """Return the module files directly in a folder, by module name."""
         compiled = {paths.module_stem(name) for name in names if paths.module_suffix(name)}
-        found = {}
-        for suffix in _WEAKEST_FIRST:
-            for name in (name for name in names if name.endswith(suffix)):
-                stem, path = paths.module_stem(name), f"{folder}/{name}"
+        files = {}
+        for suffix in _SUFFIXES_BY_PRIORITY:
+            for name in names:
+                if not name.endswith(suffix):
+                    continue
+                stem = paths.module_stem(name)
+                path = f"{folder}/{name}"
                 if suffix == ".so":
                     is_module = self._is_compiled_module(path)
-                else:  # the stub of a module that is built for another Python makes it no less absent
-                    is_module = name == stem + suffix and not (suffix == ".pyi" and stem in compiled)
+                elif suffix == ".pyi" and stem in compiled:
+                    is_module = False  # a stub must not hide that the module was built for another Python
+                else:
+                    is_module = name == stem + suffix
                 if is_module and stem.isidentifier():
-                    found[stem] = path
-        return found
+                    files[stem] = path
+        return files
 
     def modules(self, package: str, folder: str, seen: frozenset[str] = frozenset()) -> dict[str, str]:
-        """Module names and their files. A folder without __init__.py has itself for a file."""
+        """Return the file of each module under a package's folder. A namespace package maps to its folder.
+
+        `seen` holds the real folders above this one, and stops symlink loops.
+        """
         real = self._source.resolve(folder)
         if real in seen:
             return {}
@@ -66,31 +83,33 @@ class _Lister:
         except OSError as error:
             self._scan.gap("module", package, f"{folder} cannot be listed: {describe(error)}")
             return {package: f"{folder}/__init__.py"}
-        files = self._own_files(real, names)
+        files = self._module_files_in(real, names)
         init = files.pop("__init__", None)
-        found = {f"{package}.{stem}": path for stem, path in files.items()}
+        modules = {f"{package}.{stem}": path for stem, path in files.items()}
         for name in names:
             if name.isidentifier() and name != "__pycache__" and self._source.is_dir(f"{real}/{name}"):
                 inner_name = f"{package}.{name}"
                 inner = self.modules(inner_name, f"{real}/{name}", seen | {real})
-                # A package beats a module of its name, and a module beats a mere folder.
-                if _is_importable(inner.get(inner_name)) or not _is_importable(found.get(inner_name)):
-                    found |= inner
-        if not found and not init:
+                # A regular package wins over a module of the same name, and a module wins over a plain folder.
+                if _is_importable(inner.get(inner_name)) or not _is_importable(modules.get(inner_name)):
+                    modules |= inner
+        if not modules and not init:
             return {}
-        return {package: init or real, **found}
+        return {package: init or real, **modules}
 
     def package(self, name: str) -> dict[str, str]:
-        found: dict[str, str] = {}
+        """Return the file of each module in a top-level package. If it is not importable, look for its stub."""
+        modules: dict[str, str] = {}
         for portion in reversed(self._site.portions(name)):  # the first on the path wins
             if self._source.is_dir(portion):
-                found |= self.modules(name, portion)
+                modules |= self.modules(name, portion)
             else:
-                found[name] = portion
-        if not found:
-            for stub in filter(self._source.is_file, (f"{folder}/{name}.pyi" for folder in self._site.folders)):
-                found.setdefault(name, stub)
-        return found
+                modules[name] = portion
+        if not modules:
+            stubs = [f"{folder}/{name}.pyi" for folder in self._site.folders]
+            for stub in filter(self._source.is_file, stubs):
+                modules.setdefault(name, stub)
+        return modules
 
 
 def _is_importable(file: str | None) -> bool:
@@ -98,6 +117,7 @@ def _is_importable(file: str | None) -> bool:
 
 
 def find(scan: Scan) -> dict[str, dict[str, str]]:
-    lister = _Lister(scan)
+    """Return the file of each module, by package and then by module name. Packages without modules are left out."""
+    lister = _ModuleLister(scan)
     packages = {name: lister.package(name) for name in scan.once(discovery.find).api_packages}
     return {name: modules for name, modules in packages.items() if modules}

@@ -1,4 +1,4 @@
-"""Finding SDK roots, and choosing the active one."""
+"""Find the root folders of installed SDKs, and choose the active one."""
 
 import os
 import re
@@ -18,34 +18,41 @@ _SYSTEM_PREFIXES = ("/", "/usr", "/usr/local")
 
 @dataclass(frozen=True)
 class SdkRoot:
+    """The top folder of an SDK, and how it was found."""
+
     path: str
     vendor: Vendor | None
     why: str
-    chosen: bool = False  # by the user, as against found in a usual place
-    from_wheels: bool = False
+    chosen: bool = False  # named by the user, in a flag, a path or a variable
+    from_wheels: bool = False  # a package that pip installed
 
 
 def _vendor_of(source: Source, folder: str) -> Vendor | None:
+    """Return the first vendor that has a marker file in this folder, or None."""
     for vendor in profiles.vendors():
         if any(source.glob(folder, marker) for marker in vendor.roots.markers):
             return vendor
     return None
 
 
-def _listed_in(scan: Scan, variable: str) -> list[str]:
+def _paths_in_variable(scan: Scan, variable: str) -> list[str]:
     return [path for path in scan.environment.get(variable, "").split(":") if path]
 
 
-def _hints(scan: Scan, vendor: Vendor) -> Iterator[SdkRoot]:
-    """The folders that may be a root of this vendor's."""
+def _candidate_roots(scan: Scan, vendor: Vendor) -> Iterator[SdkRoot]:
+    """Yield the folders that may be this vendor's root: from its variables, the search paths and its usual places."""
     if scan.source.kind == "files":
-        yield from (SdkRoot(path, vendor, "given as a path", chosen=True) for path in scan.source.given)
+        for path in scan.source.given:
+            yield SdkRoot(path, vendor, "given as a path", chosen=True)
         return
     for variable in vendor.roots.variables:
-        yield from (SdkRoot(path, vendor, f"${variable}", chosen=True) for path in _listed_in(scan, variable))
+        for path in _paths_in_variable(scan, variable):
+            yield SdkRoot(path, vendor, f"${variable}", chosen=True)
     for variable in ("LD_LIBRARY_PATH", "PATH"):
-        parents = (os.path.dirname(entry.rstrip("/")) for entry in _listed_in(scan, variable))
-        yield from (SdkRoot(path, vendor, f"on ${variable}") for path in parents if path not in _SYSTEM_PREFIXES)
+        for entry in _paths_in_variable(scan, variable):
+            parent = os.path.dirname(entry.rstrip("/"))
+            if parent not in _SYSTEM_PREFIXES:
+                yield SdkRoot(parent, vendor, f"on ${variable}")
     for place in vendor.roots.places:
         pattern = place.replace("~", scan.environment.get("HOME", "/root"), 1)
         for path in sorted(scan.source.glob("/", pattern), key=version_key, reverse=True):
@@ -53,48 +60,52 @@ def _hints(scan: Scan, vendor: Vendor) -> Iterator[SdkRoot]:
 
 
 def _named_root(scan: Scan, named: str) -> SdkRoot:
+    """Return the root that --sdk names. Record a gap if it belongs to no known vendor."""
     source = scan.source
-    path, where = os.path.abspath(named), ""
+    path = os.path.abspath(named)
+    where = ""
     if source.kind == "image":
-        path, where = os.path.join("/", named), " in the image"
+        path = os.path.join("/", named)
+        where = " in the image"
     if not source.is_dir(path):
         raise BadRequest(f"--sdk {named}: no such folder{where}")
     vendor = _vendor_of(source, path)
     if vendor is None:
         inside = [folder for folder in source.glob(path, "*") if _vendor_of(source, folder)]
-        hint = "".join(f"; did you mean {folder}?" for folder in inside[:1])
+        hint = f"; did you mean {inside[0]}?" if inside else ""
         scan.gap("fact", path, f"--sdk names no known SDK's root{hint}")
     return SdkRoot(source.resolve(path), vendor, "--sdk", chosen=True)
 
 
-def _note_idle_variables(scan: Scan, vendor: Vendor) -> None:
+def _note_wrong_variables(scan: Scan, vendor: Vendor) -> None:
+    """Record a gap for each of the vendor's root variables that is set but names no SDK root."""
     for variable in vendor.roots.variables:
-        named = _listed_in(scan, variable)
+        named = _paths_in_variable(scan, variable)
         if named and not any(_vendor_of(scan.source, os.path.abspath(path)) for path in named):
             scan.gap("fact", f"${variable}", f"{named[0]} is no SDK root, and was passed over")
 
 
 def _roots_of(scan: Scan, vendor: Vendor) -> list[SdkRoot]:
-    """The user's choice first, and then those with a compiler, so that a bare driver loses."""
+    """Return a vendor's roots: the user's choice first, then those with a compiler, so a driver-only root loses."""
     source = scan.source
-    roots = [
-        SdkRoot(source.resolve(hint.path), vendor, hint.why, hint.chosen)
-        for hint in _hints(scan, vendor)
-        if os.path.isabs(hint.path) and source.is_dir(hint.path) and _vendor_of(source, hint.path) is vendor
-    ]
+    roots = []
+    for candidate in _candidate_roots(scan, vendor):
+        path = candidate.path
+        if os.path.isabs(path) and source.is_dir(path) and _vendor_of(source, path) is vendor:
+            roots.append(SdkRoot(source.resolve(path), vendor, candidate.why, candidate.chosen))
     compiler = vendor.compiler.path if vendor.compiler else ""
     return sorted(roots, key=lambda root: (not root.chosen, not source.is_file(f"{root.path}/{compiler}")))
 
 
 def find_roots(scan: Scan) -> list[SdkRoot]:
-    """The active root first."""
+    """Return the distinct SDK roots of all vendors, with the active one first."""
     roots = []
     if scan.options.sdk:
         roots.append(_named_root(scan, scan.options.sdk))
     for vendor in profiles.vendors():
         roots += _roots_of(scan, vendor)
         if not scan.options.sdk:
-            _note_idle_variables(scan, vendor)
+            _note_wrong_variables(scan, vendor)
     distinct: dict[str, SdkRoot] = {}
     for root in roots:
         distinct.setdefault(root.path, root)
@@ -102,6 +113,7 @@ def find_roots(scan: Scan) -> list[SdkRoot]:
 
 
 def version_of(context: ProbeContext, root: SdkRoot) -> Fact:
+    """Return an SDK's version from its release file, or else from the name of its root."""
     unknown = Fact(None, "no release file, root name or wheel gives it")
     if root.vendor is None:
         return unknown
@@ -110,7 +122,8 @@ def version_of(context: ProbeContext, root: SdkRoot) -> Fact:
             stated = re.search(pattern, context.files.read_text(file))
             if stated:
                 return Fact(stated[1], file)
-    match = root.vendor.version.root_name and re.search(root.vendor.version.root_name, root.path)
-    if match:
-        return Fact(match[1], "the root's name")
+    if root.vendor.version.root_name:
+        match = re.search(root.vendor.version.root_name, root.path)
+        if match:
+            return Fact(match[1], "the root's name")
     return unknown

@@ -1,10 +1,10 @@
-"""Installed Python packages, found as `import` would find them, without importing."""
+"""Find installed Python packages as `import` would, without importing them."""
 
 import ast
 import contextlib
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,38 +18,46 @@ from ixprobe.support import paths
 
 @dataclass(frozen=True)
 class Metadata:
+    """The metadata of one installed distribution."""
+
     name: str
     version: str
-    path: str  # of the .dist-info or .egg-info
+    path: str  # the .dist-info or .egg-info
     requires: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Hit:
+    """One place on the search path that has a top-level module or package."""
+
     path: str
-    is_regular: bool  # a module, or a folder with an __init__: it ends the search
-    folder: str
-    why: str
+    is_regular: bool  # a module or a folder with an __init__, which ends the search; false for a namespace portion
+    folder: str  # the import folder that holds it
+    why: str  # the reason that this folder is searched
 
 
 class Site:
-    """`folders` maps each import folder, in search order, to the reason that it is searched."""
+    """A module search path, and the distributions that are installed on it.
+
+    `folders` maps each import folder, in search order, to the reason that it is searched.
+    """
 
     def __init__(self, source: Source, folders: dict[str, str], suffixes: Sequence[str] = ()) -> None:
         self._source = source
         self.folders = folders
-        self._suffixes = suffixes  # of the interpreter's compiled modules; without an interpreter, any will do
+        self._suffixes = suffixes  # the interpreter's extension module suffixes; if empty, any is accepted
         self._files: dict[str, list[str]] = {}
         self._modules: dict[str, list[str]] = {}
         self._entry_points: dict[str, list[dist_info.EntryPoint]] = {}
         self._compiled: dict[str, list[str]] = {}
 
     def with_first(self, folder: str, why: str) -> "Site":
-        """As a Python finds packages that was started in this folder, or with a script in it."""
+        """Return a Site that searches this folder first, as Python does for a script's or the working directory."""
         others = {known: reason for known, reason in self.folders.items() if known != folder}
         return Site(self._source, {folder: why, **others}, self._suffixes)
 
     def text(self, path: str) -> str:
+        """Return a file's text, or an empty string if it cannot be read."""
         try:
             return self._source.read_text(path)
         except OSError:
@@ -57,63 +65,81 @@ class Site:
 
     @cached_property
     def distributions(self) -> list[Metadata]:
-        found = []
-        for path in (path for folder in self.folders for path in self._source.glob(folder, "*-info")):
-            folder = dist_info.MetadataFolder(path, self.text)
-            name, version = folder.metadata["Name"], folder.metadata["Version"]
-            if name and version:
-                found.append(
-                    Metadata(canonicalize_name(name.strip()), version.strip(), path, tuple(folder.requirements()))
-                )
-        return found
+        """Return the installed distributions in search order, including several copies of one name."""
+        distributions = []
+        for folder in self.folders:
+            for path in self._source.glob(folder, "*-info"):
+                info = dist_info.MetadataFolder(path, self.text)
+                name = info.metadata["Name"]
+                version = info.metadata["Version"]
+                if name and version:
+                    name = canonicalize_name(name.strip())
+                    distributions.append(Metadata(name, version.strip(), path, tuple(info.requirements())))
+        return distributions
 
     def files_of(self, metadata: Metadata) -> list[str]:
-        """From its site folder."""
+        """Return the files in a distribution's RECORD, relative to the folder that it is installed in."""
         if metadata.path not in self._files:
             self._files[metadata.path] = dist_info.recorded_files(self.text(f"{metadata.path}/RECORD"))
         return self._files[metadata.path]
 
     def modules_of(self, metadata: Metadata) -> list[str]:
-        """The names at the top that it makes importable."""
+        """Return the top-level names that a distribution makes importable."""
         if metadata.path not in self._modules:
             self._modules[metadata.path] = self._top_names(metadata)
         return self._modules[metadata.path]
 
     def _top_names(self, metadata: Metadata) -> list[str]:
-        code = (file for file in self.files_of(metadata) if file.endswith(".py") or ".so" in file)
-        names = {file.partition("/")[0] if "/" in file else paths.module_stem(file) for file in code}
-        names = {name for name in names if name.isidentifier() and not name.startswith("__editable__")}
-        declared = filter(str.isidentifier, self.text(f"{metadata.path}/top_level.txt").split())
-        return sorted(names or set(declared) or {metadata.name.replace("-", "_")})
+        """Derive a distribution's top-level names from its RECORD, or else its top_level.txt, or else its name."""
+        recorded = set()
+        for file in self.files_of(metadata):
+            if file.endswith(".py") or ".so" in file:
+                recorded.add(file.partition("/")[0] if "/" in file else paths.module_stem(file))
+        names = {name for name in recorded if name.isidentifier() and not name.startswith("__editable__")}
+        declared = set(filter(str.isidentifier, self.text(f"{metadata.path}/top_level.txt").split()))
+        if names:
+            return sorted(names)
+        if declared:
+            return sorted(declared)
+        return [metadata.name.replace("-", "_")]
+
+    def modules_of_all(self, distributions: Iterable[Metadata]) -> set[str]:
+        """Return the top-level names that any of these distributions makes importable."""
+        names: set[str] = set()
+        for distribution in distributions:
+            names.update(self.modules_of(distribution))
+        return names
 
     def modules_meant_by(self, name: str) -> list[str]:
-        """Users know a package by its module's name, or by its distribution's."""
+        """Return the top-level modules for a name that a user gave, which may be a module's or a distribution's."""
         if name.isidentifier() and self.winner(name):
             return [name]
-        named = (self.modules_of(each) for each in self.distributions if each.name == canonicalize_name(name))
-        return next(named, [name.replace("-", "_")])
+        for distribution in self.distributions:
+            if distribution.name == canonicalize_name(name):
+                return self.modules_of(distribution)
+        return [name.replace("-", "_")]
 
     def entry_points_of(self, metadata: Metadata) -> list[dist_info.EntryPoint]:
+        """Return the entry points that a distribution declares."""
         if metadata.path not in self._entry_points:
-            self._entry_points[metadata.path] = dist_info.MetadataFolder(
-                metadata.path, self.text
-            ).declared_entry_points()
+            info = dist_info.MetadataFolder(metadata.path, self.text)
+            self._entry_points[metadata.path] = info.declared_entry_points()
         return self._entry_points[metadata.path]
 
     def plugins(self, groups: list[str]) -> list[Plugin]:
-        """The entry points in these groups."""
-        found: dict[str, Plugin] = {}
+        """Return the entry points in these groups as plug-ins, one for each target."""
+        by_target: dict[str, Plugin] = {}
         for installed in self.distributions:
             file = f"{installed.path}/entry_points.txt"
             for group, name, target in self.entry_points_of(installed):
                 if group in groups:
                     plugin = Plugin(target=target, distribution=installed.name, source=file, group=group, name=name)
-                    found.setdefault(target, plugin)
-        return list(found.values())
+                    by_target.setdefault(target, plugin)
+        return list(by_target.values())
 
     @cached_property
     def _editable(self) -> dict[str, str]:
-        """setuptools' editable installs map names to folders in a finder module."""
+        """Return the path of each editable package, from the finder modules that setuptools installs."""
         mapping: dict[str, str] = {}
         for folder in self.folders:
             for finder in self._source.glob(folder, "__editable__*finder.py"):
@@ -124,7 +150,7 @@ class Site:
         return mapping
 
     def can_import(self, file: str) -> bool:
-        """Whether the interpreter takes a compiled module with this name."""
+        """Tell whether the interpreter accepts this file name for an extension module."""
         suffix = paths.module_suffix(file)
         return suffix is not None and (not self._suffixes or suffix in self._suffixes)
 
@@ -134,13 +160,17 @@ class Site:
         return self._compiled[folder]
 
     def _module_file(self, folder: str, name: str) -> str | None:
-        """In Python's order. A stub, .pyi, is nothing to `import`."""
+        """Return the file that `import` loads for a module in this folder, or None.
+
+        Python tries an extension module, then source, then bytecode. It never loads a .pyi stub.
+        """
         named = [f"{folder}/{file}" for file in self._compiled_files(folder) if file.startswith(f"{name}.")]
         compiled = [file for file in named if paths.module_stem(file) == name and self.can_import(file)]
         files = [*compiled, f"{folder}/{name}.py", f"{folder}/{name}.pyc"]
         return next(filter(self._source.is_file, files), None)
 
     def _hit(self, folder: str, name: str, why: str) -> Hit | None:
+        """Look for a name in one folder: as a regular package, then a module, then a namespace portion."""
         path = os.path.join(folder, name)
         if self._module_file(path, "__init__"):
             return Hit(path, is_regular=True, folder=folder, why=why)
@@ -152,17 +182,27 @@ class Site:
         return None
 
     def hits(self, name: str) -> list[Hit]:
-        """The winner first. A folder without __init__.py wins only if no true package is on the path."""
-        on_path = filter(None, (self._hit(folder, name, why) for folder, why in self.folders.items()))
+        """Return every place that has a top-level name, starting with the one that `import` takes.
+
+        A folder without __init__.py wins only if no regular package or module is on the path (PEP 420).
+        """
+        on_path = []
+        for folder, why in self.folders.items():
+            hit = self._hit(folder, name, why)
+            if hit:
+                on_path.append(hit)
         ordered = sorted(on_path, key=lambda hit: not hit.is_regular)
-        if name in self._editable:  # its finder is asked last, so even a bare folder beats it
-            ordered += filter(None, [self._hit(*os.path.split(self._editable[name]), "an editable install")])
-        hits: dict[str, Hit] = {}
+        if name in self._editable:  # its finder is asked last, so even a namespace portion comes before it
+            editable = self._hit(*os.path.split(self._editable[name]), "an editable install")
+            if editable:
+                ordered.append(editable)
+        by_real_path: dict[str, Hit] = {}
         for hit in ordered:
-            hits.setdefault(self._source.resolve(hit.path), hit)
-        return list(hits.values())
+            by_real_path.setdefault(self._source.resolve(hit.path), hit)
+        return list(by_real_path.values())
 
     def copies(self, name: str) -> list[Copy]:
+        """Return every copy of a package on the path, with its version and why it wins or loses."""
         copies: list[Copy] = []
         imported = self.portions(name)
         for hit in self.hits(name):
@@ -176,7 +216,7 @@ class Site:
         return copies
 
     def _version(self, name: str, hit: Hit) -> str | None:
-        """By the metadata beside it. That of an editable install lies elsewhere."""
+        """Return a copy's version from the metadata in the same folder; for an editable install, in any folder."""
         for installed in self.distributions:
             is_beside = hit.folder not in self.folders or os.path.dirname(installed.path) == hit.folder
             if is_beside and installed.name == canonicalize_name(name):
@@ -184,23 +224,26 @@ class Site:
         return None
 
     def portions(self, name: str) -> list[str]:
-        """What `import` reads: one package or module, or else every folder of a namespace package."""
+        """Return the paths that `import` reads: one package or module, or every folder of a namespace package."""
         hits = self.hits(name)
         if hits and hits[0].is_regular:
             return [hits[0].path]
         return [hit.path for hit in hits if not hit.is_regular]
 
     def top_level_names(self) -> list[str]:
-        entries = (
-            name for folder in filter(self._source.is_dir, self.folders) for name in self._source.list_dir(folder)
-        )
-        return sorted(filter(str.isidentifier, {*(name.partition(".")[0] for name in entries), *self._editable}))
+        """Return every name that may be importable, judging only by the file names in the import folders."""
+        names: set[str] = set()
+        for folder in filter(self._source.is_dir, self.folders):
+            names.update(entry.partition(".")[0] for entry in self._source.list_dir(folder))
+        names.update(self._editable)
+        return sorted(filter(str.isidentifier, names))
 
     def winner(self, name: str) -> str | None:
+        """Return the path that `import` takes for a top-level name, or None if there is none."""
         return next(iter(self.portions(name)), None)
 
     def is_usable(self, name: str) -> bool:
-        """Whether this is a true package whose compiled modules, if it has any, suit the interpreter."""
+        """Tell whether a name is a regular package or module whose extension modules, if any, suit the interpreter."""
         hits = [hit for hit in self.hits(name) if hit.is_regular]
         if not hits:
             return False

@@ -1,4 +1,7 @@
-"""What the installed torch is built for. Its metadata need not say: on PyPI a CPU and a CUDA build look alike."""
+"""Find which platform the installed torch was built for.
+
+Its metadata is not enough: on PyPI, a CPU build and a CUDA build have the same version.
+"""
 
 import re
 
@@ -7,47 +10,61 @@ from ixprobe.report.model import TorchBuild
 from ixprobe.scanning.probe_context import FileView
 from ixprobe.scanning.stack.site import Site
 
-_ASSIGNED_TEXT = re.compile(r"""^(\w+)\s*(?::[^=\n]+)?=\s*['"]([^'"\n]{1,80})['"]""", re.MULTILINE)
+_STRING_ASSIGNMENT = re.compile(r"""^(\w+)\s*(?::[^=\n]+)?=\s*['"]([^'"\n]{1,80})['"]""", re.MULTILINE)
 
 
-def _folder(site: Site) -> str | None:
+def _torch_folder(site: Site) -> str | None:
     return site.winner(profiles.tensor_library().package)
 
 
-def stated(site: Site) -> dict[str, str]:
-    """The texts that torch/version.py assigns."""
-    folder = _folder(site)
+def version_file_values(site: Site) -> dict[str, str]:
+    """Return the strings that torch/version.py assigns, by variable name."""
+    folder = _torch_folder(site)
     if folder is None:
         return {}
-    return dict(_ASSIGNED_TEXT.findall(site.text(f"{folder}/version.py")))
+    return dict(_STRING_ASSIGNMENT.findall(site.text(f"{folder}/version.py")))
 
 
-def _flavour(files: FileView, folder: str, versions: list[str], values: dict[str, str]) -> str | None:
-    known = profiles.platforms().known
-    by_version = (name for name, each in known.items() if re.search(each.torch_build or "$^", " ".join(versions)))
-    by_runtime = (name for name, each in known.items() if not values.keys().isdisjoint(each.torch_versions))
-    with_library = ((name, f"{folder}/lib/{each.torch_library}") for name, each in known.items() if each.torch_library)
-    by_library = (name for name, library in with_library if files.exists(library))
-    return next(by_version, None) or next(by_runtime, None) or next(by_library, None)
+def _detect_platform(files: FileView, folder: str, versions: list[str], values: dict[str, str]) -> str | None:
+    """Return torch's platform by its version string, or else the variables in version.py, or else its libraries."""
+    platforms = profiles.platforms().known
+    for name, platform in platforms.items():
+        if re.search(platform.torch_build or "$^", " ".join(versions)):
+            return name
+    for name, platform in platforms.items():
+        if not values.keys().isdisjoint(platform.torch_versions):
+            return name
+    for name, platform in platforms.items():
+        if platform.torch_library and files.exists(f"{folder}/lib/{platform.torch_library}"):
+            return name
+    return None
 
 
-def describe(files: FileView, site: Site, listed: list[str]) -> TorchBuild | None:
-    """`listed` has the version in its metadata, if it has any."""
-    folder, values = _folder(site), stated(site)
-    versions = [*filter(None, [values.get("__version__")]), *listed]
+def describe(files: FileView, site: Site, metadata_versions: list[str]) -> TorchBuild | None:
+    """Return torch's version, platform and runtime version, or None if no torch with a version is installed.
+
+    `metadata_versions` holds the version in its distribution's metadata, if it has any.
+    """
+    folder = _torch_folder(site)
+    values = version_file_values(site)
+    versions = list(metadata_versions)
+    if values.get("__version__"):
+        versions.insert(0, values["__version__"])
     if folder is None or not versions:
         return None
-    found = _flavour(files, folder, versions, values)
-    attributes = profiles.platforms().known[found].torch_versions if found else []
-    return TorchBuild(
-        version=next((version for version in versions if "+" in version), versions[0]),
-        flavour=found,
-        runtime=next(filter(None, map(values.get, attributes)), None),
-        source=folder,
-    )
+    platform = _detect_platform(files, folder, versions, values)
+    runtime = None
+    if platform:
+        variables = profiles.platforms().known[platform].torch_versions
+        runtime = next(filter(None, map(values.get, variables)), None)
+    # Prefer a version with a local part, such as 2.4.1+cu121, since that names the build.
+    version = next((version for version in versions if "+" in version), versions[0])
+    return TorchBuild(version=version, flavour=platform, runtime=runtime, source=folder)
 
 
 def flavour(files: FileView, site: Site) -> str | None:
-    listed = [each.version for each in site.distributions if each.name == profiles.tensor_library().package]
-    build = describe(files, site, listed[:1])
+    """Return the platform that torch was built for, or None if that is unknown."""
+    torch = profiles.tensor_library().package
+    versions = [distribution.version for distribution in site.distributions if distribution.name == torch]
+    build = describe(files, site, versions[:1])
     return build.flavour if build else None
