@@ -9,6 +9,7 @@ from ixprobe.formats.python.model import Definition
 from ixprobe.formats.python.runtime_names import OVERLOAD_SEPARATOR, SeenRow
 from ixprobe.report.model import Replacement
 from ixprobe.scanning.stack.importing import LiveModule
+from ixprobe.support import paths
 
 # A member as `describe` in scripts/import_packages.py gives it: its kind, and then the details that identify it.
 Member = list[Any]
@@ -54,7 +55,7 @@ def _is_replacement(row: SeenRow, in_source: list[model.Expression], rivals: set
     elif row.kind != "function" or origin == row.module.partition(".")[0]:
         return False
     for value in in_source:
-        if isinstance(value, model.ImportFrom) and value.module.startswith(origin):
+        if isinstance(value, model.ImportFrom) and paths.is_within(value.module, origin):
             return False
     return origin in rivals
 

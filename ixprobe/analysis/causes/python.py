@@ -202,15 +202,36 @@ class UnfitCall(NameFault):
 
 @dataclass(frozen=True, kw_only=True)
 class OnlyStub(NameFault):
-    """A function without an implementation: it is abstract, or only raises NotImplementedError."""
+    """A function without an implementation: it is abstract, only raises, or is an op without a kernel."""
 
     cause: str = "stub"
     is_abstract: bool = False
+    error: str = field(default="NotImplementedError", compare=False)
+    library: str | None = None  # for an op, the library that defines it
 
     def summary(self) -> str:
+        if "::" in self.dotted:
+            return f"{self.dotted} is defined, and has no kernel for any device"
         if self.is_abstract:
             return f"{self.dotted} is abstract, and a subclass does not implement it"
-        return f"{self.dotted} only raises NotImplementedError, and no other way leads on"
+        return f"{self.dotted} only raises {self.error}, and no other way leads on"
 
     def fix(self) -> str:
         return "install the plug-in or build that implements it, or choose a class that does"
+
+    def to_change(self) -> str | None:
+        return self.library or self.dotted
+
+
+@dataclass(frozen=True, kw_only=True)
+class RaisesOnImport(NameFault):
+    """A module whose own code always reaches a `raise` statement."""
+
+    cause: str = "module"
+    error: str
+
+    def summary(self) -> str:
+        return f"importing {self.dotted} raises {self.error}"
+
+    def fix(self) -> str:
+        return "read the line that raises, and meet what it asks for"

@@ -27,7 +27,8 @@ from ixprobe.formats.python.model import Definition
 _MOST_NESTED_CALLS = 3
 _MOST_FRAMES_OF_A_FUNCTION = 40
 _PASSED_IN = Maybe(Unresolved("", "the caller passes it in", "minor"))
-_CALLABLES = (Class, Instance, Function, values.Native, values.Dispatcher)
+_UNKNOWN_ARGUMENTS = model.Call(model.PLAIN, is_spread=True)
+_CALLABLES = (Class, Instance, Function, values.Partial, values.Native, values.Dispatcher)
 
 
 def _needs_no_annotation(known: list[Value]) -> bool:
@@ -182,6 +183,8 @@ class Results:
         resolver = self._resolver
         if isinstance(callee, Function):
             return self._function_result(callee, call, frame)
+        if isinstance(callee, values.Partial):  # the preset arguments shift the others
+            return self._call_result(values.wrapped(callee), _UNKNOWN_ARGUMENTS, frame)
         if isinstance(callee, Class) and resolver.classes.is_enum(callee.definition):
             return resolver.containers.element(callee)
         if isinstance(callee, Class):

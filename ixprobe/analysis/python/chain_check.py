@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ixprobe import profiles
 from ixprobe.analysis.python import chains, entry_points, trees
 from ixprobe.analysis.python.chains import Chains
+from ixprobe.analysis.python.conditions import UNDECIDED
 from ixprobe.analysis.python.diagnosis import Diagnosis
 from ixprobe.analysis.python.graph import Graph
 from ixprobe.analysis.python.leaves import Leaf
@@ -37,7 +38,7 @@ def breaking_ends(traced: Chains) -> list[Leaf]:
     unguarded = _unguarded(traced)
     if all(leaf.status == "stub" for leaf, _ in traced.leaves if leaf.does_work):
         return [leaf for leaf in unguarded if leaf.status == "stub"]
-    return [leaf for leaf in unguarded if leaf.status in ("missing", "mismatch")]
+    return [leaf for leaf in unguarded if leaf.raises]
 
 
 def unscanned_ends(traced: Chains) -> list[Leaf]:
@@ -53,6 +54,22 @@ def _blocking_ends(traced: Chains) -> list[Leaf]:
     return ends
 
 
+def _undecided_failures(traced: Chains) -> Iterator[Gap]:
+    """Yield a gap for each failure that a context manager may swallow, or that may be meant for another Python."""
+    for (leaf, _), way in traced.ways.items():
+        if leaf.raises and UNDECIDED in way.guards.tested and not way.guards.catch(leaf):
+            why = "it would fail, but a context manager or a test of Python's version around it may prevent that"
+            yield Gap("python", "module", leaf.name, why)
+
+
+def _stubs_on_the_way(traced: Chains) -> Iterator[Gap]:
+    """Yield a gap for each function that only raises, and that no visible condition keeps from being called."""
+    for leaf in _unguarded(traced):
+        is_a_function = leaf.definition is not None and leaf.definition.receiver is None  # a method may be overridden
+        if leaf.status == "stub" and is_a_function and leaf in traced.unavoidable:
+            yield Gap("python", "module", leaf.name, f"it only raises {leaf.error}, and a run may reach it")
+
+
 def faults_at(traced: Chains, leaf: Leaf) -> list[Fault]:
     """Return the faults behind a leaf that raises, with the unguarded call sites that reach it."""
     return Diagnosis(traced.graph).of_leaf(leaf, traced.unguarded_calls[leaf])
@@ -66,6 +83,9 @@ def judge(traced: Chains) -> ChainJudgement:
     blocking_gaps = [
         Gap("python", "module", leaf.name, leaf.detail or "only a run can tell") for leaf in _blocking_ends(traced)
     ]
+    blocking_gaps += _undecided_failures(traced)
+    if not faults:
+        blocking_gaps += _stubs_on_the_way(traced)
     return ChainJudgement(faults, blocking_gaps=list(dict.fromkeys(blocking_gaps)))
 
 

@@ -1,11 +1,12 @@
 """Walk the call graph from a starting point, and collect the leaves that it reaches with the path to each."""
 
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from ixprobe.analysis.python import values
+from ixprobe.analysis.python import set_up, values
+from ixprobe.analysis.python.conditions import UNDECIDED
 from ixprobe.analysis.python.graph import Graph
 from ixprobe.analysis.python.leaves import Edge, Leaf
 from ixprobe.analysis.python.values import Class, Dispatcher, Frame, Function, Instance, Maybe, Module, Native, Value
@@ -35,7 +36,14 @@ class Guards(NamedTuple):
         """Tell whether a failure at this leaf would be avoided by a test or caught by a handler."""
         if leaf.status != "mismatch" and any(f"{leaf.name}.".startswith(f"{name}.") for name in self.tested):
             return True
-        return leaf.guarded or (leaf.error or "AttributeError") in self.errors
+        if UNDECIDED in self.tested and leaf.status != "unknown":
+            return True
+        return self.catch(leaf)
+
+    def catch(self, leaf: Leaf) -> bool:
+        """Tell whether a failure at this leaf would be caught by a handler."""
+        error = leaf.error or "AttributeError"
+        return leaf.guarded or error in self.errors or (error not in _ERRORS and bool(self.errors))
 
     def are_within(self, other: "Guards") -> bool:
         """Tell whether `other` protects against everything that these guards do."""
@@ -119,7 +127,7 @@ def _functions_among(options: list[Maybe]) -> list[Maybe]:
 def _public_callables(graph: Graph, module_name: str) -> Iterator[Maybe]:
     for name in public_names(graph, module_name):
         for member in graph.resolver.namespaces.member(module_name, name):
-            if isinstance(member.value, Function | Class | Native | Dispatcher):
+            if isinstance(member.value, Function | values.Partial | Class | Native | Dispatcher):
                 yield member
 
 
@@ -141,7 +149,15 @@ def from_name(graph: Graph, name: str) -> "Chains":
     for start in values.through(graph.named(name), lambda value: _starting_points(graph, value)):
         for edge in graph.targets([start]):
             roots[edge.target] = edge
-    return Chains(graph, list(roots.values()))
+    return Chains(graph, [*_import_failures(graph, name), *roots.values()] if roots else [])
+
+
+def _import_failures(graph: Graph, name: str) -> list[Edge]:
+    """Return what may keep a program from importing the module that holds a dotted name."""
+    module = name
+    while module and module not in graph.modules.rows:
+        module = module.rpartition(".")[0]
+    return set_up.of_first_import(graph, module) if module else []
 
 
 class Chains:
@@ -152,11 +168,18 @@ class Chains:
         self.roots = roots
         self.unguarded_calls: dict[Leaf, list[Call]] = defaultdict(list)  # filled when `ways` is computed
         self._visits: dict[Frame, list[Guards]] = defaultdict(list)
+        self._calls: dict[Frame, list[Edge]] = {}
         self._ruled_out_starts: list[Way] = []  # the paths that `ways` stopped at
 
+    def calls(self, frame: Frame) -> list[Edge]:
+        """Return a function's edges, with the failures in the code that runs before it."""
+        if frame not in self._calls:
+            self._calls[frame] = [*self.graph.edges(frame), *set_up.of_function(self.graph, frame)]
+        return self._calls[frame]
+
     def edges(self, frame: Frame) -> list[Edge]:
-        """Return a function's edges. If none of its calls does any work, add the function itself as a leaf."""
-        edges = self.graph.edges(frame)
+        """Return a function's calls. If none of them does any work, add the function itself as a leaf."""
+        edges = self.calls(frame)
         if all(edge.ruled_out or (isinstance(edge.target, Leaf) and not edge.target.does_work) for edge in edges):
             return [*edges, Edge(Leaf(frame.definition.name, "python", definition=frame.definition))]
         return edges
@@ -186,7 +209,7 @@ class Chains:
             else:
                 is_guarded = way.guards.cover(target)
                 shortest.setdefault((target, is_guarded), way)
-                caller = way.before.edge.target.definition if way.before else None
+                caller = way.edge.scope or (way.before and way.before.edge.target.definition)
                 if caller and not is_guarded and not way.ruled_out:
                     self.unguarded_calls[target].append(Call(caller, way.edge.line))
         return shortest
@@ -235,12 +258,7 @@ class Chains:
                 leaves.add(target)
             elif target not in seen:
                 seen.add(target)
-                edges = [edge for edge in self.edges(target) if not edge.ruled_out]
-                target_counts = Counter(edge.call for edge in edges)
-                for edge in edges:
-                    is_only_target = edge.call < 0 or target_counts[edge.call] == 1  # a negative index is an import
-                    if is_only_target and not edge.inferred and not edge.is_conditional:
-                        pending.append(edge)
+                pending += set_up.edges_always_taken(self.edges(target))
         return leaves
 
     def ends(self) -> list[End]:

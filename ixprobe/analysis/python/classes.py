@@ -29,6 +29,8 @@ _UNKNOWN_BASE = "?"
 _AFTER_A_DOT_AND_A_SPACE = re.compile(r"\.[\s\\]+(\w+)")
 # Bases that add no constructor and no method worth following.
 _EMPTY_BASES = ("builtins.object", "abc.ABC", "typing.Generic", "typing.Protocol")
+# A class whose source contains one of these may have members of any name.
+SIGNS_OF_DYNAMIC_MEMBERS = ("__getattr__", "__getattribute__", "__dict__", "setattr(self", "setattr(cls", "__slots__")
 
 
 def _name_of(base: Base) -> str:
@@ -71,6 +73,15 @@ def _sets_computed_fields(definition: Definition) -> bool:
         return True
     methods = (inner for inner in definition.body.inner if inner.is_function and inner.may_mention("setattr("))
     return any(model.ANY_NAME in method.body.fields for method in methods)
+
+
+def _has_only_visible_members(base: Base) -> bool:
+    """Tell whether a class's source shows every member that it gives to its instances."""
+    if isinstance(base, str) or base.module.lines is None or base.metaclass:
+        return False
+    if not all(decorator.name.endswith("dataclass") for decorator in base.decorators):
+        return False
+    return not any(map(base.may_mention, SIGNS_OF_DYNAMIC_MEMBERS))
 
 
 def _is_only_a_default(declaring: Definition, name: str, order: list[Base]) -> bool:
@@ -201,6 +212,33 @@ class Hierarchy:
             return forward_methods
         reason = "its __call__ is in a base that was not scanned"
         return [Maybe(Unresolved(f"{instance.definition.name}()", reason, "minor"))]
+
+    def accessors(self, owner: Instance, name: str, *, is_write: bool) -> list[Maybe]:
+        """Return the getter or the setter of a property, bound to its owner; nothing for any other attribute."""
+        decorators = ("setter",) if is_write else ("property", "cached_property")
+        for definition in self.scanned_order(owner.definition):
+            if name in definition.body.names:
+                named = [inner for inner in definition.body.inner if inner.short_name == name]
+                accessors = [inner for inner in named if inner.is_decorated(*decorators)]
+                return [Maybe(Function(accessor, owner, wrapped=True)) for accessor in accessors]
+        return []
+
+    def is_undeclared(self, owner: Instance, name: str) -> bool:
+        """Tell whether none of an instance's scanned classes declares or sets an attribute."""
+        options = self._resolver.attribute(owner, name)
+        return all(isinstance(option.value, Unresolved) and option.value.is_lacking for option in options)
+
+    def surely_lacks(self, owner: Class | Instance, name: str) -> bool:
+        """Tell whether nothing that was scanned, and nothing that was not, could give the owner this attribute."""
+        order = self.order(owner.definition)
+        if name.startswith("__") or name == "mro" or not all(map(_has_only_visible_members, order)):
+            return False
+        if self.subclasses(owner.definition):  # it may be a mixin
+            return False
+        if not self.is_undeclared(Instance(owner.definition), name):
+            return False
+        modules = self._resolver.modules
+        return not modules.is_set_from_outside(name) and not modules.is_mentioned(f'"{name}"', f"'{name}'")
 
     def _enum_attribute(self, owner: Class | Instance, name: str) -> list[Maybe]:
         """Return an enum's member, or a member's `name` or `value`. Return an empty list for other attributes."""

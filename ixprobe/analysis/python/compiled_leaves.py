@@ -1,5 +1,6 @@
 """Build the call graph's leaves for calls into compiled code: extension functions and torch ops."""
 
+import fnmatch
 import os
 
 from ixprobe import profiles
@@ -20,6 +21,20 @@ def without_implementation(op: str) -> Leaf:
     return Leaf(
         ops.python_name(op), "unknown", detail="Python defines it, and no implementation was found", weight="dynamic"
     )
+
+
+def _has_no_kernel(op: str, overloads: list[Op]) -> bool:
+    """Tell whether torch's dispatcher lists an op with nothing to run for it, beyond working out shapes."""
+    torch = profiles.tensor_library()
+    if op.partition("::")[0] in torch.builtin_op_namespaces:  # some of these bypass the dispatcher
+        return False
+    for overload in overloads:
+        if overload.evidence != "live" or not overload.provider:
+            return False
+        for key in filter(None, overload.dispatch_keys.split(",")):
+            if not any(fnmatch.fnmatchcase(key, glob) for glob in torch.keys_without_kernel):
+                return False
+    return True
 
 
 class CompiledEnds:
@@ -88,7 +103,15 @@ class CompiledEnds:
             return functions
         if overloads[0].evidence == "python":
             return without_implementation(op)
-        kernel = self.kernels.read_from_code(self.kernels.reaches.of_op(op))
+        offers = self.kernels.reaches.of_op(op)
+        has_code = any(offer.kind == "implementation" or offer.entries or offer.symbol for offer in offers)
+        if _has_no_kernel(op, overloads):
+            if any(offer.library != library for offer in offers):
+                return Leaf(name, "unknown", library, "its kernel's library was not loaded", weight="unscanned")
+            return Leaf(name, "missing", library, "it has no kernel for any device", error="NotImplementedError")
+        if overloads[0].evidence == "binary" and offers and not has_code:
+            return Leaf(name, "unknown", library, "no kernel for it was found", weight="unscanned")
+        kernel = self.kernels.read_from_code(offers)
         if kernel is None:
             kernel = self.kernels.match_by_name(short_name, library)
         return Leaf(name, "native", library, kernel=kernel)

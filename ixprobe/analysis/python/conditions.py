@@ -4,6 +4,10 @@ from typing import NamedTuple
 
 from ixprobe.analysis.python.values import Constant, Data, Maybe
 
+# In `Standing.tested`, this says that an error here may never be seen: a context manager may swallow it, or the code
+# may be meant for another version of Python. Such a failure is unknown, and not a fault.
+UNDECIDED = "?"
+
 
 class Truth(NamedTuple):
     """The outcome of a test."""
@@ -26,6 +30,7 @@ class Standing(NamedTuple):
     open_conditions: tuple[str, ...] = ()  # the source text of the tests that could not be decided
     tested: frozenset[str] = frozenset()  # the dotted names that exist if the code runs
     facts: frozenset[tuple[object, bool]] = frozenset()  # what the tests imply about local variables
+    is_certain: bool = True  # False if any test is open, even one that is not shown
 
     @property
     def condition(self) -> str:

@@ -36,6 +36,14 @@ def _unknown_items(container: Container) -> list[Maybe]:
     return [DATA]
 
 
+def _item_of_constant(constant: Constant, key: list[Value]) -> Maybe:
+    """Return an item of a constant tuple, such as `sys.version_info[0]`."""
+    index = key[0].value if len(key) == 1 and isinstance(key[0], Constant) else None
+    if isinstance(constant.value, tuple) and isinstance(index, int) and index < len(constant.value):
+        return Maybe(Constant(constant.value[index], constant.because))
+    return DATA
+
+
 class Containers:
     """The resolver's rules for subscripts, iteration and container methods."""
 
@@ -125,7 +133,7 @@ class Containers:
         if isinstance(value, (*_UNCHANGED_BY_SUBSCRIPT, Class)):
             return [Maybe(value)]
         if isinstance(value, Constant):
-            return [DATA]
+            return [_item_of_constant(value, key)]
         return [Maybe(Unresolved("", TAKEN_AT_RUN_TIME, "minor"))]
 
     def _mark_as_guess(self, option: Maybe) -> Maybe:

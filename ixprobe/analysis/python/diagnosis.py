@@ -9,7 +9,9 @@ from ixprobe.analysis.causes.python import (
     AbsentAttribute,
     AbsentModule,
     AbsentOp,
+    NotInstalled,
     OnlyStub,
+    RaisesOnImport,
     SkippedImport,
     StaleEntryPoint,
     UndefinedName,
@@ -18,6 +20,7 @@ from ixprobe.analysis.causes.python import (
 )
 from ixprobe.analysis.lookups import ops
 from ixprobe.analysis.packages import ownership
+from ixprobe.analysis.packages.inventory import Inventory
 from ixprobe.analysis.python import names
 from ixprobe.analysis.python.chains import Call, file_of
 from ixprobe.analysis.python.graph import Graph
@@ -68,17 +71,32 @@ class Diagnosis:
         name = ops.from_python_name(leaf.missing or leaf.name)
         is_op = "::" in name
         faults: list[Fault]
-        if leaf.status == "stub":
-            faults = [OnlyStub(dotted=name)]
+        if leaf.status == "stub" or (is_op and leaf.error == "NotImplementedError"):
+            faults = [OnlyStub(dotted=name, error=leaf.error, library=leaf.library if is_op else None)]
         elif leaf.status != "missing":
             faults = [UnfitCall(dotted=name, library=leaf.library, notes=(str(leaf.detail),))]
         elif is_op:
             faults = self.of_op(name)
+        elif leaf.definition:
+            faults = [RaisesOnImport(dotted=name, error=leaf.error)]
+        elif leaf.is_left_as_none and leaf.unset_because:
+            package = name.partition(".")[0]
+            remedy = remedy_for_import(package)
+            faults = [SkippedImport(dotted=name, imported=package, why=leaf.unset_because, remedy=remedy)]
+        elif "." not in name and name not in self._graph.modules.rows:
+            faults = [NotInstalled(dotted=name, importer=self._importer(calls))]
         elif leaf.error == "NameError":
             faults = [self._unset_global_fault(name, leaf)]
         else:
             faults = self.of_name(name, as_module=leaf.error == "ModuleNotFoundError")
         return self.with_calls(faults, calls, name=leaf.name)
+
+    def _importer(self, calls: Sequence[Call]) -> str | None:
+        """Return the distribution that makes the first of these calls."""
+        if not calls:
+            return None
+        owner = Inventory.of(self._report).owner_of_module(calls[0].caller.name.partition(".")[0])
+        return owner.name if owner else None
 
     def with_calls(self, faults: Iterable[Fault], calls: Sequence[Call], *, name: str) -> list[Fault]:
         """Add call sites to each fault, with notes on their source and on shadowed copies of `name`'s package."""

@@ -11,7 +11,18 @@ from typing import Protocol, TypeVar
 from ixprobe.analysis.python.conditions import Standing, Truth
 from ixprobe.analysis.python.memo import Memo
 from ixprobe.analysis.python.platform import Setting
-from ixprobe.analysis.python.values import Class, Constant, Container, Frame, Function, Instance, Maybe, Module, Value
+from ixprobe.analysis.python.values import (
+    Class,
+    Constant,
+    Container,
+    Failure,
+    Frame,
+    Function,
+    Instance,
+    Maybe,
+    Module,
+    Value,
+)
 from ixprobe.findings.lookup import Lookup
 from ixprobe.formats.python import model
 from ixprobe.formats.python.model import Definition, Expression, Guard
@@ -42,6 +53,8 @@ class ClassRules(Protocol):
 
     def scanned_order(self, definition: Definition) -> list[Definition]: ...
 
+    def surely_lacks(self, owner: Class | Instance, name: str) -> bool: ...
+
     def subclasses(self, definition: Definition) -> list[Definition]: ...
 
     def methods_run_by_call(self, instance: Instance) -> list[Maybe]: ...
@@ -66,6 +79,8 @@ class LogicRules(Protocol):
 
     def standing(self, guard: Guard, frame: Frame) -> Standing: ...
 
+    def is_import_fallback(self, guard: Guard, frame: Frame) -> bool: ...
+
     def truth(self, test: Expression, frame: Frame) -> Truth: ...
 
 
@@ -84,9 +99,17 @@ class StandardLibraryRules(Protocol):
 
     def wrapped_functions(self, call: model.Call, frame: Frame) -> list[Maybe]: ...
 
+    def has_attribute(self, owner: Value, name: str) -> Truth: ...
+
     def is_installed(self, call: model.Call, frame: Frame) -> list[Maybe]: ...
 
     def result(self, name: str, call: model.Call, frame: Frame) -> list[Maybe]: ...
+
+
+class ImportRules(Protocol):
+    """Whether importing a module raises; see `importing.py`."""
+
+    def failure_of(self, imported: Expression) -> Failure | None: ...
 
 
 class FrameworkRules(Protocol):
@@ -131,6 +154,9 @@ class Evaluator(Protocol):
 
     @property
     def frameworks(self) -> FrameworkRules: ...
+
+    @property
+    def importing(self) -> ImportRules: ...
 
     def frame(
         self, definition: Definition, receiver: Instance | Class | None = None, closure: Frame | None = None

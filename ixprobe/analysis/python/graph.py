@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Iterator
 
 from ixprobe import profiles
 from ixprobe.analysis.lookups import ops
-from ixprobe.analysis.python import mismatches, values
+from ixprobe.analysis.python import constructors, failing_reads, implicit_calls, mismatches, values
 from ixprobe.analysis.python.compiled_leaves import CompiledEnds, without_implementation
+from ixprobe.analysis.python.importing import import_sites
 from ixprobe.analysis.python.leaves import Arguments, Edge, Leaf, Weight
 from ixprobe.analysis.python.loadability import Loadability
 from ixprobe.analysis.python.resolver import Resolver
-from ixprobe.analysis.python.standard_library import is_standard
 from ixprobe.analysis.python.values import Class, External, Frame, Function, Instance, Maybe, Missing, Unresolved, Value
 from ixprobe.formats.python import model, origins
 from ixprobe.formats.python.model import CallSite, Definition
@@ -50,7 +50,20 @@ def _callee_label(expression: model.Expression) -> str:
     return expression.name if isinstance(expression, model.Name | model.Parameter) else ""
 
 
+def _with_preset(preset: model.Call, site: CallSite) -> CallSite:
+    """Return a call of a `partial` as the call that it makes in turn."""
+    call = model.Call(
+        site.call.callee,
+        arguments=[*preset.arguments, *site.call.arguments],
+        keywords=preset.keywords | site.call.keywords,
+        is_spread=preset.is_spread or site.call.is_spread,
+    )
+    return site._replace(call=call)
+
+
 def _why_unset(value: Missing) -> str | None:
+    if value.is_left_as_none:
+        return "its import fails, and the None that is set in its place is used"
     if not value.unset_because:
         return None
     return f"it is set only on a branch that is not taken: {value.unset_because}"
@@ -95,13 +108,14 @@ class Graph:
         return [row.name for row in self.names_ending_in(name) if row.kind == "class"]
 
     def edges(self, frame: Frame) -> list[Edge]:
-        """Return an edge for each possible target of each call in a scope, and for each import that must fail."""
+        """Return an edge for each possible target of each call in a scope, and for each other line that must raise."""
         if frame not in self._edges:
             try:
                 calls: list[Edge] = []
                 for index, site in enumerate(frame.definition.body.calls):
                     calls += self._edges_of_site(frame, site, index)
-                self._edges[frame] = [*mismatches.soften(calls, frame.definition), *self._failing_imports(frame)]
+                calls = [*mismatches.soften(calls, frame.definition), *self._implicit_edges(frame)]
+                self._edges[frame] = [*calls, *self._failing_imports(frame), *self._failing_reads(frame)]
             except RecursionError:
                 too_deep = Leaf(frame.definition.name, "unknown", detail="its names nest too deeply", weight="dynamic")
                 self._edges[frame] = [Edge(too_deep)]
@@ -125,25 +139,53 @@ class Graph:
     def _edges_of_site(self, frame: Frame, site: CallSite, index: int) -> Iterator[Edge]:
         """Yield the edges of one call site, with its line, conditions and exception handlers."""
         callees = self.resolver.evaluate(site.call.callee, frame)
-        edges = self.targets(callees, site, frame)
+        edges = self._uncallable(callees, site, frame) or self.targets(callees, site, frame)
         if not edges:
             return
         only_mismatches = len(edges) == 1 and mismatches.is_mismatch(edges[0])
         if only_mismatches and any(isinstance(callee.value, Unresolved) for callee in callees):
             # A common method of an unknown object normally gets no edge, but here it may be the one that fits.
             edges.append(Edge(Leaf(site.label, "unknown", detail=values.RUN_TIME, weight="minor")))
-        standing = self.resolver.logic.standing(site.guard, frame)
-        tested = standing.tested | self._names_tested_around(frame.definition)
         # A single edge can be a choice too: in `if f: f()`, the other value of `f` may be None.
-        if len(edges) > 1 or (len(callees) > 1 and standing.open_conditions):
+        if len(edges) > 1 or (len(callees) > 1 and self.resolver.logic.standing(site.guard, frame).open_conditions):
             edges = list(map(self._rule_out_excluded_class, edges))
+        yield from self._placed(edges, frame, site.guard, site.line, index)
+
+    def _uncallable(self, callees: list[Maybe], site: CallSite, frame: Frame) -> list[Edge]:
+        """Return the edge of a call whose callee can only be None, another constant or a module."""
+        missing = failing_reads.left_as_none(callees, "TypeError")
+        if missing:
+            return [Edge(self.missing(missing))]
+        match values.live(callees):
+            case [values.Constant(constant)]:
+                what = type(constant).__name__ if constant is not None else "None"
+            case [values.Module(name)] if not self.modules.rows[name].why_open:
+                what = "module"
+            case _:
+                return []
+        if frame.definition.module.why_open:  # it may set the global in a way that is not followed
+            return []
+        name = f"{frame.definition.name}.{site.label or _callee_label(site.call.callee)}".rstrip(".")
+        return [Edge(Leaf(name, "mismatch", detail=f"{what} cannot be called", error="TypeError"))]
+
+    def _implicit_edges(self, frame: Frame) -> Iterator[Edge]:
+        """Yield the edges to the special methods, properties and callbacks that a scope runs."""
+        calls = implicit_calls.in_frame(self.resolver, frame)
+        for index, call in enumerate(calls, start=len(frame.definition.body.calls)):
+            edges = list(map(self._rule_out_excluded_class, self.targets(call.callees)))
+            yield from self._placed(edges, frame, call.guard, call.line, index)
+
+    def _placed(self, edges: list[Edge], frame: Frame, guard: model.Guard, line: int, index: int) -> Iterator[Edge]:
+        """Give the alternative edges of one site its line, conditions and exception handlers."""
+        standing = self.resolver.logic.standing(guard, frame)
+        tested = standing.tested | self._names_tested_around(frame.definition)
         is_a_choice = sum(not edge.ruled_out for edge in edges) > 1
         for edge in edges:
             yield edge._replace(
-                line=site.line,
+                line=line,
                 call=index,
                 condition=_edge_condition(standing.condition, edge.condition, is_a_choice=is_a_choice),
-                handlers=site.guard.handlers,
+                handlers=guard.handlers,
                 tested=tested,
                 ruled_out=standing.ruled_out or edge.ruled_out,
             )
@@ -160,25 +202,43 @@ class Graph:
 
     def _failing_imports(self, frame: Frame) -> Iterator[Edge]:
         """Yield an edge for each import in a scope that must raise, even if the imported name is never called."""
-        already_reported = self._missing_owners_of_callees(frame)
-        for site in frame.definition.body.imports:
-            imported = values.live(self.resolver.evaluate(site.value, frame))
-            missing = [value for value in imported if isinstance(value, Missing) and not value.guarded]
-            if not imported or len(missing) < len(imported) or values.absorbs(site.guard.handlers, missing[0].error):
+        already_reported = {callee.name for callee in self._missing_callees(frame) if callee.path}
+        for site in import_sites(frame.definition.body):
+            missing = self.resolver.importing.missing_import(site.value, frame)
+            if missing is None or missing.name in already_reported:
                 continue
-            standing = self.resolver.logic.standing(site.guard, frame)
-            if missing[0].name in already_reported or self.resolver.logic.is_import_fallback(site.guard, frame):
+            if values.absorbs(site.guard.handlers, missing.error):
                 continue
-            yield Edge(self.missing(missing[0]), site.line, standing.condition, call=-1, ruled_out=standing.ruled_out)
+            if not self.resolver.logic.is_import_fallback(site.guard, frame):
+                yield from self._placed([Edge(self.missing(missing))], frame, site.guard, site.line, index=-1)
 
-    def _missing_owners_of_callees(self, frame: Frame) -> set[str]:
-        """Return the missing names whose attributes a scope calls, such as `gone` in `gone.silu()`."""
-        names = set()
+    def _failing_reads(self, frame: Frame) -> Iterator[Edge]:
+        """Yield an edge for each read of a missing name or attribute. A call of one has its own edge."""
+        called = {callee.name for callee in self._missing_callees(frame)}
+        for find in (failing_reads.of_attributes, failing_reads.of_names):
+            for failure in find(self.resolver, frame):
+                if failure.missing and failure.missing.name not in called:
+                    yield from self._placed([Edge(self.failing(failure))], frame, failure.guard, failure.line, index=-1)
+
+    def failing(self, failure: values.Failure) -> Leaf:
+        """Return the leaf for a line that must raise."""
+        if failure.missing:
+            return self.missing(failure.missing)
+        module = failure.scope.module
+        return Leaf(
+            module.name,
+            "missing",
+            detail=f"importing it raises {failure.error}",
+            error=failure.error,
+            definition=module,
+        )
+
+    def _missing_callees(self, frame: Frame) -> Iterator[Missing]:
+        """Yield the missing names that a scope calls, or whose attributes it calls, such as `gone` in `gone.silu()`."""
         for site in frame.definition.body.calls:
             for callee in self.resolver.evaluate(site.call.callee, frame):
-                if isinstance(callee.value, Missing) and callee.value.path:
-                    names.add(callee.value.name)
-        return names
+                if isinstance(callee.value, Missing):
+                    yield callee.value
 
     def targets(self, callees: Iterable[Maybe], site: CallSite = _NO_SITE, caller: Frame | None = None) -> list[Edge]:
         """Return one edge for each distinct target of calling these values.
@@ -205,11 +265,9 @@ class Graph:
         if isinstance(value, Function):
             yield Edge(self._function_target(value, site.call, caller))
         elif isinstance(value, Class):
-            options = self.resolver.attribute(Instance(value.definition, value.exact), "__init__")
-            constructors = [option for option in options if isinstance(option.value, Function)]
-            # A decorator or a subclass may supply another constructor, so the arguments cannot be checked.
-            checked_site = _NO_SITE if value.definition.decorators or not value.exact else site
-            yield from self.targets(constructors, checked_site)
+            yield from self._constructor_edges(value, site)
+        elif isinstance(value, values.Partial):
+            yield from self._targets_of_value(value.inner, _with_preset(value.preset, site), caller=None)
         elif isinstance(value, Instance):
             yield from self.targets(self.resolver.classes.methods_run_by_call(value), site, caller)
         elif isinstance(value, values.Dispatcher):
@@ -222,6 +280,18 @@ class Graph:
             yield from self._external_edges(value.name, site)
         elif isinstance(value, Unresolved):
             yield from self._unresolved_edges(value, site)
+
+    def _constructor_edges(self, cls: Class, site: CallSite) -> list[Edge]:
+        """Return the edges to a class's `__init__`, or a mismatch if the call does not fit a generated one."""
+        signature = constructors.generated_signature(self.resolver, cls)
+        arguments = _arguments(site.call)
+        why = misfit(signature, arguments.positional, arguments.keywords) if signature else None
+        if why:
+            detail = f"{why}: {cls.definition.short_name}{signature}"
+            return [Edge(Leaf(cls.definition.name, "mismatch", detail=detail, error="TypeError"))]
+        if not constructors.gets_the_arguments_as_given(self.resolver, cls):
+            site = _NO_SITE
+        return self.targets(constructors.initializers(self.resolver, cls), site)
 
     def missing(self, value: Missing) -> Leaf:
         """Return the leaf for a missing name, with the similar names in the same module."""
@@ -236,6 +306,7 @@ class Graph:
             error=value.error,
             guarded=value.guarded,
             missing=value.name,
+            is_left_as_none=value.is_left_as_none,
         )
 
     def _function_target(self, function: Function, call: model.Call, caller: Frame | None) -> Frame | Leaf:
@@ -253,10 +324,11 @@ class Graph:
             if why:
                 detail = f"{why}: {definition.short_name}{definition.signature}"
                 return Leaf(definition.name, "mismatch", detail=detail, error="TypeError", definition=definition)
-        if definition.body.is_stub and not keeps_signature and not definition.is_decorated("abstractmethod"):
+        only_raises = definition.body.only_raises
+        if only_raises and not keeps_signature and not definition.is_decorated("abstractmethod"):
             return Leaf(definition.name, "unknown", detail="its decorator may run another function", weight="dynamic")
-        if definition.body.is_stub or (definition.is_decorated("abstractmethod") and not definition.body.calls):
-            return Leaf(definition.name, "stub", error="NotImplementedError", definition=definition)
+        if only_raises or (definition.is_decorated("abstractmethod") and not definition.body.calls):
+            return Leaf(definition.name, "stub", error=only_raises or "NotImplementedError", definition=definition)
         return self.resolver.results.frame_of(function, call if _calls_a_parameter(definition) else None, caller)
 
     def _is_triton(self, decorator: model.Decorator, definition: Definition) -> bool:
@@ -292,7 +364,7 @@ class Graph:
             yield from self._op_edges(op.partition(".")[0], site)  # without the overload's name
         elif package in self._torch.plain_packages and not self.modules.is_of_format_1:
             yield Edge(Leaf(name, "python", detail=f"plain {package}", weight="framework", package=package))
-        elif not is_standard(name):
+        elif not self.resolver.setting.is_standard(name):
             weight: Weight = "framework" if package in self._torch.plain_packages else "unscanned"
             why = "is not installed" if self.resolver.setting.is_installed(package) is False else "was not scanned"
             yield Edge(Leaf(name, "unknown", detail=f"{package} {why}", weight=weight, package=package))

@@ -30,6 +30,12 @@ class Leaf:
     missing: str = ""  # the leading part of `name` that does not exist; empty for a missing op
     unset_because: str = ""  # for a missing global, the fact that rules out the branch which would set it
     package: str = ""  # the package of a name that was not scanned
+    is_left_as_none: bool = False  # True for a missing name whose import was caught, where None is used in its place
+
+    @property
+    def raises(self) -> bool:
+        """Tell whether this is a missing name or a call that does not fit."""
+        return self.status in ("missing", "mismatch")
 
     @property
     def does_work(self) -> bool:
@@ -46,9 +52,10 @@ class Edge(NamedTuple):
     handlers: Handlers = ()  # the `except` clauses around the call
     tested: frozenset[str] = frozenset()  # the dotted names that tests around the call have shown to exist
     inferred: bool = False  # True if the target is a guess
-    call: int = 0  # the index of the call site, which alternative targets share; -1 for an import
+    call: int = 0  # the index of the call site, which alternative targets share; -1 for an import or a read
     via: str = ""  # the op that the target implements, for an op written in Python
     ruled_out: str = ""  # the reason why this edge cannot be taken; empty if it can
+    scope: Definition | None = None  # the code that `line` is in, if that is not the caller, as for an import's error
 
     @property
     def is_conditional(self) -> bool:

@@ -4,11 +4,12 @@ import itertools
 import operator
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeGuard
 
 from ixprobe.analysis.python import values
-from ixprobe.analysis.python.conditions import Standing, Truth
+from ixprobe.analysis.python.conditions import UNDECIDED, Standing, Truth
 from ixprobe.analysis.python.evaluator import Evaluator
+from ixprobe.analysis.python.interpreter_facts import VERSION_ATTRIBUTES
 from ixprobe.analysis.python.values import (
     DATA,
     Constant,
@@ -32,7 +33,15 @@ _ORDERINGS: dict[str, Callable[[Any, Any], object]] = {
     "GtE": operator.ge,
 }
 _IMPORT_ERRORS = ("ImportError", "ModuleNotFoundError", "AttributeError")
-_ALWAYS_TRUE = (values.Module, values.Class, values.Function, values.Native, values.Dispatcher, values.PlatformObject)
+_ALWAYS_TRUE = (
+    values.Module,
+    values.Class,
+    values.Function,
+    values.Partial,
+    values.Native,
+    values.Dispatcher,
+    values.PlatformObject,
+)
 _UNCONDITIONAL = Standing()
 
 
@@ -126,11 +135,26 @@ def _is_stable(test: Expression) -> bool:
     return not isinstance(test, model.Name | model.Plain | model.Anything | model.Collection)
 
 
-def _only_tries_imports(test: Expression) -> bool:
+def _only_tries_imports(test: Expression) -> TypeGuard[model.Succeeds]:
     """Tell whether this is the test of a `try` that has imports, and catches only import and attribute errors."""
     if not isinstance(test, model.Succeeds) or not test.imports:
         return False
     return all(handler.exception in _IMPORT_ERRORS for handler in test.handlers)
+
+
+def _catches_at_its_yield(function: Value) -> bool:
+    """Tell whether this is a `@contextmanager` whose `yield` is in a `try` that carries on, or `pytest.raises`."""
+    if isinstance(function, values.External):
+        return function.name.endswith(".raises")
+    if not isinstance(function, values.Function):
+        return False
+    for yielded in function.definition.body.returns:
+        while isinstance(yielded, model.Guarded):
+            is_yield = isinstance(model.unguarded(yielded), model.Collection)
+            if is_yield and any(handler.carries_on for handler in yielded.guard.handlers):
+                return True
+            yielded = yielded.inner
+    return False
 
 
 def _why_branch_is_skipped(condition: model.Condition, truth: Truth) -> str:
@@ -172,7 +196,10 @@ class Logic:
         if truth.holds is None and condition.text:
             open_conditions += (condition.text,)
         tested = outer.tested | self._names_proven_by(condition.test, condition.holds, frame)
-        return Standing(ruled_out, open_conditions, tested, outer.facts | facts)
+        if truth.holds is None and any(attribute in condition.text for attribute in VERSION_ATTRIBUTES):
+            tested |= {UNDECIDED}
+        is_certain = outer.is_certain and truth.holds is not None
+        return Standing(ruled_out, open_conditions, tested, outer.facts | facts, is_certain)
 
     def _standing(self, conditions: tuple[model.Condition, ...], frame: Frame) -> Standing:
         if not conditions:
@@ -185,15 +212,39 @@ class Logic:
 
     def standing(self, guard: Guard, frame: Frame) -> Standing:
         """Evaluate the conditions around a piece of code, to tell whether it can run and which tests stay open."""
-        return self._standing(guard.conditions, frame)
+        standing = self._standing(guard.conditions, frame)
+        if any(self._may_swallow_errors(manager, frame) for manager in guard.managers):
+            return standing._replace(tested=standing.tested | {UNDECIDED})
+        return standing
+
+    def _may_swallow_errors(self, manager: Expression, frame: Frame) -> bool:
+        """Tell whether the context manager of a `with` statement may end an exception that its block raises."""
+        factories = self._resolver.evaluate(manager.callee, frame) if isinstance(manager, model.Call) else []
+        if any(map(_catches_at_its_yield, values.live(factories))):
+            return True
+        objects = values.live(self._resolver.evaluate(manager, frame))
+        return any(isinstance(value, Instance) and self._exit_may_return_true(value) for value in objects)
+
+    def _exit_may_return_true(self, manager: Instance) -> bool:
+        for method in values.live(self._resolver.attribute(manager, "__exit__")):
+            results = self._resolver.results.returned(method) if isinstance(method, values.Function) else []
+            if any(_truth_of(result) is not False for result in values.live(results)):
+                return True
+        return False
 
     def is_import_fallback(self, guard: Guard, frame: Frame) -> bool:
         """Tell whether code runs only if an import fails, and that import is not known to fail.
 
         In `try: import new` / `except ImportError: import old`, it is normal that `old` is absent when `new` exists.
         """
-        tests = (condition.test for condition in guard.conditions if not condition.holds)
-        return any(_only_tries_imports(test) and self.truth(test, frame).holds is None for test in tests)
+        return any(self.imports_tried_before(guard, frame))
+
+    def imports_tried_before(self, guard: Guard, frame: Frame) -> Iterator[model.Import | model.ImportFrom]:
+        """Yield the imports that may well succeed, and to which this code is the fallback."""
+        for condition in guard.conditions:
+            test = condition.test
+            if not condition.holds and _only_tries_imports(test) and self.truth(test, frame).holds is None:
+                yield from (tried for tried in test.imports if isinstance(tried, model.Import | model.ImportFrom))
 
     def _is_protected(self, value: Missing, guard: Guard, standing: Standing, frame: Frame) -> bool:
         """Tell whether a missing name is harmless here: its error is caught, it was tested for, or it is a fallback."""
@@ -291,6 +342,16 @@ class Logic:
         is_negated = "Not" in comparison
         return answer != is_negated
 
+    def _membership_in_names(self, left: list[Maybe], comparison: str, right: list[Maybe]) -> Truth | None:
+        """Evaluate `"name" in dir(owner)` as `hasattr` is evaluated. Return None for any other comparison."""
+        match values.texts(left), comparison, values.live(right):
+            case [name], "In", [values.NamesOf(owner)]:
+                return self._resolver.standard.has_attribute(owner, name)
+            case [name], "NotIn", [values.NamesOf(owner)]:
+                truth = self._resolver.standard.has_attribute(owner, name)
+                return Truth(None if truth.holds is None else not truth.holds, truth.because)
+        return None
+
     def comparison(self, node: model.Compare, frame: Frame) -> list[Maybe]:
         """Evaluate a comparison. It is decided only if all pairs of possible values give the same answer."""
         left = self._resolver.evaluate(node.left, frame)
@@ -298,6 +359,9 @@ class Logic:
         if _is_open_for_any_right_side(left, node.operator):
             return [Truth(None, tested=tested).as_value()]
         right = self._resolver.evaluate(node.right, frame)
+        membership = self._membership_in_names(left, node.operator, right)
+        if membership:
+            return [membership.as_value()]
         answers = set()
         for left_value, right_value in itertools.product(values.live(left), values.live(right)):
             answers.add(self._compare(node.operator, left_value, right_value))
@@ -311,6 +375,9 @@ class Logic:
         The result is never true, because the code of an imported module may raise.
         """
         for import_expression in node.imports:
+            failure = self._resolver.importing.failure_of(import_expression)
+            if failure and values.absorbs(node.handlers, failure.error):
+                return [Maybe(Constant(False, f"{failure.scope.module.name} cannot be imported"))]
             imported = values.live(self._resolver.evaluate(import_expression, frame))
             if len(imported) != 1:
                 continue

@@ -1,13 +1,13 @@
 """The environment that the analysed code will run in: platform, compute capability, variables and packages."""
 
 import re
-import sys
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 from ixprobe import profiles
 from ixprobe.analysis.devices import selection
+from ixprobe.formats.python import standard_modules
 from ixprobe.profiles.model import Platform
 from ixprobe.report import model
 from ixprobe.report.reader import ReportReader
@@ -189,12 +189,24 @@ class Setting:
             return None
         return Variable(recorded[name], f"{name}={recorded[name]} on the host")
 
+    @cached_property
+    def python_version(self) -> str | None:
+        """Return the version of the inspected interpreter, or None if the report has none."""
+        host = self._report.section(model.Host)
+        return host.python.version if host and host.python else None
+
+    def is_standard(self, dotted: str) -> bool:
+        """Tell whether a dotted name belongs to the standard library of the inspected Python."""
+        return standard_modules.has(dotted.partition(".")[0], self.python_version)
+
     def is_installed(self, package: str) -> bool | None:
         """Tell whether a top-level package is installed; None if the report does not say."""
-        if package in sys.stdlib_module_names or any(scanned.name == package for scanned in self._report.packages):
+        if self.is_standard(package) or any(scanned.name == package for scanned in self._report.packages):
             return True
         if self._python.installed is None:
             return None
+        if package not in self._python.installed and package == "distutils":
+            return None  # setuptools supplies it through an import hook
         return package in self._python.installed
 
     def version_of(self, package: str) -> str | None:

@@ -11,16 +11,17 @@ from typing import Any
 
 from ixprobe import profiles
 from ixprobe.analysis.lookups import ops
-from ixprobe.analysis.python import memo, standard_library, values
+from ixprobe.analysis.python import interpreter_facts, memo, standard_library, values
 from ixprobe.analysis.python.call_results import Results
 from ixprobe.analysis.python.classes import Hierarchy
 from ixprobe.analysis.python.containers import Containers
 from ixprobe.analysis.python.evaluator import Made
 from ixprobe.analysis.python.frameworks import Frameworks
+from ixprobe.analysis.python.importing import Importing
 from ixprobe.analysis.python.loadability import Loadability
 from ixprobe.analysis.python.logic import Logic
 from ixprobe.analysis.python.namespaces import Namespaces
-from ixprobe.analysis.python.platform import Capability, Setting, as_value
+from ixprobe.analysis.python.platform import Setting, as_value
 from ixprobe.analysis.python.values import (
     ANY_VALUE,
     DATA,
@@ -69,6 +70,7 @@ class Resolver:
         self.results = Results(self)
         self.standard = standard_library.StandardLibrary(self)
         self.frameworks = Frameworks(self)
+        self.importing = Importing(self)
         self._frames: dict[Hashable, Frame] = {}
         self._synthetic: dict[Hashable, Any] = {}
         # These expressions cost less to evaluate than to cache.
@@ -89,6 +91,8 @@ class Resolver:
             model.ImportFrom: lambda node, frame: self.namespaces.imported(node.module, node.name),
             model.Attribute: lambda node, frame: self.attributes(self.evaluate(node.owner, frame), node.name),
             model.Item: self._evaluate_subscript,
+            model.Prefix: self._evaluate_prefix,
+            model.Partial: self._evaluate_partial,
             model.Element: lambda node, frame: values.through(
                 self.evaluate(node.container, frame), self.containers.element
             ),
@@ -181,6 +185,8 @@ class Resolver:
     def _evaluate_name(self, node: model.Name, frame: Frame) -> list[Maybe]:
         """Look up a name that is not local: in the enclosing functions, then among the globals and builtins."""
         scope = frame.definition.parent
+        if scope and node.name in scope.body.temporaries and node.name not in scope.body.names:
+            return [ANY_VALUE]  # such as the variable of the comprehension that this lambda is in
         enclosing = frame.closure
         while scope is not None and scope.parent is not None:
             if scope.is_function:  # Python skips the enclosing class bodies
@@ -198,9 +204,23 @@ class Resolver:
             return layers
         containers = self.evaluate(node.container, frame)
         key = []
-        if any(isinstance(option.value, Container) for option in containers):
+        if any(isinstance(option.value, Container | Constant) for option in containers):
             key = values.live(self.evaluate(node.key, frame))
         return values.through(containers, lambda value: self.containers.item(value, key))
+
+    def _evaluate_prefix(self, node: model.Prefix, frame: Frame) -> Iterator[Maybe]:
+        def prefix(value: Value) -> list[Maybe]:
+            if isinstance(value, Constant) and isinstance(value.value, tuple):
+                return [Maybe(Constant(value.value[: node.length], value.because))]
+            return [Maybe(Container(node, frame))]
+
+        return values.through(self.evaluate(node.container, frame), prefix)
+
+    def _evaluate_partial(self, node: model.Partial, frame: Frame) -> Iterator[Maybe]:
+        for option in self.evaluate(node.inner, frame):
+            if isinstance(option.value, Function | Native | Class | Instance | External | values.Partial):
+                option = option._replace(value=values.Partial(option.value, node.preset))
+            yield option
 
     def _evaluate_super(self, node: model.Super, frame: Frame) -> list[Maybe]:
         method: Frame | None = frame
@@ -227,7 +247,16 @@ class Resolver:
                 yield Maybe(form(cls.definition, exact=False))
             return
         existing = [value for value in types if not isinstance(value, Missing)]
-        yield from map(_instance_of_unscanned_type, existing or types)
+        yield from map(self._instance_of_unscanned_type, existing or types)
+
+    def _instance_of_unscanned_type(self, kind: Value) -> Maybe:
+        """Return the value that an annotation allows when it names no scanned class."""
+        torch = profiles.tensor_library()
+        if not isinstance(kind, External) or kind.name in (*_UNINFORMATIVE_TYPES, torch.module_class):
+            return ANY_VALUE
+        if self.setting.is_standard(kind.name) or kind.name.partition(".")[0] in torch.plain_packages:
+            return DATA
+        return Maybe(External(f"{kind.name}()"))
 
     def _evaluate_seen_function(self, node: model.SeenFunction, frame: Frame) -> list[Maybe]:
         """Find the source of a function that the scan saw after importing its module, by its first line."""
@@ -258,18 +287,20 @@ class Resolver:
         if isinstance(value, External) and "()." in value.name:  # stop here, or a loop would extend the name forever
             return [Maybe(value)]
         if isinstance(value, External):
-            return self.frameworks.member(value.name, name) or [Maybe(External(f"{value.name}.{name}"))]
+            dotted = f"{value.name}.{name}"
+            known = self.frameworks.member(value.name, name)
+            return known or interpreter_facts.value_of(dotted, self.setting.python_version) or [Maybe(External(dotted))]
         if isinstance(value, values.PlatformObject):
             return self.frameworks.platform_attribute(name)
         if isinstance(value, Unresolved):  # the name is cut short for the same reason
             return [Maybe(replace(value, name=f"{value.name}.{name}"[:_LONGEST_NAME]))]
         if isinstance(value, Missing):
             return [Maybe(replace(value, path=f"{value.path}.{name}"[:_LONGEST_NAME]))]
-        if isinstance(value, Constant) and isinstance(value.value, Capability) and name in Capability._fields:
+        if isinstance(value, Constant) and name in getattr(value.value, "_fields", ()):  # of a named tuple
             return [Maybe(Constant(getattr(value.value, name), value.because))]
         if isinstance(value, values.Dispatcher) or (isinstance(value, Function) and name in _UNWRAPPING_ATTRIBUTES):
             return [Maybe(value)]
-        if isinstance(value, Data | Constant | Container | values.Unbound):
+        if isinstance(value, Data | Constant | Container | values.NamesOf | values.Unbound):
             return [DATA]
         return [Maybe(Unresolved(f".{name}", values.RUN_TIME, "minor"))]
 
@@ -321,16 +352,6 @@ class Resolver:
         return options
 
 
-def _instance_of_unscanned_type(kind: Value) -> Maybe:
-    """Return the value that an annotation allows when it names no scanned class."""
-    torch = profiles.tensor_library()
-    if not isinstance(kind, External) or kind.name in (*_UNINFORMATIVE_TYPES, torch.module_class):
-        return ANY_VALUE
-    if standard_library.is_standard(kind.name) or kind.name.partition(".")[0] in torch.plain_packages:
-        return DATA
-    return Maybe(External(f"{kind.name}()"))
-
-
 def _is_lacking(value: Value) -> bool:
     return isinstance(value, Unresolved) and value.is_lacking
 
@@ -342,7 +363,4 @@ def _is_unbound_method(value: Value) -> bool:
 
 
 def _mark_wrapped(option: Maybe) -> Maybe:
-    """Mark a function as wrapped, so that calls are not checked against its signature."""
-    if isinstance(option.value, Function | Native):
-        return option._replace(value=replace(option.value, wrapped=True))
-    return option
+    return option._replace(value=values.wrapped(option.value))

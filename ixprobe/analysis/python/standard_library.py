@@ -1,7 +1,6 @@
 """Model the results of functions that were not scanned, above all the builtins that conditions and dispatch use."""
 
 import contextlib
-import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -22,11 +21,6 @@ _SAME_ITEMS = "list tuple set frozenset sorted reversed iter dict".split()
 _LOADS_CODE = ("import_module", "__import__", ".eval", ".load", ".load_inline", "CDLL")
 # Methods without side effects, which the resolver really calls on a constant.
 PURE_METHODS = frozenset("lower upper strip startswith endswith to_int".split())
-
-
-def is_standard(name: str) -> bool:
-    """Tell whether a dotted name belongs to the standard library."""
-    return name.partition(".")[0] in sys.stdlib_module_names
 
 
 def fold_constant(function: Callable[..., object], origin: Constant, *arguments: object) -> Maybe:
@@ -64,6 +58,8 @@ class StandardLibrary:
             "builtins.bool": lambda call, frame: [truth_of(self.first_argument(call, frame)).as_value()],
             "builtins.int": lambda call, frame: self._convert(int, call, frame),
             "builtins.str": lambda call, frame: self._convert(str, call, frame),
+            **dict.fromkeys(("builtins.dir", "builtins.vars"), self._names_of),
+            "platform.system": lambda call, frame: [Maybe(Constant("Linux", "the system is Linux"))],
             "builtins.hasattr": self._hasattr,
             "builtins.getattr": self._getattr,
             "builtins.type": self._type,
@@ -175,7 +171,7 @@ class StandardLibrary:
         if isinstance(value, External):
             answer = self._resolver.look_up_op(value.name)
             return {Present: True, Absent: False}.get(type(answer))
-        if isinstance(value, values.Function | values.Class | values.Module | values.Native):
+        if isinstance(value, values.Function | values.Partial | values.Class | values.Module | values.Native):
             return True
         return None
 
@@ -188,6 +184,18 @@ class StandardLibrary:
         holds = answers.pop() if len(answers) == 1 and is_sure else None
         because = f"{named[0].name} does not exist" if named and holds is False else "it exists"
         return Truth(holds, because, tested=frozenset(value.name for value in named))
+
+    def has_attribute(self, owner: Value, name: str) -> Truth:
+        """Return the outcome of `hasattr(owner, name)`."""
+        return self._presence(self._resolver.attribute(owner, name))
+
+    def _names_of(self, call: model.Call, frame: Frame) -> list[Maybe]:
+        """Model `dir(x)` and `vars(x)`, whose results are tested with `in`."""
+
+        def names_of(owner: Value) -> list[Maybe]:
+            return [Maybe(values.NamesOf(owner)) if isinstance(owner, values.Module | External) else DATA]
+
+        return list(values.through(self.first_argument(call, frame), names_of))
 
     def _hasattr(self, call: model.Call, frame: Frame) -> list[Maybe]:
         return [self._presence(self._named_attribute(call, frame) or [DATA]).as_value()]
@@ -214,14 +222,15 @@ class StandardLibrary:
         """Return the result of calling a function that was not scanned, given its dotted name."""
         short_name = name.rpartition(".")[2]
         dispatch = profiles.dispatch()
+        is_standard = self._resolver.setting.is_standard(name)
         if name in self._rules:
             return self._rules[name](call, frame)
         if short_name in dispatch.containers or short_name in dispatch.wrappers:
             return self.wrapped_functions(call, frame) or self.first_argument(call, frame)
-        may_wrap = not is_standard(name) or name.startswith(("functools.", "types.MethodType", "builtins.staticmethod"))
+        may_wrap = not is_standard or name.startswith(("functools.", "types.MethodType", "builtins.staticmethod"))
         if may_wrap and self.wrapped_functions(call, frame):
             return self.wrapped_functions(call, frame)
-        if not is_standard(name) and name.partition(".")[0] not in profiles.tensor_library().plain_packages:
+        if not is_standard and name.partition(".")[0] not in profiles.tensor_library().plain_packages:
             return [Maybe(External(name if "()" in name else f"{name}()"))]
         if name.endswith(_LOADS_CODE):
             return [Maybe(Unresolved(f"{name}()", "it is loaded at run time"))]

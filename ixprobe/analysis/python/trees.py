@@ -86,11 +86,11 @@ class _Builder:
         self._leaves = [leaf for leaf, _ in chains.leaves]
         self._leaf_filter = to
         self._shows_everything = to is None and (everything or not any(map(matters, self._leaves)))
-        self._has_faults = any(leaf.status in ("missing", "mismatch") for leaf in self._leaves)
+        self._has_faults = any(leaf.raises for leaf in self._leaves)
         self._shown: set[object] = set()
 
     def _live_edges(self, frame: Frame) -> list[Edge]:
-        return [edge for edge in self._graph.edges(frame) if not edge.ruled_out]
+        return [edge for edge in self._chains.calls(frame) if not edge.ruled_out]
 
     @cached_property
     def _callers(self) -> dict[Frame | Leaf, list[Frame | Leaf]]:
@@ -153,8 +153,8 @@ class _Builder:
         via = f"(as {edge.via})" if edge.via else None
         note = joined(" ", via, step.note) or None
         step = replace(step, condition=edge.condition or None, note=note, _definition=target.definition)
-        if path:
-            caller = path[-1].definition
+        if path or edge.scope:
+            caller = edge.scope or path[-1].definition
             source = "".join(self._graph.modules.source(caller.module.name, edge.line, edge.line)).strip()
             return replace(step, file=file_of(caller), line=edge.line, call=source or None)
         if target.definition:

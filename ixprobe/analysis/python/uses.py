@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from ixprobe.analysis.python import values
+from ixprobe.analysis.python import failing_reads, values
 from ixprobe.analysis.python.chains import Call, Guards
 from ixprobe.analysis.python.graph import Graph
+from ixprobe.analysis.python.importing import import_sites
 from ixprobe.analysis.python.leaves import Edge, Leaf
-from ixprobe.analysis.python.values import Frame, Missing
+from ixprobe.analysis.python.values import Frame
 from ixprobe.formats.python import model, origins
 from ixprobe.formats.python.model import Definition, Expression, Guard
 from ixprobe.support.graphs import closure
@@ -63,25 +64,10 @@ def scopes_of(graph: Graph, module: Definition, mentioning: str = "") -> Iterato
     return scopes(graph, Scope(graph.resolver.frame(module)), mentioning)
 
 
-def surely_missing(graph: Graph, expression: Expression, frame: Frame) -> Missing | None:
-    """Return the missing name that an expression evaluates to, or None if it may have any other value."""
-    live_values = values.live(graph.resolver.evaluate(expression, frame))
-    missing = [value for value in live_values if isinstance(value, Missing)]
-    if not live_values or len(missing) < len(live_values):
-        return None
-    return missing[0]
-
-
 def edge_at(graph: Graph, leaf: Leaf, scope: Scope, guard: Guard, line: int) -> Edge:
     """Return an edge from a line of a scope to a leaf, with the conditions and handlers of the line's guard."""
     standing = graph.resolver.logic.standing(guard, scope.frame)
     return Edge(leaf, line, standing.condition, guard.handlers, standing.tested, ruled_out=standing.ruled_out)
-
-
-def _import_sites(body: model.Body) -> list[model.ImportSite]:
-    """Return the imports of a scope, followed by its star imports as plain imports of their modules."""
-    stars = [model.ImportSite(model.Import(star.module), star.guard, star.line) for star in body.stars]
-    return [*body.imports, *stars]
 
 
 def _import_mentions(imported: Expression, name: str) -> bool:
@@ -92,10 +78,10 @@ def _import_mentions(imported: Expression, name: str) -> bool:
 
 def _failing_imports(graph: Graph, scope: Scope, only_name: str) -> Iterator[Edge]:
     """Yield the imports of missing names. A non-empty `only_name` limits the search to that name."""
-    for site in _import_sites(scope.frame.definition.body):
+    for site in import_sites(scope.frame.definition.body):
         if only_name and not _import_mentions(site.value, only_name):
             continue
-        missing = surely_missing(graph, site.value, scope.frame)
+        missing = values.surely_missing(graph.resolver.evaluate(site.value, scope.frame))
         if missing and not graph.resolver.logic.is_import_fallback(site.guard, scope.frame):
             yield edge_at(graph, graph.missing(missing), scope, site.guard, site.line)
 
@@ -105,7 +91,11 @@ def _failing_reads(graph: Graph, scope: Scope, only_name: str) -> Iterator[Edge]
     for read in scope.frame.definition.body.reads:
         if only_name not in ("", read.value.name):
             continue
-        missing = surely_missing(graph, read.value, scope.frame)
+        if not only_name and not hasattr(None, read.value.name):
+            none = failing_reads.left_as_none(graph.resolver.evaluate(read.value.owner, scope.frame), "AttributeError")
+            if none:
+                yield edge_at(graph, graph.missing(none), scope, read.guard, read.line)
+        missing = values.surely_missing(graph.resolver.evaluate(read.value, scope.frame))
         # If it has a path, the attribute's owner is missing, and that is reported at its own import or read.
         if missing and not missing.path and missing.error == "AttributeError":
             yield edge_at(graph, graph.missing(missing), scope, read.guard, read.line)
@@ -118,20 +108,21 @@ def _failing_dynamic_lookups(graph: Graph, scope: Scope, only_name: str) -> Iter
     for site in scope.frame.definition.body.calls:
         if site.label.rpartition(".")[2] not in ("getattr", "import_module"):
             continue
-        missing = surely_missing(graph, site.call, scope.frame)
+        missing = values.surely_missing(graph.resolver.evaluate(site.call, scope.frame))
         if missing and not missing.path:
             yield edge_at(graph, graph.missing(missing), scope, site.guard, site.line)
 
 
 def _failing_calls(call_edges: list[Edge]) -> Iterator[Edge]:
-    """Yield the signature mismatches and missing ops. A missing function is reported at its import or read instead."""
+    """Yield the mismatches, missing ops and uses of None. A missing function is told at its import or read instead."""
     edges = [edge for edge in call_edges if not edge.ruled_out]
     calls_that_fit = {edge.call for edge in edges if isinstance(edge.target, Frame) and not edge.inferred}
     for edge in edges:
         leaf = edge.target
         if not isinstance(leaf, Leaf) or edge.inferred or edge.call in calls_that_fit:
             continue
-        if leaf.status == "mismatch" or (leaf.status == "missing" and not leaf.missing):
+        is_a_missing_op = leaf.status == "missing" and not leaf.missing
+        if leaf.status == "mismatch" or is_a_missing_op or (leaf.is_left_as_none and edge.call >= 0):
             yield edge
 
 
@@ -176,7 +167,7 @@ def _required_imports(graph: Graph, name: str) -> Iterator[str]:
     if module is None:
         return
     yield name.rpartition(".")[0]
-    for site in _import_sites(module.body):
+    for site in import_sites(module.body):
         standing = graph.resolver.logic.standing(site.guard, graph.resolver.frame(module))
         always_runs = not (standing.ruled_out or standing.open_conditions)
         if always_runs and not values.absorbs(site.guard.handlers, "ImportError"):

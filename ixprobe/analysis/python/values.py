@@ -6,12 +6,14 @@ trace creates about a million.
 
 import builtins
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from ixprobe.findings.lookup import Absent
 from ixprobe.formats.python import model
 from ixprobe.formats.python.model import Definition, Handlers
+
+RaisedError = Literal["AttributeError", "ImportError", "ModuleNotFoundError", "NameError", "TypeError"]
 
 
 @dataclass(unsafe_hash=True, slots=True)
@@ -89,6 +91,21 @@ class Function:
 
 
 @dataclass(unsafe_hash=True, slots=True)
+class Partial:
+    """A callable with some of its arguments already given, as `functools.partial` makes it."""
+
+    inner: "Value"
+    preset: model.Call
+
+
+@dataclass(unsafe_hash=True, slots=True)
+class NamesOf:
+    """The result of `dir(owner)` or `vars(owner)`."""
+
+    owner: "Value"
+
+
+@dataclass(unsafe_hash=True, slots=True)
 class Container:
     """A tuple, list, set or dict, with the frame in which its items are evaluated."""
 
@@ -131,11 +148,12 @@ class Missing:
     """A name that is proven not to exist, or a compiled module that cannot be imported."""
 
     name: str
-    error: Literal["AttributeError", "ImportError", "ModuleNotFoundError", "NameError"]
+    error: RaisedError
     proof: Absent
     path: str = ""  # the attributes that the code reads from it, such as `.silu`
     guarded: bool = False  # True if a `try`, `hasattr` or default protects the place where it is looked up
     unset_because: str = ""  # the fact that rules out the branch which would set it
+    is_left_as_none: bool = False  # True if its import was caught, and the code goes on to use the None in its place
 
 
 @dataclass(unsafe_hash=True, slots=True)
@@ -166,6 +184,8 @@ Value = (
     | Instance
     | Super
     | Function
+    | Partial
+    | NamesOf
     | Container
     | Native
     | External
@@ -175,6 +195,16 @@ Value = (
     | Unbound
     | Unresolved
 )
+
+
+class Failure(NamedTuple):
+    """A line that raises whenever it runs, for another reason than a call."""
+
+    error: str  # the name of the exception
+    scope: Definition
+    guard: model.Guard
+    line: int
+    missing: Missing | None = None  # the name that it needs; None for a `raise` statement
 
 
 class Remark(str):
@@ -229,9 +259,27 @@ def texts(options: Iterable[Maybe]) -> list[str] | None:
 
 
 def absorbs(handlers: Handlers, error: str) -> bool:
-    """Tell whether the first `except` clause that matches this built-in exception lets the code continue."""
-    matching_names = {kind.__name__ for kind in getattr(builtins, error).__mro__}
+    """Tell whether the first `except` clause that matches this exception lets the code continue."""
+    matching_names = {error, *(kind.__name__ for kind in getattr(builtins, error, Exception).__mro__)}
     for handler in handlers:
         if handler.exception in matching_names:
             return handler.carries_on
     return False
+
+
+def surely_missing(options: Iterable[Maybe]) -> Missing | None:
+    """Return the missing name that these options stand for, or None if there may be any other value."""
+    possible = live(options)
+    missing = [value for value in possible if isinstance(value, Missing)]
+    if not possible or len(missing) < len(possible):
+        return None
+    return missing[0]
+
+
+def wrapped(value: Value) -> Value:
+    """Mark a function as wrapped, so that calls are not checked against its signature."""
+    if isinstance(value, Partial):
+        return wrapped(value.inner)
+    if isinstance(value, Function | Native):
+        return replace(value, wrapped=True)
+    return value

@@ -12,10 +12,13 @@ from ixprobe.report.reader import ReportReader
 
 
 def _unread_stack(project: Project, target: ReportReader) -> list[Gap]:
-    """Return the gaps of an incomplete scan, if the code imports a package that a full scan would look for."""
-    if project.imported.isdisjoint(set(profiles.packages().api) - project.own - project.stack):
+    """Return a gap for each package of a stack that the code imports, and that the report does not hold."""
+    unread = project.imported & set(profiles.packages().api) - project.own - project.stack
+    if not unread:
         return []
-    return target.missed_stack() + target.not_run("python")
+    scan_gaps = target.missed_stack() + target.not_run("python")
+    why = "the code imports it, and it is not installed or was not scanned"
+    return scan_gaps or [Gap("python", "module", name, why) for name in sorted(unread)]
 
 
 def _removed_packages(outside: set[str], earlier: ReportReader) -> list[Gap]:

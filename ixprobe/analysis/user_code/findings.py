@@ -34,6 +34,7 @@ class Findings:
     needed: list[Needed] = field(default_factory=list)
     blocking_gaps: dict[Gap, str] = field(default_factory=dict)  # each with the user's file that it affects, if any
     outside: set[str] = field(default_factory=set)  # packages and namespaces outside the stack, so not checked
+    uses_the_stack: bool = False  # True if any Python file imports from the stack, or calls one of its ops
     overridden: dict[str, list[Site]] = field(default_factory=dict)  # by stack method, the user's overrides
     overriding_nothing: set[Site] = field(default_factory=set)  # methods that no base class in the stack has
 
@@ -44,5 +45,6 @@ class Findings:
         self.needed += other.needed
         self.blocking_gaps |= other.blocking_gaps
         self.outside |= other.outside
+        self.uses_the_stack |= other.uses_the_stack
         self.overriding_nothing |= other.overriding_nothing
         self.overridden |= other.overridden

@@ -9,6 +9,7 @@ from ixprobe import profiles
 from ixprobe.analysis.causes.python import AbsentAttribute, OnlyStub, UnfitCall
 from ixprobe.analysis.python import values
 from ixprobe.analysis.python.chains import file_of
+from ixprobe.analysis.python.classes import SIGNS_OF_DYNAMIC_MEMBERS
 from ixprobe.analysis.python.values import Class, Function, Instance, Super, Value
 from ixprobe.analysis.user_code.project import Project
 from ixprobe.findings.problem import Fault
@@ -19,8 +20,6 @@ from ixprobe.support.similarity import closest
 
 # Matches an attribute that is assigned (alone, in a tuple or with an annotation), and a field that is only annotated.
 _SET_IN_A_METHOD = re.compile(r"(?:\.|^\s+(?=\w+:))(\w+)\b(?=\s*:|,?\s*\)?$|[^=(\n]{0,80}=(?!=))", re.MULTILINE)
-# A class whose source contains one of these may have members of any name.
-_DYNAMIC_MEMBER_SIGNS = ("__getattr__", "__getattribute__", "__dict__", "setattr(self", "setattr(cls", "__slots__")
 _SIGNATURE_KEEPING_DECORATORS = (
     "abstractmethod",
     "classmethod",
@@ -131,7 +130,7 @@ class Members:
         if owner not in self._member_names:
             text = owner.module.lines.between(*owner.span)
             self._member_names[owner] = {*owner.body.names, *_SET_IN_A_METHOD.findall(text)}
-            if any(sign in text for sign in _DYNAMIC_MEMBER_SIGNS):
+            if any(sign in text for sign in SIGNS_OF_DYNAMIC_MEMBERS):
                 self._member_names[owner].add(model.ANY_NAME)
         return not self._member_names[owner].isdisjoint([name, model.ANY_NAME])
 

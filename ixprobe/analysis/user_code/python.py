@@ -1,7 +1,6 @@
 """Check that the stack has each name that the user's Python uses, and that each call fits its signature."""
 
 import re
-import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,7 +8,7 @@ from dataclasses import replace
 from ixprobe import profiles
 from ixprobe.analysis.causes.python import AbsentModule
 from ixprobe.analysis.lookups import ops
-from ixprobe.analysis.python import names, uses, values
+from ixprobe.analysis.python import names, set_up, uses, values
 from ixprobe.analysis.python.chains import Call
 from ixprobe.analysis.python.diagnosis import Diagnosis
 from ixprobe.analysis.python.leaves import Leaf
@@ -21,13 +20,17 @@ from ixprobe.analysis.user_code.project import Project
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.lookup import Absent, Present
 from ixprobe.findings.problem import Fault, Site
-from ixprobe.formats.python import model
+from ixprobe.formats.python import model, standard_modules
 from ixprobe.formats.python.model import ANY_NAME, CallSite, Definition, Guard
 from ixprobe.support import paths
 
 
 def _site(definition: Definition, line: int) -> Site:
     return Site(definition.module.file, line)
+
+
+def _top_package(dotted: str) -> str:
+    return dotted.partition(".")[0]
 
 
 def _add_note(fault: Fault, note: str) -> Fault:
@@ -145,6 +148,41 @@ class _Checker:
             self._note_unknown(scope, site.value, site.guard, site.line)
             if isinstance(site.value, model.ImportFrom):
                 self._imported_names[site.value.module].add(site.value.name)
+            self._note_missing_fallback(scope, site)
+            self._check_imported_code(scope, site)
+
+    def _note_missing_fallback(self, scope: Scope, site: model.ImportSite) -> None:
+        """Record a gap where an import's fallback does not exist, and the first choice is not known to be installed."""
+        resolver = self._graph.resolver
+        missing = values.surely_missing(resolver.evaluate(site.value, scope.frame))
+        if missing is None or not self._unguarded_use(scope, missing.name, site.guard, site.line):
+            return
+        for first_choice in resolver.logic.imports_tried_before(site.guard, scope.frame):
+            package = _top_package(first_choice.module)
+            if package not in self._graph.modules.rows and not resolver.can_import(package):
+                why = f"it was not read, and the fallback {missing.name} does not exist"
+                self._findings.blocking_gaps[Gap("python", "module", package, why)] = scope.frame.definition.module.file
+
+    def _check_imported_code(self, scope: Scope, site: model.ImportSite) -> None:
+        """Report the import of a module of the stack that exists, and fails while it is imported."""
+        assert isinstance(site.value, model.Import | model.ImportFrom)
+        if _top_package(site.value.module) not in self._project.stack:
+            return
+        if self._graph.resolver.logic.is_import_fallback(site.guard, scope.frame):
+            return
+        for inside in set_up.of_import(self._graph, site.value):
+            assert isinstance(inside.target, Leaf)
+            leaf = inside.target
+            edge = uses.edge_at(self._graph, leaf, scope, site.guard, site.line)
+            for use in uses.as_uses(scope, [edge], lambda name: True):
+                if use.is_guarded:
+                    continue
+                if inside.scope and leaf.raises:
+                    faults = self._diagnosis.of_leaf(leaf, [Call(inside.scope, inside.line)])
+                    self._findings.faults += self._add_call_sites(faults, [use])
+                else:
+                    gap = Gap("python", "module", leaf.name, leaf.detail or "")
+                    self._findings.blocking_gaps[gap] = scope.frame.definition.module.file
 
     def _check_ops(self, scope: Scope) -> None:
         """Record the called ops that cannot be checked: those outside the stack, and those that a gap may hide."""
@@ -155,7 +193,9 @@ class _Checker:
             is_guarded = scope.guards.below(edge).cover(leaf)
             if not self._project.leads_into_the_stack(leaf.name):
                 self._findings.outside.add(".".join(leaf.name.split(".")[:3]))  # torch.ops.NAMESPACE
-            elif leaf.status == "unknown" and leaf.weight == "unscanned" and not is_guarded:
+                continue
+            self._findings.uses_the_stack = True
+            if leaf.status == "unknown" and leaf.weight == "unscanned" and not is_guarded:
                 gap = Gap("ops", "ops", leaf.name, leaf.detail or "")
                 self._findings.blocking_gaps[gap] = scope.frame.definition.module.file
 
@@ -305,7 +345,9 @@ def check(project: Project) -> Findings:
     """Check the imports, attributes, calls, patches and subclasses in the project's checked files."""
     files = [file.path for file in project.files.values() if file.is_checked]
     findings = Findings(files=files, blocking_gaps=dict(project.unread))
-    findings.outside = project.imported - project.own - project.stack - sys.stdlib_module_names
+    others = project.imported - project.own - project.stack
+    findings.outside = {name for name in others if not standard_modules.has(name)}
+    findings.uses_the_stack = not project.imported.isdisjoint(project.stack)
     # If the code imports a stack's package that the report lacks, a scan that found no stack leaves it unchecked.
     if not findings.outside.isdisjoint(profiles.packages().marks_a_stack) and files:
         findings.blocking_gaps |= dict.fromkeys(project.graph.report.gaps("stack"), files[0])

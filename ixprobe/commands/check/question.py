@@ -14,7 +14,7 @@ from ixprobe.findings.gap import Gap
 from ixprobe.findings.problem import Fault
 from ixprobe.findings.verdict import decide
 from ixprobe.report.reader import ReportReader
-from ixprobe.support.text import count
+from ixprobe.support.text import count, some
 
 
 def _import(needed: Needed) -> Import:
@@ -63,6 +63,15 @@ def _check_source(code: Code, target: ReportReader, own_ops: frozenset[str]) -> 
     return judge(code, target, own_ops)
 
 
+def _nothing_judged(code: Code, findings: Findings) -> list[Gap]:
+    """Return a gap if the code needs other packages, and none of what it needs could be judged."""
+    has_judged = findings.uses_the_stack or findings.needed or findings.faults or code.binaries
+    if has_judged or findings.blocking_gaps or not findings.outside:
+        return []
+    why = "nothing was judged: the code uses only packages that were not read; `scan --package NAME` reads one"
+    return [Gap("check", "module", some(sorted(findings.outside)), why)]
+
+
 def _notes(code: Code) -> list[str]:
     """Return the notes on the user's code, and the number of Python files checked if a folder or wheel held some."""
     checked = sum(file.is_checked for file in code.python.values())
@@ -85,6 +94,8 @@ def check_code(
     """
     loading = check_binaries(code, read=read, target=target)
     findings = _check_source(code, target, own_ops)
+    for gap in _nothing_judged(code, findings):
+        findings.blocking_gaps[gap] = findings.files[0]
     sifted = ignore_file.sift(reporting.root_problems(target, [*loading.faults, *findings.faults]), rules)
     blocking_gaps = [*loading.blocking_gaps, *findings.blocking_gaps]
     partial = target.gaps("partial") if code.cxx or code.objects else []

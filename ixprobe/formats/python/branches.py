@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ixprobe.formats.python import annotations, changes, flow, model, snippets
+from ixprobe.formats.python import annotations, changes, flow, model, snippets, special_methods
 from ixprobe.formats.python.expressions import ExpressionReader
 from ixprobe.formats.python.flow import dotted
 from ixprobe.formats.python.model import ANYTHING, PLAIN, Condition, Definition, Expression, Guard
@@ -78,7 +78,7 @@ class BranchReader(ExpressionReader):
     def _continue_under(self, conditions: Sequence[Condition]) -> None:
         """Set the conditions for the rest of the block, as after an assertion or an early return."""
         if len(conditions) <= _MOST_CONDITIONS:
-            self.guard = Guard(tuple(conditions), self.guard.handlers)
+            self.guard = replace(self.guard, conditions=tuple(conditions))
 
     def _run_any_other(self, node: ast.stmt) -> None:
         self._read_any_other(node)
@@ -87,10 +87,15 @@ class BranchReader(ExpressionReader):
         self.body.returns.append(self.guarded(self.value(node.value)))
         return True
 
-    def _run_Raise(self, node: ast.stmt) -> bool:
-        return True  # building the exception leads to no kernel
+    def _run_Raise(self, node: ast.Raise) -> bool:
+        # Building the exception leads to no kernel, so its expression is not read.
+        self.body.raises.append(model.Raise(flow.raised_by(node), self.guard, node.lineno))
+        return True
 
-    _run_Continue = _run_Break = _run_Raise
+    def _run_Continue(self, node: ast.stmt) -> bool:
+        return True
+
+    _run_Break = _run_Continue
 
     def _run_Assert(self, node: ast.Assert) -> None:
         earlier = self.guard.conditions
@@ -131,7 +136,7 @@ class BranchReader(ExpressionReader):
 
     def _run_For(self, node: ast.For | ast.AsyncFor | ast.While) -> None:
         """Read a loop's body once, with each variable that it changes standing for its value in any iteration."""
-        iterable = None if isinstance(node, ast.While) else self.value(node.iter)
+        element = None if isinstance(node, ast.While) else self.element_of(node.iter)
         changed = changes.changed_names(node) - self._globals
         # Each Either starts with the value before the loop, if any. `note_change` adds those that the body assigns.
         loop_values = {name: model.Either([self.variables[name]]) for name in changed if name in self.variables}
@@ -143,8 +148,8 @@ class BranchReader(ExpressionReader):
         if isinstance(node, ast.While):
             keeps_looping, _ = self.sides(node.test)
             guard = guard.under(_without_text(keeps_looping))
-        elif iterable:
-            self.assign(node.target, model.Element(iterable))
+        elif element:
+            self.assign(node.target, element)
         end, _ = self._read_branch(guard, node.body, self.variables)
         self._loops.pop()
         assigned = {name: either for name, either in loop_values.items() if either.options}
@@ -159,16 +164,18 @@ class BranchReader(ExpressionReader):
     def _run_With(self, node: ast.With | ast.AsyncWith) -> bool:
         """Read a `with` statement. One that uses `contextlib.suppress` is read like a `try` that ignores the error."""
         suppressed: list[model.Handler] = []
+        managers = []
         for item in node.items:
             manager = item.context_expr
             if isinstance(manager, ast.Call) and (dotted(manager.func) or "").endswith("suppress"):
                 for argument in manager.args:
                     suppressed += [model.Handler(name, carries_on=True) for name in flow.exception_names(argument)]
-            self.value(manager)
+            managers.append(self.value(manager))
+            self.note_operation(managers[-1], special_methods.CONTEXT, manager)
             if item.optional_vars:
                 self.assign(item.optional_vars, ANYTHING)
         if not suppressed:
-            return self.block(node.body)
+            return self._read_managed(node.body, managers)
         start = self.variables
         first_import = len(self.body.imports)
         end, _ = self._read_branch(self.guard.caught_by(tuple(suppressed)), node.body, start)
@@ -177,6 +184,15 @@ class BranchReader(ExpressionReader):
         return False
 
     _run_AsyncWith = _run_With
+
+    def _read_managed(self, body: Sequence[ast.stmt], managers: list[Expression]) -> bool:
+        """Read the block of a `with` statement, and tell whether it always exits."""
+        outer = self.guard
+        inside = self.guard = replace(outer, managers=(*outer.managers, *managers))
+        always_exits = self.block(body)
+        # An assertion or an early return in the block adds conditions that outlast it.
+        self.guard = outer if self.guard is inside else replace(self.guard, managers=outer.managers)
+        return always_exits
 
     def _success_test(self, first_import: int, handlers: model.Handlers) -> model.Succeeds:
         """Build the test that the block just read raises nothing, from its unconditional imports."""
@@ -234,6 +250,7 @@ class BranchReader(ExpressionReader):
         for handler in node.handlers:
             failed = Condition(test, holds=False, text=f"after {' or '.join(flow.exception_names(handler.type))}")
             caught = {handler.name: PLAIN} if handler.name else {}
+            self.body.temporaries.update(caught)
             after_handler, _ = self._read_branch(self.guard.under(failed), handler.body, at_failure | caught)
             if after_handler is None:
                 continue
@@ -255,8 +272,11 @@ class BranchReader(ExpressionReader):
         for case in node.cases:
             captured = {}
             for pattern in ast.walk(case.pattern):
-                if name := getattr(pattern, "name", None):  # a pattern that captures a value has a name
+                # A pattern that captures a value has a name; the `**rest` of a mapping has its own field.
+                name = getattr(pattern, "name", None) or getattr(pattern, "rest", None)
+                if name:
                     captured[name] = ANYTHING
+            self.body.temporaries.update(captured)
             when = Condition(PLAIN, holds=True, text=f"case {snippets.text_of(self.lines, case.pattern)}")
             end, _ = self._read_branch(self.guard.under(when), case.body, {**start, **captured})
             self._merge(when, end or merged, _undecidable(), merged)

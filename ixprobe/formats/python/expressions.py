@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
 
-from ixprobe.formats.python import annotations, model, snippets
+from ixprobe.formats.python import annotations, model, snippets, special_methods
 from ixprobe.formats.python.changes import ADDING_METHODS, CHANGING_METHODS
 from ixprobe.formats.python.flow import dotted, literal
 from ixprobe.formats.python.lines import Lines
@@ -25,6 +25,16 @@ from ixprobe.formats.python.model import (
 _PLAIN_BUILTINS = frozenset(
     "abs all any divmod float isinstance issubclass len print range repr round slice sum".split()
 )
+_NEVER_AN_OBJECT = (model.Plain, model.Anything, model.Literal, model.Collection, model.Compare, model.Not)
+
+
+def _prefix_length(bounds: ast.Slice) -> int | None:
+    """Return the number in `[:2]` or `[0:2]`, or None for any other slice."""
+    starts_at_zero = bounds.lower is None or getattr(bounds.lower, "value", None) == 0
+    length = getattr(bounds.upper, "value", None)
+    if starts_at_zero and bounds.step is None and isinstance(length, int):
+        return length
+    return None
 
 
 def _has_starred(nodes: list[ast.expr]) -> bool:
@@ -75,6 +85,7 @@ class ExpressionReader(ABC):
     def sides(self, node: ast.expr) -> tuple[Condition, Condition]:
         """Read a test, and return the conditions for its true and its false outcome."""
         test = self._operand(node, is_test=True)
+        self.note_operation(test, special_methods.TRUTH, node)
         return (
             Condition(test, holds=True, text=snippets.affirmed(self.lines, node)),
             Condition(test, holds=False, text=snippets.denied(self.lines, node)),
@@ -101,10 +112,17 @@ class ExpressionReader(ABC):
             return value
         return model.Guarded(value, self.guard)
 
+    def note_operation(self, subject: Expression, methods: special_methods.Methods, node: Any) -> None:
+        """Record that Python calls these special methods of a value, unless it cannot be an object of a class."""
+        if isinstance(subject, model.Spelled):
+            subject = subject.inner
+        if methods and not isinstance(subject, _NEVER_AN_OBJECT):
+            self.body.operations.append(model.Operation(subject, methods, self.guard, node.lineno))
+
     def _read_any_other(self, node: ast.AST) -> Expression:
         """Record what the children of an unmodelled node do, and treat its result as plain data."""
         for child in ast.iter_child_nodes(node):
-            if not isinstance(child, ast.Name | ast.Constant | ast.expr_context | ast.operator):
+            if not isinstance(child, ast.Constant | ast.expr_context | ast.operator):
                 self._operand(child)
         return PLAIN
 
@@ -116,7 +134,9 @@ class ExpressionReader(ABC):
     def _read_Name(self, node: ast.Name) -> Expression:
         if node.id in self.variables:
             return self.variables[node.id]
-        return self._free_names.setdefault(node.id, model.Name(node.id))
+        name = self._free_names.setdefault(node.id, model.Name(node.id))
+        self.body.name_reads.append(model.NameRead(name, self.guard, node.lineno))
+        return name
 
     def _read_Attribute(self, node: ast.Attribute) -> Expression:
         owner = self._operand(node.value)
@@ -129,12 +149,26 @@ class ExpressionReader(ABC):
     def _read_Subscript(self, node: ast.Subscript) -> Expression:
         container = self._operand(node.value)
         key = self._operand(node.slice)
-        if isinstance(node.slice, ast.Slice):
+        self.note_operation(container, ("__getitem__",), node)
+        if not isinstance(node.slice, ast.Slice):
+            return model.Item(container, key)
+        length = _prefix_length(node.slice)
+        if length is None:
             return model.Collection([model.Element(container)])
-        return model.Item(container, key)
+        return model.Prefix([model.Element(container)], container=container, length=length)
+
+    def element_of(self, node: ast.expr) -> Expression:
+        """Convert a node that is iterated over, and return any one of its elements."""
+        iterable = self._operand(node)
+        self.note_operation(iterable, special_methods.ITERATION, node)
+        return model.Element(iterable)
 
     def _read_Starred(self, node: ast.Starred) -> Expression:
-        return model.Element(self._operand(node.value))
+        return self.element_of(node.value)
+
+    def _read_FormattedValue(self, node: ast.FormattedValue) -> Expression:
+        self.note_operation(self._operand(node.value), special_methods.FORMATTING, node)
+        return PLAIN
 
     def _read_Tuple(self, node: ast.Tuple | ast.List | ast.Set) -> Expression:
         # A list or set may be changed later, unless it is written inside a condition.
@@ -161,7 +195,7 @@ class ExpressionReader(ABC):
         outer_variables = dict(self.variables)
         first_walrus = len(self._walruses)
         for loop in node.generators:
-            self.assign(loop.target, model.Element(self._operand(loop.iter)), is_temporary=True)
+            self.assign(loop.target, self.element_of(loop.iter), is_temporary=True)
             for test in loop.ifs:
                 self.guard = self.guard.under(self.sides(test)[0])
         if isinstance(node, ast.DictComp):
@@ -177,21 +211,26 @@ class ExpressionReader(ABC):
 
     def _read_BinOp(self, node: ast.BinOp) -> Expression:
         sides = [self._operand(node.left), self._operand(node.right)]
+        self.note_operation(sides[0], special_methods.of_left_operand(node.op), node)
+        self.note_operation(sides[1], special_methods.of_right_operand(node.op), node)
         if any(isinstance(side, model.Collection) for side in sides):
             return model.Collection([model.Element(side) for side in sides if not isinstance(side, model.Literal)])
         return PLAIN
 
     def _read_UnaryOp(self, node: ast.UnaryOp) -> Expression:
-        if isinstance(node.op, ast.Not):
-            return model.Not(self.value(node.operand))
-        return self._read_any_other(node)
+        is_not = isinstance(node.op, ast.Not)
+        operand = self.value(node.operand) if is_not else self._operand(node.operand)
+        self.note_operation(operand, special_methods.OF_UNARY[type(node.op)], node)
+        return model.Not(operand) if is_not else PLAIN
 
     def _read_Compare(self, node: ast.Compare) -> Expression:
         operands = list(map(self.value, [node.left, *node.comparators]))
-        pairs: list[Expression] = [
-            model.Compare(left, type(operator).__name__, right)
-            for left, operator, right in zip(operands, node.ops, operands[1:], strict=False)
-        ]
+        pairs: list[Expression] = []
+        for left, operator, right in zip(operands, node.ops, operands[1:], strict=False):
+            pairs.append(model.Compare(left, type(operator).__name__, right))
+            self.note_operation(left, special_methods.OF_COMPARISON.get(type(operator), ()), node)
+            if isinstance(operator, ast.In | ast.NotIn):
+                self.note_operation(right, ("__contains__",), node)
         if len(pairs) == 1:
             return pairs[0]
         return model.Logic(is_and=True, operands=pairs)
@@ -241,6 +280,8 @@ class ExpressionReader(ABC):
         call = model.Call(self._operand(node.func), list(map(self._operand, node.args)), keywords)
         has_double_star = keywords.pop("", None) is not None  # `**mapping` is a keyword without a name
         call.is_spread = has_double_star or _has_starred(node.args)
+        if call.arguments and label not in self.variables:
+            self.note_operation(call.arguments[0], special_methods.OF_BUILTIN.get(label, ()), node)
         if label in _PLAIN_BUILTINS and label not in self.variables:
             return PLAIN
         special = self._read_special_call(label, node, call)
@@ -260,7 +301,10 @@ class ExpressionReader(ABC):
         last = label.rpartition(".")[2]
         if label == "super":
             return model.Super(call.argument(0))
-        if last in ("partial", "partialmethod") and call.arguments:
+        if last == "partial" and call.arguments:
+            preset = model.Call(PLAIN, call.arguments[1:], call.keywords, call.is_spread)
+            return model.Partial(call.arguments[0], preset)
+        if last == "partialmethod" and call.arguments:
             return model.Wrapped(call.arguments[0])
         if last == "cast" and len(node.args) == 2:
             return model.Annotated(call.arguments[1], annotations.allowed_by(node.args[0]))
@@ -288,7 +332,7 @@ class ExpressionReader(ABC):
             elif isinstance(current, model.Collection | model.Either):
                 self.variables[container.id] = model.Either([current, added])
                 self.note_change(container.id)
-        elif isinstance(container, ast.Attribute) and dotted(container.value) == self.definition.receiver:
+        elif isinstance(container, ast.Attribute) and self._is_receiver(container.value):
             if isinstance(value, model.Plain | model.Literal):
                 return
             self.body.fields.setdefault(container.attr, []).append(added)
@@ -297,9 +341,14 @@ class ExpressionReader(ABC):
     def note_change(self, name: str) -> None:
         """Tell the enclosing loops that a variable has a new value."""
 
+    def _is_receiver(self, node: ast.expr) -> bool:
+        """Tell whether a node is the `self` or `cls` of the method that is being read."""
+        return self.definition.receiver is not None and dotted(node) == self.definition.receiver
+
     def _set_attribute(self, owner_node: ast.expr, owner: Expression, name: str, value: Expression) -> None:
         """Record `owner.name = value`: as a field if the owner is `self`, and otherwise as a patch."""
-        if self.definition.receiver and dotted(owner_node) == self.definition.receiver:
+        self.body.writes.append(model.Write(owner, name, self.guard, owner_node.lineno))
+        if self._is_receiver(owner_node):
             self.body.fields.setdefault(name, []).append(self.guarded(value))
         else:
             self.body.patches.append(model.Patch(owner, name, self.guarded(value), self.guard, owner_node.lineno))
@@ -308,16 +357,18 @@ class ExpressionReader(ABC):
         """Assign a value to any kind of target. A temporary, such as a comprehension's variable, gets no binding."""
         if isinstance(target, ast.Name) and is_temporary:
             self.variables[target.id] = value
+            self.body.temporaries.add(target.id)
         elif isinstance(target, ast.Name):
             self.bind(target.id, value, target.lineno)
         elif isinstance(target, ast.Attribute):
             self._set_attribute(target.value, self._operand(target.value), target.attr, value)
         elif isinstance(target, ast.Subscript):
-            self._operand(target.value)
+            self.note_operation(self._operand(target.value), ("__setitem__",), target)
             self._add_to_container(target.value, value, key=self._operand(target.slice))
         elif isinstance(target, ast.Starred):
             self.assign(target.value, model.Collection([value]), is_temporary=is_temporary)
         elif isinstance(target, ast.Tuple | ast.List):
+            self.note_operation(value, special_methods.ITERATION, target)
             has_star = _has_starred(target.elts)
             for index, element in enumerate(target.elts):
                 part = model.Element(value) if has_star else model.Item(value, model.Literal(index))

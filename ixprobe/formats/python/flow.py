@@ -60,25 +60,30 @@ def _is_class_name(name: str) -> bool:
 
 def exception_names(node: ast.expr | None) -> list[str]:
     """Return the class names in an `except` clause. A bare `except` or a variable counts as "Exception"."""
-    listed = node.elts if isinstance(node, ast.Tuple) else [node]
+    listed = node.elts if isinstance(node, ast.Tuple) and node.elts else [node]
     names = [(dotted(exception) or "").rpartition(".")[2] for exception in listed]
     return [name if _is_class_name(name) else "Exception" for name in names]
 
 
-def is_stub(body: Sequence[ast.stmt]) -> bool:
-    """Tell whether a body only raises NotImplementedError, perhaps after a docstring or a message."""
+def raised_by(statement: ast.Raise) -> str:
+    """Return the name of the exception class that a statement raises; "Exception" if the source does not show it."""
+    raised = statement.exc.func if isinstance(statement.exc, ast.Call) else statement.exc
+    return exception_names(raised)[0]
+
+
+def only_raises(body: Sequence[ast.stmt]) -> str:
+    """Return the exception that a body raises after at most a docstring or a message; "" for any other body."""
     last = body[-1]
     if not isinstance(last, ast.Raise):
-        return False
+        return ""
     for statement in body[:-1]:
         if not isinstance(statement, ast.Expr | ast.Assign):
-            return False
+            return ""
         if isinstance(statement.value, ast.Call):
             callee = dotted(statement.value.func) or ""
             if not callee.startswith(("print", "log", "warn")):
-                return False
-    raised = last.exc.func if isinstance(last.exc, ast.Call) else last.exc
-    return dotted(raised) == "NotImplementedError"
+                return ""
+    return raised_by(last)
 
 
 def handlers_of(clauses: Sequence[ast.ExceptHandler]) -> Handlers:

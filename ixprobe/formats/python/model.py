@@ -120,6 +120,14 @@ class Collection(Expression):
     is_whole: bool = False  # True if it has exactly these items, in this order
 
 
+@dataclass(eq=False, slots=True, kw_only=True)
+class Prefix(Collection):
+    """`container[:length]`. Its `items` stand for the result where the container is no constant."""
+
+    container: Expression
+    length: int
+
+
 @dataclass(eq=False, slots=True)
 class Call(Expression):
     """The result of a call."""
@@ -145,9 +153,17 @@ class Super(Expression):
 
 @dataclass(eq=False, slots=True)
 class Wrapped(Expression):
-    """A function behind a wrapper, such as `functools.partial`, that may change its signature."""
+    """A function behind a wrapper that may change its signature."""
 
     inner: Expression
+
+
+@dataclass(eq=False, slots=True)
+class Partial(Expression):
+    """The result of `functools.partial`."""
+
+    inner: Expression
+    preset: Call  # the arguments that it adds to every call
 
 
 @dataclass(eq=False, slots=True)
@@ -258,14 +274,15 @@ class Guard:
 
     conditions: tuple[Condition, ...] = ()
     handlers: Handlers = ()
+    managers: tuple[Expression, ...] = ()  # the context managers around it, which may swallow an exception too
 
     def under(self, condition: Condition) -> "Guard":
         """Return this guard with one more condition."""
-        return Guard((*self.conditions, condition), self.handlers)
+        return Guard((*self.conditions, condition), self.handlers, self.managers)
 
     def caught_by(self, handlers: Handlers) -> "Guard":
         """Return this guard with the handlers of an inner `try`, which are tried first."""
-        return Guard(self.conditions, handlers + self.handlers)
+        return Guard(self.conditions, handlers + self.handlers, self.managers)
 
 
 ALWAYS = Guard()
@@ -324,6 +341,40 @@ class Read(NamedTuple):
     line: int
 
 
+class NameRead(NamedTuple):
+    """A read of a global, a builtin or a variable of an enclosing function, and where it is made."""
+
+    value: Name
+    guard: Guard
+    line: int
+
+
+class Operation(NamedTuple):
+    """Syntax for which Python calls special methods of an object, such as `with` or `+`, and where it is."""
+
+    subject: Expression
+    methods: tuple[str, ...]
+    guard: Guard
+    line: int
+
+
+class Write(NamedTuple):
+    """An assignment to an attribute, which may run a property's setter, and where it is made."""
+
+    owner: Expression
+    name: str
+    guard: Guard
+    line: int
+
+
+class Raise(NamedTuple):
+    """A `raise` statement."""
+
+    exception: str
+    guard: Guard
+    line: int
+
+
 class Star(NamedTuple):
     """A `from module import *` statement."""
 
@@ -359,6 +410,11 @@ class Body:
     calls: list[CallSite] = field(default_factory=list)
     imports: list[ImportSite] = field(default_factory=list)
     reads: list[Read] = field(default_factory=list)
+    name_reads: list[NameRead] = field(default_factory=list)
+    writes: list[Write] = field(default_factory=list)
+    operations: list[Operation] = field(default_factory=list)
+    raises: list[Raise] = field(default_factory=list)
+    temporaries: set[str] = field(default_factory=set)  # bound by a comprehension, an `except` or a `case`
     returns: list[Expression] = field(default_factory=list)
     fields: dict[str, list[Expression]] = field(default_factory=dict)  # the attributes that it sets on `self`
     patches: list[Patch] = field(default_factory=list)
@@ -366,8 +422,13 @@ class Body:
     inner: list["Definition"] = field(default_factory=list)  # the classes and functions defined directly in it
     exported: list[str] | None = None  # the names in `__all__`, if it has one
     promises: Expression | None = None  # the return annotation
-    is_stub: bool = False  # True if it only raises NotImplementedError
+    only_raises: str = ""  # the name of the exception, if it does nothing but raise that
     seen: set[str] = field(default_factory=set)  # names whose run-time value is known, and overrides stars and patches
+
+    @property
+    def is_stub(self) -> bool:
+        """Tell whether it does nothing but raise NotImplementedError."""
+        return self.only_raises == "NotImplementedError"
 
     def bind_seen(self, name: str, value: Expression) -> None:
         """Bind a name to a value that was observed by importing the module, or read from its machine code."""
@@ -398,6 +459,7 @@ class Definition:
     # For a class:
     bases: list[Expression] = field(default_factory=list)
     base_names: list[str] = field(default_factory=list)
+    metaclass: Expression | None = None
     # For a function:
     spell_signature: Callable[[], str] = str  # formats the signature on demand
     receiver: str | None = None  # the name of a method's first parameter, usually self or cls

@@ -12,7 +12,7 @@ def _sources(expression: Expression) -> Iterable[Expression]:
     match expression:
         case model.Either():
             return expression.options
-        case model.Guarded() | model.Wrapped() | model.Spelled():
+        case model.Guarded() | model.Wrapped() | model.Partial() | model.Spelled():
             return [expression.inner]
         case model.Annotated():
             return [expression.value]

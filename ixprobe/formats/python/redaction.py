@@ -5,6 +5,7 @@ code on a line of a function. Line numbers do not change.
 """
 
 import ast
+import itertools
 import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
@@ -19,6 +20,7 @@ _VERSION = re.compile(r"\d{1,3}(\.\d{1,3}){1,2}(\.dev\d*)?")
 # A line that holds only a comment. Such a line may really be inside a string, so it does not match if removing it could
 # break that string: if it has triple quotes, a backslash or a brace, or follows a backslash.
 _COMMENT_LINE = re.compile(rb"\n(?<!\\\n)[ \t]*#(?!.*(?:\"\"\"|'''|[\\{}])).*")
+_CASE_CLAUSE = re.compile(rb"[ \t]*case ")
 _LARGEST_NUMBER = 999
 # Functions that take the name of a variable, module or attribute, and the position of that argument.
 _NAMING_CALLS = {
@@ -38,6 +40,13 @@ class _Span(NamedTuple):
     first_column: int
     last_line: int
     last_column: int
+    names: bytes  # for an f-string, the dotted names that it formats, each after a comma
+
+
+def _formatted_names(node: ast.Constant | ast.JoinedStr) -> bytes:
+    """Return the names in an f-string. They stay in the source, since reading one can fail."""
+    names = [dotted(part.value) for part in getattr(node, "values", ()) if isinstance(part, ast.FormattedValue)]
+    return "".join(f", {name}" for name in names if name).encode()
 
 
 class _LiteralFinder:
@@ -86,7 +95,8 @@ class _LiteralFinder:
         """Collect the literals to hide under a node. Of a function, only the decorators are visited."""
         if isinstance(node, ast.Constant | ast.JoinedStr):
             if isinstance(node, ast.JoinedStr) or not self._is_harmless(node.value, is_name=is_name):
-                self.hidden.append(_Span(node.lineno, node.col_offset, node.end_lineno or 0, node.end_col_offset or 0))
+                ends = (node.end_lineno or 0, node.end_col_offset or 0)
+                self.hidden.append(_Span(node.lineno, node.col_offset, *ends, _formatted_names(node)))
             return
         if isinstance(node, ast.Name | ast.Import | ast.ImportFrom):
             return
@@ -94,7 +104,7 @@ class _LiteralFinder:
         if isinstance(node, flow.FUNCTIONS):
             self.functions.append(range(node.lineno - 1, node.end_lineno or 0))
             children = list(node.decorator_list)
-        name_holders = list(self._children_that_hold_names(node))
+        name_holders = set(self._children_that_hold_names(node))
         for child in children:
             self.visit(child, is_name=is_name or child in name_holders)
 
@@ -106,28 +116,39 @@ def _changes_dunder_all(node: ast.Assign | ast.AugAssign | ast.AnnAssign | ast.E
     return dotted(node.targets[0] if isinstance(node, ast.Assign) else node.target) == "__all__"
 
 
-def _hide(lines: list[bytes], span: _Span) -> None:
-    """Replace a literal with `...` in place, so that the source still parses and keeps its line numbers."""
-    first, last = span.first_line - 1, span.last_line - 1
-    before, after = lines[first][: span.first_column], lines[last][span.last_column :]
-    if first < last:
-        blank_lines = [b""] * (last - first - 1)
-        lines[first : last + 1] = [before + b"(...", *blank_lines, b")" + after]
-    elif before.lstrip().startswith(b"case "):  # a pattern takes only literals
-        lines[first] = before + b"'...'" + after
-    elif after.startswith(b"."):
-        lines[first] = before + b"(...)" + after
-    else:
-        lines[first] = before + b"..." + after
+def _stand_in(line: bytes, span: _Span) -> bytes:
+    """Return what replaces a literal that lies within one line, so that the line still parses."""
+    if _CASE_CLAUSE.match(line):  # a pattern takes only literals
+        return b"'...'"
+    if line.startswith(b".", span.last_column):
+        return b"(...)"
+    return b"..."
+
+
+def _hide(source: bytes, spans: list[_Span]) -> bytes:
+    """Replace these literals with `...`, so that the source still parses and keeps its line numbers."""
+    lines = source.split(b"\n")
+    starts = list(itertools.accumulate((len(line) + 1 for line in lines), initial=0))
+    pieces = []
+    position = 0
+    for span in sorted(spans):
+        pieces.append(source[position : starts[span.first_line - 1] + span.first_column])
+        line_breaks = b"\n" * (span.last_line - span.first_line)
+        if span.names:
+            pieces.append(b"(..." + span.names + line_breaks + b")[0]")
+        elif line_breaks:
+            pieces.append(b"(..." + line_breaks + b")")
+        else:
+            pieces.append(_stand_in(lines[span.first_line - 1], span))
+        position = starts[span.last_line - 1] + span.last_column
+    return b"".join([*pieces, source[position:]])
 
 
 def redacted(tree: ast.Module, source: str, *, packages: Collection[str], words: Collection[str]) -> str:
     """Return the source without possible secrets. Dotted names within `packages` stay, and so do `words`."""
     finder = _LiteralFinder(packages, words)
     finder.visit(tree)
-    lines = source.encode().split(b"\n")
-    for span in sorted(finder.hidden, reverse=True):  # last first, so that the columns of the others stay valid
-        _hide(lines, span)
+    lines = _hide(source.encode(), finder.hidden).split(b"\n")
     # Outside functions, no string that stayed holds a `#`, so each `#` starts a comment.
     kept = [line.partition(b"#")[0].rstrip() for line in lines]
     for function in finder.functions:

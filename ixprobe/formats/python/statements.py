@@ -8,7 +8,7 @@ import ast
 import functools
 from typing import Any
 
-from ixprobe.formats.python import annotations, changes, flow, model, snippets, syntax
+from ixprobe.formats.python import annotations, changes, flow, model, snippets, special_methods, syntax
 from ixprobe.formats.python.branches import BranchReader
 from ixprobe.formats.python.flow import dotted, literal
 from ixprobe.formats.python.lines import Lines
@@ -74,6 +74,8 @@ class _BodyReader(BranchReader):
 
     def _run_AugAssign(self, node: ast.AugAssign) -> None:
         added = self.value(node.value)
+        if dotted(node.target):
+            self.note_operation(self.value(node.target), special_methods.in_place(node.op), node)
         if isinstance(added, model.Collection) and isinstance(node.target, ast.Name):
             self.assign(node.target, model.Either([self._read_Name(node.target), added]))
         else:
@@ -85,6 +87,8 @@ class _BodyReader(BranchReader):
         for target in node.targets:
             if isinstance(target, ast.Name) and target.id in self.variables:
                 self.variables[target.id] = model.Unbound(target.id)
+            elif isinstance(target, ast.Subscript):
+                self.note_operation(self.value(target.value), ("__delitem__",), node)
 
     def _run_TypeAlias(self, node: Any) -> None:
         self.assign(node.name, PLAIN)
@@ -137,6 +141,7 @@ class _BodyReader(BranchReader):
         definition.line = node.lineno
         definition.span = (first_line, node.end_lineno)
         definition.decorators = self._decorators(node)
+        self.body.temporaries.update(parameter.name for parameter in getattr(node, "type_params", ()))
         self.body.inner.append(definition)
         return definition
 
@@ -150,6 +155,9 @@ class _BodyReader(BranchReader):
             ),
         )
         self._define(node, definition)
+        for default in (*node.args.defaults, *node.args.kw_defaults):
+            if not isinstance(default, ast.Lambda):
+                self.value(default)
         positional = node.args.posonlyargs + node.args.args
         if self.definition.is_class and positional and not definition.is_decorated("staticmethod"):
             definition.receiver = positional[0].arg
@@ -172,6 +180,9 @@ class _BodyReader(BranchReader):
             bases=list(map(self.value, bases)),
             base_names=list(filter(None, map(dotted, bases))),
         )
+        for keyword in node.keywords:
+            if keyword.arg == "metaclass":
+                definition.metaclass = self.value(keyword.value)
         self.bind(node.name, model.Defined(self._define(node, definition)), node.lineno)
 
     def _parameter(self, node: ast.arg, default: ast.expr | None, position: int | None) -> model.Parameter:
@@ -189,7 +200,9 @@ class _BodyReader(BranchReader):
             parameters[node.arg] = self._parameter(node, default, position)
         for node, default in zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True):
             parameters[node.arg] = self._parameter(node, default, position=None)
-        self.body.calls.clear()  # a default is evaluated when the function is defined, not when it is called
+        # A default is evaluated when the function is defined, not when it is called.
+        for sites in (self.body.calls, self.body.operations, self.body.reads, self.body.name_reads):
+            sites.clear()
         for name, parameter in parameters.items():
             self.bind(name, parameter, self.definition.line)
         for variadic in (arguments.vararg, arguments.kwarg):
@@ -223,7 +236,7 @@ def _function_body(node: _Function, definition: Definition) -> Body:
         always_exits = reader.block(node.body)
         if not always_exits:
             body.returns.append(reader.guarded(model.NONE))
-        body.is_stub = flow.is_stub(node.body)
+        body.only_raises = flow.only_raises(node.body)
         body.promises = _allowed_by(node.returns)
     # An inner function may run at any time, so it can see each value that a variable ever has.
     for name, bindings in body.bindings.items():

@@ -99,6 +99,7 @@ tensor_library:
   backends: [cuda, hip, xpu, mps]
   op_registrars: [5torch7Library4_def, aoti_torch_library_def, 17RegisterOperators, 10Dispatcher11registerDef]
   builtin_op_namespaces: [aten, prims]
+  keys_without_kernel: [Meta, Autograd*, Autocast*, ADInplaceOrView, Functionalize]
   other_op_namespaces: [
     _c10d_functional, _c10d_functional_autograd, _dtensor, _inductor_test, _native, _quantized, _test, c10d,
     c10d_functional, coor, cuda, debug_mode_ops, debugprims, export, flex_lib, fsdp, inductor, inductor_prims, mempool,

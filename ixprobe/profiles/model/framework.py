@@ -78,6 +78,7 @@ class TensorLibrary(Section):
     backends: OneOrMore[str]  # C++ namespaces that hold the same function names, one for each kind of device
     op_registrars: OneOrMore[str]  # parts of the mangled names that a library imports to register ops
     builtin_op_namespaces: OneOrMore[str]  # the namespaces of its core ops
+    keys_without_kernel: OneOrMore[str]  # globs of the dispatch keys whose functions compute no result
     other_op_namespaces: OneOrMore[str]  # its other namespaces, to which a build or a later import may add ops
     plain_packages: OneOrMore[str]  # packages whose functions lead to no vendor's kernel
     tensor_class: str

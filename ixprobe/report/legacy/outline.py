@@ -30,7 +30,8 @@ class _Converter:
     def __init__(self, scope: dict[str, Any], definition: Definition) -> None:
         self._scope = scope
         self._definition = definition
-        self._body = Body(exported=scope.get("exported"), is_stub=scope.get("stub", False))
+        only_raises = "NotImplementedError" if scope.get("stub") else ""
+        self._body = Body(exported=scope.get("exported"), only_raises=only_raises)
         self._values: dict[int, Expression] = {}  # converted bindings, by id()
 
     def _guard(self, context: int, line: int, *, with_text: bool = True) -> Guard:

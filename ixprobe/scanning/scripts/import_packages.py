@@ -154,10 +154,18 @@ def describe_members(namespace: Any, owner: str) -> Any:
     return {name: value for name, value in members.items() if isinstance(name, str)}
 
 
+def makes_names_on_demand(module: Any) -> bool:
+    """Tell whether a module is of a class of its own that can serve more names, as a lazy module is."""
+    own_classes = type(module).__mro__[: type(module).__mro__.index(types.ModuleType)]
+    return any("__getattr__" in vars(kind) or "__getattribute__" in vars(kind) for kind in own_classes)
+
+
 def report_module(name: str, module: Any, file: str) -> None:
     """Log a module's members, its classes' members and its submodules. `file` is used if it has no `__file__`."""
     STATE.loaded.add(name)
     members = describe_members(module, name)
+    if makes_names_on_demand(module):
+        members["__getattr__"] = ["other"]
     own_classes = [key for key, value in members.items() if value[:2] == ["class", name]]
     file = vars(module).get("__file__") or file
     classes = {key: describe_members(vars(module)[key], f"{name}.{key}") for key in own_classes}

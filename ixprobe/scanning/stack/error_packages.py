@@ -1,10 +1,10 @@
 """Find the packages that a logged error involves, so that a scan for that error reads them."""
 
 import re
-import sys
 from collections.abc import Iterator
 
 from ixprobe import profiles
+from ixprobe.formats.python import standard_modules
 from ixprobe.scanning.scan import Focus
 from ixprobe.scanning.source import Source
 from ixprobe.scanning.stack.site import Site
@@ -46,7 +46,7 @@ def packages_in_error(source: Source, site: Site, focus: Focus) -> set[str]:
     """Return the installed packages that the error names, passes through, or imports one of its words from."""
     by_file = (_package_containing(source, site, file) for file in focus.files)
     named = {*focus.packages, *filter(None, by_file), *_packages_supplying_words(source, focus)}
-    return set(filter(site.winner, named - sys.stdlib_module_names))
+    return {name for name in named if site.winner(name) and not standard_modules.has(name)}
 
 
 def _python_files(source: Source, site: Site, package: str) -> Iterator[str]:
