@@ -223,19 +223,23 @@ class Hierarchy:
                 return [Maybe(Function(accessor, owner, wrapped=True)) for accessor in accessors]
         return []
 
-    def is_undeclared(self, owner: Instance, name: str) -> bool:
-        """Tell whether none of an instance's scanned classes declares or sets an attribute."""
-        options = self._resolver.attribute(owner, name)
-        return all(isinstance(option.value, Unresolved) and option.value.is_lacking for option in options)
+    def is_undeclared(self, owner: Class | Instance, name: str) -> bool:
+        """Tell whether none of the owner's scanned classes declares an attribute, or sets it anywhere in its source."""
+        for definition in self.scanned_order(owner.definition):
+            if name in definition.body.names:
+                return False
+            for scope in definition.walk(f".{name}"):
+                if any(write.name == name for write in scope.body.writes):
+                    return False
+        return True
 
     def surely_lacks(self, owner: Class | Instance, name: str) -> bool:
         """Tell whether nothing that was scanned, and nothing that was not, could give the owner this attribute."""
-        order = self.order(owner.definition)
-        if name.startswith("__") or name == "mro" or not all(map(_has_only_visible_members, order)):
+        if name.startswith("__") or name == "mro" or not self.is_undeclared(owner, name):
+            return False
+        if not all(map(_has_only_visible_members, self.order(owner.definition))):
             return False
         if self.subclasses(owner.definition):  # it may be a mixin
-            return False
-        if not self.is_undeclared(Instance(owner.definition), name):
             return False
         modules = self._resolver.modules
         return not modules.is_set_from_outside(name) and not modules.is_mentioned(f'"{name}"', f"'{name}'")

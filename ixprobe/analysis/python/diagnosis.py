@@ -24,10 +24,11 @@ from ixprobe.analysis.packages.inventory import Inventory
 from ixprobe.analysis.python import names
 from ixprobe.analysis.python.chains import Call, file_of
 from ixprobe.analysis.python.graph import Graph
+from ixprobe.analysis.python.importing import with_parents
 from ixprobe.analysis.python.leaves import Leaf
 from ixprobe.findings.lookup import Absent
 from ixprobe.findings.problem import Fault, Site
-from ixprobe.formats.python.model import Guard, Import, ImportFrom, Succeeds, unguarded
+from ixprobe.formats.python.model import Definition, Guard, Import, ImportFrom, Succeeds, unguarded
 from ixprobe.report import model
 from ixprobe.report.tables import PythonName
 from ixprobe.support import paths
@@ -49,6 +50,7 @@ class Diagnosis:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._report = graph.report
+        self._imported: dict[Definition, set[str]] = {}
 
     def _unset_global_fault(self, name: str, leaf: Leaf) -> Fault:
         """Return the fault behind a NameError. If a skipped import would have set the global, blame that import."""
@@ -140,13 +142,17 @@ class Diagnosis:
 
         The failing line alone cannot decide that: `from pkg import x` and `pkg.x` do not show what x is.
         """
-        last = name.rpartition(".")[2]
-        for module in self._graph.modules.mentioning(name):
-            for scope in module.walk(last):
+        return any(name in self._modules_imported_by(module) for module in self._graph.modules.mentioning(name))
+
+    def _modules_imported_by(self, module: Definition) -> set[str]:
+        """Return the modules that any scope of this one imports, with their parent packages."""
+        if module not in self._imported:
+            self._imported[module] = set()
+            for scope in module.walk("import"):
                 for site in scope.body.imports:
-                    if isinstance(site.value, Import | ImportFrom) and paths.is_within(site.value.module, name):
-                        return True
-        return False
+                    assert isinstance(site.value, Import | ImportFrom)
+                    self._imported[module].update(with_parents(site.value.module))
+        return self._imported[module]
 
     @cached_property
     def binaries(self) -> dict[str, str]:

@@ -92,6 +92,7 @@ class Graph:
         self._torch = profiles.tensor_library()
         self._common_methods = _BUILTIN_METHODS.union(self._torch.tensor_methods)
         self._edges: dict[Frame, list[Edge]] = {}
+        self.importable: set[Definition] = set()  # the modules whose import `set_up` has found nothing wrong with
 
     def names_with(self, word: str) -> list[PythonName]:
         """Return the Python names whose last part contains this word."""

@@ -3,7 +3,7 @@
 A module that the scan really imported is known to work, and is not read for this.
 """
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from ixprobe.analysis.python import failing_reads, values
 from ixprobe.analysis.python.evaluator import Evaluator
@@ -18,7 +18,7 @@ def import_sites(body: model.Body) -> list[model.ImportSite]:
     return sorted([*body.imports, *stars], key=lambda site: site.line)
 
 
-def _with_parents(module: str) -> list[str]:
+def with_parents(module: str) -> list[str]:
     """Return `a`, `a.b` and `a.b.c` for `a.b.c`, which is the order in which Python imports them."""
     parts = module.split(".")
     return [".".join(parts[:length]) for length in range(1, len(parts) + 1)]
@@ -31,7 +31,7 @@ class Importing:
         self._resolver = resolver
         self._own_failures: dict[Definition, Failure | None] = {}
         self._sure_imports: dict[Definition, list[model.ImportSite]] = {}
-        self._failures: dict[Definition, Failure | None] = {}
+        self._without_failure: set[Definition] = set()  # in their own code, and in all that they import
         self._being_read = 0  # how many modules are being searched for a failure of their own
 
     def _is_reached(self, guard: Guard, frame: Frame) -> bool:
@@ -55,7 +55,7 @@ class Importing:
         """Yield the scanned modules that one import names, parents first, unless the scan imported them."""
         assert isinstance(imported, model.Import | model.ImportFrom)
         modules = self._resolver.modules
-        names = _with_parents(imported.module)
+        names = with_parents(imported.module)
         if isinstance(imported, model.ImportFrom):
             package = modules.get(imported.module) if f"{imported.module}.{imported.name}" in modules.rows else None
             if package and imported.name not in package.body.names:
@@ -70,16 +70,17 @@ class Importing:
             self._sure_imports[module] = [site for site in sites if self.always_runs(site.guard, frame)]
         return self._sure_imports[module]
 
-    def modules_run_by(self, imported: Expression) -> Iterator[Definition]:
-        """Yield each module whose code an import always runs, unless the scan imported it."""
-        modules = list(self._modules_named_by(imported))
+    def modules_run_by(self, imported: Expression, *, known_to_work: Container[Definition]) -> Iterator[Definition]:
+        """Yield each module whose code an import always runs, except those known to work and all that they import."""
+        modules = [module for module in self._modules_named_by(imported) if module not in known_to_work]
         seen = set(modules)
         for module in modules:
             yield module
             for site in self._imports_always_made_by(module):
-                new = [named for named in self._modules_named_by(site.value) if named not in seen]
-                seen.update(new)
-                modules += new
+                for named in self._modules_named_by(site.value):
+                    if named not in seen and named not in known_to_work:
+                        seen.add(named)
+                        modules.append(named)
 
     def missing_import(self, imported: Expression, frame: Frame) -> Missing | None:
         """Return the name or the package that an import needs, and that surely is not there."""
@@ -130,23 +131,17 @@ class Importing:
         self._own_failures[module] = next(iter(failures), None)
         return self._own_failures[module]
 
-    def _failure_of_module(self, module: Definition) -> Failure | None:
-        if module in self._failures:
-            return self._failures[module]
-        modules = []
-        for needed in self.modules_run_by(model.Import(module.name)):
-            failure = self._own_failure(needed)
-            if failure:
-                self._failures[module] = failure
-                return failure
-            modules.append(needed)
-        if not self._being_read:  # otherwise one of them may be the module that is still being read
-            self._failures |= dict.fromkeys(modules)
-        return None
-
     def failure_of(self, imported: Expression) -> Failure | None:
         """Return a line in the imported code that must raise, or None if there is none."""
-        return next(filter(None, map(self._failure_of_module, self._modules_named_by(imported))), None)
+        modules = []
+        for module in self.modules_run_by(imported, known_to_work=self._without_failure):
+            failure = self._own_failure(module)
+            if failure:
+                return failure
+            modules.append(module)
+        if not self._being_read:  # otherwise one of them may be the module that is still being read
+            self._without_failure.update(modules)
+        return None
 
     def first_circular_import(self, name: str) -> Failure | None:
         """Follow `import name` in a fresh interpreter. Return the import of a name that is not yet defined by then."""

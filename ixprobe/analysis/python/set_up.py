@@ -59,12 +59,15 @@ def of_import(graph: Graph, imported: Expression) -> list[Edge]:
     failure = importing.failure_of(imported)
     if failure:
         return [Edge(graph.failing(failure), failure.line, call=-1, scope=failure.scope)]
-    modules = list(importing.modules_run_by(imported))
+    modules = list(importing.modules_run_by(imported, known_to_work=graph.importable))
     scopes: list[Frame] = []
     for module in modules:
         scopes += importing.scopes_run_by_import(module)
     failures = list(_certain_failures(graph, scopes, set()))
-    return failures[:1] or list(_unproven_imports(graph, modules))
+    edges = failures[:1] or list(_unproven_imports(graph, modules))
+    if not edges:
+        graph.importable.update(modules)
+    return edges
 
 
 def of_first_import(graph: Graph, module: str) -> list[Edge]:
