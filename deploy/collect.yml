@@ -46,7 +46,9 @@
           environment: "{{ {'SHIV_ROOT': scratch.path ~ '/.shiv'} | combine(ixprobe_environment | default({})) }}"
           changed_when: false
           vars:
-            python: "{{ ixprobe_python | default(ansible_python_interpreter | default('python3')) }}"
+            # `auto`, `auto_silent` and the like ask Ansible to discover the interpreter, and name none.
+            configured: "{{ ansible_python_interpreter | default('auto') }}"
+            python: "{{ ixprobe_python | default('python3' if configured is match('auto(_|$)') else configured) }}"
             arguments: "{{ ixprobe_arguments | default([]) }}"
 
         - name: Fetch the report

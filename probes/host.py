@@ -10,7 +10,15 @@ from ixprobe.scanning.stack_context import StackContext
 from ixprobe.support.errors import describe
 from ixprobe.support.text import version_key
 
-_VARIABLES = ("LD_LIBRARY_PATH", "LD_PRELOAD", "PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV", "CONDA_PREFIX")
+_VARIABLES = (
+    "LD_LIBRARY_PATH",
+    "LD_PRELOAD",
+    "PYTHONPATH",
+    "PYTHONHOME",
+    "VIRTUAL_ENV",
+    "CONDA_PREFIX",
+    "GLIBC_TUNABLES",
+)
 _CONTAINER_MARKERS = {"/.dockerenv": "docker", "/run/.containerenv": "podman", "/.singularity.d": "apptainer"}
 
 
@@ -76,13 +84,15 @@ def _note_missing_stack(context: StackContext) -> None:
     context.gap("the stack", f"no stack found: {where}; name its interpreter with --python", kind="stack")
 
 
-def _recorded_variables() -> list[str]:
-    """Return the names of the only environment variables that this probe puts into the report."""
+def _recorded_variables(context: StackContext) -> dict[str, str]:
+    """Return the only environment variables that this probe puts into the report."""
     names = list(_VARIABLES)
     for vendor in profiles.vendors():
         names += vendor.roots.variables
-    names += [vendor.devices.override.variable for vendor in profiles.vendors() if vendor.devices.override]
-    return names
+        if vendor.devices.override:
+            pattern = re.escape(vendor.devices.override.variable) + r"(_\d+)?"
+            names += sorted(name for name in context.environment if re.fullmatch(pattern, name))
+    return {name: context.environment[name] for name in names if name in context.environment}
 
 
 def run(context: StackContext) -> Host | None:
@@ -90,14 +100,13 @@ def run(context: StackContext) -> Host | None:
     if context.source == "files":
         return None
     _note_missing_stack(context)
-    allowed = _recorded_variables()
     return Host(
         os=_os_name(context),
         machine=context.machine,
         glibc=_runtime_version(context, "libc.so.6", _glibc_release),
         libstdcxx=_runtime_version(context, "libstdc++.so.6", _newest_glibcxx),
         container=_container_kind(context),
-        environment={name: context.environment[name] for name in allowed if name in context.environment},
+        environment=_recorded_variables(context),
         python=context.stack.python,
         loader=context.loader,
     )

@@ -55,6 +55,8 @@ class Rule:
         """
         if self.cause not in (None, problem.cause):
             return False
+        if self.kind and not self.cause:  # a rule with a kind is only for changes
+            return False
         files = [site.path for site in problem.sites] or [""]
         if not all(map(self._matches_library, files)):
             return False

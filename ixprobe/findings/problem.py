@@ -17,9 +17,9 @@ Severity = Literal["error", "warning", "unknown"]
 _WORST_FIRST: tuple[Severity, ...] = ("error", "unknown", "warning")
 # docs/causes.md says what each means.
 CAUSES = (
-    "absent arguments attribute cxx11-abi device-arch driver flavour library-missing machine module namespace "
-    "not-linked op pybind11-abi python-abi requirement shadowed-library shadowed-package signature stub "
-    "symbol-version undefined-name"
+    "absent arguments attribute crashed cxx11-abi device-arch driver environment failed flavour hung library-missing "
+    "limited machine module namespace not-linked op overwritten pybind11-abi python-abi requirement shadowed-library "
+    "shadowed-package signature stub symbol-version toolchain undefined-name wrong"
 ).split()
 
 

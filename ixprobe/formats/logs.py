@@ -39,6 +39,8 @@ _FORMS = [
     Form("library", "cannot open shared", _PATH + ": cannot open shared object file"),
     Form("library", "not found in the system path", r"(?P<name>lib[\w-]+\.so)\S* not found in the system path"),
     Form("damaged", ".so", _PATH + ": (?:file too short|invalid ELF header)"),
+    Form("stack", "executable stack", _PATH + ": cannot enable executable stack"),
+    Form("nodlopen", "dlopen()ed", _PATH + r": shared object cannot be dlopen\(\)ed"),
     Form("link", " -l", r"(?:cannot find|unable to find library) -l(?P<name>:?[\w.+-]+)"),
     Form("version", "not found", _FILE + rf"version {_QUOTED} not found(?: \(required by (?P<needer>[^)]+)\))?"),
     Form("machine", "wrong ELF class", _PATH + ": wrong ELF class"),
@@ -206,6 +208,7 @@ def _find_errors(lines: list[str], forms: Sequence[Form]) -> Log:
 
 def read_log(text: str, more_forms: Sequence[Form] = ()) -> Log:
     """Parse a log, or a symbol name alone. `more_forms` are a vendor's or a framework's, and are tried first."""
+    text = text.lstrip("\0")  # logrotate's copytruncate leaves NULs in the place of the old lines
     if "\0" in text[:100]:
         raise InputError("the log is binary or UTF-16; save it as UTF-8 text")
     lines = [line[: limits.NAME_LENGTH] for line in log_text.lines_of(text)]

@@ -78,8 +78,8 @@ def _target_of(entry_id: bytes) -> str | None:
     text = entry_id.decode(errors="backslashreplace")
     if text.startswith("host-"):
         return None
-    # Two dashes follow "amdhsa", or one before LLVM 13. A generic target has dashes of its own.
-    target = text.partition("-amdhsa-")[2].removeprefix("-")
+    # The triple's fourth part is empty or "unknown", and absent before LLVM 13. A generic target has dashes of its own.
+    target = text.partition("-amdhsa-")[2].removeprefix("unknown").removeprefix("-")
     if not target or not target.isprintable() or "," in target:
         raise BadElf("one of its entries is for no AMD device")
     return target

@@ -13,6 +13,7 @@ from ixprobe.support.text import printable
 from ixprobe.support.version import VERSION
 
 _LEVELS = {"error": "error", "warning": "warning", "unknown": "warning"}
+_NO_FILE = Site("environment")  # GitHub refuses a SARIF file in which any result has no location
 
 
 def _message(problem: Problem) -> str:
@@ -79,15 +80,12 @@ def _sarif_location(site: Site) -> dict[str, object]:
 def _sarif_results(problem: Problem) -> Iterator[dict[str, object]]:
     """Yield a SARIF result for each site of the problem, since viewers show only a result's first location."""
     identity = hashlib.sha256(printable(f"{problem.cause} {problem.name}").encode()).hexdigest()
-    locations_by_result = [[_sarif_location(site)] for site in problem.sites]
-    if not locations_by_result:
-        locations_by_result = [[]]  # one result, without a location
-    for locations in locations_by_result:
+    for site in problem.sites or [_NO_FILE]:
         yield {
             "ruleId": problem.cause,
             "level": _LEVELS[problem.severity],
             "message": {"text": _message(problem)},
-            "locations": locations,
+            "locations": [_sarif_location(site)],
             "partialFingerprints": {"problem/v1": identity},
         }
 

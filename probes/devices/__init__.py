@@ -3,6 +3,7 @@
 `sources` asks each vendor's tools, the CUDA driver API and sysfs; each gives an `Answer`. `smi` parses the tools that
 work like nvidia-smi. `listing` parses other tools by the patterns in their profile, and reads the kernel's topology.
 The first answer with cards decides which cards exist, and `merging` adds the details from the other answers.
+`visibility` marks the cards that a variable hides.
 """
 
 import re
@@ -18,6 +19,7 @@ from .listing import TOPOLOGY, of_topology
 from .merging import merge
 from .smi import Answer
 from .sources import DRIVER, SYSFS, ask_driver, ask_tools, read_kernel_module, read_sysfs
+from .visibility import mark_hidden
 
 
 def _driver_vendor(context: StackContext, api: DriverApi, answers: list[Answer]) -> Vendor:
@@ -144,7 +146,8 @@ def run(context: StackContext) -> Devices | None:
         ]
         listing = _deciding_answer(vendor_answers)
         if listing and listing.devices:
-            devices += merge(listing, vendor_answers, vendor)
+            cards = merge(listing, vendor_answers, vendor)
+            devices += mark_hidden(cards, vendor, from_driver.get(vendor.name, []), context.environment)
             sources.append(listing.source)
             with_cards += vendor_answers
         else:

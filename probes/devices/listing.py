@@ -96,5 +96,8 @@ def of_topology(context: StackContext, rules: DeviceRules) -> list[Answer]:
             "multiprocessors": node.multiprocessors,
             "memory_mib": _memory_mib(context, folder),
         }
+        number = os.path.basename(folder)
+        if number.isdigit():
+            values["node"] = int(number)
         devices.append({key: value for key, value in values.items() if value})
     return [Answer(TOPOLOGY, devices or None)]

@@ -45,7 +45,7 @@ def normalise(values: dict[str, str | None]) -> Values:
         text = (raw or "").strip()
         if not text or re.match(r"\[|N/A|Unknown|Not |ERR", text, re.IGNORECASE):
             continue
-        if key in ("index", "memory_mib", "warp_size", "multiprocessors"):
+        if key in ("index", "memory_mib", "warp_size", "multiprocessors", "node"):
             if number := re.fullmatch(r"(\d{1,12})( ?MiB)?", text):
                 kept[key] = int(number[1])
         elif key == "pci_address":

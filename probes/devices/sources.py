@@ -1,6 +1,7 @@
 """Ask the sources of device facts: the vendor's tools, the driver API, sysfs and the kernel module's version file."""
 
 import functools
+import itertools
 import json
 import os
 import re
@@ -39,9 +40,11 @@ def _tool_environment(context: StackContext, vendor: Vendor, program: str) -> di
     sdk_root = os.path.dirname(os.path.dirname(context.files.resolve(program)))
     sdk_libraries = existing_folders(context.files, sdk_root, vendor.roots.library_dirs[:1])
     environment["LD_LIBRARY_PATH"] = ":".join(filter(None, [environment["LD_LIBRARY_PATH"], *sdk_libraries]))
-    if vendor.devices.override:  # that variable would make the card report another architecture
-        environment.pop(vendor.devices.override.variable, None)
-    return environment
+    # These variables would make the tool leave out a card, or report another architecture for it.
+    unwanted = tuple(itertools.chain.from_iterable(vendor.devices.selection_steps))
+    if vendor.devices.override:
+        unwanted += (vendor.devices.override.variable,)
+    return {name: value for name, value in environment.items() if not name.startswith(unwanted)}
 
 
 def _ask_program(

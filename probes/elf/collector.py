@@ -90,7 +90,11 @@ class Collector:
         places = [name]
         if "/" not in name:  # the loader does not search for a name with a slash
             searched = (*folders, *self._loader.library_path, *self._loader.default_folders)
-            places = [*(f"{folder}/{name}" for folder in searched), *self._loader.cache.get(name, [])]
+            places = []
+            for folder in filter(os.path.isabs, searched):
+                special = (f"{folder}/{subfolder}/{name}" for subfolder in self._loader.subfolders or ())
+                places += [*filter(self._context.files.is_file, special), f"{folder}/{name}"]
+            places += self._loader.cache.get(name, [])
         present = [place for place in places if os.path.isabs(place) and self.inventory.has(place)]
         return list(filter(None, map(self.inventory.add, present)))
 

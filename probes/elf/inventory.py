@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 
 from ixprobe.formats import dumps
 from ixprobe.formats.elf.layout import MAGIC
+from ixprobe.formats.elf.search_path import HWCAPS_FOLDERS
 from ixprobe.report.tables import FileEntry
 from ixprobe.scanning.scan import BadRequest
 from ixprobe.scanning.stack_context import StackContext
@@ -122,10 +123,10 @@ class Inventory:
         if listed in self._entries:
             return
         if self._files.is_dir(folder):
-            names = filter(paths.is_shared_object_name, self._files.list_dir(folder))
-            candidates = [os.path.join(folder, name) for name in names]
-            # glibc's loader first tries the builds for this CPU under glibc-hwcaps/.
-            candidates += self._context.glob(folder, "glibc-hwcaps/*/*.so*")
+            names = self._files.list_dir(folder)
+            candidates = [os.path.join(folder, name) for name in names if paths.is_shared_object_name(name)]
+            for name in HWCAPS_FOLDERS.intersection(names):
+                candidates += self.libraries_in(f"{folder}/{name}")
             for path in filter(self._files.exists, candidates):
                 kind = "folder" if self._files.is_dir(path) else "file"
                 self._entries.add(FileEntry(self._files.resolve(path), kind, ""))

@@ -118,6 +118,7 @@ def read_library(context: StackContext, path: str, *, table: str) -> Library | S
         auxiliaries=linking.auxiliaries,
         no_default_folders=linking.no_default_folders,
         refuses_dlopen=linking.refuses_dlopen,
+        executable_stack=linking.executable_stack,
         python_versions=marks.python_versions,
         checksum=checksum,
     )

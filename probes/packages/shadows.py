@@ -11,6 +11,8 @@ from ixprobe.scanning.stack_context import StackContext
 from ixprobe.support import paths
 
 _STANDARD_LIBRARY = "python"
+# Python has these before it looks at a script's folder, so nothing there hides them.
+_LOADED_AT_STARTUP = frozenset("abc codecs encodings genericpath io os posixpath site stat zipimport".split())
 
 
 def _site_at_startup(context: StackContext) -> Site:
@@ -93,7 +95,7 @@ def _shadowed_in_standard_library(context: StackContext, site: Site) -> Iterator
         if context.files.is_file(f"{folder}/os.py"):
             return
         stems = {paths.module_stem(file) for file in context.glob(folder, "*.py")}
-        for module in sorted(stems & sys.stdlib_module_names):
+        for module in sorted(stems & sys.stdlib_module_names - _LOADED_AT_STARTUP):
             winner, *others = site.hits(module)
             for loser in others:
                 if context.files.is_file(f"{loser.folder}/os.py"):

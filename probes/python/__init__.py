@@ -8,12 +8,13 @@ This module joins their results, and writes three tables for each package.
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ixprobe import profiles
 from ixprobe.formats.python.redaction import SWITCH_VALUE
 from ixprobe.formats.python.runtime_names import SeenRow
 from ixprobe.report import tables
-from ixprobe.report.model import Copy, FailedImport, Package, Python, Replacement
+from ixprobe.report.model import Copy, FailedImport, Package, Plugin, Python, Replacement
 from ixprobe.report.python_modules import Modules
 from ixprobe.report.tables import PythonName
 from ixprobe.scanning.probe import Probe
@@ -74,13 +75,14 @@ def _write_tables(context: StackContext, package: str, own: dict[str, ModuleRows
 def _switches(context: StackContext) -> dict[str, str | None]:
     """Return the environment variables that configure the frameworks.
 
-    A key or a token is left out. For any other variable, the value is kept only if it is one such as 1 or false.
+    A value is kept only if it is one such as 1, false or cpu, and never for a key or a token.
     """
     prefixes = tuple(switch.prefix for switch in profiles.switches())
     variables = {}
     for name, value in sorted(context.environment.items()):
-        if name.startswith(prefixes) and not secrets.is_secret_name(name):
-            variables[name] = value if SWITCH_VALUE.fullmatch(value) else None
+        if name.startswith(prefixes):
+            is_harmless = SWITCH_VALUE.fullmatch(value) or value in profiles.platforms().known
+            variables[name] = value if is_harmless and not secrets.is_secret_name(name) else None
     return variables
 
 
@@ -149,6 +151,13 @@ def _copies(context: StackContext, package: str, loose: dict[str, str]) -> list[
     return context.copies(package)
 
 
+def _with_its_answer(context: StackContext, plugin: Plugin) -> Plugin:
+    """Note whether a platform plug-in named its platform when the scan called it."""
+    if plugin.group != profiles.platforms().plugin_group:
+        return plugin
+    return replace(plugin, is_active=context.imports.returns_a_value.get(plugin.target))
+
+
 def run(context: StackContext) -> Python | None:
     """Read every module of the stack's packages, and write their tables. Return None if there is nothing to read."""
     stack = context.stack
@@ -189,7 +198,7 @@ def run(context: StackContext) -> Python | None:
     return Python(
         packages=packages,
         replaced=sorted(replaced, key=lambda replacement: replacement.name),
-        plugins=stack.plugins,
+        plugins=[_with_its_answer(context, plugin) for plugin in stack.plugins],
         installed=stack.site.top_level_names() if stack.python else None,
         switches=_switches(context),
         failed_imports=[FailedImport(step, frames) for step, frames in sorted(context.imports.frames.items())],

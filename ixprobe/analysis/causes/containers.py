@@ -56,6 +56,8 @@ def _has_card(devices: model.Devices, pattern: str) -> bool:
 def _runtime_offered_by(vendor: Vendor, driver: str) -> str | None:
     """Return the newest runtime release that a driver of this major version supports."""
     major = version_key(driver)[:1]
+    if all(version_key(release.driver)[:1] < major for release in vendor.driver.releases.values()):
+        return None  # it is newer than the table
     supported = [name for name, release in vendor.driver.releases.items() if version_key(release.driver)[:1] <= major]
     return max(supported, key=version_key, default=None)
 
@@ -91,6 +93,7 @@ def devices_seen_from(stack: ReportReader, devices: model.Devices) -> model.Devi
     vendor = _vendor_of(devices)
     if image is None or vendor is None:
         return devices
+    devices = replace(devices, devices=[replace(card, hidden=False) for card in devices.devices], visibility={})
     if not vendor.container.mounts:  # the image has its own driver library, so the host's is irrelevant
         return replace(devices, driver_library=None)
     rules = vendor.container.forward_driver

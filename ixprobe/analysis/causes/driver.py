@@ -11,7 +11,7 @@ from ixprobe.analysis.causes.libraries import MissingLibrary
 from ixprobe.analysis.devices import compatibility
 from ixprobe.analysis.packages import built_for, pip
 from ixprobe.analysis.packages.inventory import Inventory
-from ixprobe.findings.problem import Fault, Site
+from ixprobe.findings.problem import Fault, Severity, Site
 from ixprobe.profiles.model import Vendor
 from ixprobe.report import model
 from ixprobe.report.reader import ReportReader
@@ -156,16 +156,18 @@ class Driver:
     def _too_old_for(self, vendor: Vendor, user: str, runtime: str, change: str) -> Iterator[DriverFault]:
         """Yield a fault if `user`, a package or library, is built for a later major runtime than the driver's."""
         major = runtime.partition(".")[0]
-        if not self._max_runtime or major not in vendor.driver.least or version_key(self._max_runtime)[0] >= int(major):
+        if not self._max_runtime or not vendor.driver.least or version_key(self._max_runtime)[:1] >= version_key(major):
             return
+        least = vendor.driver.least.get(major)
         platform = built_for.title(vendor.platform or vendor.name)
         older_runtime = pip.newest_runtime(vendor, at_most=self._max_runtime)
         alternative = f"install a build of {user} for {platform} {older_runtime or self._max_runtime}"
+        new_enough = f"{least} or later" if least else f"one that offers {platform} {major}"
         yield DriverFault(
             kind="too-old",
             subject="driver",
             statement=f"{user} is built for {platform} {runtime}, and {self._describe(vendor)}",
-            remedy=f"upgrade the {vendor.title} driver to {vendor.driver.least[major]} or later, or {alternative}",
+            remedy=f"upgrade the {vendor.title} driver to {new_enough}, or {alternative}",
             change=change,
         )
 
@@ -192,9 +194,12 @@ class Driver:
         return owner.name if owner else library.name
 
     def _ptx_too_new(
-        self, vendor: Vendor, library: model.Library, architecture: str, newest: str
+        self, vendor: Vendor, library: model.Library, architecture: str, newest: str, *, is_exact: bool
     ) -> Iterator[DriverFault]:
-        """Yield a fault if the architecture depends on PTX of a later version than `newest`, the driver's limit."""
+        """Yield a fault if the architecture depends on PTX of a later version than `newest`.
+
+        That is the driver's limit if `is_exact`, and otherwise the limit of an earlier release.
+        """
         needing_ptx = compatibility.needing_ptx(library, architecture)
         too_new = [code for code in needing_ptx if version_key(code.ptx_isa or "") > version_key(newest)]
         if not too_new:
@@ -204,14 +209,17 @@ class Driver:
         total = compatibility.containers(library)
         upgrade = f"upgrade the {vendor.title} driver"
         source = ""
+        is_sure = is_exact
         for runtime, release in vendor.driver.releases.items():
             if release.ptx == isa:
                 upgrade += f" to {release.driver} or later"
                 source = f" ({built_for.title(vendor.platform or vendor.name)} {runtime})"
+                is_sure = version_key(runtime) > version_key(self._max_runtime or "")
                 break
+        severity: Severity = "error" if is_sure else "unknown"
         yield DriverFault(
             kind="ptx",
-            severity="error" if failing == total else "warning",
+            severity=severity if failing == total else "warning",
             subject=library.name,
             statement=f"{library.name} needs its PTX {isa}{source} on {architecture}, and {self._describe(vendor)}",
             remedy=f"{upgrade}, or use a build of {self._owner_name(library)} with {architecture} code",
@@ -222,11 +230,14 @@ class Driver:
 
     def older_than_the_ptx(self, library: model.Library) -> Iterator[DriverFault]:
         """Yield a fault for each device architecture on which the library needs PTX that the driver cannot compile."""
-        if self.vendor is None:
+        if self.vendor is None or self._max_runtime is None:
             return
-        release = self.vendor.driver.releases.get(self._max_runtime or "")
-        if release is None:
+        releases = self.vendor.driver.releases
+        known = [runtime for runtime in releases if version_key(runtime) <= version_key(self._max_runtime)]
+        if not known:
             return
-        architectures = {device.architecture for device in self._devices.devices if device.architecture}
-        for architecture in sorted(architectures):
-            yield from self._ptx_too_new(self.vendor, library, architecture, newest=release.ptx)
+        nearest = max(known, key=version_key)
+        for architecture in compatibility.architectures(self._report, library):
+            yield from self._ptx_too_new(
+                self.vendor, library, architecture, releases[nearest].ptx, is_exact=nearest == self._max_runtime
+            )

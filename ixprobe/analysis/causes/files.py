@@ -142,19 +142,6 @@ def init_name_faults(files: Files, subject: Object) -> Iterator[Fault]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class RefusedByDlopen(FileFault):
-    """A file that dlopen refuses: a program, or a library that is linked with -z nodlopen."""
-
-    cause: str = "module"
-
-    def summary(self) -> str:
-        return f"{self.name()} is a program, or is linked with -z nodlopen, so dlopen refuses it"
-
-    def fix(self) -> str:
-        return f"link {self.name()} with -shared, and without -z nodlopen"
-
-
-@dataclass(frozen=True, kw_only=True)
 class NoLibrary(FileFault):
     """A file that is truncated or is not an ELF file."""
 
@@ -165,16 +152,6 @@ class NoLibrary(FileFault):
 
     def fix(self) -> str:
         return f"restore {self.name()}; a full disk, a Git LFS pointer or an empty mount leaves such a file"
-
-
-def dlopen_faults(files: Files, subject: Object) -> Iterator[Fault]:
-    """Yield a fault if the file is named like a shared library, but dlopen refuses it."""
-    if not subject.library.refuses_dlopen or not paths.is_shared_object_name(subject.name):
-        return
-    if subject.is_python_module:
-        yield RefusedByDlopen(path=subject.path)
-    else:  # a program that links to it may still load it at start-up
-        yield RefusedByDlopen(path=subject.path, severity="unknown")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -215,6 +192,17 @@ def _note_override(report: ReportReader, library: model.Library, fault: NoDevice
     return fault
 
 
+def _may_be_overridden_to_fit(report: ReportReader, library: model.Library) -> bool:
+    """Tell whether an override for one node, which may be a device's, names an architecture that the library has."""
+    for device in selection.in_use(report):
+        for override in selection.overrides(report, device):
+            if override.is_sure or override.architecture is None:
+                continue
+            if not compatibility.containers_without_code(library, override.architecture):
+                return True
+    return False
+
+
 def missing_device_code(report: ReportReader, library: model.Library, read_in: ReportReader) -> Iterator[Fault]:
     """Yield a fault for each device architecture that some of the library's containers have no code for.
 
@@ -234,6 +222,8 @@ def missing_device_code(report: ReportReader, library: model.Library, read_in: R
         answer = compatibility.look_up(read_in, library, architecture)
         # If other containers do have code, the kernels that matter may be in those, so it is only a warning.
         severity = severity_if_required(answer) or "warning"
+        if severity == "error" and _may_be_overridden_to_fit(report, library):
+            severity = "unknown"
         yield _note_override(report, library, replace(fault, severity=severity))
 
 
@@ -252,7 +242,7 @@ def ptx_faults(files: Files, subject: Object) -> Iterator[Fault]:
         yield from Driver(files.target, section).older_than_the_ptx(subject.library)
 
 
-RULES = (is_for_another_python, init_name_faults, dlopen_faults, device_code_faults, ptx_faults)
+RULES = (is_for_another_python, init_name_faults, device_code_faults, ptx_faults)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -18,6 +18,7 @@ from ixprobe.support.text import version_key
 # A CUDA target: sm_90 is machine code, and compute_90 is PTX. The suffix "a" ties it to one architecture, and "f" to
 # one family. Any other target is a processor name with optional features after colons, such as gfx90a:xnack-.
 _CUDA_TARGET = re.compile(r"(?P<form>sm|compute)_(?P<major>\d+)(?P<minor>\d)(?P<suffix>[af]?)")
+_GENERIC_TARGET = re.compile(r"(?P<generation>gfx\d+)(-\w+)?-generic")
 
 
 def is_ptx(target: str) -> bool:
@@ -33,9 +34,12 @@ def _capability(target: re.Match[str]) -> tuple[int, int]:
     return int(number[:-1]), int(number[-1])
 
 
-def _needs_exact_machine_code(architecture: str) -> bool:
-    """Tell whether the architecture runs no machine code that was built for another one."""
-    return any(architecture in vendor.driver.own_code_only for vendor in profiles.vendors())
+def _must_match_exactly(machine_code: str, architecture: str) -> bool:
+    """Tell whether the code or the device is of an architecture that shares machine code with no other."""
+    sides = [machine_code]
+    if not isinstance(architecture, selection.RunsItsFamily):
+        sides.append(architecture)
+    return any(side in vendor.driver.own_code_only for vendor in profiles.vendors() for side in sides)
 
 
 def _is_for_processor(built_for: str, processor: str) -> bool:
@@ -71,7 +75,7 @@ def _runs_on(target: str, architecture: str) -> bool:
         return _matches_processor_and_features(target, architecture)
     required = _capability(cuda_target)
     available = _capability(cuda_device)
-    if cuda_target["suffix"] == "a" or (_needs_exact_machine_code(architecture) and not is_ptx(target)):
+    if cuda_target["suffix"] == "a" or (not is_ptx(target) and _must_match_exactly(target, architecture)):
         return required == available
     if is_ptx(target) and not cuda_target["suffix"]:  # the driver compiles plain PTX for any later device
         return required <= available
@@ -105,7 +109,25 @@ def look_up(report: ReportReader, library: Library, architecture: str) -> Lookup
     runnable = _runnable_code(library, architecture)
     if runnable:
         return Present(runnable)
-    return not_found(read_whole=[library.path], gaps=unread_code(report, library))
+    unlisted = [target for target in targets(library) if _may_cover(target, architecture)]
+    gaps = [Gap("devices", "fact", target, f"whether it covers {architecture} is not known") for target in unlisted]
+    return not_found(read_whole=[library.path], gaps=[*unread_code(report, library), *gaps])
+
+
+def _may_cover(target: str, architecture: str) -> bool:
+    """Tell whether a generic target is of the device's generation, while the profile lacks one of the two."""
+    generic = _GENERIC_TARGET.match(target)
+    processor = architecture.partition(":")[0]
+    if generic is None or not processor.startswith(generic["generation"]):
+        return False
+    for vendor in profiles.vendors():
+        listed = vendor.devices.generic_targets
+        is_placed = processor in vendor.devices.without_generic_target or any(
+            _is_for_processor(other, processor) for other in listed if _GENERIC_TARGET.match(other)
+        )
+        if generic[0] in listed and is_placed:
+            return False
+    return True
 
 
 def unread_code(report: ReportReader, library: Library) -> list[Gap]:

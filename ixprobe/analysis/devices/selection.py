@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from ixprobe import profiles
 from ixprobe.analysis.packages.inventory import Inventory
-from ixprobe.profiles.model import Vendor
+from ixprobe.profiles.model import Override, Vendor
 from ixprobe.report import model
 from ixprobe.report.reader import ReportReader
+from ixprobe.support.text import version_key
 
 
 class ArchitectureOverride(NamedTuple):
@@ -16,7 +17,12 @@ class ArchitectureOverride(NamedTuple):
 
     variable: str
     value: str
-    architecture: str
+    architecture: str | None  # None if the value is invalid
+    is_sure: bool  # False if it may be for another node than this device
+
+
+class RunsItsFamily(str):
+    """The architecture of a Jetson, under a runtime with which it also runs the machine code of server cards."""
 
 
 def _vendor_profiles(device: model.Device) -> list[Vendor]:
@@ -50,28 +56,51 @@ def in_use(report: ReportReader, vendors: Collection[str] = ()) -> list[model.De
     """Return the devices that the stack runs on.
 
     On a host with devices of several vendors, prefer those of `vendors`, then torch's vendor, then the SDK's.
-    Integrated graphics count only if no other device is chosen.
+    Hidden devices never count, and integrated graphics only if no other device is chosen.
     """
     section = report.section(model.Devices)
     if section is None or not section.devices:
         return []
-    chosen = _of_preferred_vendor(report, section.devices, vendors)
+    chosen = [device for device in _of_preferred_vendor(report, section.devices, vendors) if not device.hidden]
     discrete = [device for device in chosen if not _is_integrated(device)]
     return discrete or chosen
 
 
-def architecture_override(report: ReportReader, device: model.Device) -> ArchitectureOverride | None:
-    """Return the override of the device's architecture, if the host's environment sets a valid one."""
+def _overridden_as(rule: Override, value: str) -> str | None:
+    """Return the architecture that a variable's value names, or None if ROCm's own parser refuses the value."""
+    numbers = re.fullmatch(r"\s*(\d{1,9})\.(\d{1,9})\.(\d{1,9})", value)
+    if numbers is None:
+        return None
+    major, minor, stepping = map(int, numbers.groups())
+    if major > 63 or minor > 255 or stepping > 255:
+        return None
+    return rule.form.format(major, minor, stepping)
+
+
+def overrides(report: ReportReader, device: model.Device) -> list[ArchitectureOverride]:
+    """Return the overrides that may apply to a device. There are several only if its node's number is unknown."""
     host = report.section(model.Host)
-    for vendor in _vendor_profiles(device):
-        override = vendor.devices.override
-        if not override:
-            continue
-        value = host.environment.get(override.variable, "") if host else ""
-        numbers = re.fullmatch(r"(\d{1,3})\.(\d{1,3})\.(\d{1,3})", value.strip())
-        if numbers:
-            return ArchitectureOverride(override.variable, value, override.form.format(*map(int, numbers.groups())))
-    return None
+    rule = next((vendor.devices.override for vendor in _vendor_profiles(device) if vendor.devices.override), None)
+    if host is None or rule is None:
+        return []
+    names = [name for name in host.environment if name.startswith(rule.variable)]
+    if device.node is not None:
+        names = [name for name in (f"{rule.variable}_{device.node}", rule.variable) if name in names][:1]
+    return [
+        ArchitectureOverride(
+            variable=name,
+            value=host.environment[name],
+            architecture=_overridden_as(rule, host.environment[name]),
+            is_sure=device.node is not None or names == [rule.variable],
+        )
+        for name in names
+    ]
+
+
+def architecture_override(report: ReportReader, device: model.Device) -> ArchitectureOverride | None:
+    """Return the override of the device's architecture, if the host's environment surely sets a valid one."""
+    sure = [override for override in overrides(report, device) if override.is_sure and override.architecture]
+    return next(iter(sure), None)
 
 
 def real_architecture(device: model.Device) -> str | None:
@@ -81,9 +110,23 @@ def real_architecture(device: model.Device) -> str | None:
     return ":".join([device.architecture, *device.features])
 
 
+def _has_joined_its_family(report: ReportReader, device: model.Device) -> bool:
+    """Tell whether the runtime is new enough to run other cards' machine code on a device that once took none."""
+    torch = Inventory.of(report).torch
+    section = report.section(model.Devices)
+    runtime = (torch and torch.runtime) or (section and section.cuda.value) or "0"
+    for vendor in _vendor_profiles(device):
+        since = vendor.driver.runs_its_family_from.get(device.architecture or "")
+        if since and version_key(str(runtime)) >= version_key(since):
+            return True
+    return False
+
+
 def passes_for(report: ReportReader, device: model.Device) -> str | None:
     """Return the architecture that the runtime sees: the override if one changes it, or else the real one."""
     override = architecture_override(report, device)
     if override and override.architecture != device.architecture:
         return override.architecture
+    if device.architecture and _has_joined_its_family(report, device):
+        return RunsItsFamily(device.architecture)
     return real_architecture(device)

@@ -49,7 +49,8 @@ def _has_code_elsewhere(report: ReportReader, inventory: Inventory, fault: Fault
         return False
     architectures = compatibility.architectures(report)
     for library in report.libraries:
-        if not library.device_code or inventory.owner_of_path(library.path) is not owner:
+        is_a_sibling = library.path != fault.to_change() and inventory.owner_of_path(library.path) is owner
+        if not library.device_code or not is_a_sibling:
             continue
         if not any(compatibility.containers_without_code(library, architecture) for architecture in architectures):
             return True

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from ixprobe.analysis.causes import dlopen, libraries, symbols
 from ixprobe.analysis.causes import files as file_causes
-from ixprobe.analysis.causes import libraries, symbols
 from ixprobe.analysis.causes.symbol_search import Case, Search
 from ixprobe.analysis.devices import compatibility
 from ixprobe.analysis.loader import unread_providers
@@ -12,7 +12,7 @@ from ixprobe.analysis.loader.attempt import Attempt, Lost, Unbound
 from ixprobe.analysis.loader.files import Files
 from ixprobe.analysis.loader.objects import Object, is_python_api
 from ixprobe.analysis.loader.scenarios import Scenarios
-from ixprobe.analysis.loader.search import NotFound
+from ixprobe.analysis.loader.search import NotFound, hwcaps_gaps
 from ixprobe.analysis.lookups.exports import Exports
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.lookup import Unknown
@@ -146,6 +146,7 @@ class Judge:
         """Yield the faults of the file as a whole, of its dependencies, of its symbols, and of its pybind11 ABI."""
         for rule in file_causes.RULES:
             yield from rule(self.files, subject)
+        yield from dlopen.refusals(self.files, subject, [loaded.object for loaded in attempt.closure])
         yield from libraries.dependency_faults(self.files, attempt)
         search = Search(self.files, self.exports)
         for unbound in attempt.unbound:
@@ -157,6 +158,8 @@ class Judge:
     def _blocking_gaps(self, subject: Object, attempt: Attempt) -> Iterator[Gap]:
         """Yield the gaps that could hide an error in loading the file."""
         yield from attempt.unread_needs
+        for loaded in attempt.closure[1:]:
+            yield from hwcaps_gaps(self.files, loaded.object.name, loaded.place.path)
         for unbound in attempt.unbound:
             answer = attempt.answer_for(unbound)
             if isinstance(answer, Unknown):

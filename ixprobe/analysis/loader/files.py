@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from ixprobe.analysis.loader.objects import Object
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.lookup import Absent, Lookup, Present, Unknown
+from ixprobe.formats.elf.search_path import HWCAPS_FOLDERS
 from ixprobe.report import model, tables
 from ixprobe.report.reader import ReportReader
 from ixprobe.report.tables import FileEntry
@@ -80,7 +81,8 @@ class Files:
 
         self._hwcaps_files: list[str] = []
         for listing in self._listings:
-            self._hwcaps_files += [file for file in listing.by_kind["file"] if "/glibc-hwcaps/" in file]
+            in_subfolders = (file for file in listing.by_kind["file"] if not HWCAPS_FOLDERS.isdisjoint(file.split("/")))
+            self._hwcaps_files += in_subfolders
 
         self._by_name: dict[str, list[Object]] = defaultdict(list)
         self._by_stem: dict[str, list[Object]] = defaultdict(list)
@@ -115,11 +117,22 @@ class Files:
         return self._is_recorded_as("folder", path)
 
     def hwcaps_copies(self, path: str) -> list[str]:
-        """Return the copies of a library under glibc-hwcaps. The loader takes one if the processor supports it."""
+        """Return the builds of a library for special processors, if the report does not say which of them load."""
+        if self.loader is None or self.loader.subfolders is not None:
+            return []
         folder, name = os.path.split(path)
-        hwcaps_folder = f"{self.resolve(folder)}/glibc-hwcaps/"
-        in_folder = (file for file in self._hwcaps_files if file.startswith(hwcaps_folder))
-        return [file for file in in_folder if os.path.basename(file).startswith(name)]
+        subfolders = tuple(f"{self.resolve(folder)}/{subfolder}/" for subfolder in HWCAPS_FOLDERS)
+        in_folder = (file for file in self._hwcaps_files if file.startswith(subfolders))
+        return sorted(file for file in in_folder if os.path.basename(file).startswith(name))
+
+    def builds_for_this_processor(self, path: str) -> list[str]:
+        """Return the existing files that the loader tries just before this path."""
+        if not self._hwcaps_files or self.loader is None:
+            return []
+        folder, name = os.path.split(path)
+        return list(
+            filter(self.is_file, (f"{folder}/{subfolder}/{name}" for subfolder in self.loader.subfolders or ()))
+        )
 
     def _find_in_site_packages(self, path: str) -> Object | None:
         """Return the installed library that a path inside a wheel will lead to once the wheel is installed.

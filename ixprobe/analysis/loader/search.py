@@ -7,7 +7,7 @@ import fnmatch
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ixprobe.analysis.loader.files import Files, not_covered
 from ixprobe.analysis.loader.objects import Object
@@ -117,6 +117,20 @@ def _places(files: Files, name: str, loaded_by: Sequence[Opened]) -> Iterator[Pl
     yield from _system_places(files, name, needer)
 
 
+def _places_with_subfolders(files: Files, name: str, loaded_by: Sequence[Opened]) -> Iterator[Place]:
+    """Yield the places of `_places`, each after its builds for this processor, as under glibc-hwcaps."""
+    for place in _places(files, name, loaded_by):
+        if "/" not in name:
+            yield from (replace(place, path=path) for path in files.builds_for_this_processor(place.path))
+        yield place
+
+
+def hwcaps_gaps(files: Files, name: str, path: str) -> Iterator[Gap]:
+    """Yield a gap for each build for a special processor that may load in the place of this path."""
+    for copy in files.hwcaps_copies(path):
+        yield Gap("elf", "library", name, f"it depends on the processor whether {copy} loads")
+
+
 def _look_up_place(files: Files, path: str) -> Lookup[Object]:
     """Look up a path. The answer is unknown if the path is relative, or contains $LIB or $PLATFORM."""
     if not os.path.isabs(path) or _MACHINE_TOKEN.search(path):
@@ -143,8 +157,7 @@ def _gaps_beyond_the_search(files: Files, name: str, tried: list[str]) -> Iterat
         yield from files.target.missed_stack()
     yield from _image_gaps(files, name)
     for path in tried:
-        for copy in files.hwcaps_copies(path):
-            yield Gap("elf", "library", name, f"it depends on the processor whether {copy} loads")
+        yield from hwcaps_gaps(files, name, path)
 
 
 def search(files: Files, name: str, *, loaded_by: Sequence[Opened], machine: object) -> Found | NotFound:
@@ -159,7 +172,7 @@ def search(files: Files, name: str, *, loaded_by: Sequence[Opened], machine: obj
         """Return the distinct folders that have been tried so far."""
         return tuple(dict.fromkeys(os.path.normpath(os.path.dirname(path)) for path in tried))
 
-    for place in _places(files, name, loaded_by):
+    for place in _places_with_subfolders(files, name, loaded_by):
         tried.append(place.path)
         answer = _look_up_place(files, place.path)
         if isinstance(answer, Present):

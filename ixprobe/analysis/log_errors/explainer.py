@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
+from ixprobe.analysis.causes import dlopen
 from ixprobe.analysis.causes.unconfirmed import FromLog
 from ixprobe.analysis.log_errors import late_lookups, python_errors, without_report
 from ixprobe.analysis.log_errors.frame_errors import FrameErrors
@@ -18,7 +19,7 @@ from ixprobe.formats.logs import Log, LoggedError
 from ixprobe.support import paths
 
 # Kinds of LoggedError: a failed load or import, and what may follow later if that failure was caught.
-_LOAD_FAILURES = ("symbol", "library", "version", "machine", "python", "damaged", "init", "module")
+_LOAD_FAILURES = ("symbol", "library", "version", "machine", "python", "damaged", "stack", "nodlopen", "init", "module")
 _MAY_FOLLOW_FROM_LOADING = ("op", "name", "none", "attribute", "backend", "flavour")
 
 
@@ -76,6 +77,8 @@ class Explainer:
             "lookup": lambda: native.lookup(error),
             "late-lookup": lambda: late_lookups.explain(self._report, error.name, self._log.lines[error]),
             "damaged": lambda: native.damaged(error),
+            "stack": lambda: [dlopen.ExecutableStack(path=native.path_of(error.name))],
+            "nodlopen": lambda: [dlopen.RefusedByDlopen(path=native.path_of(error.name))],
             "link": lambda: native.link(error),
             "version": lambda: native.version(error),
             "machine": lambda: native.machine(error),

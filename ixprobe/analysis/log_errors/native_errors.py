@@ -216,6 +216,11 @@ class NativeErrors:
             clashes += file_causes.clashes_in_pybind11(binary, binaries[:1])
         return clashes[:_MOST_CANDIDATES]
 
+    def path_of(self, logged: str) -> str:
+        """Return the scanned file that a log means by a path or a soname, or else the log's own words."""
+        binary = self._files.object_at(logged) or next(iter(self._files.all_named(logged)), None)
+        return binary.path if binary else logged
+
     def damaged(self, error: LoggedError) -> list[Fault]:
         """Explain `file too short` and `invalid ELF header`."""
         return [file_causes.NoLibrary(path=error.name)]

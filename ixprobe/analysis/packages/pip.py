@@ -9,6 +9,13 @@ from ixprobe.profiles.model import Vendor
 from ixprobe.report.model import Installed
 from ixprobe.support.text import version_key
 
+_COMMIT = re.compile(r"(g|git)?[0-9a-f]{7,40}(\.d\d{8})?(\.(cu|rocm)\d+|\.cpu|\.precompiled)?")
+
+
+def is_built_from_git(version: str) -> bool:
+    """Tell whether a version's local part is a commit, as in +g1a2b3c4d5.d20250901 or +git1a2b3c4."""
+    return _COMMIT.fullmatch(version.partition("+")[2]) is not None
+
 
 def is_vendors_build(version: str) -> bool:
     """Tell whether a version is a vendor's own build, by its local part.
@@ -16,7 +23,11 @@ def is_vendors_build(version: str) -> bool:
     No public index has +corex.4.4.0 or +metax3.8, whereas +cu128 and +cpu are public.
     """
     local = version.partition("+")[2]
-    return bool(local) and re.match(profiles.tensor_library().public_builds, local) is None
+    return (
+        bool(local)
+        and not is_built_from_git(version)
+        and re.match(profiles.tensor_library().public_builds, local) is None
+    )
 
 
 def public_part(version: str) -> str:
@@ -38,12 +49,15 @@ class Pip:
         if torch is None:
             return False
         is_local_build = "+" not in torch.version and torch.flavour not in (None, *profiles.tensor_library().on_pypi)
-        return is_local_build or is_vendors_build(torch.version)
+        return is_local_build or is_built_from_git(torch.version) or is_vendors_build(torch.version)
 
     def may_replace(self, installed: Installed) -> bool:
         """Tell whether pip may replace a distribution from a public index. It must not replace a vendor's build."""
         if installed.name == self._torch:
             return not self.has_vendors_torch
+        if is_built_from_git(installed.version):  # PyPI's wheel would be for PyPI's torch
+            torch = self._inventory.torch
+            return torch is None or (torch.flavour in profiles.tensor_library().on_pypi and not self.has_vendors_torch)
         return not is_vendors_build(installed.version)
 
     def _is_uv(self) -> bool:
@@ -83,7 +97,7 @@ class Pip:
     def from_vendor(self, installed: Installed) -> str:
         """Describe in words a build that no public index has: the vendor's wheel, or the user's own build."""
         local = self._inventory.version_of(installed).partition("+")[2]
-        if not local:
+        if not is_vendors_build(self._inventory.version_of(installed)):
             return f"your build of {installed.name}"
         return f"the vendor's wheel of {installed.name} (+{local})"
 
@@ -91,7 +105,7 @@ class Pip:
         """Return the command that reinstalls the same version, or advice in words if no public index has it."""
         if installed.editable:
             return self.install("--no-deps", "--no-build-isolation", "-e", installed.editable)
-        if not self.may_replace(installed):
+        if not self.may_replace(installed) or is_built_from_git(installed.version):
             return f"reinstall {self.from_vendor(installed)}, with pip's --no-deps"
         pin = f"{installed.name}=={installed.version}"
         return self.install("--force-reinstall", "--no-deps", pin, *self.index_of_torch(installed))
@@ -101,7 +115,7 @@ class Pip:
 
         An editable install or a vendor's build is reinstalled instead.
         """
-        if installed.editable or not self.may_replace(installed):
+        if installed.editable or is_built_from_git(installed.version) or not self.may_replace(installed):
             return self.reinstall(installed)
         flags = ["--force-reinstall", "--no-deps", "--no-build-isolation", "--no-cache-dir"]
         pin = f"{installed.name}=={public_part(installed.version)}"

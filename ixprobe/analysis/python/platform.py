@@ -15,6 +15,7 @@ from ixprobe.support.errors import InputError
 from ixprobe.support.text import choices_hint
 
 _ANY_PLUGIN = "plug-in"  # the profile for a plug-in's platform that has no profile of its own
+_CPU = "cpu"
 _WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False, "none": None}
 
 
@@ -52,6 +53,9 @@ class Setting:
         self._used_assumptions: set[str] = set()
         group = profiles.platforms().plugin_group
         self._platform_plugins = [plugin for plugin in self._python.plugins if plugin.group == group]
+        self._possible_plugins = [
+            plugin for plugin in self._platform_plugins if plugin.is_active is not False or report.assumptions.platform
+        ]
         self.platform = next(self._platform_candidates(), model.Fact(None, "nothing in the report tells it"))
 
     def _named_platform(self, name: str) -> model.Fact:
@@ -73,19 +77,33 @@ class Setting:
             if platform.torch_library in libraries and self._report.index.summary.source != "files":
                 yield model.Fact(name, f"{package} is built for it")
 
+    def _is_served_by_a_plugin(self, platform: str) -> bool:
+        return platform in self._known_platforms and self._known_platforms[platform].is_served_by_a_plugin
+
     def _platform_candidates(self) -> Iterator[model.Fact]:
         """Yield the platforms that the evidence suggests, from the strongest evidence to the weakest."""
         report = self._report
         by_vendor = {vendor.vendor: vendor.platform for vendor in profiles.vendors() if vendor.platform}
         if report.assumptions.platform:
             yield self._named_platform(report.assumptions.platform)
-        for device in self._devices:
-            if device.vendor in by_vendor:
-                yield model.Fact(by_vendor[device.vendor], "the devices")
+        cpu_variable = profiles.platforms().cpu_variable
+        if (self._python.switches or {}).get(cpu_variable) == _CPU:
+            yield model.Fact(_CPU, f"{cpu_variable}={_CPU}")
+        from_devices = [by_vendor[device.vendor] for device in self._devices if device.vendor in by_vendor]
         from_torch = next(self._platforms_from_torch(), None)
-        is_for_a_plugin = from_torch is not None and self._known_platforms[str(from_torch.value)].is_served_by_a_plugin
-        if len(self._platform_plugins) == 1 and not is_for_a_plugin:
-            plugin = self._platform_plugins[0]
+        suggested = [*from_devices, *([str(from_torch.value)] if from_torch else [])]
+        # A plug-in wins over the framework's own platforms. Where a profile knows its platform, that name is used.
+        plugin = None
+        if len(self._possible_plugins) == 1 and not any(map(self._is_served_by_a_plugin, suggested)):
+            plugin = self._possible_plugins[0]
+        if plugin and plugin.is_active:
+            yield model.Fact(plugin.name, f"the plug-in {plugin.distribution}")
+        framework = profiles.platforms().base_class.partition(".")[0]
+        if _CPU in (self.version_of(framework) or ""):
+            yield model.Fact(_CPU, f"{framework} is {self.version_of(framework)}")
+        for name in from_devices:
+            yield model.Fact(name, "the devices")
+        if plugin:
             yield model.Fact(plugin.name, f"the plug-in {plugin.distribution}")
         if from_torch:
             yield from_torch
@@ -111,8 +129,8 @@ class Setting:
     @cached_property
     def plugin(self) -> model.Plugin | None:
         """Return the active platform plug-in, if there is one."""
-        if self.profile and self.profile.is_served_by_a_plugin and len(self._platform_plugins) == 1:
-            return self._platform_plugins[0]
+        if self.profile and self.profile.is_served_by_a_plugin and len(self._possible_plugins) == 1:
+            return self._possible_plugins[0]
         return next((plugin for plugin in self._platform_plugins if plugin.name == self.platform.value), None)
 
     @property

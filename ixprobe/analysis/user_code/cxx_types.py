@@ -39,7 +39,9 @@ class Types:
         self._classes: set[str] = set()
         namespaces: list[str] = []
         for unit in units:
-            self._aliases |= {_SEPARATOR.join(name): targets for name, targets in unit.aliases.items()}
+            for name, targets in unit.aliases.items():  # two files may give one name different types
+                known = self._aliases.get(_SEPARATOR.join(name), ())
+                self._aliases[_SEPARATOR.join(name)] = list(dict.fromkeys([*known, *targets]))
             self._classes |= {_SEPARATOR.join(name) for name in unit.classes}
             namespaces += unit.used_namespaces
         self._used_namespaces = list(dict.fromkeys(namespaces))  # from `using namespace`

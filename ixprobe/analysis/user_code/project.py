@@ -1,6 +1,7 @@
 """Join the user's Python modules and the stack's in one graph, and tell which names belong to which."""
 
 import base64
+import fnmatch
 import json
 import re
 import zlib
@@ -140,7 +141,8 @@ class Project:
         op = ops.from_python_name(name).partition(".")[0]
         if "::" not in op:
             return _top_package(name) in self.stack
-        return op not in self._own_ops and op.partition("::")[0] in self._op_namespaces
+        namespace = op.partition("::")[0]
+        return op not in self._own_ops and any(fnmatch.fnmatchcase(namespace, glob) for glob in self._op_namespaces)
 
     def may_register(self, op: str) -> bool:
         """Tell whether the user's code may register this op under a name that it computes."""

@@ -54,8 +54,10 @@ def _mock_target(site: CallSite) -> str | None:
     """Return the dotted name that a call of mock.patch or monkeypatch.setattr requires to exist, if it is one."""
     if not re.search(r"(^|\.)patch$|monkeypatch\.setattr$", site.label):
         return None
-    if "create" in site.call.keywords or "raising" in site.call.keywords:  # these options can allow a missing target
-        return None
+    for option, usual in (("create", False), ("raising", True)):  # any other value allows a missing target
+        given = site.call.keywords.get(option, model.Literal(usual))
+        if not isinstance(given, model.Literal) or given.value != usual:
+            return None
     target = site.call.argument(0)
     return str(target.value) if isinstance(target, model.Literal) else None
 

@@ -106,7 +106,7 @@ def machine_in(report: "ReportReader") -> Machine | Gap:
     first = section.devices[0]
     device_count = len(section.devices)
     if first.vendor != _TABLES_VENDOR:
-        note = f"these are NVIDIA's kernels, and an {first.vendor} capability is no SM version, so sm counts as 0"
+        note = f"these are NVIDIA's kernels, and {first.vendor}'s capability is no SM version, so sm counts as 0"
         return Machine(first.name or first.vendor, 0, device_count, note)
     capabilities = {device.capability for device in section.devices}
     if len(capabilities) > 1 or not first.capability:

@@ -19,4 +19,5 @@ def fleet(reports: AnyPath | Sequence[AnyPath]) -> "Fleet":
     """Group the hosts that are alike. Each path is a report, brief or full, or a folder of them."""
     from ixprobe.commands.fleet import hosts, question
 
-    return question.compare(hosts.named(listed(reports)))
+    by_host = hosts.named(listed(reports))
+    return question.compare(by_host, hosts.without_report(listed(reports), by_host))

@@ -3,15 +3,18 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from ixprobe.commands import inputs
+from ixprobe.findings.gap import Gap
 from ixprobe.report import store
 from ixprobe.report.reader import INDEX_FILE, ReportReader
 from ixprobe.support.errors import InputError
 from ixprobe.support.paths import AnyPath
+from ixprobe.support.text import user_text
 
+_FAILED_HOSTS = "failed.txt"
 _ARCHIVE_SUFFIX = re.compile(r"\.(tar(\.(gz|zst|xz|bz2))?|tgz|zip)$", re.IGNORECASE)
 
 
@@ -39,6 +42,8 @@ def named(given: Sequence[AnyPath]) -> dict[str, Path]:
     """Return the reports at these paths, by host name. Reports that would share a name go by their paths instead."""
     reports: dict[str, Path] = {}  # by absolute path, so that a report that is named twice counts once
     for path in map(Path, given):
+        if path.name == _FAILED_HOSTS:  # as `fleet/*` names it
+            continue
         if _is_one_report(path):
             reports.setdefault(os.path.abspath(path), path)
             continue
@@ -67,3 +72,15 @@ def open_host(path: Path) -> ReportReader:
     if not store.looks_like_report(path):
         raise InputError(f"{path}: not a report")
     return store.open_report(path)
+
+
+def without_report(given: Sequence[AnyPath], reports: Collection[str]) -> list[Gap]:
+    """Return a gap for each host that the playbook lists in a folder's failed.txt, unless it has a report by now."""
+    gaps = []
+    named_files = (path if path.name == _FAILED_HOSTS else path / _FAILED_HOSTS for path in map(Path, given))
+    for failed in filter(Path.is_file, dict.fromkeys(named_files)):
+        for line in user_text(failed.open("rb"), str(failed)).splitlines():
+            host, _, why = line.strip().partition(": ")
+            if host and host not in reports:
+                gaps.append(Gap("fleet", "fact", host, f"it gave no report: {why}".rstrip(": ")))
+    return gaps

@@ -40,7 +40,7 @@ class Fleet:
 
     groups: list[Group]  # the largest first
     usual: dict[str, str]  # the facts of the largest group
-    gaps: list[Gap]  # the reports that could not be read
+    gaps: list[Gap]  # the hosts that gave no report, or one that could not be read
     exit_code: int
 
 
@@ -141,11 +141,12 @@ def _size_and_health(group: _HostGroup) -> tuple[int, int]:
     return -len(group.hosts), sum(trait.name.startswith((traits.PROBLEM, traits.GAP)) for trait in group.traits)
 
 
-def compare(reports: dict[str, Path]) -> Fleet:
+def compare(reports: dict[str, Path], silent_hosts: list[Gap]) -> Fleet:
     """Group the hosts, and compare each group with the largest. The verdict fails if there is more than one group."""
     groups, gaps = _read_all(reports)
     if not groups:
         raise InputError(f"none of the reports could be read: {gaps[0].reason}")
+    gaps += silent_hosts
     groups.sort(key=_size_and_health)
     usual = {trait.name: trait for trait in groups[0].traits}
     outcome = verdict.FAILS if len(groups) > 1 else verdict.decide(blocking_gaps=gaps)

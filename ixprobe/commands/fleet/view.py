@@ -49,9 +49,11 @@ def _is_a_tie(result: Fleet) -> bool:
 def _verdict(result: Fleet) -> Heading:
     total = sum(len(group.hosts) for group in result.groups)
     outliers = total - len(result.groups[0].hosts)
-    unread = f"{count(len(result.gaps), 'report')} not read" if result.gaps else None
+    unread = f"{count(len(result.gaps), 'host')} not compared" if result.gaps else None
     if not outliers:
-        return Heading(joined("; ", f"{count(total, 'host')}, all alike", unread), "warn" if unread else "good")
+        if unread:
+            return Heading(f"{unread}; no difference among the other {total:,}", "warn")
+        return Heading(f"{count(total, 'host')}, all alike", "good")
     text = f"{outliers:,} of {total:,} hosts {'differs' if outliers == 1 else 'differ'} from the rest"
     if _is_a_tie(result):
         text = f"{total:,} hosts in {len(result.groups):,} groups, and none is the largest"

@@ -9,6 +9,9 @@ from ixprobe.formats.elf.layout import c_string
 _CACHE_MAGIC = b"glibc-ld.so.cache1.1"
 _CACHE_HEADER_SIZE = 48
 _ORIGIN = re.compile(r"\$ORIGIN\b|\$\{ORIGIN\}")
+# In each folder that it searches, glibc first tries builds for this processor under these. All but the first are
+# ignored from 2.37 on.
+HWCAPS_FOLDERS = frozenset("glibc-hwcaps tls x86_64 haswell xeon_phi avx512_1 aarch64 atomics".split())
 
 
 def expand_origin(entry: str, loaded_as: str) -> str:

@@ -6,7 +6,7 @@ from typing import Any, BinaryIO
 
 from ixprobe.formats.cxx.names import demangle
 from ixprobe.formats.elf.layout import BadElf, Layout
-from ixprobe.formats.elf.parsing import parse_shared_object, text_of
+from ixprobe.formats.elf.parsing import load_lief, parse_shared_object, text_of
 from ixprobe.support import limits
 
 # The two halves of st_info. The loader binds no other kinds.
@@ -34,6 +34,7 @@ class Linking:
     auxiliaries: list[str]  # DT_AUXILIARY
     no_default_folders: bool  # linked with -z nodefaultlib
     refuses_dlopen: bool  # a program, or linked with -z nodlopen
+    executable_stack: bool
 
 
 def _defined_versions(binary: Any) -> dict[int, str]:
@@ -133,6 +134,15 @@ def _search_path(binary: Any, tag: str) -> list[str] | None:
     return text.split(":") if text else []
 
 
+def _asks_for_executable_stack(binary: Any) -> bool:
+    """Tell whether PT_GNU_STACK is executable. On x86, glibc takes a file without that header to ask for it too."""
+    elf = load_lief().ELF
+    stack = binary.get(elf.Segment.TYPE.GNU_STACK)
+    if stack is None:
+        return binary.header.machine_type in (elf.ARCH.X86_64, elf.ARCH.I386)
+    return bool(stack.has(elf.Segment.FLAGS.X))
+
+
 def read_linking(file: BinaryIO) -> Linking:
     """Return the symbols and linking facts of a library or program. Raise BadElf if it is damaged."""
     binary = parse_shared_object(file)
@@ -153,4 +163,5 @@ def read_linking(file: BinaryIO) -> Linking:
         auxiliaries=_entry_names(binary, "AUXILIARY"),
         no_default_folders=bool(flags & _DF_1_NODEFLIB),
         refuses_dlopen=is_a_program or bool(flags & _DF_1_NOOPEN),
+        executable_stack=_asks_for_executable_stack(binary),
     )

@@ -25,6 +25,7 @@ between_devices: [vllm.distributed]
 op_namespaces: [_C, _C_*, _moe_C]
 op_helpers: [direct_register_custom_op]
 
+plugin_filter: VLLM_PLUGINS
 switches: {prefix: VLLM_, module: vllm.envs, table: environment_variables}
 
 dispatch:
@@ -42,6 +43,7 @@ platforms:
   objects: [vllm.platforms.current_platform]
   base_class: vllm.platforms.interface.Platform
   plugin_group: vllm.platform_plugins
+  cpu_variable: VLLM_TARGET_DEVICE
   functions: [vllm.utils]
   capability_tests:
     has_device_capability: at least

@@ -110,6 +110,7 @@ class Platforms(Section):
     objects: OneOrMore[str]  # the dotted names of the object that represents the current platform
     base_class: str  # the base class of platform classes
     plugin_group: str  # the entry point group of platform plug-ins
+    cpu_variable: str  # the variable that chooses the CPU platform if it says "cpu", as the framework's version can
     functions: OneOrMore[str]  # modules that also offer the platform tests as plain functions
     # What each method checks or returns.
     capability_tests: dict[str, Literal["at least", "equal", "same major", "value"]]
@@ -162,6 +163,7 @@ class Framework(Section):
     entry_points: OneOrMore[OneOrMore[str]] = field(default_factory=list)  # the names of each function that models run
     platforms: Platforms | None = None
     switches: Switches | None = None
+    plugin_filter: str | None = None  # the variable that, if it is set, lists the only plug-ins that are loaded
     dispatch: Dispatch = field(default_factory=Dispatch)
     wrappers: OneOrMore[str] = field(default_factory=list)  # modules of thin op wrappers, unused on some platforms
     # Modules whose kernels only communicate between devices.

@@ -71,6 +71,7 @@ DeviceField = Literal[
     "memory_bytes",
     "warp_size",
     "multiprocessors",
+    "node",
 ]
 
 
@@ -88,7 +89,7 @@ class DeviceTool(Section):
 
 @dataclass(frozen=True)
 class Override(Section):
-    """A variable that makes every device pass for another."""
+    """A variable that makes every device pass for another. With `_` and a node's number, it is for that node."""
 
     variable: str
     form: Form  # the architecture's name, with {0}, {1} and {2} for the numbers in the variable's value
@@ -108,9 +109,13 @@ class DeviceRules(Section):
     pci_vendor: PciNumber | None = None
     pci_classes: OneOrMore[PciNumber] = field(default_factory=list)
     visibility: OneOrMore[str] = field(default_factory=list)  # environment variables that select the visible devices
+    # The variables that list the numbers of the visible devices. Each step picks from the result of the one before,
+    # by the first of its variables that is set. A vendor with a driver API needs none, since that is asked.
+    selection_steps: list[OneOrMore[str]] = field(default_factory=list)
     override: Override | None = None
     # Globs for the architectures that each runs on.
     generic_targets: dict[str, OneOrMore[str]] = field(default_factory=dict)
+    without_generic_target: OneOrMore[str] = field(default_factory=list)  # architectures that none of them covers
     built_in: OneOrMore[str] = field(default_factory=list)  # integrated GPU architectures, unused beside a card
     driver_api: DriverApi | None = None
     extra_fields: OneOrMore[str] = field(default_factory=list)  # fields to ask `smi` for in a separate query
@@ -130,9 +135,10 @@ class Release(Section):
 class DriverError(Section):
     """An error of the driver or the runtime, by its code and by its words in a log."""
 
-    kind: Literal["no-driver", "too-old", "ptx", "mismatch", "stub", "no-device", "no-access", "no-code"]
+    kind: Literal["no-driver", "too-old", "ptx", "mismatch", "stub", "no-device", "no-access", "no-code", "no-start"]
     texts: OneOrMore[Pattern]
     codes: OneOrMore[int] = field(default_factory=list)
+    remedy: str | None = None  # for the kind `no-start`
 
 
 # The driver's files, its compatibility with runtimes, and its errors.
@@ -146,7 +152,9 @@ class DriverRules(Section):
     releases: dict[str, Release] = field(default_factory=dict)  # by the version of the runtime
     errors: OneOrMore[DriverError] = field(default_factory=list)
     on_mismatch: str = "use the driver library that came with the host's driver"  # the advice for a `mismatch` error
-    own_code_only: OneOrMore[str] = field(default_factory=list)  # architectures that run no other's machine code
+    # Architectures that run no other's machine code, and whose own runs on no other.
+    own_code_only: OneOrMore[str] = field(default_factory=list)
+    runs_its_family_from: dict[str, str] = field(default_factory=dict)  # for some of them, the runtime that ends that
     renamed: dict[str, str] = field(default_factory=dict)  # the new capability digits for each old one
 
 

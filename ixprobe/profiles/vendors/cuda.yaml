@@ -103,6 +103,7 @@ driver:
     "12.4": {driver: "550.54.14", ptx: "8.4"}
     "12.5": {driver: "555.42.02", ptx: "8.5"}
     "12.6": {driver: "560.28.03", ptx: "8.5"}
+    "12.7": {driver: "565", ptx: "8.6"}  # only a driver; no toolkit had this number
     "12.8": {driver: "570.26", ptx: "8.7"}
     "12.9": {driver: "575.51.03", ptx: "8.8"}
     "13.0": {driver: "580.65.06", ptx: "9.0"}
@@ -138,8 +139,21 @@ driver:
         - unsupported display driver / cuda driver combination
         - forward compatibility was attempted on non supported HW
         - Driver/library version mismatch
+    - kind: no-start
+      codes: [802]
+      texts: [system not yet initialized]
+      remedy: on a host with NVSwitch, start nvidia-fabricmanager in the same version as the driver
+    - kind: no-start
+      codes: [805]
+      texts: [MPS client failed to connect]
+      remedy: start the MPS control daemon, or unset CUDA_MPS_PIPE_DIRECTORY
+    - kind: no-start
+      codes: [999]
+      texts: [CUDA unknown error]
+      remedy: see that the nvidia_uvm module is loaded and /dev/nvidia-uvm is there, and read `dmesg`
   on_mismatch: reboot, so that the kernel module is the installed driver's; in a container, let the runtime mount libcuda
-  own_code_only: [sm_53, sm_62, sm_72, sm_87]  # the last two until CUDA 13.2
+  own_code_only: [sm_53, sm_62, sm_72, sm_87]  # Jetson
+  runs_its_family_from: {sm_72: "13.2", sm_87: "13.2"}
   renamed: {"101": "110"}
 
 builds:

@@ -70,6 +70,7 @@ devices:
         features: 'amdhsa--gfx\w+:(\S+)'
         memory_kib: 'Segment:\s+GLOBAL.*\s+Size:\s+(\d+)'
         warp_size: 'Wavefront Size:\s+(\d+)'
+        node: '^\s*Node:\s+(\d+)'
         multiprocessors: 'Compute Unit:\s+(\d+)'
     - program: rocm-smi
       arguments: [--showproductname, --showbus, --showmeminfo, vram, --showdriverversion, --json]
@@ -84,6 +85,7 @@ devices:
   pci_vendor: "0x1002"
   pci_classes: ["0x1200"]  # a display card counts only if the kernel offers it for computing
   visibility: [ROCR_VISIBLE_DEVICES, HIP_VISIBLE_DEVICES, CUDA_VISIBLE_DEVICES]
+  selection_steps: [ROCR_VISIBLE_DEVICES, [HIP_VISIBLE_DEVICES, CUDA_VISIBLE_DEVICES]]
   override: {variable: HSA_OVERRIDE_GFX_VERSION, form: "gfx{0}{1:x}{2:x}"}
   generic_targets:
     amdgcnspirv: [gfx*]  # compiled at run time
@@ -93,6 +95,7 @@ devices:
     gfx10-3-generic: ["gfx103[0-6]"]
     gfx11-generic: ["gfx110[0-3]", "gfx115[0-3]"]
     gfx12-generic: [gfx1200, gfx1201]
+  without_generic_target: [gfx908, gfx90a, gfx940, gfx941]
   built_in: [gfx902, gfx909, gfx90c, gfx1033, gfx1035, gfx1036, gfx1103]
 
 driver:

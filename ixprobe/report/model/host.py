@@ -31,6 +31,8 @@ class Loader:
     preload: list[str]
     default_folders: list[str]
     cache: dict[str, list[str]]  # the paths in ld.so.cache, by soname
+    # The subfolders that it tries first in each folder, such as glibc-hwcaps/x86-64-v3. None if it was not asked.
+    subfolders: list[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -113,6 +115,8 @@ class Device:
     shared_memory_per_multiprocessor: int | None = None
     sources: dict[str, str] = field(default_factory=dict)
     features: list[str] = field(default_factory=list)  # such as xnack-, which device code may require
+    hidden: bool = False  # True if a variable such as CUDA_VISIBLE_DEVICES hides it from programs
+    node: int | None = None  # its number in the kernel's topology, for an AMD card
 
 
 @dataclass(frozen=True)

@@ -105,6 +105,8 @@ class Plugin:
     source: str  # the file that declares it
     group: str = ""
     name: str = ""
+    # For a platform plug-in that the scan called: False if it returned None, as it does without its device.
+    is_active: bool | None = None
 
     @property
     def package(self) -> str:

@@ -25,11 +25,21 @@ from ixprobe.support.errors import InputError, describe
 _DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
-def _container_environment(settings: Settings) -> Mapping[str, str]:
+def _home_of(user: str, passwd: str) -> str:
+    """Return the home of a user, who is given by name or by number. `passwd` is the text of /etc/passwd."""
+    for line in passwd.splitlines():
+        fields = line.split(":")  # name, password, user ID, group ID, comment, home, shell
+        if len(fields) >= 6 and user in (fields[0], fields[2]):
+            return fields[5]
+    if user in ("root", "0"):
+        return "/root"
+    return "/" if user.isdigit() else f"/home/{user}"
+
+
+def _container_environment(settings: Settings, passwd: str) -> Mapping[str, str]:
     """Return the environment that a container starts with: the image's ENV over a runtime's defaults."""
     user = (settings.User or "root").partition(":")[0]  # the form is USER[:GROUP]
-    home = "/root" if user in ("root", "0") else f"/home/{user}"
-    environment = {"PATH": _DEFAULT_PATH, "HOME": home}
+    environment = {"PATH": _DEFAULT_PATH, "HOME": _home_of(user, passwd)}
     for entry in settings.Env or ():
         name, _, value = entry.partition("=")
         environment[name] = value
@@ -46,8 +56,9 @@ class ImageSource(Source):
         if image:
             self.layers = (image, tree)
             settings = image.config.config or Settings()
+            passwd = self.read_text("/etc/passwd") if self.is_file("/etc/passwd") else ""
             self.start = Start(
-                environment=_container_environment(settings),
+                environment=_container_environment(settings, passwd),
                 folder=os.path.normpath(os.path.join("/", settings.WorkingDir or "")),
                 command=(*(settings.Entrypoint or ()), *(settings.Cmd or ())),
             )

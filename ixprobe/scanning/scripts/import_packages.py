@@ -237,7 +237,7 @@ def import_target(target: str, has_torch: bool) -> None:
     for attribute in filter(None, function.split(".")):
         value = getattr(value, attribute)
     if function:
-        value()
+        emit("called", target, value() is not None)
 
 
 def is_scanned_code(file: str) -> bool:

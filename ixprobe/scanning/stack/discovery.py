@@ -2,7 +2,7 @@
 
 import fnmatch
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from ixprobe import profiles
@@ -214,6 +214,15 @@ def _import_folders(
     return folders
 
 
+def _is_allowed(plugin: Plugin, environment: Mapping[str, str]) -> bool:
+    """Tell whether its framework loads a plug-in, which a variable such as VLLM_PLUGINS can prevent."""
+    for framework in profiles.frameworks():
+        allowed = environment.get(framework.plugin_filter or "")
+        if allowed is not None and plugin.group in framework.packages.plugin_groups:
+            return plugin.name in allowed.split(",")
+    return True
+
+
 def find(scan: Scan) -> Stack:
     """Find the SDK roots and the interpreter, and choose the packages to read."""
     source = scan.source
@@ -228,7 +237,7 @@ def find(scan: Scan) -> Stack:
 
     folders = _import_folders(scan, python, sdk_folders, given_folders, given)
     site = Site(source, folders, python.extension_suffixes if python else ())
-    plugins = site.plugins(known.plugin_groups)
+    plugins = [plugin for plugin in site.plugins(known.plugin_groups) if _is_allowed(plugin, scan.environment)]
 
     in_error: set[str] = set()
     defining: dict[str, list[str]] = {}

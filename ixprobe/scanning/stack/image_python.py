@@ -1,6 +1,6 @@
 """Describe the Python interpreters in an image without running them, following the rules of `site.py`.
 
-In this module, `python` is a folder name such as `python3.10`.
+In this module, `python` is a folder name such as `python3.10`, or `python3.14t` for a free-threaded build.
 """
 
 import os
@@ -121,7 +121,7 @@ def interpreter_at(source: Source, path: str, why: str, pythonpath: Sequence[str
         return None
     real = source.resolve(path)
     library_folders = source.glob(os.path.dirname(os.path.dirname(path)), "lib/python3.*")
-    version = re.search(r"python3\.(\d+)", " ".join([real, *library_folders]))
+    version = re.search(r"python3\.(\d+)(t?)", " ".join([real, *library_folders]))
     if not version:
         return None
     try:
@@ -129,11 +129,12 @@ def interpreter_at(source: Source, path: str, why: str, pythonpath: Sequence[str
             machine = Layout(file).machine
     except (BadElf, OSError):
         return None
+    suffixes = [f".cpython-3{version[1]}{version[2]}-{machine}-linux-gnu.so", ".abi3.so", ".so"]
     return Interpreter(
         path=path,
         executable=real,
         version=f"3.{version[1]}",
-        extension_suffixes=[f".cpython-3{version[1]}-{machine}-linux-gnu.so", ".abi3.so", ".so"],
+        extension_suffixes=suffixes,
         search_path=_search_path(source, path, version[0], pythonpath),
         source=why,
     )

@@ -47,6 +47,7 @@ class Imports:
     ops: list[list[Any]] | None = None  # torch's op registry; None if it was not listed
     failures: dict[str, str] = field(default_factory=dict)  # the reason for each failed step
     frames: dict[str, list[Site]] = field(default_factory=dict)  # the traceback of each step that raised
+    returns_a_value: dict[str, bool] = field(default_factory=dict)  # by each entry point that was called
     absent: dict[str, str] = field(default_factory=dict)  # looked-up names that are missing, with their module's file
 
 
@@ -155,6 +156,8 @@ def _run_child(scan: Scan, steps: list[str], imports: Imports) -> str | None:
             elif event == "failed":
                 imports.failures[data[0]] = _clean_reason(f"importing it raised {data[1]}")
                 imports.frames[data[0]] = [Site(*frame) for frame in data[2][-_MOST_FRAMES:]]
+            elif event == "called":
+                imports.returns_a_value[data[0]] = data[1]
             elif event == "absent":
                 imports.absent[data[0]] = data[1]
             elif event == "module":

@@ -84,7 +84,7 @@ def _all_on_path() -> list[_Candidate]:
     files: list[str] = []
     for folder in _path_folders():
         files += sorted(glob.glob(f"{glob.escape(folder)}/python*"))
-    pythons = [file for file in files if re.fullmatch(r"python(3(\.\d+)?)?", os.path.basename(file))]
+    pythons = [file for file in files if re.fullmatch(r"python(3(\.\d+t?)?)?", os.path.basename(file))]
     # A version manager's shims are scripts, slow to start and mostly inactive.
     return [_candidate(file, "further on PATH") for file in pythons if _is_binary(file)]
 

@@ -1,17 +1,20 @@
 """Find the scanned host's CPU architecture, and the places where its dynamic loader looks for libraries."""
 
+import os
 import re
 import struct
 
 from ixprobe.formats.elf.layout import BadElf, Layout
 from ixprobe.formats.elf.search_path import parse_cache
 from ixprobe.report.model import Fact, Loader
+from ixprobe.scanning import children
 from ixprobe.scanning.scan import Scan
 from ixprobe.scanning.stack import discovery, entry_script
 from ixprobe.support.errors import describe
 
 _CACHE = "/etc/ld.so.cache"
 _PRELOAD = "/etc/ld.so.preload"
+_NO_FOLDER = "/nonexistent"
 
 
 def find_machine(scan: Scan) -> Fact:
@@ -73,6 +76,18 @@ def _preload(scan: Scan) -> list[str]:
     return re.findall(r"[^\s:]+", listed)
 
 
+def _subfolders(scan: Scan) -> list[str] | None:
+    """Ask this host's loader which subfolders it tries first. They depend on the processor and on glibc's version."""
+    if scan.source.kind != "host":
+        return None
+    environment = {**os.environ, "LD_DEBUG": "libs", "LD_LIBRARY_PATH": _NO_FOLDER, "LD_PRELOAD": ""}
+    outcome = children.run(["/bin/sh", "-c", ""], scan.options.timeout, environment)
+    tried = re.search(rf"search path=({_NO_FOLDER}\S*)", outcome.stderr)
+    if tried is None:
+        return None
+    return [folder.removeprefix(f"{_NO_FOLDER}/") for folder in tried[1].split(":") if folder != _NO_FOLDER]
+
+
 def find_loader(scan: Scan) -> Loader:
     """Return the dynamic loader's search paths, preloads and cache."""
     return Loader(
@@ -80,4 +95,5 @@ def find_loader(scan: Scan) -> Loader:
         preload=_preload(scan),
         default_folders=_default_folders(scan),
         cache=_read_loader_cache(scan),
+        subfolders=_subfolders(scan),
     )

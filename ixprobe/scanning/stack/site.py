@@ -15,6 +15,9 @@ from ixprobe.report.model import Copy, Plugin
 from ixprobe.scanning.source import Source
 from ixprobe.support import paths
 
+_EGG_NAME = re.compile(r"(?P<name>[^-]+)-(?P<version>[^-]+)(-.*)?\.egg")
+_USUAL_SOURCE_FOLDERS = ("", "/src", "/python", "/lib")
+
 
 @dataclass(frozen=True)
 class Metadata:
@@ -68,7 +71,12 @@ class Site:
         """Return the installed distributions in search order, including several copies of one name."""
         distributions = []
         for folder in self.folders:
-            for path in self._source.glob(folder, "*-info"):
+            zipped_egg = _EGG_NAME.fullmatch(os.path.basename(folder)) if self._source.is_file(folder) else None
+            if zipped_egg:
+                name = canonicalize_name(zipped_egg["name"])
+                distributions.append(Metadata(name, zipped_egg["version"], f"{folder}/EGG-INFO", requires=()))
+            pattern = "EGG-INFO" if folder.endswith(".egg") else "*-info"
+            for path in self._source.glob(folder, pattern):
                 info = dist_info.MetadataFolder(path, self.text)
                 name = info.metadata["Name"]
                 version = info.metadata["Version"]
@@ -95,7 +103,8 @@ class Site:
         for file in self.files_of(metadata):
             if file.endswith(".py") or ".so" in file:
                 recorded.add(file.partition("/")[0] if "/" in file else paths.module_stem(file))
-        names = {name for name in recorded if name.isidentifier() and not name.startswith("__editable__")}
+        # An editable install records only the module of its import hook.
+        names = {name for name in recorded if name.isidentifier() and not re.match(r"_.*editable", name)}
         declared = set(filter(str.isidentifier, self.text(f"{metadata.path}/top_level.txt").split()))
         if names:
             return sorted(names)
@@ -137,16 +146,30 @@ class Site:
                     by_target.setdefault(target, plugin)
         return list(by_target.values())
 
+    def _packages_in_project(self, metadata: Metadata) -> dict[str, str]:
+        """Return where an editable project keeps its packages, judging by the usual layouts."""
+        project = dist_info.editable_folder(self.text(f"{metadata.path}/direct_url.json"))
+        packages = {}
+        for name in self.modules_of(metadata) if project else ():
+            hits = (self._hit(f"{project}{folder}", name, "") for folder in _USUAL_SOURCE_FOLDERS)
+            regular = [hit for hit in hits if hit and hit.is_regular]
+            if regular:
+                packages[name] = f"{regular[0].folder}/{name}"
+        return packages
+
     @cached_property
     def _editable(self) -> dict[str, str]:
-        """Return the path of each editable package, from the finder modules that setuptools installs."""
+        """Return the path of each editable package that an import hook serves. Only setuptools' hook states it."""
         mapping: dict[str, str] = {}
-        for folder in self.folders:
+        if any(self._source.glob(folder, "*editable*.pth") for folder in self.folders):
+            for metadata in self.distributions:
+                mapping = self._packages_in_project(metadata) | mapping
+        for folder in reversed(self.folders):
             for finder in self._source.glob(folder, "__editable__*finder.py"):
                 assigned = re.search(r"^MAPPING\b[^=]*= *(\{.*\})$", self.text(finder), re.MULTILINE)
                 if assigned:
                     with contextlib.suppress(ValueError, SyntaxError):
-                        mapping = ast.literal_eval(assigned[1]) | mapping
+                        mapping |= ast.literal_eval(assigned[1])
         return mapping
 
     def can_import(self, file: str) -> bool:

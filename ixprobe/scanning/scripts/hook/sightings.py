@@ -72,7 +72,6 @@ class Sightings:
             ("multiprocessing.util", "_exit_function"): self._on_multiprocessing_exit,
             **self.profiler.handlers,
         }
-        self.special_modules = {module for module, _ in self._handlers_by_name}
         self._handlers_by_code: dict[int, tuple[CodeType, Callable[[FrameType], bool]]] = {}
         self._files: set[str] = set()
         self._layers: set[type] = set()
