@@ -37,6 +37,11 @@ from_the_linker: '_GLOBAL_OFFSET_TABLE_$|__dso_handle$|__(start|stop)_|_(end|eda
 # Any extension may need these, so a report must cover them to be of use to `check`.
 always_read: [libc.so.6, libm.so.6, libstdc++.so.6, libgcc_s.so.1, libdl.so.2, libpthread.so.0, librt.so.1]
 
+# Code that uses only these has nothing for `check` to judge.
+general_purpose_packages: [
+  numpy, scipy, pandas, matplotlib, sklearn, PIL, yaml, requests, httpx, tqdm, rich, click, typer, pydantic, packaging,
+  psutil, jinja2, regex, setuptools, typing_extensions, pytest, fastapi, openai]
+
 # Signs of device code. Where no reader in formats/ accounts for one, it is a gap.
 device_code_sections: '_fatbin$|^__CLANG_OFFLOAD_BUNDLE|^\.llvm\.offloading$|^\.ascend\.kernel|^\.rocm_kpack_ref$'
 device_code_registrars: '__[a-z]+RegisterFatBinary$'

@@ -13,7 +13,7 @@ KERNELS = {"pkg": "", "pkg.ops": "def silu(x): pass\ndef gelu(x): pass\ndef todo
 
 
 def stack_with(layer):
-    return Stack().python({**KERNELS, "pkg.layer": "import torch\nfrom pkg import ops\n" + layer})
+    return Stack().torch("2.8.0", "cpu").python({**KERNELS, "pkg.layer": "import torch\nfrom pkg import ops\n" + layer})
 
 
 def problems_of(stack):

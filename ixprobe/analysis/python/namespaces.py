@@ -24,6 +24,12 @@ def _bound_only(options: list[Maybe]) -> list[Maybe]:
     return [option for option in options if not isinstance(option.value, Unbound)]
 
 
+def _imports_from(module: Definition, source: Definition, name: str) -> bool:
+    """Tell whether a module's name is bound by `from source import name`."""
+    value = module.body.names[name]
+    return isinstance(value, model.ImportFrom) and (value.module, value.name) == (source.name, name)
+
+
 def _name_if_anonymous(option: Maybe, name: str) -> Maybe:
     """Give an unresolved value that has no name the name of the variable that holds it."""
     if isinstance(option.value, Unresolved) and option.value.name[:1] in ("", ".", "("):
@@ -58,6 +64,9 @@ class Namespaces:
             source = self._modules.get(source_name)
             if source and name in source.body.names:
                 defining_modules.append(source)
+        submodule = f"{module.name}.{name}"
+        if submodule in self._modules.rows and all(_imports_from(source, module, name) for source in defining_modules):
+            return [self._scanned_module(submodule)]  # the star only brings back the package's own submodule
         if len(defining_modules) != 1:
             return self.imported(star.module, name)
         return self.imported(defining_modules[0].name, name)

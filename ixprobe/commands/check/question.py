@@ -1,5 +1,6 @@
 """The result of `check`, put together from the findings on the user's binaries and source files."""
 
+from ixprobe import profiles
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -64,12 +65,13 @@ def _check_source(code: Code, target: ReportReader, own_ops: frozenset[str]) -> 
 
 
 def _nothing_judged(code: Code, findings: Findings) -> list[Gap]:
-    """Return a gap if the code needs other packages, and none of what it needs could be judged."""
+    """Return a gap if the code needs packages that may depend on a device, and none of them could be judged."""
     has_judged = findings.uses_the_stack or findings.needed or findings.faults or code.binaries
-    if has_judged or findings.blocking_gaps or not findings.outside:
+    unread = findings.outside.difference(profiles.system().general_purpose_packages)
+    if has_judged or findings.blocking_gaps or not unread:
         return []
     why = "nothing was judged: the code uses only packages that were not read; `scan --package NAME` reads one"
-    return [Gap("check", "module", some(sorted(findings.outside)), why)]
+    return [Gap("check", "module", some(sorted(unread)), why)]
 
 
 def _notes(code: Code) -> list[str]:

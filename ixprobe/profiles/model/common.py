@@ -72,5 +72,6 @@ class System(Section):
     machine_code: MachineCode
     from_the_linker: str  # a regular expression for the start of the symbols that every link supplies
     always_read: OneOrMore[str]  # the sonames of libraries that any extension may need
+    general_purpose_packages: OneOrMore[str]  # top-level packages that are the same on every GPU stack
     device_code_sections: str  # a regular expression for the names of ELF sections that hold device code
     device_code_registrars: str  # a regular expression for the imports that register device code

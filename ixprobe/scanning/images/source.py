@@ -53,6 +53,7 @@ class ImageSource(Source):
         super().__init__("image")
         self._tree = tree
         self._spool = spool
+        spool.flush()
         if image:
             self.layers = (image, tree)
             settings = image.config.config or Settings()
@@ -157,7 +158,6 @@ def of_archive(path: Path, selector: ImageSelector) -> ImageSource:
     try:
         with contextlib.ExitStack() as opened:
             source = _read_image(_open_archive(path, spool, opened), spool, selector)
-        spool.flush()
     except InputError as error:
         raise InputError(f"{label}: {error}") from error
     except OSError as error:
