@@ -1,5 +1,7 @@
 """The host probe: the operating system, the C and C++ runtimes, the loader's paths and the interpreter."""
 
+import itertools
+import os
 import re
 from collections.abc import Callable
 
@@ -95,6 +97,32 @@ def _recorded_variables(context: StackContext) -> dict[str, str]:
     return {name: context.environment[name] for name in names if name in context.environment}
 
 
+def _c_compiler(context: StackContext) -> Fact | None:
+    """Return the C compiler that a just-in-time build would run, or None where the environment is not known."""
+    if context.start is None:
+        return None
+    named = context.environment.get("CC", "").split()[:1]
+    programs = named or profiles.tensor_library().triton.compilers
+    folders = filter(None, context.environment.get("PATH", "").split(":"))
+    for folder, program in itertools.product(folders, programs):
+        path = os.path.join(context.start.folder, folder, program)
+        if context.files.is_file(path):
+            return Fact(path, "$CC" if named else "PATH")
+    if named:
+        return Fact(None, f"$CC names {named[0]}, which is not there")
+    return Fact(None, f"$CC is not set, and PATH has no {' or '.join(programs)}")
+
+
+def _python_header(context: StackContext) -> Fact | None:
+    python = context.stack.python
+    if python is None or python.headers is None:
+        return None
+    header = f"{python.headers}/Python.h"
+    if context.files.is_file(header):
+        return Fact(header, "the interpreter")
+    return Fact(None, f"{header} is not there")
+
+
 def run(context: StackContext) -> Host | None:
     """Describe the host or image, or return None if only given files are scanned."""
     if context.source == "files":
@@ -109,6 +137,8 @@ def run(context: StackContext) -> Host | None:
         environment=_recorded_variables(context),
         python=context.stack.python,
         loader=context.loader,
+        c_compiler=_c_compiler(context),
+        python_header=_python_header(context),
     )
 
 

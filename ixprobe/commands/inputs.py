@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from ixprobe.report import runs, store, unpacking
 from ixprobe.report.assumptions import Assumed, assumptions
 from ixprobe.report.reader import INDEX_FILE, ReportReader
-from ixprobe.support import paths
+from ixprobe.support import limits, paths
 from ixprobe.support.arguments import listed, optional_text
 from ixprobe.support.errors import InputError
 from ixprobe.support.paths import AnyPath
@@ -112,6 +112,8 @@ class HostScan:
     packages: Sequence[str] = ()  # further Python packages to read
     focus: "Focus | None" = None  # what the errors in a log mention, which narrows the scan
     sdk: str | None = None  # the SDK root to take as active
+    trials: bool = False
+    timeout: float = limits.CHILD_SECONDS
 
 
 def options_for(host: "Source", python: AnyPath | None, extent: HostScan) -> "Options":
@@ -121,7 +123,11 @@ def options_for(host: "Source", python: AnyPath | None, extent: HostScan) -> "Op
     probes = list(_LOADER_PROBES)
     if extent.with_python:
         probes += _PYTHON_PROBES
+    if extent.trials:
+        probes.append("trials")
     return scan.Options(
+        trials=extent.trials,
+        timeout=extent.timeout,
         python=optional_text(python),
         sdk=extent.sdk,
         packages=extent.packages,

@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeVar
 
+from ixprobe.support.text import joined
+
 _Item = TypeVar("_Item")
 
 # `unknown` marks a likely cause that is not proven, because something that was not read could change the answer.
@@ -56,6 +58,30 @@ class Comparison:
     difference: str | None = None  # how the two differ, in words
 
 
+@dataclass(frozen=True)
+class Fix:
+    """What to do about a fault: some words, and then the shell commands that do it. Either may be empty."""
+
+    words: str = ""
+    commands: tuple[str, ...] = ()
+
+    @staticmethod
+    def of(advice: "Fix | str") -> "Fix":
+        return Fix(advice) if isinstance(advice, str) else advice
+
+    @staticmethod
+    def run(*commands: str) -> "Fix":
+        """Return a fix that needs no words."""
+        return Fix(commands=commands)
+
+    def after(self, words: str) -> "Fix":
+        """Return this fix with some words before it."""
+        return Fix(joined(": ", words, self.words), self.commands)
+
+    def __str__(self) -> str:
+        return joined(": ", self.words, " && ".join(self.commands))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Fault(ABC):
     """The facts of one problem. `analysis/causes/` has a subclass for each kind.
@@ -71,7 +97,7 @@ class Fault(ABC):
     notes: tuple[str, ...] = field(default=(), compare=False)  # extra details, such as consequences
     origins: tuple[str, ...] = field(default=(), compare=False)  # the image layers that added its files
     # The next three are set once the package that owns the files is known, since users act on packages.
-    advice: str = field(default="", compare=False)  # a fix that replaces the one from `fix()`
+    advice: Fix | str = field(default="", compare=False)  # a fix that replaces the one from `fix()`
     package: str | None = field(default=None, compare=False)
     is_mended_by_rebuilding: bool = field(default=False, compare=False)  # true if rebuilding `package` is the fix
     # True if a log shows that the fault really happened. A mismatch that explains it is then an error.
@@ -86,7 +112,7 @@ class Fault(ABC):
         """Return one line that says what is wrong."""
 
     @abstractmethod
-    def fix(self) -> str:
+    def fix(self) -> Fix | str:
         """Return what the user should do about the fault."""
 
     def details(self) -> list[str]:
@@ -129,6 +155,7 @@ class Problem:
     name: str = ""
     package: str | None = None
     sites: list[Site] = field(default_factory=list)
+    commands: list[str] = field(default_factory=list)  # the shell commands that apply the fix, in order
 
 
 def _severity_rank(fault: Fault) -> int:
@@ -182,6 +209,7 @@ def worded(faults: Iterable[Fault], package_of: Callable[[str], str | None]) -> 
 
 
 def _to_problem(fault: Fault, package_of: Callable[[str], str | None]) -> Problem:
+    fix = Fix.of(fault.advice or fault.fix())
     return Problem(
         cause=fault.cause,
         severity=fault.severity,
@@ -193,5 +221,6 @@ def _to_problem(fault: Fault, package_of: Callable[[str], str | None]) -> Proble
         comparisons=fault.comparisons(),
         summary=fault.summary(),
         details=[*fault.origins[:1], *fault.details(), *fault.notes, *fault.origins[1:]],
-        fix=fault.advice or fault.fix(),
+        fix=str(fix),
+        commands=list(fix.commands),
     )

@@ -24,6 +24,14 @@ class EntryPoint(NamedTuple):
     target: str  # module:function
 
 
+class RecordedFile(NamedTuple):
+    """A file that a distribution installed. An installer may leave out its digest and its size."""
+
+    path: str
+    digest: str  # such as sha256=…, in URL-safe base 64 without padding
+    size: int | None
+
+
 class MetadataFolder(metadata.Distribution):
     """A .dist-info or .egg-info folder on any scanned host. `read` returns the text at a path."""
 
@@ -64,17 +72,18 @@ def wheel_tags(text: str) -> list[str]:
     return email.message_from_string(text).get_all("Tag", [])
 
 
-def recorded_files(record: str) -> list[str]:
-    """Return the paths in the text of a RECORD file, relative to the site-packages folder.
+def recorded_files(record: str) -> list[RecordedFile]:
+    """Return the rows of a RECORD file, with paths relative to the site-packages folder.
 
     Bytecode, the metadata itself, and files outside that folder (such as console scripts) are left out.
     """
     files = []
     with contextlib.suppress(csv.Error):
         for row in csv.reader(line for line in record.splitlines() if ".pyc," not in line):
-            if row and not row[0].startswith(("../", "/")):
-                files.append(row[0])
-    return [file for file in files if not file.partition("/")[0].endswith("-info")]
+            path, digest, size = (*row, "", "", "")[:3]
+            if path and not path.startswith(("../", "/")) and not path.partition("/")[0].endswith("-info"):
+                files.append(RecordedFile(path, digest, int(size) if size.isdecimal() and len(size) < 19 else None))
+    return files
 
 
 def editable_folder(direct_url: str) -> str | None:

@@ -79,6 +79,10 @@ _FRAME = re.compile(r'File "(?P<path>[^"<]+)", line (?P<line>\d{1,9})')
 _ANY_ERROR = re.compile(
     r"\b[\w.]*(?:Error|Exception): \S.*|\S*: (?:fatal )?error: .*|Segmentation fault.*|out of memory.*"
 )
+# The line that ends a traceback.
+_EXCEPTION = re.compile(r"(?<![\w.])(?P<name>[\w.]*(?:Error|Exception|Exit|NotFound))(?:: (?P<message>.*)|$)")
+_NO_FAULT_OF_THE_STACK = re.compile(r"(?i)out ?of ?memory|MemoryError|No space left")
+_CRASH_FRAME = re.compile(r'File "(?P<path>/[^"]+)", line (?P<line>\d{1,9}) in ')  # as faulthandler prints it
 _OVERLOAD = re.compile(r"\d+\. [\w.]*(\(.*)")  # a numbered signature in pybind11's error message
 _MOST_SKIPPED = 50
 _MOST_FRAMES = 60
@@ -95,6 +99,7 @@ class LoggedError(NamedTuple):
     needer: str = ""  # the binary that requires that version
     owner: str = ""  # the module or class that lacks the attribute
     keyword: str = ""  # an unexpected keyword argument
+    message: str = ""  # the words of an error that matches no form, whose kind is `raised`
 
 
 class FailedCall(NamedTuple):
@@ -113,6 +118,8 @@ class Log:
     frames: dict[LoggedError, list[Site]] = field(default_factory=dict)
     lines: dict[LoggedError, str] = field(default_factory=dict)  # each error's message
     code: dict[LoggedError, str] = field(default_factory=dict)  # the source line that raised each error
+    tracebacks: dict[LoggedError, str] = field(default_factory=dict)  # the text from each error's first frame on
+    raised_from: dict[LoggedError, LoggedError] = field(default_factory=dict)  # the error before each in a chain
     calls: dict[LoggedError, FailedCall] = field(default_factory=dict)
     skipped: list[str] = field(default_factory=list)  # error messages that match no form
 
@@ -151,7 +158,7 @@ def _failed_call(lines: list[str]) -> FailedCall:
 
 def _is_source_code(lines: list[str], number: int) -> bool:
     """Tell whether a line is a `raise` or `warn` statement that a traceback quotes, and so is not an error itself."""
-    is_under_a_frame = number > 0 and _FRAME.search(lines[number - 1]) is not None
+    is_under_a_frame = number > 0 and 'File "' in lines[number - 1] and _FRAME.search(lines[number - 1]) is not None
     return is_under_a_frame and re.search(r"\braise |\bwarn\w*\(", lines[number]) is not None
 
 
@@ -171,39 +178,83 @@ def _any_error_in(line: str) -> str | None:
     return match[0] if match else None
 
 
-def _find_errors(lines: list[str], forms: Sequence[Form]) -> Log:
-    """Collect the errors in a log's lines, and attach to each the traceback that precedes it."""
-    log = Log()
-    frames: list[Site] = []  # the traceback so far
-    code = ""  # the source line under its last frame
-    # One combined search rules out most lines. A form that has no phrase contributes its whole pattern.
-    may_match = re.compile("|".join(re.escape(form.phrase) or f"(?:{form.pattern})" for form in forms))
-    for number, line in enumerate(lines):
-        if 'File "' in line and (frame := _FRAME.search(line)):
-            frames = [*frames[-_MOST_FRAMES:], Site(frame["path"], int(frame["line"]))]
-            code = lines[number + 1] if number + 1 < len(lines) else ""
-            continue
-        if "Traceback (" in line:
-            frames = []
-            code = ""
-            continue
-        error = None
-        if may_match.search(line) and not _is_source_code(lines, number):
-            error = _error_in(line, forms)
+def _raised_in(line: str) -> LoggedError | None:
+    """Return the exception that ends a traceback in this line, unless it only says that a resource ran out."""
+    match = _EXCEPTION.search(line) if re.search("rror|xception|Exit|NotFound", line) else None
+    if match is None or _NO_FAULT_OF_THE_STACK.search(line):
+        return None
+    return LoggedError("raised", match["name"].rpartition(".")[2], message=(match["message"] or "").strip()[:600])
+
+
+def innermost_frame_of_crash(text: str) -> list[Site]:
+    """Return the line that was running when an interpreter crashed or hung, as a list of at most one."""
+    frames = (Site(frame["path"], int(frame["line"])) for frame in _CRASH_FRAME.finditer(text))
+    return [frame for frame in frames if "/importlib/" not in frame.path][:1]
+
+
+class _Reader:
+    """The state of reading a log from top to bottom."""
+
+    def __init__(self, lines: list[str], forms: Sequence[Form]) -> None:
+        self.log = Log()
+        self._lines = lines
+        self._forms = forms
+        # One combined search rules out most lines. A form that has no phrase contributes its whole pattern.
+        self._may_match = re.compile("|".join(re.escape(form.phrase) or f"(?:{form.pattern})" for form in forms))
+        self._frames: list[Site] = []  # the traceback so far
+        self._first_line = 0  # where it starts
+        self._code = ""  # the source line under its last frame
+        self._last_error: LoggedError | None = None
+        self._being_handled: LoggedError | None = None  # the error that the next one is chained to
+
+    def _add_frame(self, frame: Site, number: int) -> None:
+        if not self._frames:
+            self._first_line = number
+        self._frames = [*self._frames[-_MOST_FRAMES:], frame]
+        self._code = "".join(self._lines[number + 1 : number + 2])
+
+    def _add_error(self, error: LoggedError, number: int, message: str | None) -> None:
+        """Record an error with the traceback that precedes it."""
+        log = self.log
+        log.errors[error] += 1
+        log.lines.setdefault(error, message or self._lines[number].strip())
+        if not log.frames.get(error):
+            log.frames[error] = self._frames
+            start = max(self._first_line, number - 4 * _MOST_FRAMES) if self._frames else number
+            log.tracebacks[error] = "\n".join(self._lines[start : number + 1])
+        log.code.setdefault(error, self._code if self._frames else "")
+        if error.kind == "pybind11" and error not in log.calls:
+            log.calls[error] = _failed_call(self._lines[number : number + _MOST_PYBIND11_MESSAGE_LINES])
+        if self._being_handled:
+            log.raised_from.setdefault(error, self._being_handled)
+        self._last_error = error
+
+    def _read_message(self, line: str, number: int) -> None:
+        """Read a line that is no part of a traceback's frames."""
+        error = _error_in(line, self._forms) if self._may_match.search(line) else None
+        if self._frames and not error:
+            error = _raised_in(line)
         message = _any_error_in(line)
         if error:
-            log.errors[error] += 1
-            log.lines.setdefault(error, message or line.strip())
-            if not log.frames.get(error):
-                log.frames[error] = frames
-            log.code.setdefault(error, code if frames else "")
-            if error.kind == "pybind11" and error not in log.calls:
-                log.calls[error] = _failed_call(lines[number : number + _MOST_PYBIND11_MESSAGE_LINES])
-        elif message and not _is_source_code(lines, number):
-            log.skip(message.strip()[:300])
-        if message and re.match(r"[\w.]*(Error|Exception): ", message) and not _is_source_code(lines, number):
-            frames = []  # the exception's own line ends its traceback
-    return log
+            self._add_error(error, number, message)
+        elif message:
+            self.log.skip(message.strip()[:300])
+        if (error and error.kind == "raised") or re.match(r"[\w.]*(Error|Exception): ", message or ""):
+            self._frames = []  # the exception's own line ends its traceback
+            self._being_handled = None
+
+    def read(self) -> Log:
+        """Collect the errors in the lines."""
+        for number, line in enumerate(self._lines):
+            if 'File "' in line and (frame := _FRAME.search(line)):
+                self._add_frame(Site(frame["path"], int(frame["line"])), number)
+            elif "Traceback (" in line:
+                self._frames = []
+            elif "above exception" in line:  # "During handling of the above exception", or "was the direct cause"
+                self._being_handled = self._last_error
+            elif not _is_source_code(self._lines, number):
+                self._read_message(line, number)
+        return self.log
 
 
 def read_log(text: str, more_forms: Sequence[Form] = ()) -> Log:
@@ -215,4 +266,4 @@ def read_log(text: str, more_forms: Sequence[Form] = ()) -> Log:
     forms = [*more_forms, *_FORMS]
     if len(text) < limits.NAME_LENGTH and (error := _bare_symbol(lines, forms)):
         return Log(Counter([error]))
-    return _find_errors(lines, forms)
+    return _Reader(lines, forms).read()

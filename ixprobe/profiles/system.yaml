@@ -42,6 +42,44 @@ general_purpose_packages: [
   numpy, scipy, pandas, matplotlib, sklearn, PIL, yaml, requests, httpx, tqdm, rich, click, typer, pydantic, packaging,
   psutil, jinja2, regex, setuptools, typing_extensions, pytest, fastapi, openai]
 
+device_build_names: '(^|-)(gpu|cuda\w*|cu\d+|rocm\w*|migraphx|cann)(-|$)'
+dropped_modules:
+  pkg_resources: setuptools<81
+  distutils: setuptools
+
+# A trial leaves nothing behind, and talks to nothing beyond the host.
+trial_variables:
+  HOME: "{home}"
+  TMPDIR: "{home}"
+  XDG_CACHE_HOME: "{home}/.cache"
+  XDG_CONFIG_HOME: "{home}/.config"
+  XDG_DATA_HOME: "{home}/.local/share"
+  CUDA_CACHE_PATH: "{home}/cuda"
+  FLASHINFER_WORKSPACE_BASE: "{home}"
+  HF_HOME: "{home}/huggingface"
+  JAX_COMPILATION_CACHE_DIR: "{home}/jax"
+  MPLCONFIGDIR: "{home}/matplotlib"
+  NUMBA_CACHE_DIR: "{home}/numba"
+  TORCH_EXTENSIONS_DIR: "{home}/torch_extensions"
+  TORCH_HOME: "{home}/torch"
+  TORCHINDUCTOR_CACHE_DIR: "{home}/inductor"
+  TRITON_CACHE_DIR: "{home}/triton"
+  TRITON_HOME: "{home}"
+  VLLM_CACHE_ROOT: "{home}/vllm"
+  VLLM_CONFIG_ROOT: "{home}/vllm"
+  PYTHONDONTWRITEBYTECODE: "1"
+  DO_NOT_TRACK: "1"
+  GRADIO_ANALYTICS_ENABLED: "False"
+  HF_HUB_DISABLE_TELEMETRY: "1"
+  HF_HUB_OFFLINE: "1"
+  LITELLM_LOCAL_MODEL_COST_MAP: "True"
+  NO_ALBUMENTATIONS_UPDATE: "1"
+  RAY_USAGE_STATS_ENABLED: "0"
+  TRANSFORMERS_OFFLINE: "1"
+  VLLM_NO_USAGE_STATS: "1"
+  WANDB_MODE: disabled
+  XLA_PYTHON_CLIENT_PREALLOCATE: "false"
+
 # Signs of device code. Where no reader in formats/ accounts for one, it is a gap.
 device_code_sections: '_fatbin$|^__CLANG_OFFLOAD_BUNDLE|^\.llvm\.offloading$|^\.ascend\.kernel|^\.rocm_kpack_ref$'
 device_code_registrars: '__[a-z]+RegisterFatBinary$'

@@ -1,7 +1,6 @@
 """The blocks that show problems, in three levels of detail. Every command uses these, so problems look alike."""
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 
 from ixprobe.findings.problem import Comparison, Problem, Severity
@@ -15,8 +14,6 @@ _LABELS: dict[Severity, str] = {"error": "", "warning": "warning: ", "unknown": 
 # For these causes all symbols differ in the same way, so fewer examples are enough.
 _SYMBOLS_SHOWN = {"cxx11-abi": 1, "not-linked": 3}
 _SYMBOLS_SHOWN_BY_DEFAULT = 5
-# The shell command at the end of a fix.
-_COMMAND = re.compile(r"(\S+ -m pip (un)?install|\buv pip (un)?install|\bexport|\bmv) .*")
 _LONGEST_ONE_LINE_FIX = 73  # 80 columns, less the indent and "fix: "
 _EVIDENCE_LINES = 4  # on a screen, for all its problems together
 
@@ -68,7 +65,7 @@ def _full_problem(problem: Problem, *, everything: bool) -> Iterator[Block]:
             if f" {name} " not in other_text:  # do not repeat a name
                 yield Line(f"nearest: {name}", indent=1)
     yield from (Line(text, indent=1) for text in problem.details)
-    yield _fix_line(problem, indent=1)
+    yield from _wrapped_fix(problem) if problem.commands else [_fix_line(problem, indent=1)]
 
 
 def in_full(problems: Sequence[Problem], *, everything: bool = False) -> list[Block]:
@@ -93,21 +90,21 @@ def in_brief(problems: Sequence[Problem], *, most: int | None) -> list[Block]:
 
 def _wrapped_fix(problem: Problem) -> list[Line]:
     """Return a problem's fix wrapped to 80 columns. A shell command stays on one line, so that it can be copied."""
-    command = _COMMAND.search(problem.fix)
-    if len(problem.fix) <= _LONGEST_ONE_LINE_FIX or command is None:
+    if len(problem.fix) <= _LONGEST_ONE_LINE_FIX or not problem.commands:
         return fitted(f"fix: {problem.fix}", "good", indent=1)
-    words = problem.fix[: command.start()].rstrip()
-    if not words:
-        return [Line(f"fix: {command[0]}", "good", 1, is_verbatim=True)]
-    return [*fitted(f"fix: {words}", "good", indent=1), Line(command[0], "good", 2, is_verbatim=True)]
+    words = problem.fix.removesuffix(" && ".join(problem.commands)).rstrip()
+    if not words and len(problem.commands) == 1:
+        return [_fix_line(problem, indent=1)]
+    commands = [Line(command, "good", 2, is_verbatim=True) for command in problem.commands]
+    return [*fitted(f"fix: {words}".rstrip(), "good", indent=1), *commands]
 
 
-def in_order(problems: Sequence[Problem], *, most: int) -> list[Block]:
+def in_order(problems: Sequence[Problem], *, most: int, evidence_lines: int = _EVIDENCE_LINES) -> list[Block]:
     """Return the first `most` problems as a numbered list for one screen. Fewer problems show more evidence each."""
     shown = problems[:most]
     blocks: list[Block] = []
     for number, problem in enumerate(shown, 1):
-        evidence = problem.details[: _EVIDENCE_LINES // len(shown)]
+        evidence = problem.details[: evidence_lines // len(shown)]
         blocks += fitted(f"{number}. {_title(problem)}", _TONES[problem.severity])
         for text in evidence:
             blocks += fitted(text, indent=1, most=2)

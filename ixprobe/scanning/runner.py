@@ -80,11 +80,21 @@ def _run_probes(source: Source, options: Options, folder: Path) -> Scan:
     probes = registry.installed()
     scan = Scan(source, options, folder, cache.open_user_cache(), states={probe.name: "skipped" for probe in probes})
     planned = registry.plan(probes, options.only, options.skip)
-    with contextlib.closing(source), _background_import(scan, planned):
-        for probe in planned:
-            scan.probe = probe.name
-            options.progress(probe.name, 0, 0)
-            scan.states[probe.name] = _run_probe(probe, scan)
+
+    def run(probe: registry.InstalledProbe) -> None:
+        scan.probe = probe.name
+        options.progress(probe.name, 0, 0)
+        scan.states[probe.name] = _run_probe(probe, scan)
+
+    # Trials must know which cards are busy before a child of ours can make one look so.
+    first = [probe for probe in planned if options.trials and probe.name == "devices"]
+    with contextlib.closing(source):
+        for probe in first:
+            run(probe)
+        with _background_import(scan, planned):
+            for probe in planned:
+                if probe not in first:
+                    run(probe)
     if scan.cache:
         scan.cache.trim()
     return scan

@@ -51,6 +51,7 @@ class Options:
     python: str | None = None
     packages: Sequence[str] = ()
     static: bool = False
+    trials: bool = False
     only: Sequence[str] = ()
     skip: Sequence[str] = ()
     jobs: int = field(default_factory=default_jobs)

@@ -146,7 +146,7 @@ def run(context: StackContext) -> Devices | None:
         ]
         listing = _deciding_answer(vendor_answers)
         if listing and listing.devices:
-            cards = merge(listing, vendor_answers, vendor)
+            cards = merge(listing, vendor_answers, vendor, with_usage=context.options.trials)
             devices += mark_hidden(cards, vendor, from_driver.get(vendor.name, []), context.environment)
             sources.append(listing.source)
             with_cards += vendor_answers

@@ -79,6 +79,14 @@ def _memory_mib(context: StackContext, folder: str) -> int | None:
     return size >> 20
 
 
+def _used_mib(context: StackContext, pci_address: str) -> int | None:
+    """Return how much of an AMD card's memory is in use, or None if that cannot be read."""
+    try:
+        return int(context.files.read_text(f"/sys/bus/pci/devices/{pci_address}/mem_info_vram_used")) >> 20
+    except (OSError, ValueError):
+        return None
+
+
 def of_topology(context: StackContext, rules: DeviceRules) -> list[Answer]:
     """Return the devices in the kernel's kfd topology, as a list of at most one answer.
 
@@ -96,6 +104,7 @@ def of_topology(context: StackContext, rules: DeviceRules) -> list[Answer]:
             "multiprocessors": node.multiprocessors,
             "memory_mib": _memory_mib(context, folder),
         }
+        values["used_mib"] = _used_mib(context, node.pci_address)
         number = os.path.basename(folder)
         if number.isdigit():
             values["node"] = int(number)

@@ -7,6 +7,8 @@ from ixprobe.report.model import Device
 
 from .smi import Answer, Values
 
+_MOST_MIB_OF_AN_IDLE_CARD = 500
+
 
 def _common_values(cards: list[Values]) -> Values:
     """Return the values on which all these cards agree."""
@@ -38,7 +40,7 @@ def _counterpart(device: Values, position: int, total: int, others: list[Values]
     return values
 
 
-def merge(listing: Answer, answers: list[Answer], vendor: Vendor) -> list[Device]:
+def merge(listing: Answer, answers: list[Answer], vendor: Vendor, *, with_usage: bool = False) -> list[Device]:
     """Return the cards in `listing`, with the values that they lack taken from the first answer that has them."""
     merged = []
     devices = listing.devices or []
@@ -50,7 +52,12 @@ def merge(listing: Answer, answers: list[Answer], vendor: Vendor) -> list[Device
                 values.setdefault(key, value)
                 sources.setdefault(key, answer.source)
         _add_architecture(values, sources, vendor)
-        sources.pop("index", None)
+        # A report says nothing of a card's passing state, unless trials need it.
+        is_busy = values.pop("busy", values.get("used_mib", 0) > _MOST_MIB_OF_AN_IDLE_CARD)
+        values.pop("used_mib", None)
+        values["busy"] = with_usage and bool(is_busy)
+        for key in ("index", "busy", "used_mib"):
+            sources.pop(key, None)
         values["features"] = list(filter(None, values.get("features", "").split(":")))
         merged.append(Device(**{"index": position, **values}, vendor=vendor.vendor, sources=sources))
     return merged

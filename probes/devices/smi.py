@@ -17,6 +17,7 @@ _QUERY_KEYS = {
     "index": "index",
     "name": "name",
     "memory.total": "memory_mib",
+    "memory.used": "used_mib",
     "pci.bus_id": "pci_address",
     "compute_cap": "capability",
     "driver_version": "driver",
@@ -45,7 +46,7 @@ def normalise(values: dict[str, str | None]) -> Values:
         text = (raw or "").strip()
         if not text or re.match(r"\[|N/A|Unknown|Not |ERR", text, re.IGNORECASE):
             continue
-        if key in ("index", "memory_mib", "warp_size", "multiprocessors", "node"):
+        if key in ("index", "memory_mib", "warp_size", "multiprocessors", "node", "used_mib"):
             if number := re.fullmatch(r"(\d{1,12})( ?MiB)?", text):
                 kept[key] = int(number[1])
         elif key == "pci_address":
@@ -62,7 +63,16 @@ def _xml_device(gpu: ElementTree.Element) -> Values:
         "pci_address": gpu.findtext("pci/pci_bus_id") or gpu.get("id"),
         "memory_mib": gpu.findtext("fb_memory_usage/total") or gpu.findtext("memory_usage/total"),
     }
-    return normalise(fields)
+    return normalise(fields) | _usage(gpu)
+
+
+def _usage(gpu: ElementTree.Element) -> Values:
+    """Return whether a job holds a card: a listed process computes on it, or else its memory is in use."""
+    kinds = [process.findtext("type") for process in gpu.findall("processes/process_info")]
+    if kinds:
+        return {"busy": any(kind != "G" for kind in kinds)}  # G is a desktop's
+    used = gpu.findtext("fb_memory_usage/used") or gpu.findtext("memory_usage/used")
+    return normalise({"used_mib": used})
 
 
 def _parse_xml(text: str) -> tuple[list[Values], Values] | None:
@@ -104,7 +114,7 @@ def _parse_table(text: str) -> list[Values]:
     ]
 
 
-def ask(program: str, rules: DeviceRules, run: Run) -> list[Answer]:
+def ask(program: str, rules: DeviceRules, run: Run, *, with_usage: bool = False) -> list[Answer]:
     """Query an SMI tool in several forms, and return an answer for each.
 
     The first answer with devices lists them, and the others add details. A tool that hangs is not asked again.
@@ -117,6 +127,8 @@ def ask(program: str, rules: DeviceRules, run: Run) -> list[Answer]:
     steps = [(["-q", "-x"], _parse_xml), (query(rules.query_fields), _parse_csv)]
     if rules.extra_fields:
         steps.append((query(rules.extra_fields), _parse_csv))
+    if with_usage:
+        steps.append((query(["index", "memory.used"]), _parse_csv))
     for number, (arguments, parse) in enumerate(steps):
         if number == 1 and answers[0].devices is not None:  # the first CSV query is only a fallback for the XML
             continue

@@ -73,7 +73,8 @@ def ask_tools(context: StackContext, vendor: Vendor) -> Iterator[Answer]:
     """Yield the answers of the vendor's SMI tool, and then those of its other tools."""
     rules = vendor.devices
     if rules.smi:
-        yield from _ask_program(context, vendor, rules.smi, functools.partial(smi.ask, rules.smi, rules))
+        ask = functools.partial(smi.ask, rules.smi, rules, with_usage=context.options.trials)
+        yield from _ask_program(context, vendor, rules.smi, ask)
     for tool in rules.tools:
         yield from _ask_program(context, vendor, tool.program, functools.partial(_run_profile_tool, tool))
 

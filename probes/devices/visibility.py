@@ -44,7 +44,8 @@ def mark_hidden(
     visible = devices
     api = vendor.devices.driver_api
     if api and api.hidden_by in variables:
-        visible = _offered_by_driver(devices, from_driver)
+        selects_nothing = variables[api.hidden_by].strip() in ("", "-1")
+        visible = [] if selects_nothing else _offered_by_driver(devices, from_driver)
     for step in vendor.devices.selection_steps:
         values = [variables[name] for name in step if variables.get(name)]
         if values:

@@ -2,7 +2,8 @@
 
 This module reads each distribution's metadata: its version, requirements, files and scripts. Where a name is
 installed more than once, it marks the copy that is in use. `shadows` finds the packages that `import` does not
-reach, because something of the same name comes first on the path.
+reach, because something of the same name comes first on the path. `records` finds files that are gone, damaged or
+overwritten.
 """
 
 import dataclasses
@@ -16,9 +17,8 @@ from ixprobe.scanning.probe import Probe
 from ixprobe.scanning.stack import torch_build
 from ixprobe.scanning.stack.site import Metadata, Site
 from ixprobe.scanning.stack_context import StackContext
-from ixprobe.support import paths
 
-from . import shadows
+from . import records, shadows
 
 
 def _owned_paths(site: Site) -> dict[str, list[str]]:
@@ -34,10 +34,10 @@ def _owned_paths(site: Site) -> dict[str, list[str]]:
 
 
 def _describe_distribution(context: StackContext, site: Site, metadata: Metadata, owns: list[str]) -> Installed:
-    """Return the report's record of one distribution, including the libraries that it has lost."""
+    """Return the report's record of one distribution, including the files that it has lost."""
     folder = os.path.dirname(metadata.path)
     modules = site.modules_of(metadata)
-    libraries = filter(paths.is_shared_object_name, site.files_of(metadata))
+    damage = records.damage(context, metadata)
     commands = [entry_point for entry_point in site.entry_points_of(metadata) if entry_point.group == "console_scripts"]
     return Installed(
         name=metadata.name,
@@ -47,10 +47,12 @@ def _describe_distribution(context: StackContext, site: Site, metadata: Metadata
         tags=dist_info.wheel_tags(site.text(f"{metadata.path}/WHEEL")),
         modules=modules,
         owns=owns or modules,  # a system's package manager leaves no RECORD
-        lost=[file for file in libraries if not context.files.exists(f"{folder}/{file}")],
+        lost=damage.lost,
         editable=dist_info.editable_folder(site.text(f"{metadata.path}/direct_url.json")),
         installer=site.text(f"{metadata.path}/INSTALLER").strip()[:40] or None,
         scripts=sorted({entry_point.target.partition(":")[0] for entry_point in commands}),
+        changed=damage.changed,
+        cut=damage.cut,
     )
 
 
@@ -124,6 +126,7 @@ def run(context: StackContext) -> Packages | None:
         shadows=shadows.find(context, installed),
         stack=_distributions_providing(installed, set(stack.library_packages)),
         requested=_distributions_providing(installed, set(stack.requested)),
+        clashes=list(records.clashes(context)),
     )
 
 

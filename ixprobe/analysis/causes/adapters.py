@@ -6,7 +6,7 @@ from ixprobe import profiles
 from ixprobe.analysis.causes.requirements import UnmetRequirement
 from ixprobe.analysis.packages.inventory import Inventory
 from ixprobe.analysis.packages.pip import Pip, public_part
-from ixprobe.findings.problem import Fault
+from ixprobe.findings.problem import Fault, Fix
 from ixprobe.profiles.model import Adapter
 from ixprobe.report.reader import ReportReader
 from ixprobe.support.text import version_key
@@ -46,8 +46,8 @@ def sdk_mismatches(report: ReportReader) -> Iterator[Fault]:
         return
     recommended = _recommended_version(adapter, sdk, version)
     if recommended is None:
-        remedy = f"install release {meant_for[0]} of the SDK"
+        remedy = Fix(f"install release {meant_for[0]} of the SDK")
     else:
-        remedy = Pip(inventory).install("--no-deps", f"{installed.name}=={recommended}")
+        remedy = Fix.run(Pip(inventory).install("--no-deps", f"{installed.name}=={recommended}"))
     statement = f"{installed.name} {version} is recommended for SDK {meant_for[0]}, and {sdk} is installed"
     yield UnmetRequirement(target=installed.name, needs=(), statements=(statement,), remedy=remedy)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ixprobe.analysis.causes.files import FileFault
 from ixprobe.analysis.loader.files import Files
 from ixprobe.analysis.loader.objects import Object
-from ixprobe.findings.problem import Fault, Severity
+from ixprobe.findings.problem import Fault, Fix, Severity
 from ixprobe.support import paths
 from ixprobe.support.text import version_key
 
@@ -37,9 +37,9 @@ class ExecutableStack(FileFault):
     def summary(self) -> str:
         return f"{self.name()} asks for an executable stack, which dlopen refuses from glibc 2.41 on"
 
-    def fix(self) -> str:
+    def fix(self) -> Fix:
         clear = shlex.join(["patchelf", "--clear-execstack", self.path])
-        return f"use a newer build, or link it with -z noexecstack, or clear the flag: {clear}"
+        return Fix("use a newer build, or link it with -z noexecstack, or clear the flag", (clear,))
 
 
 def _refuses_executable_stacks(files: Files) -> bool:

@@ -1,5 +1,6 @@
 """Checks the GPU driver: whether it starts and sees a device, and whether it is new enough for the stack's code."""
 
+import fnmatch
 import os
 import re
 import shlex
@@ -7,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ixprobe import profiles
+from ixprobe.analysis.causes import environment
 from ixprobe.analysis.causes.libraries import MissingLibrary
 from ixprobe.analysis.devices import compatibility
 from ixprobe.analysis.packages import built_for, pip
@@ -18,6 +20,7 @@ from ixprobe.report.reader import ReportReader
 from ixprobe.support.text import count, joined, version_key
 
 _VERSION_IN_NAME = re.compile(r"\.so\.(\d+\.\d[\d.]*)$")  # as in libcuda.so.535.104.05
+_NO_DEVICE = 100
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,7 +48,11 @@ class DriverFault(Fault):
 
     def explains(self, other: Fault) -> bool:
         """Treat "no device" as a consequence of any other driver fault."""
-        return self.kind != "no-device" and isinstance(other, DriverFault) and other.kind == "no-device"
+        return self.kind != "no-device" and is_no_device(other)
+
+
+def is_no_device(fault: Fault) -> bool:
+    return isinstance(fault, DriverFault) and fault.kind == "no-device"
 
 
 def is_about_no_driver(fault: Fault) -> bool:
@@ -78,6 +85,17 @@ class Driver:
         if torch_vendor:
             return torch_vendor
         return next(iter(with_sdk), None)
+
+    @property
+    def is_needed(self) -> bool:
+        """Tell whether the stack computes on this vendor's devices. A toolkit beside a CPU-only torch does not."""
+        vendor = self.vendor
+        if vendor is None:
+            return False
+        if vendor.builds.is_own_fork or vendor is self._inventory.vendor_of_torch:
+            return True
+        has_its_wheels = any(fnmatch.filter(self._inventory.by_name, glob) for glob in vendor.builds.distributions)
+        return self._inventory.torch is None and has_its_wheels
 
     @property
     def _max_runtime(self) -> str | None:
@@ -129,26 +147,40 @@ class Driver:
             return f"take {shlex.quote(folder)} off LD_LIBRARY_PATH, so that the host driver's library loads"
         return f"take {shlex.quote(folder)} out of /etc/ld.so.conf.d and LD_LIBRARY_PATH, then run ldconfig"
 
-    def refusal(self) -> Iterator[DriverFault]:
-        """Yield a fault if the driver library fails to start because it is a stub or does not fit the kernel module."""
+    def why_it_offers_no_device(self) -> Iterator[Fault]:
+        """Yield a fault if programs do not get the host's cards: they are hidden, or the driver does not start."""
+        hidden = list(environment.hidden_devices(self._devices, self.vendor)) if self.vendor else []
+        refusals = list(self._refusal())
+        is_only_empty = all(refusal.kind == "no-device" for refusal in refusals)
+        yield from hidden if hidden and is_only_empty else refusals
+
+    def _refusal(self) -> Iterator[DriverFault]:
+        """Yield a fault if the driver library fails to start."""
         library = self._devices.driver_library
         vendor = self.vendor
-        if library is None or vendor is None:
+        if library is None or vendor is None or not library.status:
             return
-        kind = next((error.kind for error in vendor.driver.errors if library.status in error.codes), None)
+        known = next((error for error in vendor.driver.errors if library.status in error.codes), None)
+        kind = known.kind if known else "no-start"
+        if library.status == _NO_DEVICE:  # every library with the CUDA driver API answers so
+            kind = "no-device"
         name = os.path.basename(library.path)
+        remedy = self._wrong_library_remedy(library, vendor)
         if kind == "mismatch":
             statement = joined(" ", f"{name} does not fit the kernel's driver", self._kernel_version())
         elif kind == "stub":
             statement = f"{name} is a link-time stub, and no driver"
-        else:
+        elif kind == "no-device" and not self._devices.devices:
             return
+        else:
+            statement = f"the {vendor.title} driver does not start"
+            remedy = (known and known.remedy) or "read `dmesg`, and see that this user may open the nodes in /dev"
         version = _VERSION_IN_NAME.search(library.path)
         yield DriverFault(
             kind=kind,
             subject=name.removesuffix(f".{version[1]}") if version else name,
             statement=f"{statement} (error {library.status})",
-            remedy=self._wrong_library_remedy(library, vendor),
+            remedy=remedy,
             sites=(Site(library.path),),
             notes=(f"loads: {library.path}",),
         )

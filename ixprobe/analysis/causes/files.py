@@ -13,7 +13,7 @@ from ixprobe.analysis.causes.symbols import PythonApiLacking
 from ixprobe.analysis.devices import compatibility, selection
 from ixprobe.analysis.loader.files import Files
 from ixprobe.analysis.loader.objects import Described, Object
-from ixprobe.findings.problem import Fault, Site
+from ixprobe.findings.problem import Fault, Fix, Site
 from ixprobe.findings.verdict import severity_if_required
 from ixprobe.profiles import families
 from ixprobe.report import model
@@ -169,9 +169,9 @@ class NoDeviceCode(FileFault):
         share = f"{self.lacking} of {count(self.containers, 'container')}"
         return f"{self.name()} has no code for {self.architecture} in {share}"
 
-    def fix(self) -> str:
+    def fix(self) -> Fix | str:
         if self.needless_variable:
-            return f"unset {self.needless_variable}"
+            return Fix.run(f"unset {self.needless_variable}")
         return f"rebuild {self.name()} for {self.architecture}"
 
     def details(self) -> list[str]:

@@ -10,7 +10,7 @@ from ixprobe import profiles
 from ixprobe.analysis.packages import built_for, pip
 from ixprobe.analysis.packages.built_for import title
 from ixprobe.analysis.packages.inventory import Inventory
-from ixprobe.findings.problem import Fault
+from ixprobe.findings.problem import Fault, Fix
 from ixprobe.profiles.model import Vendor
 from ixprobe.report import model
 from ixprobe.report.model import Installed
@@ -27,7 +27,7 @@ class OtherFlavour(Fault):
     cause: str = "flavour"
     target: str  # the distribution to change
     statement: str = field(compare=False)
-    remedy: str = field(compare=False)
+    remedy: Fix | str = field(compare=False)
 
     def name(self) -> str:
         return self.target
@@ -35,7 +35,7 @@ class OtherFlavour(Fault):
     def summary(self) -> str:
         return self.statement
 
-    def fix(self) -> str:
+    def fix(self) -> Fix | str:
         return self.remedy
 
     def to_change(self) -> str | None:
@@ -123,7 +123,7 @@ class Flavours:
             return None
         return next((root.version.value for root in sdk.roots if root.stack == vendor.name), None)
 
-    def _torch_remedy(self, vendor: Vendor, major: str | None) -> str:
+    def _torch_remedy(self, vendor: Vendor, major: str | None) -> Fix | str:
         """Return advice on installing a torch for this vendor, and for this major runtime version if given."""
         name = title(vendor.platform or vendor.name)
         if vendor.builds.is_own_fork:
@@ -131,7 +131,7 @@ class Flavours:
         if vendor.builds.torch_flavour == CPU:
             index = ["--index-url", profiles.tensor_library().index.format(build=CPU)]
             command = self._pip.install("--force-reinstall", self._torch_requirement(), *index)
-            return f"install a CPU build: {command}"
+            return Fix("install a CPU build", (command,))
         limit = self._runtime_of_host(vendor)
         runtime = pip.newest_runtime(vendor, major=major, at_most=str(limit) if limit else None)
         if not runtime:
@@ -139,7 +139,7 @@ class Flavours:
         if runtime is None or self._pip.has_vendors_torch:
             return f"install a {joined(' ', name, major)} build of {self._package}"
         command = self._pip.install("--force-reinstall", self._torch_requirement(), *pip.index_flags(vendor, runtime))
-        return f"install a {name} build: {command}"
+        return Fix(f"install a {name} build", (command,))
 
     def against_the_host(self) -> OtherFlavour | None:
         """Return a fault if torch is built for another kind of device than the host has."""
@@ -186,7 +186,7 @@ class Flavours:
         device_plugins = profiles.tensor_library().device_plugins
         return self._torch.flavour == CPU and self._inventory.by_name.keys().isdisjoint(device_plugins)
 
-    def _package_remedy(self, user: Installed) -> str:
+    def _package_remedy(self, user: Installed) -> Fix | str:
         """Return advice on installing a build of the package that fits the installed torch."""
         assert self._torch
         wanted = f"{user.name} for {self._package} {self._torch.version}"
@@ -195,8 +195,8 @@ class Flavours:
             return f"install the vendor's build of {wanted}"
         if index:
             pin = f"{user.name}=={pip.public_part(user.version)}"
-            return self._pip.install("--force-reinstall", "--no-deps", pin, *index)
-        return f"install a wheel of {wanted}, or build one: {self._pip.rebuild(user)}"
+            return Fix.run(self._pip.install("--force-reinstall", "--no-deps", pin, *index))
+        return self._pip.rebuild(user).after(f"install a wheel of {wanted}, or build one")
 
     def of_wish(self, wish: Wish, user: Installed | None) -> OtherFlavour | None:
         """Return a fault if the installed torch is not the wanted build. It names the package that should change.

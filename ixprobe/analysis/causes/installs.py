@@ -1,4 +1,4 @@
-"""Faults of an installed distribution: it is shadowed on sys.path, has lost files, or is installed twice."""
+"""Faults of an installed distribution: it is shadowed on sys.path, or is installed twice."""
 
 import os
 import shlex
@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 
 from ixprobe.analysis.packages.inventory import Inventory
 from ixprobe.analysis.packages.pip import Pip, is_vendors_build
-from ixprobe.findings.problem import Fault, Severity, Site
+from ixprobe.findings.problem import Fault, Fix, Severity, Site
 from ixprobe.report.model import WORKING_DIRECTORY, Installed, Shadow
-from ixprobe.support.text import some
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,17 +33,17 @@ class ShadowedPackage(Fault):
             lines.append(f"what wins lacks {self.shadow.lacks}")
         return lines
 
-    def fix(self) -> str:
+    def fix(self) -> Fix:
         shadow = self.shadow
         new_name = shadow.free_name or _suggest_new_path(shadow.winner)
-        rename = f"rename it: mv -nT {shlex.join([shadow.winner, new_name])}"
+        rename = (shlex.join(["mv", "-nT", shadow.winner, new_name]),)
         if shadow.place == WORKING_DIRECTORY:
-            return f"start Python in another folder, or {rename}"
+            return Fix("start Python in another folder, or rename it", rename)
         if shadow.place == "PYTHONPATH":
-            return f"take {os.path.dirname(shadow.winner)} off PYTHONPATH, if the hidden copy is the one you want"
+            return Fix(f"take {os.path.dirname(shadow.winner)} off PYTHONPATH, if the hidden copy is the one you want")
         if shadow.winning_distribution:
-            return f"remove the copy that wins: {self.uninstall}"
-        return rename
+            return Fix("remove the copy that wins", (self.uninstall,))
+        return Fix("rename it", rename)
 
     def to_change(self) -> str | None:
         return self.shadow.distribution
@@ -82,37 +81,6 @@ def shadowed(inventory: Inventory) -> Iterator[ShadowedPackage]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class LostFiles(Fault):
-    """An installed distribution whose libraries have been deleted."""
-
-    cause: str = "library-missing"
-    severity: Severity = field(default="warning", compare=False)  # an error once something needs one of the files
-    distribution: str
-    files: tuple[str, ...]
-    remedy: str
-
-    def name(self) -> str:
-        return os.path.basename(self.files[0])
-
-    def summary(self) -> str:
-        names = [os.path.basename(file) for file in self.files]
-        return f"{self.distribution} is installed, but its {some(names, 2)} is gone"
-
-    def fix(self) -> str:
-        return self.remedy
-
-    def to_change(self) -> str | None:
-        return self.distribution
-
-
-def lost_files(inventory: Inventory, installed: Installed) -> LostFiles:
-    """Return the fault for a distribution whose `lost` list is not empty."""
-    return LostFiles(
-        distribution=installed.name, files=tuple(installed.lost), remedy=Pip(inventory).reinstall(installed)
-    )
-
-
-@dataclass(frozen=True, kw_only=True)
 class TwoInstalls(Fault):
     """Two versions of one distribution in the same site folder, where they have written the same files."""
 
@@ -120,7 +88,7 @@ class TwoInstalls(Fault):
     severity: Severity = field(default="warning", compare=False)
     winner: Installed = field(compare=False)
     loser: Installed = field(compare=False)
-    remedy: str
+    remedy: Fix
 
     def name(self) -> str:
         return self.winner.name
@@ -129,7 +97,7 @@ class TwoInstalls(Fault):
         both = " and ".join(f"{installed.name} {installed.version}" for installed in (self.winner, self.loser))
         return f"{both} are both installed in {self.winner.site}"
 
-    def fix(self) -> str:
+    def fix(self) -> Fix:
         return self.remedy
 
     def to_change(self) -> str | None:
@@ -141,5 +109,8 @@ def duplicates(inventory: Inventory) -> Iterator[TwoInstalls]:
     for loser in inventory.section.distributions:
         winner = inventory.by_name[loser.name]
         if not loser.wins and loser.site == winner.site and loser.version != winner.version:
-            remedy = f"remove {shlex.quote(loser.path)}, then: {Pip(inventory).reinstall(winner)}"
+            reinstall = Pip(inventory).reinstall(winner)
+            remedy = reinstall.after(f"remove {shlex.quote(loser.path)}, then")
+            if reinstall.commands:  # the stale metadata is set aside, and not deleted
+                remedy = Fix.run(shlex.join(["mv", "-nT", loser.path, f"{loser.path}.stale"]), *reinstall.commands)
             yield TwoInstalls(winner=winner, loser=loser, remedy=remedy)

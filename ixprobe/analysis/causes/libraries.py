@@ -13,7 +13,7 @@ from ixprobe.analysis.loader.objects import Described, Object
 from ixprobe.analysis.loader.process import Loaded
 from ixprobe.analysis.loader.search import NotFound
 from ixprobe.analysis.lookups.linker_flags import link_flags
-from ixprobe.findings.problem import Fault, Site
+from ixprobe.findings.problem import Fault, Fix, Site
 from ixprobe.formats.cxx.spelling import short
 from ixprobe.profiles import families
 from ixprobe.profiles.model import Vendor
@@ -34,9 +34,9 @@ def sites_of(needer: str | None) -> tuple[Site, ...]:
     return (Site(needer),)
 
 
-def _prepend_to_library_path(folder: str) -> str:
+def _prepend_to_library_path(folder: str) -> Fix:
     """Return the command that puts a folder first on LD_LIBRARY_PATH."""
-    return f"export LD_LIBRARY_PATH={shlex.quote(folder)}:$LD_LIBRARY_PATH"
+    return Fix.run(f"export LD_LIBRARY_PATH={shlex.quote(folder)}:$LD_LIBRARY_PATH")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,7 +65,7 @@ class MissingLibrary(Fault):
             text += f" for {count(len(self.wanted), 'symbol')}"
         return text
 
-    def fix(self) -> str:
+    def fix(self) -> Fix | str:
         name = os.path.basename(self.soname)
         package = families.package_of(self.soname)
         installed = [path for path in self.elsewhere if ".whl/" not in path]
@@ -73,7 +73,7 @@ class MissingLibrary(Fault):
         if self.blocked_by:
             return f"remove the folder {self.blocked_by}, at which the loader gives up"
         if self.setup_script:
-            return f"source {shlex.quote(self.setup_script)}"
+            return Fix.run(f"source {shlex.quote(self.setup_script)}")
         if vendor:  # a copy elsewhere is a link-time stub, or fits only some drivers
             return f"install the {vendor.title} driver, or start the container with the host's GPUs"
         if installed and "/" not in self.soname:
@@ -81,7 +81,7 @@ class MissingLibrary(Fault):
         if package:
             return f"install a build of {package} that has {name}"
         if self.nearest():
-            return f"install {name}, or rebuild what needs it against {self.nearest()[0]}"
+            return f"install the SDK or toolkit that has {name}, or a build of what needs it for {self.nearest()[0]}"
         family = families.of_library(name)
         if family and family.if_missing:
             return family.if_missing
@@ -118,7 +118,7 @@ def missing(files: Files, need: NotFound, needer: str | None) -> MissingLibrary:
     """Return the fault for a library that was not found, with the copies and other versions that exist elsewhere."""
     name = os.path.basename(need.name)
     copies = [library.path for library in files.all_named(name)]
-    any_version = [library.path for library in files.all_versions_of(name)]
+    any_version = [library.path for library in files.all_versions_of(name)] or files.listed_versions_of(name)
     return MissingLibrary(
         soname=need.name,
         blocked_by=need.blocked_by,
@@ -212,10 +212,10 @@ class ShadowedLibrary(Fault):
             lacks = f"version {some(self.versions)}"
         return f"the copy of {self.soname} that loads lacks {lacks}, which {needer_name(self.needer)} wants"
 
-    def fix(self) -> str:
+    def fix(self) -> Fix:
         if self.yields_to_library_path:
             return _prepend_to_library_path(os.path.dirname(self.loser))
-        return f"export LD_PRELOAD={shlex.quote(self.loser)}"
+        return Fix.run(f"export LD_PRELOAD={shlex.quote(self.loser)}")
 
     def details(self) -> list[str]:
         return [f"loads: {self.winner} (by {self.why_it_wins})", f"would do: {self.loser}"]

@@ -106,14 +106,11 @@ class NotInstalled(NameFault):
 
     cause: str = "module"
     importer: str | None
-    extras: tuple[str, ...] = ()  # the importer's optional requirements that resemble the module
 
     def summary(self) -> str:
         return f"no installed package has the module {self.dotted}"
 
     def fix(self) -> str:
-        if self.extras:
-            return f"install what {self.importer} lists for it: {', '.join(self.extras)}"
         if self.importer:
             return f"see in {self.importer}'s instructions which package has {self.dotted}; it declares none"
         return f"install the package that has {self.dotted}, or run the Python that has it"
@@ -196,7 +193,7 @@ class UnfitCall(NameFault):
 
     def to_change(self) -> str | None:
         if "::" in self.dotted:  # an op, which is named namespace::name
-            return self.library or Fault.to_change(self)
+            return self.library or self.dotted.partition("::")[0]
         return self.dotted
 
 

@@ -1,15 +1,13 @@
 """Finds unmet requirements between distributions, and chooses the one package that should change for each."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-
-from packaging.specifiers import SpecifierSet
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 from ixprobe import profiles
-from ixprobe.analysis.packages.inventory import Inventory, Need
+from ixprobe.analysis.packages.inventory import Inventory, Need, are_compatible, combined_requirement
 from ixprobe.analysis.packages.pip import Pip, public_part
-from ixprobe.findings.problem import Fault, Severity
+from ixprobe.findings.problem import Fault, Fix, Severity
 from ixprobe.report.model import Installed
 from ixprobe.support.text import some
 
@@ -23,7 +21,7 @@ class UnmetRequirement(Fault):
     target: str  # the distribution to change
     needs: tuple[Need, ...] = field(compare=False)
     statements: tuple[str, ...] = field(compare=False)  # the summary, and then the details
-    remedy: str = field(compare=False)
+    remedy: Fix = field(compare=False)
 
     def name(self) -> str:
         return self.target
@@ -31,7 +29,7 @@ class UnmetRequirement(Fault):
     def summary(self) -> str:
         return self.statements[0]
 
-    def fix(self) -> str:
+    def fix(self) -> Fix:
         return self.remedy
 
     def details(self) -> list[str]:
@@ -41,63 +39,43 @@ class UnmetRequirement(Fault):
         return self.target
 
 
-def _are_compatible(needs: Sequence[Need]) -> bool:
-    """Tell whether some version satisfies all the requirements.
-
-    If any version does, then so does 0, a bound, or a version just above a bound. Only those are tried.
-    """
-    bounds = []
-    for need in needs:
-        bounds += [clause.version.removesuffix(".*") for clause in need.versions]
-    just_above = [f"{bound}.0.1" for bound in bounds if bound.replace(".", "").isdigit()]
-    return any(_satisfies_all(version, needs) for version in ("0", *bounds, *just_above))
-
-
-def _satisfies_all(version: str, needs: Sequence[Need]) -> bool:
-    return all(need.admits(version) for need in needs)
-
-
-def _combined_requirement(name: str, needs: Iterable[Need]) -> str:
-    """Return one requirement for pip: the first exact pin among the needs, or else all their bounds."""
-    clauses = []
-    for need in needs:
-        clauses += [str(clause) for clause in need.versions]
-    exact = [clause for clause in clauses if clause.startswith("==") and "*" not in clause]
-    if exact:
-        clauses = exact[:1]
-    return f"{name}{SpecifierSet(','.join(clauses))}"
+def _is_too_new_for(need: Need, version: str) -> bool:
+    """Tell whether a version lies above all that a requirement admits."""
+    return not are_compatible([need, Need.of(need.name, f">={public_part(version)}")])
 
 
 class Requirements:
-    """The requirement check for some distributions (`roots`) and everything that they require."""
+    """The requirement check for every installed distribution."""
 
-    def __init__(self, inventory: Inventory, roots: list[str]) -> None:
+    def __init__(self, inventory: Inventory) -> None:
         self._inventory = inventory
         self._pip = Pip(inventory)
-        self._needs = inventory.transitive_needs(roots)
+        self._needs = inventory.all_needs
         self._torch = profiles.tensor_library().package
 
     def _blockers(self, need: Need) -> list[str]:
-        """Return the distributions that would break if the required package were changed to satisfy this need.
+        """Return the distributions that would break if the required package were changed to satisfy this need."""
+        met = filter(self._inventory.is_met, self._inventory.needs_on(need.name))
+        return sorted({other.by for other in met if not are_compatible([other, need])})
 
-        Only the roots and their requirements count, except for torch, where every installed distribution does.
-        """
-        conflicting = set()
-        for installed in self._inventory.by_name.values():
-            for other in self._inventory.needs_of(installed):
-                if other.name == need.name and self._inventory.is_met(other) and not _are_compatible([other, need]):
-                    conflicting.add(other.by)
-        if need.name == self._torch:
-            return sorted(conflicting)
-        relevant = {other.by for other in self._needs} | {other.name for other in self._needs}
-        return sorted(conflicting & relevant)
+    def _lags_behind_torch(self, need: Need, torch: Installed) -> bool:
+        """Tell whether an add-on asks for an older torch. A serving framework is no add-on: torch follows its pin."""
+        is_a_framework = not set(self._inventory.by_name[need.by].modules).isdisjoint(profiles.packages().api)
+        return not is_a_framework and _is_too_new_for(need, torch.version)
 
     def _must_stay(self, need: Need) -> bool:
-        """Tell whether the required package is installed and must not change: it is a vendor's, or others need it."""
+        """Tell whether the required package is installed and must not change, so that its dependent has to."""
         installed = self._inventory.by_name.get(need.name)
         if installed is None:
             return False
-        return not self._pip.may_replace(installed) or bool(self._blockers(need))
+        if not self._pip.may_replace(installed) or self._blockers(need):
+            return True
+        if need.name != self._torch:
+            return False
+        unmet = [other for other in self._inventory.needs_on(need.name) if not self._inventory.is_met(other)]
+        # If torch has to change anyway, to a version that suits this need, the dependent can stay.
+        moving = [other for other in unmet if not self._lags_behind_torch(other, installed)]
+        return not any(are_compatible([other, need]) for other in moving)
 
     def _statement(self, need: Need) -> str:
         """Return a sentence that says what is required and what is installed."""
@@ -108,39 +86,36 @@ class Requirements:
             return f"{requires}, which is not installed"
         return f"{requires}, and {self._inventory.version_of(installed)} is installed"
 
-    def _change_dependency(self, name: str, needs: list[Need]) -> str:
+    def _change_dependency(self, name: str, needs: list[Need]) -> Fix:
         """Return advice on changing the required package.
 
-        The command includes the bounds that other packages put on it, if all can hold, so that it breaks none of them.
+        The command includes the bounds that other packages put on it, as far as they can hold together.
         """
-        others = [need for need in self._needs if need.name == name and need not in needs]
-        to_satisfy = [*needs, *others]
-        if not _are_compatible(to_satisfy):
-            to_satisfy = needs[:1]
-        requirement = _combined_requirement(name, to_satisfy)
+        others = [need for need in self._inventory.needs_on(name) if need not in needs]
+        to_satisfy = [needs[0]]
+        for other in (*needs[1:], *others):
+            if are_compatible([*to_satisfy, other]):
+                to_satisfy.append(other)
+        requirement = combined_requirement(name, to_satisfy)
         if name == self._torch and self._has_fork_sdk():
-            return f"install the vendor's wheel of {requirement}; PyPI's would not find the device"
+            return Fix(f"install the vendor's wheel of {requirement}; PyPI's would not find the device")
         installed = self._inventory.by_name.get(name)
         index_flags = self._pip.index_of_torch(installed) if installed else []
-        return self._pip.install(requirement, *index_flags)
+        return Fix.run(self._pip.install(requirement, *index_flags))
 
     def _has_fork_sdk(self) -> bool:
         """Tell whether the active SDK is of a vendor that has its own fork of torch."""
         return any(vendor.builds.is_own_fork and vendor.name == self._inventory.stack for vendor in profiles.vendors())
 
-    def _change_dependent(self, user: Installed, need: Need) -> str:
+    def _change_dependent(self, user: Installed, need: Need) -> Fix:
         """Return advice on changing the package that has the requirement, because the required package must stay."""
         kept = self._inventory.by_name[need.name]
         version = self._inventory.version_of(kept)
         if not self._pip.may_replace(kept):
-            return f"keep {kept.name} {version}, and install the vendor's build of {user.name} for it"
-        if not self._pip.may_replace(user):
-            return f"install the vendor's builds of {user.name} and {some(self._blockers(need))} from one release"
-        if self._pip.has_vendors_torch:
-            return f"install a {user.name} that admits {kept.name} {version}, with pip's --no-deps"
-        # With the other side pinned, pip's resolver finds the release that fits.
-        pin = f"{kept.name}=={public_part(kept.version)}"
-        return self._pip.install("--upgrade", user.name, pin, *self._pip.index_of_torch(user))
+            return Fix(f"keep {kept.name} {version}, and install the vendor's build of {user.name} for it")
+        if not self._pip.may_replace(user) and self._blockers(need):
+            return Fix(f"install the vendor's builds of {user.name} and {some(self._blockers(need))} from one release")
+        return self._pip.upgrade_to_suit(user, kept)
 
     def _fault(self, target: str, needs: list[Need]) -> UnmetRequirement:
         """Return the fault for the needs that changing `target` would fix: requirements on it, and its own."""
@@ -170,5 +145,33 @@ class Requirements:
                 remaining[target] = needs
         if not remaining:  # in a dependency cycle every target would be skipped
             remaining = by_target
+        skipped: list[Need] = []
+        for target in by_target.keys() - remaining.keys():
+            skipped += by_target[target]
         for target, needs in remaining.items():
-            yield self._fault(target, needs)
+            fault = self._fault(target, needs)
+            moot = [self._statement(need) for need in skipped if need.by == target or need.by not in remaining]
+            yield replace(fault, statements=(*fault.statements, *sorted(moot)))
+
+
+def _runs_here(tag: str, markers: Mapping[str, str]) -> bool:
+    """Tell whether a wheel's tag, such as cp310-cp310-manylinux_2_28_x86_64, suits the interpreter and the machine."""
+    python, _, rest = tag.partition("-")
+    abi, _, platform = rest.partition("-")
+    own_python = "cp" + markers["python_version"].replace(".", "")
+    is_for_one_python = abi.startswith("cp")
+    if is_for_one_python and python != own_python:
+        return False
+    machine = markers["platform_machine"]
+    return platform == "any" or not machine or ("linux" in platform and platform.endswith(machine))
+
+
+def for_other_platforms(inventory: Inventory) -> Iterator[UnmetRequirement]:
+    """Yield a fault for each distribution whose wheel is for another Python or machine, as `pip check` does."""
+    for installed in inventory.by_name.values():
+        if not installed.tags or any(_runs_here(tag, inventory.section.markers) for tag in installed.tags):
+            continue
+        statement = f"{installed.name} {installed.version} is for another Python or machine: {installed.tags[0]}"
+        yield UnmetRequirement(
+            target=installed.name, needs=(), statements=(statement,), remedy=Pip(inventory).reinstall(installed)
+        )

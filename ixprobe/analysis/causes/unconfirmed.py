@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ixprobe.findings.problem import Fault, Severity
+from ixprobe.findings.problem import Fault, Fix, Severity
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,7 +14,7 @@ class FromLog(Fault):
 
     subject: str
     observation: str
-    next_step: str
+    next_step: Fix | str
     about: str | None = None  # the path or dotted name of what seems to lack something
     similar: tuple[str, ...] = ()  # existing names that resemble the subject
     severity: Severity = "unknown"
@@ -25,7 +25,7 @@ class FromLog(Fault):
     def summary(self) -> str:
         return self.observation
 
-    def fix(self) -> str:
+    def fix(self) -> Fix | str:
         return self.next_step
 
     def nearest(self) -> list[str]:

@@ -10,7 +10,7 @@ from ixprobe.analysis.loader.files import Files
 from ixprobe.analysis.loader.objects import Object
 from ixprobe.analysis.packages import built_for
 from ixprobe.analysis.packages.inventory import Inventory
-from ixprobe.findings.problem import Fault
+from ixprobe.findings.problem import Fault, Fix
 from ixprobe.formats.records import Symbol
 
 # A folder of link-time stubs, or one that is named for a CPU architecture.
@@ -44,10 +44,10 @@ class WrongVariant(FileFault):
     def details(self) -> list[str]:
         return [f"that one does not load: {self.obstacle.summary()}"] if self.obstacle else []
 
-    def fix(self) -> str:
+    def fix(self) -> Fix | str:
         choose = f"make the package choose {os.path.basename(self.better)}"
         if self.obstacle:
-            return f"{choose}: {self.obstacle.fix()}"
+            return Fix.of(self.obstacle.fix()).after(choose)
         if self.runtime:
             return f"{choose}: put the folder of {self.runtime} on LD_LIBRARY_PATH"
         return choose

@@ -86,6 +86,12 @@ class _Checker:
                 return False
         return True
 
+    def _has_a_build_that_loads(self, subject: Object) -> bool:
+        """Tell whether any checked binary of the same distribution has no error."""
+        owner = self._inventory.owner_of_path(subject.path)
+        siblings = (other for other in self._subjects if self._inventory.owner_of_path(other.path) is owner)
+        return any(not self._judgements[sibling].errors for sibling in siblings)
+
     def _leaves_its_package_useless(self, subject: Object) -> bool:
         """Tell whether none of the torch extensions in the binary's distribution loads, and the stack uses it.
 
@@ -96,13 +102,14 @@ class _Checker:
             return False
         if not self._all_torch_extensions_fail(owner):
             return False
+        if owner.name in self._inventory.section.requested:
+            return True
         source_was_read = any(name in self._graph.modules.rows for name in owner.modules)
         if not source_was_read:
             return any(map(self._needed.package, owner.modules)) or self._is_required(owner.name)
         torch = profiles.tensor_library().package
-        is_named = owner.name in (*self._inventory.section.requested, *profiles.packages().api)
         is_for_another_torch = any(fault.provider() == torch for fault in self._judgements[subject].errors)
-        if is_named and is_for_another_torch:
+        if owner.name in profiles.packages().api and is_for_another_torch:
             return True
         return any(map(self._is_unread_and_imported, owner.modules))
 
@@ -133,7 +140,7 @@ class _Checker:
         if self._is_needed(subject):
             result.faults += faults
             result.blocking_gaps += judgement.blocking_gaps
-        elif faults and self._is_one_of_several(subject):
+        elif faults and self._is_one_of_several(subject) and self._has_a_build_that_loads(subject):
             result.unused.append(subject.path)
         else:
             # If the driver is missing, only that is reported for this binary.

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ixprobe import profiles
 from ixprobe.analysis.causes.python import NotInstalled
-from ixprobe.analysis.causes.unconfirmed import FromLog
+from ixprobe.analysis.causes.raised import RaisedError
 from ixprobe.analysis.health.needed import Needed
 from ixprobe.analysis.log_errors import log_reader
 from ixprobe.analysis.log_errors.explainer import Explainer
@@ -15,7 +15,7 @@ from ixprobe.analysis.python import uses
 from ixprobe.analysis.python.diagnosis import Diagnosis
 from ixprobe.analysis.python.graph import Graph
 from ixprobe.findings.gap import Gap
-from ixprobe.findings.problem import Fault, Site, as_errors, as_warnings
+from ixprobe.findings.problem import Fault, Site, as_warnings
 from ixprobe.formats.logs import Log
 from ixprobe.formats.python.model import Definition
 from ixprobe.report import model
@@ -36,29 +36,35 @@ def _lacks_an_assumed_library(report: ReportReader, log: Log) -> bool:
     return False
 
 
-def _failure_log(report: ReportReader, gap: Gap) -> Log:
-    """Parse a failed import's message as a log, and attach the traceback that the scan recorded."""
+def _frames_of(report: ReportReader, gap: Gap) -> list[Site]:
+    """Return the traceback that the scan recorded for a failed import."""
     python = report.section(model.Python)
-    frames = []
-    if python:
-        frames = next((failed.frames for failed in python.failed_imports if failed.subject == gap.subject), [])
+    failures = python.failed_imports if python else []
+    return next((failed.frames for failed in failures if failed.subject == gap.subject), [])
+
+
+def _failure_log(report: ReportReader, gap: Gap) -> Log:
+    """Parse a failed import's message as a log, with its traceback."""
     log = log_reader.read(gap.reason)
-    log.frames = dict.fromkeys(log.errors, frames)
+    log.frames = dict.fromkeys(log.errors, _frames_of(report, gap))
     return log
 
 
-def _unexplained(gap: Gap, frames: list[Site]) -> FromLog:
+def _was_also_tried(report: ReportReader, gap: Gap) -> bool:
+    """Tell whether a trial has met the same failure. Its problem is then the one to tell."""
+    section = report.section(model.Trials)
+    for trial in section.trials if section else ():
+        is_the_same_import = trial.name == f"import {gap.subject}" and trial.status != "passed"
+        if is_the_same_import or (trial.status == "failed" and trial.reason and trial.reason in gap.reason):
+            return True
+    return False
+
+
+def _unexplained(gap: Gap, frames: list[Site]) -> RaisedError:
     """Return the fault for a failed import whose cause is not proven. It quotes the error."""
-    module = gap.subject.partition(":")[0]
-    return FromLog(
-        cause="module",
-        severity="error",
-        subject=module,
-        observation=f"{gap.subject}: {gap.reason}",
-        next_step=f"see the whole error: python -c 'import {module}'",
-        about=module,
-        sites=tuple(frames[-1:]),
-    )
+    package = gap.subject.replace(":", ".").partition(".")[0]
+    message = f"{gap.subject}: {gap.reason}"
+    return RaisedError(raiser=package, message=message, quotes_an_error=False, sites=tuple(frames[-1:]))
 
 
 def _explain_failure(graph: Graph, needed: Needed, gap: Gap) -> list[Fault]:
@@ -73,14 +79,13 @@ def _explain_failure(graph: Graph, needed: Needed, gap: Gap) -> list[Fault]:
     if errors:
         return errors
     # The import did fail, so it is an error even though its cause is only a guess.
-    frames = next(iter(log.frames.values()), [])
-    failure = _unexplained(gap, frames)
+    failure = _unexplained(gap, _frames_of(graph.report, gap))
     provider = next(filter(None, (fault.provider() for fault in faults)), None)
     if provider:
         failure = replace(failure, about=provider)
     if faults:
         failure = replace(failure, cause=faults[0].cause)
-    return as_errors([failure])
+    return [failure]
 
 
 def failed_in_the_scan(graph: Graph, needed: Needed) -> Iterator[Fault]:
@@ -88,6 +93,8 @@ def failed_in_the_scan(graph: Graph, needed: Needed) -> Iterator[Fault]:
     by_message: dict[str, Gap] = {}
     for gap in sorted(graph.report.gaps("import"), key=lambda gap: not needed.is_starting_point(gap.subject)):
         is_a_module = gap.subject.partition(":")[0].replace(".", "").isidentifier()
+        if _was_also_tried(graph.report, gap):
+            continue
         if is_a_module and not graph.modules.compiled_file(gap.subject):  # `binaries.py` checks compiled modules
             by_message.setdefault(gap.reason, gap)
     for gap in by_message.values():

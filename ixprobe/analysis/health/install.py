@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from ixprobe.analysis.causes import adapters, device_code, installs
+from ixprobe.analysis.causes import adapters, device_code, environment, installs, records, requirements
 from ixprobe.analysis.causes.driver import Driver
 from ixprobe.analysis.causes.flavours import Flavours, wish_in_version
-from ixprobe.analysis.devices import compatibility
+from ixprobe.analysis.devices import compatibility, selection
 from ixprobe.analysis.health.needed import Needed
 from ixprobe.analysis.packages.inventory import Inventory
 from ixprobe.analysis.root_causes.blame import Blame
@@ -20,8 +20,13 @@ def of_the_driver(report: ReportReader) -> Iterator[Fault]:
     if devices is None:
         return
     driver = Driver(report, devices)
-    yield from driver.refusal()
+    if not driver.is_needed:
+        return
+    yield from driver.why_it_offers_no_device()
+    yield from environment.invalid_overrides(report)
     yield from driver.no_device()
+    if selection.in_use(report):
+        yield from environment.missing_toolchain(report)
     too_old_for_torch = list(driver.older_than_the_runtime([]))
     if too_old_for_torch:
         yield from too_old_for_torch
@@ -81,11 +86,10 @@ def of_packages(report: ReportReader, needed: Needed) -> Iterator[Fault]:
         if distribution in needed.distributions or distribution not in inventory.by_name:
             yield shadowed
     yield from _flavour_faults(report, inventory)
-    yield from Blame(report).unmet()
+    yield from Blame(report).unmet
+    yield from requirements.for_other_platforms(inventory)
     yield from adapters.sdk_mismatches(report)
     for duplicate in installs.duplicates(inventory):
         if duplicate.winner.name in needed.distributions:
             yield duplicate
-    for name in sorted(needed.distributions & inventory.by_name.keys()):
-        if inventory.by_name[name].lost:
-            yield installs.lost_files(inventory, inventory.by_name[name])
+    yield from (fault for fault in records.faults(inventory) if not records.is_intended(inventory, fault))

@@ -99,6 +99,14 @@ class Files:
         """Return every library with the same stem as this name, such as libfoo.so.2 for libfoo.so.1."""
         return self._by_stem.get(paths.library_stem(name), [])
 
+    def listed_versions_of(self, name: str) -> list[str]:
+        """Return the files with the same stem as this name in the folders that were listed, read or not."""
+        stem = paths.library_stem(name)
+        files: set[str] = set()
+        for listing in self._listings:
+            files.update(file for file in listing.by_kind["file"] if stem in file and paths.library_stem(file) == stem)
+        return sorted(file for file in files if os.path.basename(file) != name)
+
     def resolve(self, path: str) -> str:
         """Follow the symbolic links that the reports record in a path."""
         for listing in self._listings:

@@ -1,9 +1,11 @@
 """Pass each error of a log to the rule for its kind, and combine the faults that the rules find."""
 
+import itertools
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
+from ixprobe import profiles
 from ixprobe.analysis.causes import dlopen
 from ixprobe.analysis.causes.unconfirmed import FromLog
 from ixprobe.analysis.log_errors import late_lookups, python_errors, without_report
@@ -12,6 +14,7 @@ from ixprobe.analysis.log_errors.install_errors import InstallErrors
 from ixprobe.analysis.log_errors.log_reader import MOST_ERRORS, is_about_python
 from ixprobe.analysis.log_errors.native_errors import NativeErrors
 from ixprobe.analysis.log_errors.python_errors import PythonErrors
+from ixprobe.analysis.log_errors.raised_errors import RaisedErrors
 from ixprobe.analysis.packages.inventory import Inventory
 from ixprobe.analysis.python.graph import Graph
 from ixprobe.findings.problem import Fault, Site
@@ -21,6 +24,7 @@ from ixprobe.support import paths
 # Kinds of LoggedError: a failed load or import, and what may follow later if that failure was caught.
 _LOAD_FAILURES = ("symbol", "library", "version", "machine", "python", "damaged", "stack", "nodlopen", "init", "module")
 _MAY_FOLLOW_FROM_LOADING = ("op", "name", "none", "attribute", "backend", "flavour")
+_MOST_LAST_ERRORS = 5
 
 
 @dataclass
@@ -29,6 +33,7 @@ class Explanation:
 
     faults: list[Fault] = field(default_factory=list)
     not_ours: list[str] = field(default_factory=list)  # the log lines of the errors that no fault explains
+    explained: list[str] = field(default_factory=list)  # the log lines of the others
 
 
 def _file_and_line(site: Site) -> tuple[str, int | None]:
@@ -44,7 +49,8 @@ def _is_a_root_cause(fault: Fault) -> bool:
 class Explainer:
     """The explanation of one log against one report."""
 
-    def __init__(self, graph: Graph, log: Log) -> None:
+    def __init__(self, graph: Graph, log: Log, tried: str | None = None) -> None:
+        """`tried` is the package whose trial wrote the log. Its last error then surely happened in this stack."""
         self._report = graph.report
         self._log = log
         self._inventory = Inventory.of(graph.report)
@@ -52,6 +58,8 @@ class Explainer:
         self._python = PythonErrors(graph)
         self._in_frames = FrameErrors(graph)
         self._install = InstallErrors(graph.report)
+        self._raised = RaisedErrors(graph, log, tried)
+        self._was_tried = tried is not None
 
     def _pybind11(self, error: LoggedError) -> list[Fault]:
         """Explain pybind11's `incompatible function arguments`: a wrong call, or modules with different ABIs."""
@@ -86,13 +94,15 @@ class Explainer:
             "pybind11": lambda: self._pybind11(error),
             "op": lambda: python.op(error),
             "attribute": lambda: python.attribute(error),
-            "arguments": lambda: python.arguments(error),
+            "arguments": lambda: python.arguments(error, frames),
             "module": lambda: python.module(error, frames),
             "init": lambda: python.init(error),
             "name": lambda: in_frames.name(error, frames),
             "none": lambda: in_frames.none(frames),
             "stub": lambda: in_frames.stub(frames) or in_frames.refusal(error, frames),
             "refusal": lambda: in_frames.refusal(error, frames),
+            "raised": list,  # see `_last_resort`
+            "toolchain": lambda: install.toolchain(error),
             "member": lambda: in_frames.member(error),
             "driver": lambda: install.driver(error, frames),
             "flavour": lambda: install.flavour(error, frames),
@@ -108,6 +118,9 @@ class Explainer:
         They are the last frame, the last one in an installed package other than the one at fault, and the last one
         in a copy of a package that shadows another.
         """
+        if "::" in fault.name():  # torch only passes on the call of an op
+            torch = self._inventory.by_name.get(profiles.tensor_library().package)
+            frames = [frame for frame in frames if torch is None or self._inventory.owner(frame.path) is not torch]
         if not frames:
             return []
         relevant = [frames[-1]]
@@ -194,6 +207,33 @@ class Explainer:
             faults_by_error[error] = [self._add_traceback_sites(fault, error) for fault in faults]
         return faults_by_error
 
+    def _last_resort(self, unexplained: list[LoggedError], *, has_guesses: bool) -> dict[LoggedError, list[Fault]]:
+        """Return one error with its faults, for a log in which no rule has proven any."""
+        raised = [error for error in unexplained if error.kind != "module" and self._log.frames.get(error)]
+        if self._was_tried:
+            raised = list(self._log.errors)
+        for error in raised[-_MOST_LAST_ERRORS:]:
+            cause = self._raised.known_cause(error)
+            if cause:
+                return {error: cause}
+        if has_guesses and not self._was_tried:
+            return {}
+        # Logs are full of missing optional modules. So the last one counts, and only if nothing else was found.
+        missing_modules = [error for error in unexplained if error.kind == "module"]
+        own = self._raised.own_error(raised[-1]) if raised else []
+        if own and (own[0].severity == "error" or not missing_modules):
+            return {raised[-1]: own}
+        for last in missing_modules[-1:]:
+            return {last: [self._add_traceback_sites(python_errors.not_scanned(last.name, cause="module"), last)]}
+        return {}
+
+    def _wraps_one_of(self, error: LoggedError, explained: list[LoggedError]) -> bool:
+        """Tell whether an error was raised while the explained one just before it was being handled."""
+        return self._log.raised_from.get(error) in explained
+
+    def _lines_of(self, errors: list[LoggedError]) -> list[str]:
+        return [self._log.lines.get(error, error.name) for error in errors]
+
     def explain(self) -> Explanation:
         """Return the faults behind the log's errors, and the errors that remain unexplained."""
         faults_by_error = self._faults_by_error(list(self._log.errors)[:MOST_ERRORS])
@@ -206,10 +246,11 @@ class Explainer:
             faults += its_faults
             if not its_faults:
                 unexplained.append(error)
-        # Logs are full of missing optional modules. So the last one counts, and only if nothing else was found.
-        missing_modules = [error for error in unexplained if error.kind == "module"]
-        if missing_modules and not faults:
-            last = missing_modules[-1]
-            unexplained.remove(last)
-            faults = [self._add_traceback_sites(python_errors.not_scanned(last.name, cause="module"), last)]
-        return Explanation(faults, not_ours=[self._log.lines.get(error, error.name) for error in unexplained])
+        if not any(fault.severity == "error" for fault in faults):
+            last_resort = self._last_resort(unexplained, has_guesses=bool(faults))
+            unexplained = [error for error in unexplained if error not in last_resort]
+            faults = [*itertools.chain(*last_resort.values()), *faults]
+        explained = [error for error in faults_by_error if error not in unexplained]
+        # An error that no form knows is often only a wrapper around the one before it.
+        unexplained = [error for error in unexplained if not self._wraps_one_of(error, explained)]
+        return Explanation(faults, not_ours=self._lines_of(unexplained), explained=self._lines_of(explained))

@@ -246,6 +246,20 @@ class FrameErrors:
             return []
         return [replace(fault, notes=(f"so {owner.name} runs without its compiled code",)) for fault in errors[0]]
 
+    def why_it_raises(self, frames: list[Site]) -> Iterator[str]:
+        """Yield the condition around the `raise` that ends a traceback, and the lines that set what it reads."""
+        scope = self._raising_scope(frames)
+        if scope is None:
+            return
+        conditions = [_condition_text(raised.guard) for raised in scope.body.raises if raised.line == frames[-1].line]
+        for condition in filter(None, conditions):
+            yield f"it raises if {condition}"
+            for name in dict.fromkeys(re.findall(r"(?<![\w.])\w+", condition)):
+                for binding in (scope.body.bindings.get(name) or scope.module.body.bindings.get(name, []))[-1:]:
+                    source = "".join(self._graph.modules.source(scope.module.name, binding.line, binding.line))
+                    if re.match(rf"\s*{name}\b.*=", source):
+                        yield f"where {source.strip()}"
+
     def _implementations_of(self, stub: Definition) -> list[str]:
         """Return, as `Class.method`, the working methods that could stand in for a stub.
 

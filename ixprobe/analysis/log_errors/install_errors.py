@@ -3,14 +3,15 @@
 from dataclasses import replace
 
 from ixprobe import profiles
-from ixprobe.analysis.causes import device_code
+from ixprobe.analysis.causes import device_code, environment
 from ixprobe.analysis.causes.driver import Driver
 from ixprobe.analysis.causes.flavours import Flavours, Wish
 from ixprobe.analysis.causes.unconfirmed import FromLog
 from ixprobe.analysis.packages.inventory import Inventory
 from ixprobe.analysis.packages.pip import Pip
 from ixprobe.analysis.root_causes.blame import Blame
-from ixprobe.findings.problem import Fault, Site, as_errors
+from ixprobe.analysis.root_causes.version_fixes import VersionFixes
+from ixprobe.findings.problem import Fault, Fix, Site, as_errors
 from ixprobe.formats.logs import LoggedError
 from ixprobe.report import model
 from ixprobe.report.model import Installed
@@ -26,6 +27,7 @@ _USUAL_MEANINGS = {
     "mismatch": "the driver's library does not fit the kernel module",
     "stub": "a link-time stub was loaded in place of the driver's library",
     "no-driver": "no driver is installed, or the container was started without it",
+    "no-start": "the driver is there, and does not start",
     "no-device": "the process sees no device",
     "no-access": "this user is not in the group of the device's node, or the container was not given the node",
 }
@@ -60,20 +62,6 @@ class InstallErrors:
         self._flavours = Flavours(report)
         self._devices = report.section(model.Devices)
 
-    def _no_device_faults(self, driver: Driver) -> list[Fault]:
-        """Return why no device is visible: a variable such as CUDA_VISIBLE_DEVICES hides all, or the host has none."""
-        assert self._devices
-        hidden = [f"{name}={value}" for name, value in self._devices.visibility.items() if value in ("", "-1", "none")]
-        if hidden:
-            fault = FromLog(
-                cause="driver",
-                subject=hidden[0],
-                observation=f"{hidden[0]} hides every device",
-                next_step=f"unset {hidden[0].partition('=')[0]}",
-            )
-            return as_errors([fault])
-        return as_errors(list(driver.no_device()))
-
     def _driver_faults(self, kind: str, frames: list[Site]) -> list[Fault]:
         """Return the faults in the report that confirm this kind of driver error; none if the report shows no cause."""
         if self._devices is None:
@@ -88,14 +76,14 @@ class InstallErrors:
         wrong_flavour = self._flavours.against_the_host()
         if wrong_flavour and wrong_flavour.severity == "error":
             return [wrong_flavour]
-        faults = list(driver.refusal())
+        faults = [*driver.why_it_offers_no_device(), *environment.invalid_overrides(self._report)]
         if kind == "too-old" and not faults:
             faults = list(driver.older_than_the_runtime(device_code.extensions(self._report)))
         if faults:
             return faults[:1]
-        if kind in ("mismatch", "stub"):
+        if kind in ("mismatch", "stub", "no-start"):
             return []
-        return self._no_device_faults(driver)
+        return as_errors(list(driver.no_device()))
 
     def driver(self, error: LoggedError, frames: list[Site]) -> list[Fault]:
         """Explain a driver error. Its `name` is its kind, such as `too-old` or `no-code`."""
@@ -119,7 +107,7 @@ class InstallErrors:
     def _mismatch_with_torch(self, user: Installed) -> Fault | None:
         """Return a fault if the package is built for another flavour of torch, or requires another version of it."""
         wanted_build = self._flavours.wish_of(user)
-        unmet = Blame(self._report).unmet([user.name])
+        unmet = Blame(self._report).unmet
         if wanted_build:
             wrong_flavour = self._flavours.of_wish(wanted_build, user)
             if wrong_flavour:
@@ -151,6 +139,13 @@ class InstallErrors:
         fault = self._mismatch_with_torch(user)
         return as_errors([fault]) if fault else []
 
+    def toolchain(self, error: LoggedError) -> list[Fault]:
+        """Explain a just-in-time build that found no compiler, or no Python.h. The log alone proves that."""
+        make_fault = environment.no_compiler if error.name == "compiler" else environment.no_python_header
+        from_the_log = make_fault("the log says so")
+        found = [fault for fault in environment.missing_toolchain(self._report) if fault == from_the_log]
+        return as_errors(found or [from_the_log])
+
     def requirement(self, error: LoggedError) -> list[Fault]:
         """Return an unconfirmed fault for a package's own check of the version of a dependency."""
         observation = f"a package refuses the version of {error.name} that it found, or finds none"
@@ -175,5 +170,11 @@ class InstallErrors:
         if numpy is None or version_key(numpy.version) < (2,):
             return [fault]
         observation = f"{user.name if user else 'a module'} was built for numpy 1, and {numpy.version} is installed"
-        step = f"{Pip(self._inventory).install('numpy<2')}, or upgrade {user.name if user else 'that module'}"
+        go_back = VersionFixes(self._inventory).move(numpy, "<2")
+        if go_back:
+            step = Fix(f"upgrade {user.name if user else 'that module'}, or go back to numpy 1", (go_back,))
+        elif user:
+            step = Pip(self._inventory).upgrade_to_suit(user, numpy).after("numpy has to stay")
+        else:
+            step = Fix("numpy has to stay, so upgrade that module")
         return [replace(fault, severity="error", observation=observation, next_step=step)]

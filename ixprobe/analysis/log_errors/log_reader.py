@@ -1,5 +1,6 @@
 """Read the errors of a log, and work out what a scan must read to explain them."""
 
+import fnmatch
 import os
 import re
 
@@ -13,6 +14,7 @@ from ixprobe.support import paths
 # Kinds of LoggedError.
 _ABOUT_OPS = ("op", "backend")
 _ABOUT_PYTHON = (*_ABOUT_OPS, "attribute", "arguments", "module", "init", "member", "name", "none", "stub", "pybind11")
+_RAISED_BY_A_PACKAGE = ("raised", "refusal")
 MOST_ERRORS = 500  # only this many distinct errors of a log are explained
 
 
@@ -38,7 +40,15 @@ def read(text: str) -> Log:
 
 def is_about_python(error: LoggedError) -> bool:
     """Tell whether explaining the error needs a scan of the Python packages."""
-    return error.kind in _ABOUT_PYTHON
+    return error.kind in (*_ABOUT_PYTHON, *_RAISED_BY_A_PACKAGE)
+
+
+def is_about_no_device(error: LoggedError) -> bool:
+    """Tell whether the error says that there is no driver or no device."""
+    if error.kind == "driver":
+        return error.name in ("no-driver", "no-device", "too-old")  # the runtime calls an absent driver too old
+    libraries = [glob for vendor in profiles.vendors() for glob in vendor.driver.libraries]
+    return error.kind == "library" and any(fnmatch.fnmatchcase(error.name, glob) for glob in libraries)
 
 
 def libraries_at_hand(log: Log) -> list[str]:
@@ -67,6 +77,8 @@ def _search_words(log: Log, error: LoggedError) -> list[str]:
         return callee_names(error) or [ops.PYTHON_PREFIX]
     if error.kind == "member":
         return [error.name, f"class {error.owner}"]
+    if error.kind in _RAISED_BY_A_PACKAGE:
+        return []
     last_part = error.name.rpartition(".")[2]
     return [last_part] if last_part else []
 

@@ -6,20 +6,25 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 
+from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from ixprobe import profiles
+from ixprobe.analysis.causes import records
 from ixprobe.analysis.causes.python import NotInstalled, UnfitCall
 from ixprobe.analysis.causes.unconfirmed import FromLog
 from ixprobe.analysis.lookups import ops
 from ixprobe.analysis.packages.inventory import Inventory
+from ixprobe.analysis.packages.pip import Pip
 from ixprobe.analysis.python import names
 from ixprobe.analysis.python.chains import Call
 from ixprobe.analysis.python.diagnosis import Diagnosis
 from ixprobe.analysis.python.graph import Graph
 from ixprobe.analysis.python.leaves import Leaf
 from ixprobe.analysis.python.values import Missing
+from ixprobe.analysis.root_causes.version_fixes import VersionFixes
 from ixprobe.findings.lookup import Absent, Present
-from ixprobe.findings.problem import Fault, Site
+from ixprobe.findings.problem import Fault, Fix, Site, as_errors
 from ixprobe.formats.logs import FailedCall, LoggedError
 from ixprobe.formats.python.signatures import between_commas, misfit
 from ixprobe.support import paths
@@ -150,12 +155,22 @@ class PythonErrors:
             return self._diagnosis.of_name(absent.name, as_module=True)
         inventory = Inventory.of(self._report)
         package = name.partition(".")[0]
+        owner = inventory.owner_of_module(package)
+        if owner and owner.lost:
+            return as_errors(fault for fault in records.faults(inventory) if fault.distribution == owner.name)[:1]
         importers = list(filter(None, (inventory.owner_of_path(frame.path) for frame in frames)))
         if not importers or self._graph.resolver.setting.is_installed(package) is not False:
             return []
         importer = importers[-1]
-        requirements = _requirements_on(package, importer.requires)
-        return [NotInstalled(dotted=package, importer=importer.name, extras=tuple(requirements[:1]))]
+        fault = NotInstalled(dotted=package, importer=importer.name)
+        had_it = profiles.system().dropped_modules.get(package)
+        if had_it:
+            distribution = Requirement(had_it).name
+            return [replace(fault, package=distribution, advice=VersionFixes(inventory).bring_back(had_it, importer))]
+        for listed in _requirements_on(package, importer.requires)[:1]:
+            advice = Fix(f"install what {importer.name} lists for it", (Pip(inventory).install(listed),))
+            return [replace(fault, advice=advice)]
+        return [fault]
 
     def module(self, error: LoggedError, frames: list[Site]) -> list[Fault]:
         """Explain `No module named X`."""
@@ -194,7 +209,7 @@ class PythonErrors:
         )
         return [unconfirmed]
 
-    def arguments(self, error: LoggedError) -> list[Fault]:
+    def arguments(self, error: LoggedError, frames: list[Site]) -> list[Fault]:
         """Explain a call of a function or an op with the wrong arguments."""
         name = error.name.replace("::", ".")
         if name:
@@ -214,8 +229,17 @@ class PythonErrors:
             similar=tuple(self._signatures(error.name))[:3],
         )
         if not faults:
-            faults = self._check_against_definition(error)
+            faults = self._check_against_definition(error) or self._unfit_op_call(error, frames)
         return faults or [unconfirmed]
+
+    def _unfit_op_call(self, error: LoggedError, frames: list[Site]) -> list[Fault]:
+        """Return the fault of an op that refused a call from an installed package, which passes it on as `*args`."""
+        inventory = Inventory.of(self._report)
+        if "::" not in error.name or not any(inventory.owner(frame.path) for frame in frames):
+            return []
+        overloads = self._graph.ops.by_name.get(error.name, [])
+        library = next((overload.library for overload in overloads if overload.library), None)
+        return [UnfitCall(dotted=error.name, library=library, notes=tuple(self._signatures(error.name))[:1])]
 
     def _definitions(self, name: str) -> Iterator[tuple[str, str]]:
         """Yield the dotted name and signature of each known function whose name ends in `name`."""

@@ -4,12 +4,12 @@ import contextlib
 import os
 import re
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from packaging.requirements import Requirement
-from packaging.specifiers import SpecifierSet
+from packaging.specifiers import Specifier, SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
@@ -34,6 +34,11 @@ class Need:
     versions: SpecifierSet
     extras: frozenset[str]
 
+    @staticmethod
+    def of(name: str, versions: str) -> "Need":
+        """Return a requirement that no distribution states, such as the one that a fix would impose."""
+        return Need(by="", name=name, versions=SpecifierSet(versions), extras=frozenset())
+
     def admits(self, version: str) -> bool:
         """Tell whether a version satisfies the requirement. A version that cannot be parsed is accepted."""
         try:
@@ -43,6 +48,32 @@ class Need:
 
     def __str__(self) -> str:
         return f"{self.name}{self.versions}"
+
+
+def are_compatible(needs: Sequence[Need]) -> bool:
+    """Tell whether some version satisfies all the requirements.
+
+    If any version does, then so does 0, a bound, or a version just above a bound. Only those are tried.
+    """
+    bounds = []
+    for need in needs:
+        bounds += [clause.version.removesuffix(".*") for clause in need.versions]
+    just_above = [f"{bound}.0.1" for bound in bounds if bound.replace(".", "").isdigit()]
+    return any(all(need.admits(version) for need in needs) for version in ("0", *bounds, *just_above))
+
+
+def combined_requirement(name: str, needs: Sequence[Need]) -> str:
+    """Return one requirement for pip: the first exact pin among the needs, or else all their bounds that matter."""
+    clauses: list[Specifier] = []
+    for need in needs:
+        clauses += need.versions
+    exact = [clause for clause in clauses if clause.operator == "==" and "*" not in clause.version]
+    if exact:
+        return f"{name}{exact[0]}"
+    lower = [clause for clause in clauses if clause.operator == ">="]
+    kept = [clause for clause in clauses if clause.operator != ">="]
+    kept += sorted(lower, key=lambda clause: Version(clause.version))[-1:]
+    return f"{name}{SpecifierSet(','.join(map(str, kept)))}"
 
 
 class Inventory:
@@ -155,6 +186,7 @@ class Inventory:
     def transitive_needs(self, names: list[str]) -> list[Need]:
         """Return the direct and indirect requirements of these distributions, including the extras asked for."""
         queue = [(name, "") for name in names]  # each a distribution and one extra; it grows as it is walked
+        queued = set(queue)
         needs: dict[Need, None] = {}
         for name, extra in queue:
             if name not in self.by_name:
@@ -162,9 +194,19 @@ class Inventory:
             for need in self.needs_of(self.by_name[name], extra):
                 needs[need] = None
                 for needed_extra in ("", *sorted(need.extras)):
-                    if (need.name, needed_extra) not in queue:
+                    if (need.name, needed_extra) not in queued:
+                        queued.add((need.name, needed_extra))
                         queue.append((need.name, needed_extra))
         return list(needs)
+
+    @cached_property
+    def all_needs(self) -> list[Need]:
+        """Return the requirements of every installed distribution, those of the stack first."""
+        return self.transitive_needs([*self.section.stack, *self.by_name])
+
+    def needs_on(self, name: str) -> list[Need]:
+        """Return what all installed distributions require of this one."""
+        return [need for need in self.all_needs if need.name == name and need.by != name]
 
     def is_met(self, need: Need) -> bool:
         """Tell whether the required distribution is installed in a version that satisfies the requirement."""

@@ -1,13 +1,15 @@
 """Writes the pip or uv commands that change a package. None lets pip replace a vendor's torch with a public one."""
 
+import os
 import re
 import shlex
 
 from ixprobe import profiles
 from ixprobe.analysis.packages.inventory import Inventory
+from ixprobe.findings.problem import Fix
 from ixprobe.profiles.model import Vendor
 from ixprobe.report.model import Installed
-from ixprobe.support.text import version_key
+from ixprobe.support.text import joined, version_key
 
 _COMMIT = re.compile(r"(g|git)?[0-9a-f]{7,40}(\.d\d{8})?(\.(cu|rocm)\d+|\.cpu|\.precompiled)?")
 
@@ -101,16 +103,26 @@ class Pip:
             return f"your build of {installed.name}"
         return f"the vendor's wheel of {installed.name} (+{local})"
 
-    def reinstall(self, installed: Installed) -> str:
+    def reinstall(self, installed: Installed) -> Fix:
         """Return the command that reinstalls the same version, or advice in words if no public index has it."""
         if installed.editable:
-            return self.install("--no-deps", "--no-build-isolation", "-e", installed.editable)
+            return Fix.run(self.install("--no-deps", "--no-build-isolation", "-e", installed.editable))
+        if installed.installer == "conda":
+            prefix = os.path.dirname(os.path.dirname(self._inventory.python or ""))
+            return Fix(f"reinstall {installed.name} {installed.version} with conda's --force-reinstall, in {prefix}")
         if not self.may_replace(installed) or is_built_from_git(installed.version):
-            return f"reinstall {self.from_vendor(installed)}, with pip's --no-deps"
+            return Fix(f"reinstall {self.from_vendor(installed)}, with pip's --no-deps")
         pin = f"{installed.name}=={installed.version}"
-        return self.install("--force-reinstall", "--no-deps", pin, *self.index_of_torch(installed))
+        return Fix.run(self.install("--force-reinstall", "--no-deps", pin, *self.index_of_torch(installed)))
 
-    def rebuild(self, installed: Installed) -> str:
+    def reinstall_with_requirements(self, installed: Installed) -> Fix:
+        """Return the command that reinstalls the same version, and all that it requires."""
+        if installed.editable or not self.reinstall(installed).commands:
+            return self.reinstall(installed)
+        pin = f"{installed.name}=={installed.version}"
+        return Fix.run(self.install("--force-reinstall", pin, *self.index_of_torch(installed)))
+
+    def rebuild(self, installed: Installed) -> Fix:
         """Return the command that builds the same version from source against the installed torch.
 
         An editable install or a vendor's build is reinstalled instead.
@@ -119,7 +131,16 @@ class Pip:
             return self.reinstall(installed)
         flags = ["--force-reinstall", "--no-deps", "--no-build-isolation", "--no-cache-dir"]
         pin = f"{installed.name}=={public_part(installed.version)}"
-        return self.install(*flags, "--no-binary", installed.name, pin)
+        command = self.install(*flags, "--no-binary", installed.name, pin)
+        return Fix.run(joined(" ", profiles.tensor_library().forces_a_build.get(installed.name), command))
+
+    def upgrade_to_suit(self, user: Installed, kept: Installed) -> Fix:
+        """Return the command that upgrades one package. With the other pinned, pip finds the release that fits it."""
+        if not self.may_replace(user) or user.editable or self.has_vendors_torch:
+            version = self._inventory.version_of(kept)
+            return Fix(f"install a {user.name} that was made for {kept.name} {version}, with pip's --no-deps")
+        pin = f"{kept.name}=={public_part(kept.version)}"
+        return Fix.run(self.install("--upgrade", user.name, pin, *self.index_of_torch(user)))
 
     def index_of_torch(self, installed: Installed, *, even_from_pypi: bool = False) -> list[str]:
         """Return pip's flags for the index that has this build of torch, if the package is one of its companions."""

@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from ixprobe import profiles
-from ixprobe.analysis.causes import installs
+from ixprobe.analysis.causes import installs, records
 from ixprobe.analysis.causes.flavours import Flavours, OtherFlavour, Wish
 from ixprobe.analysis.causes.libraries import MissingLibrary, OldLibrary, ShadowedLibrary
 from ixprobe.analysis.causes.requirements import Requirements, UnmetRequirement
@@ -21,12 +21,13 @@ from ixprobe.analysis.packages import built_for, pip
 from ixprobe.analysis.packages.inventory import Inventory, Need
 from ixprobe.analysis.root_causes.package_fixes import Remedies
 from ixprobe.findings.problem import Fault, Severity, merged
+from ixprobe.profiles import families
 from ixprobe.report.model import Installed, Library
 from ixprobe.report.reader import ReportReader
 from ixprobe.support import paths
 
 _NAME_CAUSES = ("attribute", "module", "op", "arguments", "undefined-name", "stub")
-_INSTALL_FAULTS = (installs.ShadowedPackage, installs.LostFiles, installs.TwoInstalls, OtherFlavour, UnmetRequirement)
+_INSTALL_FAULTS = (installs.ShadowedPackage, records.RecordFault, installs.TwoInstalls, OtherFlavour, UnmetRequirement)
 # When one change fixes several faults, the fault with the earliest of these causes is the one that is shown.
 _MOST_INFORMATIVE_FIRST = (
     "flavour",
@@ -67,7 +68,6 @@ class Blame:
         self._flavours = Flavours(report)
         self._remedies = Remedies(report)
         self._torch = profiles.tensor_library().package
-        self._unmet: dict[tuple[str, ...], list[UnmetRequirement]] = {}
 
     def _users(self, fault: Fault) -> list[Installed]:
         """Return the distributions that own the fault's sites, each once."""
@@ -87,12 +87,10 @@ class Blame:
         """Return the distribution that lacks what the fault's sites want."""
         return self._inventory.owner(fault.provider() or "")
 
-    def unmet(self, more: Iterable[str] = ()) -> list[UnmetRequirement]:
-        """Return the unmet requirements of the stack's distributions, and of those named in `more`."""
-        roots = tuple(sorted({*self._inventory.section.stack, *more}))
-        if roots not in self._unmet:
-            self._unmet[roots] = list(Requirements(self._inventory, list(roots)).unmet())
-        return self._unmet[roots]
+    @cached_property
+    def unmet(self) -> list[UnmetRequirement]:
+        """Return the unmet requirements of all installed distributions."""
+        return list(Requirements(self._inventory).unmet())
 
     @cached_property
     def _shadowed(self) -> list[installs.ShadowedPackage]:
@@ -114,15 +112,21 @@ class Blame:
             if lacks_the_name or (has_the_file and is_stray) or is_broken_provider:
                 yield shadowed
 
-    def _deleted_file_causes(self, fault: Fault) -> Iterator[Fault]:
-        """Yield a fault for each distribution that installed the missing library or module, and has lost that file."""
-        name = os.path.basename(fault.name())
-        for installed in self._inventory.by_name.values():
-            is_lost_library = isinstance(fault, MissingLibrary) and name in map(os.path.basename, installed.lost)
-            lost_modules = (os.path.join(os.path.dirname(file), paths.module_stem(file)) for file in installed.lost)
-            is_lost_module = fault.cause == "module" and name.replace(".", "/") in lost_modules
-            if is_lost_library or is_lost_module:
-                yield installs.lost_files(self._inventory, installed)
+    def _file_causes(self, fault: Fault) -> Iterator[Fault]:
+        """Yield the faults of lost, damaged or overwritten files that explain the fault."""
+        for cause in self._record_faults:
+            if cause.may_cause(fault) or self._lacks_a_symbol_in(fault, cause.files):
+                yield cause
+
+    def _lacks_a_symbol_in(self, fault: Fault, files: Iterable[str]) -> bool:
+        """Tell whether an unresolved symbol belongs to the family of one of these libraries, as ncclX does to NCCL."""
+        wanted = [families.of_symbol(mangled=symbol.mangled, name=symbol.name) for symbol in fault.wanted]
+        libraries = (families.of_library(os.path.basename(file)) for file in files if paths.is_shared_object_name(file))
+        return bool(wanted) and any(family and family in wanted for family in libraries)
+
+    @cached_property
+    def _record_faults(self) -> list[records.RecordFault]:
+        return list(records.faults(self._inventory))
 
     def _wanted_torch(self, fault: Fault, user: Installed) -> Wish | None:
         """Return the build of torch that `user` is for, if the fault could come from having another build."""
@@ -233,17 +237,15 @@ class Blame:
         """Yield the unmet requirements that explain the fault."""
         provider = self._provider(fault)
         users = {user.name for user in self._users(fault)}
-        involved = set(users)
         linked = set()
         if provider:
             provider_name = provider.name
-            involved.add(provider.name)
         else:  # no installed distribution provides it, so its name is guessed from the top-level module
             top_level = (fault.provider() or "").partition(".")[0]
             provider_name = top_level.replace("_", "-").lower()
             if isinstance(fault, SymbolFault):
                 linked = self._linked_packages(fault)
-        for unmet in self.unmet(involved):
+        for unmet in self.unmet:
             for need in unmet.needs:
                 if self._need_explains(fault, need, users, provider_name, linked):
                     yield unmet
@@ -253,9 +255,9 @@ class Blame:
 
     def _cause_of(self, fault: Fault) -> Fault | None:
         """Return the first fault of the install that explains this one. Install and driver faults have no cause."""
-        if isinstance(fault, _INSTALL_FAULTS) or fault.cause == "driver":
+        if isinstance(fault, _INSTALL_FAULTS) or fault.cause in ("driver", "environment", "toolchain"):
             return None
-        rules = (self._shadowing_causes, self._deleted_file_causes, self._flavour_causes, self._requirement_causes)
+        rules = (self._shadowing_causes, self._file_causes, self._flavour_causes, self._requirement_causes)
         for rule in rules:
             for cause in rule(fault):
                 return cause

@@ -1,10 +1,10 @@
 """The result of `check`, put together from the findings on the user's binaries and source files."""
 
-from ixprobe import profiles
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from ixprobe import profiles
 from ixprobe.analysis.root_causes import reporting
 from ixprobe.analysis.user_code.code import Code
 from ixprobe.analysis.user_code.findings import Findings, Needed

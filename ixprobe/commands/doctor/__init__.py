@@ -1,8 +1,9 @@
 """The `doctor` command: is this stack healthy, and if not, what do I fix first?
 
-`doctor` opens a report or scans this host. `question` runs the checks of `analysis.health` on it, and sorts the
-problems in the order in which to fix them. `facts` collects the environment and package versions for a bug report,
-and `result` holds the result type. `cli` holds the flags, and `view` the screen and the Markdown bug report.
+`doctor` opens a report, or scans this host and runs its trials. `question` runs the checks of `analysis.health`, joins
+their problems with those of the trials, and sorts them in the order in which to fix them. `facts` collects the
+environment and package versions for a bug report, and `result` holds the result type. `cli` holds the flags, and `view`
+the screen and the Markdown bug report.
 """
 
 from __future__ import annotations
@@ -10,6 +11,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from ixprobe.support import limits
 from ixprobe.support.arguments import package_names
 from ixprobe.support.errors import InputError
 from ixprobe.support.paths import AnyPath
@@ -29,10 +31,13 @@ def doctor(
     assume: Assumed = (),
     assume_present: str | Sequence[str] = (),
     ignore: AnyPath | None = None,
+    trials: bool = True,
+    timeout: float = limits.TRIAL_SECONDS,
 ) -> Examined:
     """Find what is wrong with this host's stack, or with a report's.
 
     `host` is a second report. The stack is then judged against that report's devices and driver.
+    Trials run only on this host, and not if its stack is judged against another. `timeout` is the limit for one.
     """
     from ixprobe.analysis.causes import containers
     from ixprobe.commands import ignore_file, inputs
@@ -46,7 +51,8 @@ def doctor(
     if host_report and devices is None:
         raise InputError(f"--host {host}: this report has no devices; make it with `ixprobe scan` on that host")
 
-    scanned = inputs.report_or_host(report, python, inputs.HostScan(with_python=True, packages=requested))
+    extent = inputs.HostScan(with_python=True, packages=requested, trials=trials and not host, timeout=timeout)
+    scanned = inputs.report_or_host(report, python, extent)
     target = inputs.assuming(scanned, platform, assume, assume_present)
     if host_report and devices:
         target = target.on_host(host_report, containers.devices_seen_from(target, devices))

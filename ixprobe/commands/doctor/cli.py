@@ -17,6 +17,7 @@ from ixprobe.commands.common import (
     PythonOption,
 )
 from ixprobe.render.document import Block
+from ixprobe.support import limits
 
 
 class Form(str, Enum):
@@ -36,6 +37,12 @@ def command(
     ] = None,
     python: PythonOption = None,
     package: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Check this Python package too.")] = None,
+    no_trials: Annotated[
+        bool, typer.Option("--no-trials", help="Compute nothing on the devices, and import no more than `scan` does.")
+    ] = False,
+    timeout: Annotated[
+        float, typer.Option(metavar="SECONDS", min=0.1, max=86400, help="The limit for one trial or import.")
+    ] = limits.TRIAL_SECONDS,
     everything: AllOption = False,
     platform: PlatformOption = None,
     assume: AssumeOption = None,
@@ -58,6 +65,8 @@ def command(
         assume=assume or (),
         assume_present=assume_present or (),
         ignore=ignore,
+        trials=not no_trials,
+        timeout=timeout,
     )
 
     def blocks() -> list[Block]:

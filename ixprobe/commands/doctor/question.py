@@ -6,9 +6,10 @@ from dataclasses import replace
 from packaging.utils import canonicalize_name
 
 from ixprobe.analysis.causes import containers
-from ixprobe.analysis.causes.driver import DriverFault, is_about_no_driver
+from ixprobe.analysis.causes.driver import Driver, is_about_no_driver, is_no_device
 from ixprobe.analysis.health import binaries, imports, install
 from ixprobe.analysis.health.needed import Needed
+from ixprobe.analysis.load_check import bundled
 from ixprobe.analysis.packages.inventory import Inventory
 from ixprobe.analysis.python import chain_check
 from ixprobe.analysis.python.diagnosis import Diagnosis
@@ -25,16 +26,16 @@ from ixprobe.report.reader import ReportReader
 from ixprobe.support.text import count, some
 
 # The causes to fix first, in order. Fixing one may also fix those after it.
-_INSTALL_CAUSES = ("shadowed-package", "flavour", "requirement", "driver")
+_INSTALL_CAUSES = ("shadowed-package", "overwritten", "flavour", "requirement", "environment", "driver")
 _FIX_FIRST = ("machine", *_INSTALL_CAUSES, "library-missing", "shadowed-library")
 _WORST_FIRST = ("error", "unknown", "warning")
 _PYTHON_NAME_CAUSES = ("attribute", "module", "op", "arguments", "undefined-name")
 
 
-def _fix_order(problem: Problem) -> tuple[int, bool, int]:
-    """Return a problem's sort key: by severity, then with "no device" last, then by the place of its cause."""
+def _fix_order(problem: Problem) -> tuple[int, int]:
+    """Return a problem's sort key: by severity, then by the place of its cause."""
     place = _FIX_FIRST.index(problem.cause) if problem.cause in _FIX_FIRST else len(_FIX_FIRST)
-    return _WORST_FIRST.index(problem.severity), problem.name == "no device", place
+    return _WORST_FIRST.index(problem.severity), place
 
 
 def _chain_faults(graph: Graph, broken: list[str]) -> list[Fault]:
@@ -58,13 +59,30 @@ def _python_faults(graph: Graph, needed: Needed) -> list[Fault]:
 
 
 def _report_missing_driver_once(faults: list[Fault]) -> list[Fault]:
-    """Keep one of the faults about a missing driver library, and drop the "no device" fault that follows from it."""
+    """Keep one fault about a missing driver library. On a host without a device, that is no fault of its own."""
     without_driver = [fault for fault in faults if is_about_no_driver(fault)]
-    if not without_driver:
-        return faults
-    kept = [fault for fault in faults if not (isinstance(fault, DriverFault) and fault.kind == "no-device")]
+    others = [fault for fault in faults if not is_about_no_driver(fault)]
+    if not without_driver or any(map(is_no_device, faults)):
+        return others
     first = min(without_driver, key=lambda fault: fault.severity != "error")  # the first error, if there is one
-    return [fault for fault in kept if not is_about_no_driver(fault) or fault == first]
+    return [*others, *(fault for fault in without_driver if fault == first)]
+
+
+def _is_the_same(read: Problem, tried: Problem) -> bool:
+    """Tell whether a problem that was found by reading is the one that a trial met, or has the same cure."""
+    if (read.cause, read.name) == (tried.cause, tried.name):
+        return True
+    return bool(read.commands) and read.commands == tried.commands
+
+
+def _with_trials(read: list[Problem], section: model.Trials | None) -> list[Problem]:
+    """Return the problems of the trials that failed, and then the others."""
+    tried = section.problems if section else []
+    return [*tried, *(problem for problem in read if not any(_is_the_same(problem, other) for other in tried))]
+
+
+def _has_passed(trials: list[model.Trial], kind: str) -> bool:
+    return any(trial.kind == kind and trial.on_a_device for trial in trials)
 
 
 def _fold_warnings(problems: list[Problem]) -> list[Problem]:
@@ -98,6 +116,7 @@ def _blocking_gaps(report: ReportReader, requested: Sequence[str]) -> list[Gap]:
     if not report.target_host:
         required_probes.append("devices")
     gaps = report.missed_stack() + report.not_run(*required_probes)
+    gaps += [gap for gap in report.gaps("probe") if gap.probe == "trials"]
     devices = report.section(model.Devices)
     if devices and devices.count.value is None and not devices.driver_library:
         gaps.append(Gap("devices", "fact", "devices", devices.count.source))
@@ -148,6 +167,11 @@ def _coverage(report: ReportReader, extensions: binaries.Binaries) -> tuple[list
     return checked, not_checked
 
 
+def _needs_a_device(report: ReportReader) -> bool:
+    devices = report.section(model.Devices)
+    return devices is not None and Driver(report, devices).is_needed
+
+
 def _diagnose(report: ReportReader, requested: Sequence[str], rules: Sequence[ignore_file.Rule]) -> Examined:
     """Run every health check on a full report."""
     graph = Graph(report)
@@ -161,7 +185,15 @@ def _diagnose(report: ReportReader, requested: Sequence[str], rules: Sequence[ig
         *install.of_device_code(report, needed),
         *_python_faults(graph, needed),
     ]
-    sifted = ignore_file.sift(reporting.root_problems(report, _report_missing_driver_once(faults)), rules)
+    # Trials that ran on one host say nothing of the same stack on another.
+    section = None if report.target_host else report.section(model.Trials)
+    trials = section.trials if section else []
+    if not _has_passed(trials, "compute"):
+        faults += bundled.shadowed(graph.loadability.judge)
+    if _has_passed(trials, "compile"):
+        faults = [fault for fault in faults if fault.cause != "toolchain"]
+    read = reporting.root_problems(report, _report_missing_driver_once(faults))
+    sifted = ignore_file.sift(_with_trials(read, section), rules)
     problems = _fold_warnings(sorted(sifted.problems, key=_fix_order))
     blocking_gaps = list(dict.fromkeys([*_blocking_gaps(report, requested), *extensions.blocking_gaps]))
     verdict = decide(problems, blocking_gaps=blocking_gaps)
@@ -177,6 +209,8 @@ def _diagnose(report: ReportReader, requested: Sequence[str], rules: Sequence[ig
         ignored=sifted.ignored,
         gaps=blocking_gaps,
         exit_code=verdict.exit_code,
+        trials=trials,
+        _needs_a_device=_needs_a_device(report),
         _headline=facts.headline(report, versions),
         _interpreter=report.interpreter(),
     )
@@ -206,6 +240,8 @@ def _stored_diagnosis(
         ignored=sifted.ignored,
         gaps=blocking_gaps,
         exit_code=verdict.exit_code,
+        trials=brief.trials,
+        _needs_a_device=_needs_a_device(report),
         _headline=facts.headline(report, versions),
         _interpreter=report.interpreter(),
     )

@@ -1,12 +1,12 @@
 """The result type of `doctor`. Its public fields are the keys of the JSON output."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from ixprobe.commands.ignore_file import Ignored
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.problem import Problem
-from ixprobe.report.model import Fact
+from ixprobe.report.model import Fact, Trial
 
 
 @dataclass(frozen=True)
@@ -22,5 +22,7 @@ class Examined:
     ignored: list[Ignored]
     gaps: list[Gap]  # only the gaps that could hide an error
     exit_code: int
+    trials: list[Trial] = field(default_factory=list)
+    _needs_a_device: bool = False  # True if the stack is built to compute on an accelerator
     _headline: str = ""  # the main packages and the devices, shown under the verdict
     _interpreter: Fact | None = None

@@ -9,16 +9,54 @@ from ixprobe.render.wrapping import fitted
 from ixprobe.support.text import count, joined
 
 _TONES: dict[str, Tone] = {"ok": "good", "fails": "bad", "unknown": "warn"}
-_WORDS = {"ok": "healthy", "fails": "broken", "unknown": "not certain"}
+_WHAT_WAS_TRIED = {
+    "import": "imports",
+    "platform": "platform",
+    "compute": "compute",
+    "compile": "Triton",
+    "communicate": "all-reduce",
+}
+_TRIAL_TONES: dict[str, Tone] = {"passed": "good", "failed": "bad", "not-tried": "dim"}
 _SHOWN = 5
 _SHOWN_BESIDE_AN_ERROR = 2
 
 
+def _words_for_no_error(result: Examined) -> str:
+    """Say no more than was shown. Only a stack that has run on what it is built for is called healthy."""
+    passed = [trial for trial in result.trials if trial.status == "passed"]
+    if not passed:
+        return "no fault found by reading"
+    kinds = {trial.kind for trial in passed}
+    on_a_device = any(trial.on_a_device for trial in passed)
+    if result._needs_a_device and not on_a_device:
+        return "no fault found: the imports work, and no device was tried"
+    tried = ", ".join(words for kind, words in _WHAT_WAS_TRIED.items() if kind in kinds)
+    if "compute" in kinds and not on_a_device:
+        tried += " on the CPU"
+    return f"healthy: tried {tried}"
+
+
 def _verdict_heading(result: Examined) -> Heading:
     severities = Counter(problem.severity for problem in result.problems)
-    counts = [count(severities[name], name) for name in ("error", "warning") if severities[name]]
-    text = joined(": ", _WORDS[result.verdict], ", ".join(counts))
-    return Heading(text, _TONES[result.verdict])
+    counts = ", ".join(count(severities[name], name) for name in ("error", "warning") if severities[name])
+    if result.verdict == "ok":
+        return Heading(joined("; ", _words_for_no_error(result), counts), _TONES["ok"])
+    statuses = Counter(trial.status for trial in result.trials)
+    ran = statuses["passed"] + statuses["failed"]
+    tried = f"{statuses['failed']} of {count(ran, 'trial')} failed" if ran else "nothing was tried"
+    word = "broken" if result.verdict == "fails" else "not certain"
+    return Heading(f"{word}: {joined('; ', counts, tried)}", _TONES[result.verdict])
+
+
+def _trial_lines(result: Examined, *, everything: bool) -> list[Line]:
+    """Return a line for each trial; or, for one screen, one line with those that did not run on a device."""
+    if everything:
+        return [
+            Line(joined(": ", f"{trial.status}  {trial.name}", trial.reason), _TRIAL_TONES[trial.status], 1)
+            for trial in result.trials
+        ]
+    left_out = [trial for trial in result.trials if trial.status == "not-tried" and trial.kind == "compute"]
+    return [Line(f"not tried: {trial.name}: {trial.reason}", "dim") for trial in left_out]
 
 
 def _coverage_lines(result: Examined) -> list[Line]:
@@ -41,9 +79,19 @@ def screen(result: Examined, *, everything: bool) -> list[Block]:
     else:
         listed = problems.in_order(result.problems, most=_number_to_show(result))
     blocks: list[Block] = [_verdict_heading(result), *fitted(result._headline, "dim"), *listed]
+    if everything and result.trials:
+        blocks.append(Heading("Trials"))
+    blocks += _trial_lines(result, everything=everything)
     for line in _coverage_lines(result):
         blocks += fitted(line.text, line.tone)
     return blocks
+
+
+def _trial_table(result: Examined) -> list[Block]:
+    if not result.trials:
+        return []
+    rows = [(trial.name, trial.status, trial.reason or "") for trial in result.trials]
+    return [Heading("Trials"), Table(["trial", "status", "reason"], rows)]
 
 
 def bug_report(result: Examined) -> list[Block]:
@@ -53,6 +101,7 @@ def bug_report(result: Examined) -> list[Block]:
         *_coverage_lines(result),
         *gap_lines(result.gaps),
         *problems.in_full(result.problems),
+        *_trial_table(result),
         Heading("Environment"),
         Table(["fact", "value"], list(result.environment.items())),
         Heading("Packages"),

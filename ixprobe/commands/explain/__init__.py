@@ -1,8 +1,9 @@
 """The `explain` command: why did this error happen?
 
-`explain` picks the errors that it knows out of a message or log. It then opens a report, or scans the parts of
-this host that those errors mention. `question` finds their root causes with `analysis.log_errors`, and builds the
-result. `cli` holds the flags, reads a log from stdin, and prints the problems.
+`explain` picks the errors that it knows out of a message or log. It then opens a report, or scans the parts of this
+host that those errors mention. `question` finds their root causes with `analysis.log_errors`, and builds the result.
+`trials` does the same for the trials of `doctor` that failed. `cli` holds the flags, reads a log from stdin, and prints
+the problems.
 """
 
 from __future__ import annotations
@@ -30,17 +31,12 @@ def explain(
     """Find the causes of the errors in a message or log, on this host or on a report's."""
     from ixprobe.analysis.log_errors import log_reader
     from ixprobe.commands import ignore_file, inputs
-    from ixprobe.commands.explain.question import explain_errors, no_known_error
+    from ixprobe.commands.explain.question import explain_errors, extent_for, no_known_error
 
     rules = ignore_file.read_rules(ignore)
     log = log_reader.read(text)
     if not log.errors:
         raise no_known_error(log.skipped)
-    extent = inputs.HostScan(
-        loading=log_reader.libraries_at_hand(log),
-        with_python=any(map(log_reader.is_about_python, log.errors)),
-        focus=log_reader.focus_of(log),
-    )
-
-    target = inputs.assuming(inputs.report_or_host(report, python, extent), platform, assume, assume_present)
+    scanned = inputs.report_or_host(report, python, extent_for(log))
+    target = inputs.assuming(scanned, platform, assume, assume_present)
     return explain_errors(target, log, rules)

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from ixprobe.analysis.log_errors import log_reader
 from ixprobe.analysis.log_errors.explainer import Explainer
 from ixprobe.analysis.log_errors.log_reader import MOST_ERRORS, is_about_python
 from ixprobe.analysis.python.graph import Graph
 from ixprobe.analysis.root_causes import reporting
-from ixprobe.commands import ignore_file
+from ixprobe.commands import ignore_file, inputs
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.problem import Problem
 from ixprobe.findings.verdict import decide
@@ -51,6 +52,15 @@ def no_known_error(skipped: Sequence[str]) -> InputError:
     return InputError(message)
 
 
+def extent_for(log: Log) -> inputs.HostScan:
+    """Return the parts of this host that have to be scanned to explain a log."""
+    return inputs.HostScan(
+        loading=log_reader.libraries_at_hand(log),
+        with_python=any(map(is_about_python, log.errors)),
+        focus=log_reader.focus_of(log),
+    )
+
+
 def _occurrence(error: LoggedError, times: int) -> Occurrence:
     """Describe a logged error with the kind and name that the JSON output gives it."""
     if (error.kind, error.name) in _RELEASED_KINDS:
@@ -58,6 +68,12 @@ def _occurrence(error: LoggedError, times: int) -> Occurrence:
         return Occurrence(kind, name, times)
     kind = "symbol" if error.kind == "lookup" else error.kind
     return Occurrence(kind, joined(".", error.owner, error.name) or None, times)
+
+
+def _is_the_same_error(line: str, other: str) -> bool:
+    """Tell whether one of two error lines quotes the other's message, as an error that wraps another does."""
+    message, other_message = line.partition(": ")[2] or line, other.partition(": ")[2] or other
+    return message in other or other_message in line
 
 
 def _relevant_gaps(target: ReportReader, log: Log) -> list[Gap]:
@@ -84,6 +100,7 @@ def explain_errors(target: ReportReader, log: Log, rules: Sequence[ignore_file.R
     skipped = list(dict.fromkeys([*log.skipped, *explanation.not_ours]))
     if not explanation.faults:
         raise no_known_error(skipped)
+    skipped = [line for line in skipped if not any(_is_the_same_error(line, other) for other in explanation.explained)]
     problems = reporting.root_problems(target, explanation.faults)
     blocking_gaps = _blocking_gaps(problems, distinct_errors=len(log.errors))
     sifted = ignore_file.sift(problems, rules)

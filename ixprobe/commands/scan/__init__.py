@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from ixprobe.support import limits
 from ixprobe.support.arguments import listed, optional_text, package_names
+from ixprobe.support.errors import InputError
 from ixprobe.support.paths import AnyPath
 
 if TYPE_CHECKING:
@@ -36,6 +37,7 @@ def scan(
     image: str | None = None,
     image_platform: str | None = None,
     brief: bool = False,
+    trials: bool = False,
 ) -> Overview:
     """Scan this host, some paths or an image, and write a report. The result's `report` is the report's path."""
     from ixprobe.commands.scan import sources
@@ -51,6 +53,7 @@ def scan(
         python=optional_text(python),
         packages=package_names(packages),
         static=static,
+        trials=trials,
         only=listed(only),
         skip=listed(skip),
         jobs=max(1, jobs or workers.default_jobs()),
@@ -63,6 +66,8 @@ def scan(
         store.refuse_to_replace(target)
     selector = ImageSelector(image, image_platform)
     source = sources.choose(listed(paths), root=root, selector=selector, has_python=bool(python))
+    if trials and (static or source.kind != "host"):
+        raise InputError("--trials runs the stack, so it is only for a scan of this host, and not with --static")
     if not brief:
         return overview(runner.scan_to(target, source, options))
 

@@ -18,6 +18,7 @@ from ixprobe.support.text import count
 _KEPT_PROBES = ("host", "sdk", "devices", "image")
 _PROBLEM_BYTES = 24_000  # for all problems together, as YAML
 _MOST_GAPS = 30
+_MOST_TRIALS = 60
 _MOST_BLOCKING_GAPS = 8
 _MOST_ITEMS = 5  # in each list of a problem
 _LONGEST_TEXT = 300  # for a gap's subject, and for its reason
@@ -47,6 +48,10 @@ def _trimmed_problem(problem: Problem) -> Problem:
     )
 
 
+def _trimmed_trial(trial: model.Trial) -> model.Trial:
+    return dataclasses.replace(trial, reason=trial.reason and trial.reason[:_LONGEST_TEXT])
+
+
 def _first_problems(problems: list[Problem]) -> list[Problem]:
     """Return as many of the first problems, trimmed, as fit in the size limit."""
     kept = []
@@ -71,6 +76,7 @@ def section(report: ReportReader) -> model.Brief:
         hiding=first_gaps(examined.gaps, _MOST_BLOCKING_GAPS),
         checked=examined.checked,
         not_checked=examined.not_checked,
+        trials=[_trimmed_trial(trial) for trial in examined.trials[:_MOST_TRIALS]],
     )
 
 

@@ -35,6 +35,7 @@ def command(
     python: PythonOption = None,
     package: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Read this Python package too.")] = None,
     static: Annotated[bool, typer.Option("--static", help="Import no Python package.")] = False,
+    trials: Annotated[bool, typer.Option("--trials", help="Also run the trials of `doctor`, and store them.")] = False,
     only: Annotated[
         list[str] | None, typer.Option(metavar="PROBE", help="Run this probe and what it requires.")
     ] = None,
@@ -60,6 +61,7 @@ def command(
         python=python,
         packages=package or (),
         static=static,
+        trials=trials,
         only=only or (),
         skip=skip or (),
         jobs=jobs,

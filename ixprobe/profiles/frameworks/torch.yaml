@@ -41,6 +41,12 @@ families:
       at::cuda::CUDAStream: c10::cuda::CUDAStream
       c10::DeviceIndex: signed char
 
+trials:
+  - {needs: torch, name: compute with torch, kind: compute, script: torch_compute}
+  - {needs: [torch, triton], name: compile a Triton kernel, kind: compile, script: triton_kernel}
+  - {needs: torch, name: all-reduce, kind: communicate, script: all_reduce}
+  - {needs: xformers, imports: xformers.ops}
+
 dispatch:
   containers: [ModuleList, ModuleDict, ParameterList]
   wrappers: [compile]
@@ -57,6 +63,8 @@ log_errors:
   - kind: arguments
     phrase: Unknown keyword
     pattern: "Unknown keyword argument '(?P<keyword>\\w+)' for operator '(?P<name>[\\w:]+)'"
+  - {kind: toolchain, name: compiler, pattern: 'Failed to find C compiler|No working C\+\+ compiler found'}
+  - {kind: toolchain, name: header, pattern: 'Python\.h: No such file'}
   - {kind: numpy, name: numpy, pattern: 'numpy\.\w+ size changed|_ARRAY_API not found|compiled using NumPy 1\.x'}
 
 machine_code:
@@ -77,6 +85,10 @@ tensor_library:
   public_builds: 'cpu|cu\d|rocm[\d.]+$|xpu|empty$|precompiled|torch\d|pt\d'
   companions: [torch, torchvision, torchaudio]
   index: https://download.pytorch.org/whl/{build}
+  forces_a_build:
+    flash-attn: FLASH_ATTENTION_FORCE_BUILD=TRUE
+    mamba-ssm: MAMBA_FORCE_BUILD=TRUE
+    causal-conv1d: CAUSAL_CONV1D_FORCE_BUILD=TRUE
   on_pypi: [cuda, cpu]
   device_plugins: [torch-npu, torch-mlu, torch-musa, torch-xla, torch-gcu, habana-torch-plugin]
   flavour_errors:
@@ -95,6 +107,7 @@ tensor_library:
     _ZN5torch3jit11parseSchemaERKSsb: ">=2.4"
     _ZNK3c1010TensorImpl15incref_pyobjectEv: ">=2.10"
   string_abi: {library: libc10.so, function: torchCheckFail, mangled: _ZN3c106detail14torchCheckFail}
+  version_sensitive: [libcudnn, libcublas, libcublasLt, libcusparse, libnvJitLink, libnccl]
   pybind11_reference: libtorch_python.so
   backends: [cuda, hip, xpu, mps]
   op_registrars: [5torch7Library4_def, aoti_torch_library_def, 17RegisterOperators, 10Dispatcher11registerDef]
@@ -119,7 +132,7 @@ tensor_library:
   layer_method: forward
   autograd_function: {package: torch.autograd, name: Function, called_by: apply}
   computing_words: [forward, apply, launch, kernel]
-  triton: {package: triton, decorator: jit, generated_prefix: triton_}
+  triton: {package: triton, decorator: jit, compilers: [gcc, clang], generated_prefix: triton_}
   module_members: [
     add_module, apply, bfloat16, buffers, call_super_init, children, compile, cpu, cuda, double, dump_patches, eval,
     extra_repr, float, forward, get_buffer, get_extra_state, get_parameter, get_submodule, half, ipu, load_state_dict,

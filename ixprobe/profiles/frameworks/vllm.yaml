@@ -7,6 +7,11 @@ packages:
   versions: [vllm*]
   reported: [numpy, transformers, tokenizers, ray, pyzmq]
 
+trials:
+  - {needs: vllm, name: vllm chooses its platform, kind: platform, script: vllm_platform}
+  - {needs: vllm, imports: "vllm:LLM"}
+  - {needs: vllm, imports: vllm.entrypoints.cli.serve}
+
 entry_points:
   - - vllm.model_executor.layers.fused_moe.runner.moe_runner.MoERunner.forward
     - vllm.model_executor.layers.fused_moe.layer.FusedMoE.forward

@@ -20,6 +20,7 @@ from ixprobe.profiles.model.framework import (
     StringAbiWitness,
     Switches,
     TensorLibrary,
+    TrialRule,
     Triton,
 )
 from ixprobe.profiles.model.vendor import (
@@ -76,6 +77,7 @@ __all__ = [
     "Switches",
     "System",
     "TensorLibrary",
+    "TrialRule",
     "Triton",
     "Vendor",
     "VersionPatterns",

@@ -54,6 +54,7 @@ class Triton(Section):
 
     package: str
     decorator: str  # the decorator that turns a function into a kernel
+    compilers: OneOrMore[str]  # the C compilers that it looks for on PATH, if $CC names none
     generated_prefix: str  # the prefix of the kernels that the tensor library's compiler generates
 
 
@@ -74,6 +75,7 @@ class TensorLibrary(Section):
     package: str
     preloading: Preloading
     string_abi: StringAbiWitness
+    version_sensitive: OneOrMore[str]  # libraries that it brings along, and that another release cannot stand in for
     pybind11_reference: str  # the library whose pybind11 ABI every extension has to share
     backends: OneOrMore[str]  # C++ namespaces that hold the same function names, one for each kind of device
     op_registrars: OneOrMore[str]  # parts of the mangled names that a library imports to register ops
@@ -97,6 +99,8 @@ class TensorLibrary(Section):
     public_builds: str  # a regular expression for the local part of a version that is not a vendor's fork
     companions: OneOrMore[str]  # distributions that are released with it, on its indexes
     index: str  # the URL of its wheel index; {build} is the local part of a version, such as cu128
+    # For a distribution whose setup.py would download a wheel, the setting that makes it compile.
+    forces_a_build: dict[str, str]
     on_pypi: OneOrMore[str]  # the platforms that PyPI has builds for
     device_plugins: OneOrMore[str]  # distributions that add a device to a CPU build
     # Regular expressions for log errors, each with the platform that was wanted, if known.
@@ -154,6 +158,19 @@ class Dispatch(Section):
 
 
 @dataclass(frozen=True)
+class TrialRule(Section):
+    """One thing for `doctor` to try, where its packages are installed. It has either `imports` or a `script`."""
+
+    needs: OneOrMore[str]  # top-level packages; the first is the one that is tried
+    imports: str | None = None  # a module, or `module:name`; it is left out if there is no such module
+    script: str | None = None  # a module in scanning/scripts/ixprobe_trials
+    name: str | None = None  # for a script
+    kind: Literal["import", "platform", "compute", "compile", "communicate"] = "import"
+    # Globs for the distributions that make it use a device. Without any, torch's build decides.
+    device_builds: OneOrMore[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
 class Framework(Section):
     """A whole framework profile."""
 
@@ -172,5 +189,6 @@ class Framework(Section):
     op_namespaces: OneOrMore[str] = field(default_factory=list)
     op_helpers: OneOrMore[str] = field(default_factory=list)  # functions that register `op_func` as `op_name`
     log_errors: OneOrMore[LogError] = field(default_factory=list)
+    trials: OneOrMore[TrialRule] = field(default_factory=list)
     machine_code: MachineCode = field(default_factory=MachineCode)
     tensor_library: TensorLibrary | None = None

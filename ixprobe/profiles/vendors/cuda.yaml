@@ -78,6 +78,7 @@ devices:
   pci_classes: ["0x0300", "0x0302"]
   driver_api: {library: libcuda.so.1, hidden_by: CUDA_VISIBLE_DEVICES}
   visibility: [CUDA_VISIBLE_DEVICES, NVIDIA_VISIBLE_DEVICES]
+  in_listed_order: {CUDA_DEVICE_ORDER: PCI_BUS_ID}
   architecture_prefix: sm_
 
 driver:

@@ -1,7 +1,8 @@
 """The dataclasses behind a report's YAML files. Their field names and order are the stored format.
 
 `index` describes report.yaml, and SECTIONS gives the class for each probe's file. `host` covers the host, SDK and
-devices, `binaries` the libraries, `python` the packages, ops and call chains, `image` a container image, and `brief` a
+devices, `binaries` the libraries, `python` the packages, ops and call chains, `trials` what was tried,
+`image` a container image, and `brief` a
 brief report. The JSON Schemas in docs/schemas are generated from these classes, and publish each class docstring as a
 description. Explanations that are only for readers of this code are therefore comments.
 """
@@ -25,6 +26,7 @@ from ixprobe.report.model.index import FORMAT_VERSION, Fact, Index, Summary
 from ixprobe.report.model.python import (
     WORKING_DIRECTORY,
     Chain,
+    Clash,
     Copy,
     Dispatch,
     End,
@@ -40,6 +42,7 @@ from ixprobe.report.model.python import (
     Shadow,
     TorchBuild,
 )
+from ixprobe.report.model.trials import Trial, Trials
 
 __all__ = [
     "FORMAT_VERSION",
@@ -47,6 +50,7 @@ __all__ = [
     "WORKING_DIRECTORY",
     "Brief",
     "Chain",
+    "Clash",
     "CompiledLibrary",
     "Copy",
     "Device",
@@ -82,6 +86,8 @@ __all__ = [
     "Summary",
     "Toolchain",
     "TorchBuild",
+    "Trial",
+    "Trials",
 ]
 
 # The class of each probe's section, which is stored as <probe>.yaml.
@@ -95,6 +101,7 @@ SECTIONS: dict[str, type] = {
     "python": Python,
     "ops": Ops,
     "dispatch": Dispatch,
+    "trials": Trials,
     "image": Image,
     "brief": Brief,
 }

@@ -15,6 +15,7 @@ class Interpreter:
     search_path: list[str]  # sys.path
     source: str  # the reason why this interpreter was chosen
     named: bool | None = None  # True if the user named it; None in a report of ixprobe 0.1
+    headers: str | None = None  # the folder where its Python.h belongs
 
     @property
     def was_named(self) -> bool:
@@ -47,6 +48,9 @@ class Host:
     environment: dict[str, str]
     python: Interpreter | None
     loader: Loader
+    # What a just-in-time build needs. The value is a path, or null if there is none.
+    c_compiler: Fact | None = None
+    python_header: Fact | None = None
 
 
 # A folder in which an SDK is installed.
@@ -116,6 +120,7 @@ class Device:
     sources: dict[str, str] = field(default_factory=dict)
     features: list[str] = field(default_factory=list)  # such as xnack-, which device code may require
     hidden: bool = False  # True if a variable such as CUDA_VISIBLE_DEVICES hides it from programs
+    busy: bool = False  # True if a job holds it; asked only for trials
     node: int | None = None  # its number in the kernel's topology, for an AMD card
 
 

@@ -39,10 +39,12 @@ class Installed:
     tags: list[str] = field(default_factory=list)  # its wheel's compatibility tags
     modules: list[str] = field(default_factory=list)  # the names by which it is imported
     owns: list[str] = field(default_factory=list)  # its files and whole folders, relative to `site`
-    lost: list[str] = field(default_factory=list)  # libraries that it installed, and that no longer exist
+    lost: list[str] = field(default_factory=list)  # libraries and modules that it installed, and that no longer exist
     editable: str | None = None  # the source folder of an editable install
     installer: str | None = None
     scripts: list[str] = field(default_factory=list)  # the modules behind its console scripts
+    changed: list[str] = field(default_factory=list)  # its libraries and modules whose size is not the recorded one
+    cut: list[str] = field(default_factory=list)  # those modules that are shorter, and do not parse
 
     @property
     def site(self) -> str:
@@ -74,6 +76,15 @@ class Shadow:
     free_name: str | None = None  # a path that the winner can be renamed to
 
 
+@dataclass(frozen=True)
+class Clash:
+    """Files that two distributions installed, each with its own content."""
+
+    owners: list[str]
+    files: list[str]  # relative to their site folder
+    written_last: str | None  # the owner whose bytes are there now
+
+
 WORKING_DIRECTORY = "the working directory"
 
 
@@ -87,6 +98,7 @@ class Packages:
     shadows: list[Shadow]
     stack: list[str]  # the distributions whose binaries or Python were read
     requested: list[str]  # those of them that the user named
+    clashes: list[Clash] = field(default_factory=list)
 
 
 # A function that was replaced at import time, and the dotted name of its replacement.

@@ -15,7 +15,7 @@ from ixprobe import profiles
 from ixprobe.findings.problem import Site
 from ixprobe.scanning import children, workers
 from ixprobe.scanning.scan import Focus, Scan
-from ixprobe.scanning.stack import discovery, python_files
+from ixprobe.scanning.stack import discovery, python_files, sandbox
 from ixprobe.support import paths
 from ixprobe.support.scratch import Scratch
 from ixprobe.support.secrets import redact_message
@@ -144,7 +144,8 @@ def _run_child(scan: Scan, steps: list[str], imports: Imports) -> str | None:
     wanted = {"path": list(stack.site.folders), "packages": stack.api_packages, "steps": steps, "seconds": seconds}
     request.write_text(json.dumps({**wanted, "log": str(log)}))
     command = scan.python_command(stack.python.path, "import_packages", str(request))
-    outcome = children.run(command, seconds * (len(steps) + 1), stack.child_environment())
+    environment = sandbox.environment(stack.child_environment(), home=scratch.path)
+    outcome = children.run(command, seconds * (len(steps) + 1), environment)
     current = steps[0]
     for line in log.read_text(encoding="utf-8").splitlines():
         with contextlib.suppress(ValueError):  # the last line of a child that was killed
@@ -167,7 +168,7 @@ def _run_child(scan: Scan, steps: list[str], imports: Imports) -> str | None:
     hung = outcome.timed_out or "Timeout (" in outcome.stderr  # faulthandler prints this when a step times out
     why = outcome.failure or "exited with status 0"
     if hung:
-        why = f"did not finish in {seconds:g} s (see --timeout)"
+        why = f"did not finish in {seconds:g} s"
     imports.failures[current] = _clean_reason(f"importing it failed: the interpreter {why}")
     return current
 

@@ -119,7 +119,7 @@ class _Inspector:
             return outcome.why()
         if not answer:
             return "did not answer as Python 3 does"
-        path, version, suffixes, folders = json.loads(answer[1])
+        path, version, suffixes, folders, headers = json.loads(answer[1])
         return Interpreter(
             path=path,
             executable=self._scan.source.resolve(path),
@@ -127,6 +127,7 @@ class _Inspector:
             extension_suffixes=suffixes,
             search_path=list(filter(self._scan.source.exists, folders)),
             source="",
+            headers=headers,
         )
 
     def answer(self, candidate: _Candidate) -> Interpreter | str:

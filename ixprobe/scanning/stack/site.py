@@ -49,7 +49,7 @@ class Site:
         self._source = source
         self.folders = folders
         self._suffixes = suffixes  # the interpreter's extension module suffixes; if empty, any is accepted
-        self._files: dict[str, list[str]] = {}
+        self._records: dict[str, list[dist_info.RecordedFile]] = {}
         self._modules: dict[str, list[str]] = {}
         self._entry_points: dict[str, list[dist_info.EntryPoint]] = {}
         self._compiled: dict[str, list[str]] = {}
@@ -85,11 +85,15 @@ class Site:
                     distributions.append(Metadata(name, version.strip(), path, tuple(info.requirements())))
         return distributions
 
+    def record_of(self, metadata: Metadata) -> list[dist_info.RecordedFile]:
+        """Return the rows of a distribution's RECORD."""
+        if metadata.path not in self._records:
+            self._records[metadata.path] = dist_info.recorded_files(self.text(f"{metadata.path}/RECORD"))
+        return self._records[metadata.path]
+
     def files_of(self, metadata: Metadata) -> list[str]:
         """Return the files in a distribution's RECORD, relative to the folder that it is installed in."""
-        if metadata.path not in self._files:
-            self._files[metadata.path] = dist_info.recorded_files(self.text(f"{metadata.path}/RECORD"))
-        return self._files[metadata.path]
+        return [file.path for file in self.record_of(metadata)]
 
     def modules_of(self, metadata: Metadata) -> list[str]:
         """Return the top-level names that a distribution makes importable."""

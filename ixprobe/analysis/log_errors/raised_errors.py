@@ -1,0 +1,125 @@
+"""Explain an error that no pattern knows, by holding its traceback against the faults that `doctor` finds by reading.
+
+If none of those fits, the fault is the package's own error, with the condition under which its source raises it.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ixprobe.analysis.causes import environment, records
+from ixprobe.analysis.causes.driver import Driver
+from ixprobe.analysis.causes.raised import RaisedError
+from ixprobe.analysis.load_check import bundled
+from ixprobe.analysis.log_errors.frame_errors import FrameErrors
+from ixprobe.analysis.packages.inventory import Inventory
+from ixprobe.analysis.packages.pip import Pip
+from ixprobe.analysis.python.graph import Graph
+from ixprobe.analysis.root_causes.blame import Blame
+from ixprobe.findings.problem import Fault, Fix, Site
+from ixprobe.formats.logs import Log, LoggedError
+from ixprobe.report import model
+from ixprobe.report.model import Installed
+from ixprobe.support import paths
+from ixprobe.support.text import has_word
+
+_ABOUT_DEVICES = re.compile(r"(?i)cuda|gpu|device|nvml|\bhip|rocm|platform")
+_ABOUT_COMPILING = re.compile(r"(?i)compiler|\b(gcc|clang|cc)\b|Python\.h")
+# A sentence in which a message tells its reader what to do.
+_ADVICE = re.compile(r"(?i)(?:^|(?<=[.!;,] ))(?:please|try|you (?:can|need|must|may)|run|install|upgrade|set)\b.*")
+_REQUIREMENT = r"""["']?[A-Za-z][\w.\[\]-]*(?:[<>=!~]=?[\d.*]*\d,?)*["']?"""
+_PIP_INSTALL = re.compile(rf"pip3? install ((?:-U |--upgrade )?{_REQUIREMENT})(?=[`.,]?(?: |$))(?! -)")
+_IMPORTED_MODULE = re.compile(r'File "(?P<path>[^"]+)", line \d+, in <module>')
+
+
+class RaisedErrors:
+    """The rules for the errors that are left when every other rule has been tried."""
+
+    def __init__(self, graph: Graph, log: Log, tried: str | None) -> None:
+        self._graph = graph
+        self._report = graph.report
+        self._log = log
+        self._tried = tried  # the package whose trial wrote the log, if one did
+        self._inventory = Inventory.of(graph.report)
+
+    def _owners(self, frames: list[Site]) -> list[Installed]:
+        """Return the distributions in a traceback, the innermost first."""
+        owners = filter(None, (self._inventory.owner(frame.path) for frame in reversed(frames)))
+        return list({owner.name: owner for owner in owners}.values())
+
+    def _of_files(self, owners: list[Installed], frames: list[Site]) -> Iterator[Fault]:
+        """Yield the lost, damaged or overwritten files of the package that raised, or those in the traceback."""
+        for fault in records.faults(self._inventory):
+            is_in_the_traceback = any(frame.path.endswith(fault.files) for frame in frames)
+            if is_in_the_traceback or (owners and fault.distribution == owners[0].name):
+                yield fault
+
+    def _of_the_host(self, text: str) -> Iterator[Fault]:
+        """Yield the faults of libraries, the compiler and the devices that the traceback's words point to."""
+        for shadowed in bundled.shadowed(self._graph.loadability.judge):
+            if paths.library_stem(shadowed.soname).removeprefix("lib").lower() in text.lower():
+                yield shadowed
+        if _ABOUT_COMPILING.search(text):
+            yield from environment.missing_toolchain(self._report)
+        devices = self._report.section(model.Devices)
+        if devices and _ABOUT_DEVICES.search(text):
+            yield from Driver(self._report, devices).why_it_offers_no_device()
+            yield from environment.invalid_overrides(self._report)
+
+    def _of_requirements(self, owners: list[Installed], message: str, *, is_starting: bool) -> Iterator[Fault]:
+        """Yield the unmet requirements between the traceback's packages, or on one that the message names."""
+        names = [owner.name for owner in owners]
+        for fault in Blame(self._report).unmet:
+            for need in fault.needs:
+                is_named = has_word(message.lower().replace("_", "-"), need.name)
+                if need.by in names and (need.name in names or is_named or (is_starting and need.by == names[0])):
+                    yield fault
+
+    def _is_starting(self, error: LoggedError) -> bool:
+        """Tell whether the error was raised while an installed package was being imported."""
+        modules = _IMPORTED_MODULE.findall(self._log.tracebacks.get(error, ""))
+        return any(self._inventory.owner(path) and not path.endswith("__main__.py") for path in modules)
+
+    def known_cause(self, error: LoggedError) -> list[Fault]:
+        """Return the first fault of the install or the host that fits an error's traceback."""
+        frames = self._log.frames.get(error, [])
+        owners = self._owners(frames)
+        line = self._log.lines[error]
+        last_lines = "\n".join(self._log.tracebacks.get(error, line).splitlines()[-5:])
+        last_words = re.sub(r'File "[^"]*-packages/', "", last_lines)  # the environment's own path says nothing
+        candidates = [
+            *self._of_files(owners, frames),
+            *self._of_the_host(last_words),
+            *self._of_requirements(owners, line, is_starting=self._is_starting(error)),
+        ]
+        return [replace(fault, severity="error", notes=(f"so: {line}",)) for fault in candidates[:1]]
+
+    def _own_advice(self, message: str) -> Fix | None:
+        """Return what a message says to do. A plain `pip install` in it becomes a command for this environment."""
+        install = _PIP_INSTALL.search(message)
+        if install:
+            words = [word.strip("\"'.") for word in install[1].split()]
+            return Fix("as it says", (Pip(self._inventory).install(*words),))
+        sentence = _ADVICE.search(message)
+        return Fix(f"as it says: {sentence[0]}") if sentence else None
+
+    def own_error(self, error: LoggedError) -> list[Fault]:
+        """Return the package's own error, or nothing if no installed package raised it."""
+        frames = self._log.frames.get(error, [])
+        own_frames = [frame for frame in frames if self._inventory.owner(frame.path)]
+        was_raised_by_the_user = bool(frames) and frames[-1] not in own_frames and "/lib/python" not in frames[-1].path
+        raiser = self._owners(frames)[0].name if own_frames else self._tried
+        if raiser is None or (was_raised_by_the_user and not self._tried):
+            return []
+        line = self._log.lines[error].replace("ixprobe_trials.", "")
+        advice = self._own_advice(line.partition(": ")[2])
+        is_sure = self._tried or advice or self._is_starting(error)
+        fault = RaisedError(
+            raiser=raiser,
+            message=line,
+            own_advice=advice,
+            severity="error" if is_sure else "unknown",  # later on, it may be the fault of what it was given
+            sites=tuple(own_frames[-1:]),
+            notes=tuple(FrameErrors(self._graph).why_it_raises(frames)),
+        )
+        return [fault]

@@ -1,0 +1,77 @@
+"""Run in a child of the target interpreter: try some things in order, and log how each went.
+
+The argument is a JSON request from the trials probe. Each event is a line of JSON in a file, so a crash loses none.
+"""
+
+import faulthandler
+import gc
+import importlib
+import json
+import os
+import sys
+import traceback
+from typing import Any
+
+from ixprobe_trials import NotTried, Passed
+
+SCRIPTS = os.path.dirname(os.path.abspath(__file__))
+
+
+def take_attribute(module: Any, name: str) -> None:
+    """Do what `from module import name` does. If the name is simply not there, this is another kind of package."""
+    try:
+        getattr(module, name)
+    except AttributeError as error:
+        if any(frame.name == "<module>" for frame in traceback.extract_tb(error.__traceback__)):
+            raise  # a lazy module imported something, and that failed
+        raise NotTried(f"this {module.__name__} has no {name}") from error
+
+
+def run_step(step: Any, expects_a_device: bool) -> Passed:
+    """Run a trial's script, or import its module."""
+    if step["script"]:
+        result: Passed = importlib.import_module("ixprobe_trials." + step["script"]).run(expects_a_device)
+        return result
+    module_name, _, attribute = step["imports"].partition(":")
+    module = importlib.import_module(module_name)
+    if attribute:
+        take_attribute(module, attribute)
+    return Passed()
+
+
+def traceback_text(error: BaseException) -> str:
+    """Return an error's traceback as Python prints it, without the frames of these scripts."""
+    pieces = traceback.format_exception(type(error), error, error.__traceback__)
+    return "".join(piece for piece in pieces if not piece.lstrip().startswith(f'File "{SCRIPTS}/'))
+
+
+def outcome_of(step: Any, expects_a_device: bool) -> Any:
+    """Run one trial, and return the fields of its result."""
+    try:
+        passed = run_step(step, expects_a_device)
+    except NotTried as reason:
+        return {"status": "not-tried", "reason": str(reason)}
+    except BaseException as error:
+        return {"status": "failed", "reason": f"{type(error).__name__}: {error}", "traceback": traceback_text(error)}
+    return {"status": "passed", "reason": passed.shown, "on_a_device": passed.on_a_device}
+
+
+def main() -> None:
+    """Run the request's steps, each under the time limit, until one fails."""
+    with open(sys.argv.pop(1), encoding="utf-8") as file:
+        request = json.load(file)
+    sys.path.remove(SCRIPTS)
+    gc.set_threshold(4_000_000)  # imports leave little garbage, and collecting would take a sixth of their time
+    faulthandler.enable()
+    with open(request["log"], "a", encoding="utf-8", buffering=1) as log:
+        for step in request["steps"]:
+            faulthandler.dump_traceback_later(request["seconds"], exit=True, file=2)
+            outcome = outcome_of(step, request["expects_a_device"])
+            log.write(json.dumps(outcome) + "\n")
+            if outcome["status"] == "failed":
+                break  # it may have left this process in any state
+    os._exit(0)  # threads and exit handlers of what was imported could hang
+
+
+if __name__ == "__main__":
+    main()
