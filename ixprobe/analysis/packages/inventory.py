@@ -58,7 +58,8 @@ def are_compatible(needs: Sequence[Need]) -> bool:
     bounds = []
     for need in needs:
         bounds += [clause.version.removesuffix(".*") for clause in need.versions]
-    just_above = [f"{bound}.0.1" for bound in bounds if bound.replace(".", "").isdigit()]
+    releases = [re.split(r"\.?[a-z+]", bound)[0] for bound in bounds]  # 0.9.2 for 0.9.2rc1
+    just_above = [f"{release}.0.1" for release in releases if release.replace(".", "").isdigit()]
     return any(all(need.admits(version) for need in needs) for version in ("0", *bounds, *just_above))
 
 

@@ -42,19 +42,22 @@ def _verdict_heading(result: Examined) -> Heading:
     if result.verdict == "ok":
         return Heading(joined("; ", _words_for_no_error(result), counts), _TONES["ok"])
     statuses = Counter(trial.status for trial in result.trials)
-    ran = statuses["passed"] + statuses["failed"]
-    tried = f"{statuses['failed']} of {count(ran, 'trial')} failed" if ran else "nothing was tried"
+    tried = f"{count(statuses['passed'], 'trial')} passed" if statuses["passed"] else "by reading alone"
+    if statuses["failed"]:
+        tried = f"{statuses['failed']} of {count(statuses['passed'] + statuses['failed'], 'trial')} failed"
     word = "broken" if result.verdict == "fails" else "not certain"
     return Heading(f"{word}: {joined('; ', counts, tried)}", _TONES[result.verdict])
 
 
 def _trial_lines(result: Examined, *, everything: bool) -> list[Line]:
-    """Return a line for each trial; or, for one screen, one line with those that did not run on a device."""
+    """Return a line for each trial; or, for one screen, a line for each computation that was left out."""
     if everything:
         return [
             Line(joined(": ", f"{trial.status}  {trial.name}", trial.reason), _TRIAL_TONES[trial.status], 1)
             for trial in result.trials
         ]
+    if result.verdict == "fails":
+        return []
     left_out = [trial for trial in result.trials if trial.status == "not-tried" and trial.kind == "compute"]
     return [Line(f"not tried: {trial.name}: {trial.reason}", "dim") for trial in left_out]
 
