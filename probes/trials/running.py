@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ixprobe.report.model import Trial
-from ixprobe.scanning import children, scripts, workers
+from ixprobe.scanning import scripts, workers
 from ixprobe.scanning.probe_context import Failure, Outcome
 from ixprobe.scanning.stack import sandbox
 from ixprobe.scanning.stack_context import StackContext
@@ -57,7 +57,7 @@ def _run_child(python: str, batch: Batch, steps: list[Step], seconds: float) -> 
     request = {"steps": list(map(vars, steps)), "expects_a_device": batch.expects_a_device, "seconds": seconds}
     (home.path / "request.json").write_text(json.dumps({**request, "log": str(log)}))
     command = [python, "-B", scripts.path_of("run_trials"), str(home.path / "request.json")]
-    ended = children.run(command, seconds * (len(steps) + 1), sandbox.environment(batch.environment, home.path))
+    ended = sandbox.run(command, seconds * (len(steps) + 1), batch.environment, home.path)
     outcomes = []
     for line in log.read_text(encoding="utf-8").splitlines():
         with contextlib.suppress(ValueError):  # the last line of a child that was killed

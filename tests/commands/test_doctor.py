@@ -121,25 +121,22 @@ def test_device_code_against_the_card_and_the_driver(install, targets, expected)
     assert causes(install.ask("doctor")[1]) == expected
 
 
-def test_no_driver_is_one_problem_and_can_be_assumed(install):
+def test_a_host_without_a_card_has_one_warning_for_the_driver(install):
     libraries = install.torch("2.7.0+cu126", cuda="12.6")
     driver = install.library("../libcuda.so.1", 'extern "C" void cuInit() {}')
     install.vllm('extern "C" void cuInit(); void use() { cuInit(); }', *libraries, driver)
     install.module("vllm._moe_C", "", driver)
     driver.unlink()
     code, answer = install.ask("doctor")
-    assert (code, [each["name"] for each in answer["problems"]]) == (1, ["libcuda.so.1"])
-    assert install.ask("doctor", "--assume-present", "libcuda.so*")[0] == 0
-    write_files(install.work, {"ignore.yaml": "- {name: libcuda.so.1, reason: CI has no GPU}"})
-    code, answer = install.ask("doctor", "--ignore", "ignore.yaml")
-    assert (code, answer["ignored"][0]["reason"]) == (0, "CI has no GPU")
+    assert (code, [each["name"] for each in answer["problems"]]) == (0, ["no device"])
+    assert answer["problems"][0]["severity"] == "warning"
 
 
 def test_what_nothing_imports_is_at_most_a_warning(install):
     install.vllm("", *install.torch("2.7.0"))
     install.module("vllm._optional", "void absent(); void use() { absent(); }")
     code, answer = install.ask("doctor")
-    assert (code, causes(answer, "warning")) == (0, ["absent", "driver"])
+    assert (code, causes(answer, "warning")) == (0, ["absent"])
 
 
 def test_a_library_may_be_opened_anywhere_in_its_package(install):
@@ -243,7 +240,7 @@ def test_a_swallowed_load_failure_shows_as_the_packages_own_refusal(install):
         ("import os\nif os.environ.get('FAST'):\n    mode = 1\ndef go():\n    return mode", "undefined-name", "FAST"),
         ("import base\ndef go():\n    base.make(size=1)", "arguments", "base 2.0"),
         ("import base\ndef go():\n    base.Config().rope", "attribute", "base 2.0"),
-        ("def go():\n    import base.old", "module", "base==1.4.*"),
+        ("def go():\n    import base.old", "module", "base<2"),
         (
             "class Op:\n    def run(self):\n        raise NotImplementedError\ndef go():\n    Op().run()",
             "stub",

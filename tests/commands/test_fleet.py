@@ -70,7 +70,7 @@ def test_the_odd_hosts_and_no_others(hosts):
         ("gpu-5",): ["package torch"],
         ("gpu-7",): ["gap {sdk}/lib64/libcut.so"],
     }
-    assert [gap["subject"] for gap in answer["gaps"]] == ["gpu-15"]
+    assert [gap["subject"] for gap in answer["gaps"]] == ["gpu-15", "gpu-14"]
 
 
 def test_the_screen_and_the_pages(hosts):
@@ -159,7 +159,8 @@ def test_the_playbook_collects_from_three_hosts_of_which_one_fails(tmp_path, sdk
     assert done.returncode != 0 and "gpu-3" in done.stdout.rpartition("List the hosts")[2], done.stdout + done.stderr
     assert Path("fleet/failed.txt").read_text().startswith("gpu-3: ixprobe: --sdk /no/such sdk: no such folder")
     answer = ixprobe.fleet("fleet")
-    assert ([group.hosts for group in answer.groups], answer.gaps) == ([["gpu-1"], ["gpu-2"]], [])
+    assert [group.hosts for group in answer.groups] == [["gpu-1"], ["gpu-2"]]
+    assert [gap.subject for gap in answer.gaps] == ["gpu-3"]
 
 
 def test_the_daemonset_is_valid_and_unprivileged():

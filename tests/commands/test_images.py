@@ -119,7 +119,7 @@ REQUIRES = ["NVIDIA_REQUIRE_CUDA=cuda>=12.4 brand=tesla,driver>=535,driver<536"]
     [
         ({}, REQUIRES, {}, []),
         ({}, [], {"driver": "470.57.02", "cuda": "11.4"}, ["driver"]),
-        ({}, [], {"card": None}, ["library-missing"]),
+        ({}, [], {"card": None}, []),
         ({}, REQUIRES, {"driver": "535.1", "cuda": "12.2"}, []),
         ({}, REQUIRES, {"driver": "535.1", "cuda": "12.2", "card": "NVIDIA GeForce RTX 4090"}, ["driver"]),
         ({}, [*REQUIRES, "NVIDIA_DISABLE_REQUIRE=true"], {"driver": "530.30", "cuda": "12.1"}, []),

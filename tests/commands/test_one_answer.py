@@ -41,7 +41,7 @@ def test_cold_warm_and_stored_answers_agree(tmp_path, seed):
     install, line = random_install(tmp_path, seed)
     install.environment["XDG_CACHE_HOME"] = str(tmp_path / "cache")
     mine = write_files(tmp_path / "mine", {"use.py": line}) / "use.py"
-    report = scanned("--python", install.python, "--no-cache", to=tmp_path / "report", cwd=install.work)
+    report = scanned("--python", install.python, "--no-cache", "--trials", to=tmp_path / "report", cwd=install.work)
     for question in (
         ["doctor"],
         ["explain", install.log_of(line)],

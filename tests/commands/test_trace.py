@@ -86,7 +86,7 @@ def test_a_host_tells_its_platform_its_switches_and_no_key():
         "source": "torch is 2.9.0+cu128",
     }
     stored = (report / "python.yaml").read_text()
-    assert "s3cret" not in stored and "VLLM_API_KEY" not in stored
+    assert "s3cret" not in stored and "VLLM_API_KEY: null" in stored
 
 
 def test_a_summary_has_an_error_only_where_the_platform_must_go(source):

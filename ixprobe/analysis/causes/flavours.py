@@ -174,7 +174,7 @@ class Flavours:
             return True
         return str(runtime[0]) == wish.runtime_major
 
-    def _is_torch_at_fault(self, wish: Wish) -> bool:
+    def _is_torch_at_fault(self, wish: Wish, user: Installed) -> bool:
         """Tell whether torch should change, rather than the package that wants another build of it."""
         assert self._torch
         vendor = self._vendor_of_host()
@@ -182,9 +182,16 @@ class Flavours:
             return False
         if vendor:
             return vendor.platform == wish.flavour
+        if self._lags_behind_torch(user):
+            return False
         # Without a known vendor, a CPU build is at fault unless a plug-in adds a device to it.
         device_plugins = profiles.tensor_library().device_plugins
         return self._torch.flavour == CPU and self._inventory.by_name.keys().isdisjoint(device_plugins)
+
+    def _lags_behind_torch(self, user: Installed) -> bool:
+        """Tell whether a package was released for an older torch. A framework's pin is what torch has to follow."""
+        is_a_framework = not set(user.modules).isdisjoint(profiles.packages().api)
+        return not is_a_framework and self._inventory.pins_an_older(user, self._package)
 
     def _package_remedy(self, user: Installed) -> Fix | str:
         """Return advice on installing a build of the package that fits the installed torch."""
@@ -193,6 +200,8 @@ class Flavours:
         index = self._pip.index_of_torch(user, even_from_pypi=True)
         if self._pip.has_vendors_torch:
             return f"install the vendor's build of {wanted}"
+        if self._lags_behind_torch(user):  # no build of this release would meet its own requirement
+            return self._pip.upgrade_to_suit(user, self._inventory.by_name[self._package])
         if index:
             pin = f"{user.name}=={pip.public_part(user.version)}"
             return Fix.run(self._pip.install("--force-reinstall", "--no-deps", pin, *index))
@@ -209,7 +218,7 @@ class Flavours:
         statement = f"{self._describe_torch()}, and {who} for {wish}"
         wanted_vendor = next((vendor for vendor in profiles.vendors() if vendor.platform == wish.flavour), None)
         host_fault = self.against_the_host()
-        if wanted_vendor and (user is None or self._is_torch_at_fault(wish)):
+        if wanted_vendor and (user is None or self._is_torch_at_fault(wish, user)):
             remedy = self._torch_remedy(self._vendor_of_host() or wanted_vendor, wish.runtime_major)
             return OtherFlavour(target=self._package, statement=statement, remedy=remedy)
         if user is None or (host_fault and host_fault.severity == "error"):

@@ -19,6 +19,7 @@ from ixprobe.report import model
 from ixprobe.report.model import Installed
 from ixprobe.report.reader import ReportReader
 from ixprobe.support import paths
+from ixprobe.support.text import version_key
 
 _NO_PACKAGES = model.Packages(distributions=[], markers={}, torch=None, shadows=[], stack=[], requested=[])
 _ONLY_FOR_AN_EXTRA = re.compile(r"""; *extra *== *['"][\w.-]+['"]$""")
@@ -215,6 +216,17 @@ class Inventory:
         if installed is None:
             return False
         return need.admits(installed.version) or need.admits(self.version_of(installed))
+
+    def pins_an_older(self, user: Installed, provider: str) -> bool:
+        """Tell whether a distribution requires exactly one release of another, and a later one is installed."""
+        installed = self.by_name.get(provider)
+        if installed is None:
+            return False
+        for need in self.needs_of(user):
+            if need.name == provider and not self.is_met(need):
+                pins = [clause.version for clause in need.versions if clause.operator == "=="]
+                return any(version_key(pin) < version_key(installed.version) for pin in pins)
+        return False
 
     def version_of(self, installed: Installed) -> str:
         """Return a distribution's version.

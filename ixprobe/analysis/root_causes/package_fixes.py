@@ -54,6 +54,10 @@ class Remedies:
             return []
         return [f"it is built for {build}, and {version} is installed"]
 
+    def _cannot_be_rebuilt(self, user: Installed) -> bool:
+        """Tell whether a package is published only as wheels, or would still require an older torch after a build."""
+        return user.name in profiles.tensor_library().companions or self._inventory.pins_an_older(user, self._torch)
+
     def _advise_rebuild(self, fault: Fault, user: Installed) -> Fault:
         """Return the fault with the advice to rebuild the user against the installed torch."""
         assert self._inventory.torch
@@ -61,7 +65,7 @@ class Remedies:
         advice = self._pip.rebuild(user).after(f"rebuild {user.name} against {self._torch} {version}")
         if not self._pip.may_replace(user):
             advice = Fix(f"install the vendor's builds of {user.name} and {self._torch} from one release")
-        elif user.name in profiles.tensor_library().companions:  # these are published only as wheels
+        elif self._cannot_be_rebuilt(user):
             advice = self._pip.upgrade_to_suit(user, self._inventory.by_name[self._torch])
         notes = (*fault.notes, *self._built_for_notes(fault, version))
         return replace(fault, advice=advice, package=user.name, notes=notes, is_mended_by_rebuilding=True)

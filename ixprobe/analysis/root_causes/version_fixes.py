@@ -23,6 +23,12 @@ def _is_a_framework(installed: Installed) -> bool:
     return not set(installed.modules).isdisjoint(profiles.packages().api)
 
 
+def _has_wheels(provider: Installed, versions: str) -> bool:
+    """Guess whether older releases install. One old series of a compiled package may lack a wheel for this Python."""
+    is_compiled = any(not tag.endswith("-any") for tag in provider.tags)
+    return not (is_compiled and versions.startswith("=="))
+
+
 class VersionFixes:
     """The fixes for a mismatch between two installed distributions."""
 
@@ -77,10 +83,12 @@ class VersionFixes:
             return Fix(f"{pins}: avoid this feature, or try another {user.name}")
         older = self._range_written_for(user, provider)
         go_back = self.move(provider, older) if older else None
-        if go_back:
-            return Fix(f"upgrade {user.name} to suit {current}, or go back to what it was written for", (go_back,))
-        go_forward = self.move(provider, f">{public_part(provider.version)}")
         upgrade_user = self._pip.upgrade_to_suit(user, provider)
+        if older and go_back and (_is_a_framework(user) or _has_wheels(provider, older)):
+            return Fix(f"upgrade {user.name} to suit {current}, or go back to what it was written for", (go_back,))
+        if go_back:
+            return upgrade_user.after(f"{user.name} was written for {provider.name}{older}, so upgrade it")
+        go_forward = self.move(provider, f">{public_part(provider.version)}")
         if older or go_forward is None:
             return upgrade_user.after(f"{current} has to stay, so {user.name} has to suit it")
         # pip installs the newest release, so it is mostly the user that lags. But a framework runs ahead of the

@@ -111,7 +111,7 @@ class DeviceRules(Section):
     visibility: OneOrMore[str] = field(default_factory=list)  # environment variables that select the visible devices
     # The variables that list the numbers of the visible devices. Each step picks from the result of the one before,
     # by the first of its variables that is set. A vendor with a driver API needs none, since that is asked.
-    selection_steps: list[OneOrMore[str]] = field(default_factory=list)
+    selection_steps: list[list[str]] = field(default_factory=list)
     # Settings under which the first of `visibility` numbers the cards as the vendor's tools do.
     in_listed_order: dict[str, str] = field(default_factory=dict)
     override: Override | None = None

@@ -85,7 +85,7 @@ devices:
   pci_vendor: "0x1002"
   pci_classes: ["0x1200"]  # a display card counts only if the kernel offers it for computing
   visibility: [ROCR_VISIBLE_DEVICES, HIP_VISIBLE_DEVICES, CUDA_VISIBLE_DEVICES]
-  selection_steps: [ROCR_VISIBLE_DEVICES, [HIP_VISIBLE_DEVICES, CUDA_VISIBLE_DEVICES]]
+  selection_steps: [[ROCR_VISIBLE_DEVICES], [HIP_VISIBLE_DEVICES, CUDA_VISIBLE_DEVICES]]
   override: {variable: HSA_OVERRIDE_GFX_VERSION, form: "gfx{0}{1:x}{2:x}"}
   generic_targets:
     amdgcnspirv: [gfx*]  # compiled at run time

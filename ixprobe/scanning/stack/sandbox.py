@@ -1,10 +1,12 @@
-"""The environment of a child that runs the stack's code, so that it leaves the host as it was."""
+"""Runs the stack's code in a child that leaves the host as it was."""
 
 import os
 from collections.abc import Mapping
 from pathlib import Path
 
 from ixprobe import profiles
+from ixprobe.scanning import children
+from ixprobe.scanning.probe_context import Outcome
 
 
 def environment(users: Mapping[str, str], home: Path) -> dict[str, str]:
@@ -12,3 +14,8 @@ def environment(users: Mapping[str, str], home: Path) -> dict[str, str]:
     moved = {name: value.format(home=home) for name, value in profiles.system().trial_variables.items()}
     user_base = users.get("PYTHONUSERBASE") or os.path.expanduser("~/.local")  # where `pip install --user` writes
     return {**users, **moved, "PYTHONUSERBASE": user_base}
+
+
+def run(command: list[str], seconds: float, users: Mapping[str, str], home: Path) -> Outcome:
+    """Run a command with the user's environment variables. What it caches goes into `home`."""
+    return children.run(command, seconds, environment(users, home))

@@ -1,0 +1,169 @@
+"""`doctor` tries the stack: the real interpreter imports tiny installs, and pip runs the commands that we print."""
+
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+from support.installs import Install
+from support.tools import ask, causes, cli, run, scanned, stack, write_files
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def install(tmp_path):
+    return Install(tmp_path)
+
+
+def statuses(answer):
+    return {trial["name"]: trial["status"] for trial in answer["trials"]}
+
+
+def add_package(install, name, source, requires=()):
+    install.add(name, "1.0", {f"{name}/__init__.py": source}, requires)
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        ("raise RuntimeError('the moon is in the wrong phase')", "the moon is in the wrong phase"),
+        ("import ctypes; ctypes.string_at(0)", "SIGSEGV"),
+        ("import time; time.sleep(600)", "did not finish"),
+        ("import os; os._exit(0)", "exited"),
+    ],
+)
+def test_a_failed_trial_is_an_error_and_costs_no_other(install, source, words):
+    add_package(install, "broken", source)
+    add_package(install, "sound", "")
+    code, answer = install.ask("doctor", "--timeout", "4")
+    assert statuses(answer) == {"import broken": "failed", "import sound": "passed"}
+    (problem,) = answer["problems"]
+    assert (code, problem["cause"], problem["package"]) == (1, "failed", "broken")
+    assert words in problem["summary"]
+
+
+def test_only_what_the_user_asked_for_is_imported(install, tmp_path):
+    leaves_a_mark = f"open({str(tmp_path / 'mark')!r}, 'w')"
+    add_package(install, "app", "", requires=["helper"])
+    add_package(install, "helper", leaves_a_mark)
+    install.add("tool", "1.0", {"tool.py": leaves_a_mark, "tests/__init__.py": leaves_a_mark})
+    code, answer = install.ask("doctor")
+    assert (code, statuses(answer)) == (0, {"import app": "passed"})
+    assert not (tmp_path / "mark").exists()
+
+
+def test_trials_leave_the_host_as_it_was(install, tmp_path):
+    source = "import os\nfor folder in ('.', os.path.expanduser('~')):\n    open(folder + '/litter', 'w')\n"
+    add_package(install, "untidy", source)
+    install.environment["HOME"] = str(write_files(tmp_path / "home", {".keep": ""}))
+    assert statuses(install.ask("doctor")[1]) == {"import untidy": "passed"}
+    assert not [*tmp_path.rglob("litter"), *install.site.rglob("*.pyc")]
+
+
+def test_a_report_holds_trials_only_when_asked(install):
+    add_package(install, "broken", "raise RuntimeError('no')")
+    plain = scanned("--python", install.python, to="plain")
+    tried = scanned("--python", install.python, "--trials", to="tried")
+    assert ask("doctor", "-r", plain)[1]["trials"] == []
+    assert "no fault found by reading" in cli("doctor", "-r", plain).stdout
+    assert "healthy" not in install.screen("doctor", "--no-trials")
+    assert ask("doctor", "-r", tried)[1]["problems"] == install.ask("doctor")[1]["problems"] != []
+
+
+def test_explain_and_doctor_agree_on_an_error_that_no_rule_knows(install):
+    add_package(install, "picky", "import os\nif not os.environ.get('PICKY_HOME'):\n    raise OSError('set me up')\n")
+    (found,) = install.ask("doctor")[1]["problems"]
+    explained = install.explain("import picky")
+    assert [explained[key] for key in ("cause", "package", "fix")] == [
+        found[key] for key in ("cause", "package", "fix")
+    ]
+    assert "PICKY_HOME" in str(found)
+
+
+@pytest.mark.stacks
+def test_a_real_cpu_torch_computes_and_has_no_problem():
+    code, answer = ask("doctor", "--python", stack("torch-cpu/bin/python"))
+    assert (code, answer["problems"]) == (0, [])
+    assert any(trial["status"] == "passed" and trial["reason"] == "on the CPU" for trial in answer["trials"])
+
+
+class Index:
+    """A folder of wheels, and an environment that pip installs them into."""
+
+    def __init__(self, folder):
+        self.wheels = write_files(folder / "wheels", {".keep": ""})
+        self.python = folder / "real/bin/python"
+        self.environment = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(self.wheels), "PIP_CONFIG_FILE": os.devnull}
+        run(sys.executable, "-m", "venv", folder / "real")
+
+    def publish(self, name, version, files, requires=()):
+        info = f"{name}-{version}.dist-info"
+        lines = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
+        lines += [f"Requires-Dist: {requirement}" for requirement in requires]
+        files = {**files, f"{info}/METADATA": "\n".join(lines) + "\n"}
+        files[f"{info}/WHEEL"] = "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+        record = "".join(f"{path},,{len(text)}\n" for path, text in files.items())
+        with zipfile.ZipFile(self.wheels / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
+            for path, text in {**files, f"{info}/RECORD": f"{record}{info}/RECORD,,\n"}.items():
+                wheel.writestr(path, text)
+
+    def shell(self, command):
+        run("bash", "-c", command, env=os.environ | self.environment)
+
+    def pip(self, arguments):
+        self.shell(f"{self.python} -m pip {arguments}")
+
+    def works(self, program):
+        return subprocess.run([self.python, "-B", "-c", program], capture_output=True).returncode == 0
+
+    def mend(self, program):
+        """Run the commands of the first problem as they are printed, and return that problem."""
+        assert not self.works(program)
+        problem = ask("doctor", "--python", self.python)[1]["problems"][0]
+        self.shell(" && ".join(problem["commands"]))
+        assert self.works(program)
+        assert causes(ask("doctor", "--python", self.python)[1]) == []
+        return problem
+
+
+@pytest.fixture
+def index(tmp_path):
+    return Index(tmp_path)
+
+
+def test_files_that_went_with_another_distribution_come_back(index):
+    index.publish("vision", "1.0", {"eye/__init__.py": "see = 1\n"})
+    index.publish("vision_headless", "1.0", {"eye/__init__.py": "see = 22\n"})
+    index.pip("install vision vision_headless")
+    index.pip("uninstall -y vision")
+    problem = index.mend("from eye import see")
+    assert (problem["cause"], problem["package"]) == ("overwritten", "vision-headless")
+
+
+def test_a_module_that_is_cut_short_is_reinstalled(index):
+    index.publish("lazy", "1.0", {"lazy/__init__.py": "", "lazy/model.py": "sizes = [\n    1,\n    2,\n]\n"})
+    index.pip("install lazy")
+    next(Path(index.python.parent.parent).rglob("lazy/model.py")).write_text("sizes = [\n")
+    assert index.mend("import lazy.model")["package"] == "lazy"
+
+
+def test_the_side_that_lags_moves_when_a_third_package_holds_the_other(index):
+    index.publish("base", "1.0", {"base/__init__.py": "old = 1\n"})
+    index.publish("base", "2.0", {"base/__init__.py": "new = 1\n"})
+    index.publish("user", "1.0", {"user/__init__.py": "from base import old\n"}, ["base>=1"])
+    index.publish("user", "2.0", {"user/__init__.py": "from base import new\n"}, ["base>=2"])
+    index.publish("third", "1.0", {"third/__init__.py": "from base import new\n"}, ["base>=2"])
+    index.pip("install user==1.0 third")
+    assert "--upgrade user" in index.mend("import user, third")["commands"][0]
+
+
+def test_an_unmet_requirement_is_met_within_the_others(index):
+    for version in ("1.0", "2.0", "3.0"):
+        index.publish("base", version, {"base/__init__.py": f"version = {version}\n"})
+    index.publish("user", "1.0", {"user/__init__.py": "import base\nassert base.version >= 2\n"}, ["base>=2"])
+    index.publish("third", "1.0", {"third/__init__.py": "import base\nassert base.version < 3\n"}, ["base!=3.0"])
+    index.pip("install --no-deps base==1.0 user third")
+    assert index.mend("import user, third")["cause"] == "requirement"
