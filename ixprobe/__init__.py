@@ -23,6 +23,7 @@ from ixprobe.commands.scan import scan
 from ixprobe.commands.settings import settings
 from ixprobe.commands.show import show
 from ixprobe.commands.trace import trace
+from ixprobe.commands.verify import verify
 from ixprobe.scanning.probe import Probe
 from ixprobe.scanning.probe_context import ProbeContext
 from ixprobe.support.errors import InputError
@@ -49,4 +50,5 @@ __all__ = [
     "settings",
     "show",
     "trace",
+    "verify",
 ]

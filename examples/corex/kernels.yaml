@@ -2,7 +2,7 @@
 #
 # A symbol does not record its return type, and a wrong one is undefined behaviour. Add `returns:` from your SDK's
 # headers to each candidate that bindings.h should declare; without it you get the macros alone.
-# The sources under csrc/ are yours to bring.
+# The sources under csrc/ are yours to bring. For `verify`, give each candidate a `call` into the built bridge.
 version: 1
 
 kernels:
@@ -17,31 +17,37 @@ kernels:
       - {id: torch_ext, symbol: "ixformer_torch_ext::rms_norm_forward"}
       - fallback: own
   residual_rms_norm:
+    operation: fused_add_rms_norm
     candidates:
       - {id: infer, symbol: "ixformer::infer::residual_rms_norm"}
       - {id: torch_ext, symbol: "ixformer_torch_ext::fused_add_rms_norm_forward"}
       - fallback: own
   xllm_rotary_embedding:
+    operation: rotary_embedding
     candidates:
       - {id: infer, symbol: "ixformer::infer::xllm_rotary_embedding"}
       - {id: torch_ext, symbol: "ixformer_torch_ext::vllm_rotary_embedding_neox"}
       - fallback: own
   xllm_reshape_and_cache:
+    operation: reshape_and_cache
     candidates:
       - {id: infer, symbol: "ixformer::infer::xllm_reshape_and_cache"}
       - {id: torch_ext, symbol: "ixformer_torch_ext::vllm_cache_ops_reshape_and_cache"}
       - fallback: own
   xllm_paged_attention:
+    operation: paged_attention
     candidates:
       - {id: infer, symbol: "ixformer::infer::xllm_paged_attention"}
       - {id: torch_ext, symbol: "ixformer_torch_ext::vllm_single_query_cached_kv_attention"}
       - fallback: own
   ixinfer_flash_attn_unpad:
+    operation: attention
     candidates:
       - {id: infer, symbol: "ixformer::infer::ixinfer_flash_attn_unpad"}
       - {id: functions, symbol: "ixformer::functions::ixinfer_flash_attn_unpad_fwd"}  # takes ixformer::Tensor
       - fallback: own
   ixformer_linear:
+    operation: linear
     candidates:
       - {id: infer, symbol: "ixformer::infer::ixformer_linear"}
       - {id: torch_ext, symbol: "ixformer_torch_ext::ixformer_linear"}
@@ -51,18 +57,22 @@ kernels:
       - {id: infer, symbol: "ixformer::infer::topk_softmax"}
       - fallback: own
   moe_compute_token_index:
+    operation: moe_token_index
     candidates:
       - {id: infer, symbol: "ixformer::infer::moe_compute_token_index"}
       - fallback: own
   moe_expand_input:
+    operation: moe_expand
     candidates:
       - {id: infer, symbol: "ixformer::infer::moe_expand_input"}
       - fallback: own
   moe_w16a16_group_gemm:
+    operation: group_gemm
     candidates:
       - {id: infer, symbol: "ixformer::infer::moe_w16a16_group_gemm"}
       - fallback: own
   moe_output_reduce_sum:
+    operation: moe_combine
     candidates:
       - {id: infer, symbol: "ixformer::infer::moe_output_reduce_sum"}
       - fallback: own

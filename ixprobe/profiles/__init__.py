@@ -18,6 +18,7 @@ from ixprobe.profiles.model import (
     Dispatch,
     Family,
     Framework,
+    KernelForm,
     MachineCode,
     Packages,
     Platform,
@@ -128,6 +129,12 @@ def platforms() -> Platforms:
             continue
         added[vendor.platform] = vendor.new_platform or dataclasses.replace(_OUT_OF_TREE_PLATFORM, title=vendor.title)
     return dataclasses.replace(built_in, known=built_in.known | added)
+
+
+def kernel_forms() -> list[KernelForm]:
+    """Return the known forms of kernels. A vendor's come first, since it may have changed its fork of a framework."""
+    profiles: list[Vendor | Framework] = [*vendors(), *frameworks()]
+    return [form for profile in profiles for form in profile.kernel_forms]
 
 
 def switches() -> list[Switches]:

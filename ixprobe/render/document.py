@@ -1,7 +1,7 @@
 """The blocks that a view produces, whatever the output format. They hold plain text, never markup."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -48,6 +48,16 @@ class Tree:
     tone: Tone = "plain"
     children: list["Tree"] = field(default_factory=list)
     caption: str = ""  # a dim line under the node
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Lines through positive values, on logarithmic axes. Only a page can show one."""
+
+    title: str
+    x_label: str
+    y_label: str
+    series: Mapping[str, Sequence[tuple[float, float]]]
 
 
 Block = Heading | Line | Table | Tree

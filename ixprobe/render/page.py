@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterable
 from importlib import resources
 
-from ixprobe.render.document import Block, Heading, Line, Table, Tree
+from ixprobe.render import plot
+from ixprobe.render.document import Block, Chart, Heading, Line, Table, Tree
 from ixprobe.support.records import plain
 from ixprobe.support.secrets import redact
 from ixprobe.support.text import printable
@@ -30,7 +31,9 @@ def _table_row(row: Iterable[str]) -> str:
     return f"<tr>{cells}</tr>"
 
 
-def _block(block: Block) -> str:
+def _block(block: Block | Chart) -> str:
+    if isinstance(block, Chart):
+        return f"<h2>{_escape(block.title)}</h2>{plot.svg(block)}"
     if isinstance(block, Heading):
         return f'<h2 class="{block.tone}">{_escape(block.text)}</h2>'
     if isinstance(block, Line):
@@ -42,7 +45,7 @@ def _block(block: Block) -> str:
     return _tree(block, is_root=True)
 
 
-def render(title: str, blocks: Iterable[Block], changes: object = None) -> str:
+def render(title: str, blocks: Iterable[Block | Chart], changes: object = None) -> str:
     """Return the HTML page for the blocks. `changes` is the data for the page's chart and searchable list."""
     parts = {
         "TITLE": _escape(title),

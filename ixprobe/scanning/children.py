@@ -7,7 +7,7 @@ import selectors
 import signal
 import subprocess
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from ixprobe.scanning.probe_context import Outcome
 from ixprobe.support import limits
@@ -42,10 +42,16 @@ def _report_child_ended(watchdog: subprocess.Popen[bytes]) -> None:
         watchdog.communicate(b"\n")
 
 
-def run(command: Sequence[str], seconds: float, env: Mapping[str, str] | None = None) -> Outcome:
+def run(
+    command: Sequence[str],
+    seconds: float,
+    env: Mapping[str, str] | None = None,
+    meanwhile: Callable[[], None] = lambda: None,
+) -> Outcome:
     """Run a program with a time limit, and return its outcome.
 
     It runs in an empty folder, so that it cannot pick up or overwrite anything in the working directory.
+    `meanwhile` is called several times a second while it runs.
     """
     folder = Scratch()
     with subprocess.Popen(_WATCHDOG, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, preexec_fn=os.setpgrp) as group:
@@ -62,7 +68,7 @@ def run(command: Sequence[str], seconds: float, env: Mapping[str, str] | None = 
         except OSError as error:
             _report_child_ended(group)
             return Outcome("", "", f"could not be started ({describe(error)})")
-        stdout, stderr = _drain(child, time.monotonic() + seconds)
+        stdout, stderr = _drain(child, time.monotonic() + seconds, meanwhile)
         code = child.poll()
         if code is not None:
             _report_child_ended(group)
@@ -76,7 +82,7 @@ def run(command: Sequence[str], seconds: float, env: Mapping[str, str] | None = 
     return Outcome(stdout, stderr, None)
 
 
-def _drain(child: subprocess.Popen[bytes], deadline: float) -> list[str]:
+def _drain(child: subprocess.Popen[bytes], deadline: float, meanwhile: Callable[[], None]) -> list[str]:
     """Read the child's stdout and stderr until it ends or the deadline passes, and return the tail of each.
 
     This does not wait for end-of-file, since the child's own children may keep the pipes open.
@@ -94,6 +100,7 @@ def _drain(child: subprocess.Popen[bytes], deadline: float) -> list[str]:
                 del key.data[:-_KEPT_BYTES]
                 if not chunk:
                     selector.unregister(key.fileobj)
+            meanwhile()
             if ended:
                 break
     with contextlib.suppress(subprocess.TimeoutExpired):

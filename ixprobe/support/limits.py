@@ -22,6 +22,7 @@ SECONDS_PER_FILE = 120
 CHILD_SECONDS = 60.0  # the default of --timeout
 TRIAL_SECONDS = 180.0  # the same for `doctor`, where several large imports share the processor
 CASE_SECONDS = 120.0  # the same for `verify`
+VALUES_OF_A_SIZE = 32  # in a kernel's `cases`
 BUILD_SECONDS = 7200
 IMAGE_BYTES = 512 * 1024 * MIB  # unpacked
 IMAGE_MEMBERS = 5_000_000

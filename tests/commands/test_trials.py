@@ -30,7 +30,7 @@ def add_package(install, name, source, requires=()):
     ("source", "words"),
     [
         ("raise RuntimeError('the moon is in the wrong phase')", "the moon is in the wrong phase"),
-        ("import ctypes; ctypes.string_at(0)", "SIGSEGV"),
+        ("import ctypes; ctypes.string_at(0)", "Segmentation fault"),
         ("import time; time.sleep(600)", "did not finish"),
         ("import os; os._exit(0)", "exited"),
     ],

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ixprobe.analysis.binding.manifest import Manifest
 from ixprobe.analysis.binding.result import BINDINGS_VERSION, Binding, Bindings, BuildSettings
-from ixprobe.analysis.binding.selection import choose_kernels
+from ixprobe.analysis.binding.selection import Chooser
 from ixprobe.analysis.devices import compatibility
 from ixprobe.analysis.lookups.linker_flags import merged_flags
 from ixprobe.analysis.python.loadability import Loadability
@@ -99,9 +99,9 @@ def _gaps(manifest: Manifest, report: ReportReader, kernels: dict[str, Binding])
     return gaps
 
 
-def bind_manifest(manifest: Manifest, report: ReportReader) -> Bindings:
+def bind_manifest(manifest: Manifest, report: ReportReader, chooser: Chooser) -> Bindings:
     """Return the bindings of every kernel, with build settings, warnings and an exit code. No file is written."""
-    choices = choose_kernels(manifest, report)
+    choices = chooser.choose(manifest)
     build = _build_settings(report, choices.kernels)
     return Bindings(
         version=BINDINGS_VERSION,

@@ -193,7 +193,7 @@ class Prover:
         self._symbols = _SymbolProver(report)
 
     @cached_property
-    def _graph(self) -> Graph:
+    def graph(self) -> Graph:
         return Graph(self._report)
 
     def _look_up(self, candidate: Candidate) -> Binding | Considered:
@@ -201,17 +201,22 @@ class Prover:
         if candidate.kind == "symbol":
             return self._symbols.prove(candidate)
         if candidate.kind == "python":
-            return _prove_python(self._graph, candidate)
+            return _prove_python(self.graph, candidate)
         if candidate.kind == "op":
-            return _prove_op(self._graph, candidate)
+            return _prove_op(self.graph, candidate)
         return Binding("fallback", candidate.id, kind="fallback", name=candidate.name)
 
-    def prove(self, candidate: Candidate) -> Binding | Considered:
-        """Return a Binding if the stack offers the candidate and its conditions hold; otherwise its rejection."""
+    def prove(self, candidate: Candidate, *, has_run: bool = False) -> Binding | Considered:
+        """Return a Binding if the stack offers the candidate and its conditions hold; otherwise its rejection.
+
+        `has_run` says that `verify` called it on this stack, which settles what reading leaves unknown.
+        """
         unmet = conditions.unmet(candidate.when, self._report)
         if unmet and unmet.holds is False:
             return Considered(candidate.id, candidate.name, "excluded", unmet.reason)
         outcome = self._look_up(candidate)
+        if has_run and outcome.status == "unknown" and candidate.kind != "symbol":
+            outcome = Binding("bound", candidate.id, kind=candidate.kind, name=candidate.name)
         if unmet and isinstance(outcome, Binding):
             return _rejected(candidate, "unknown", unmet.reason)
         return outcome

@@ -15,6 +15,7 @@ from ixprobe.support.text import did_you_mean
 
 MANIFEST_VERSION = 1
 _KINDS = ("symbol", "python", "op", "fallback")
+_KEYS_CHECKED_LATER = ("operation", "cases", "replaces")
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,10 @@ class Conditions:
     vendors: list[str] = field(default_factory=list)
     architectures: list[str] = field(default_factory=list)
     versions: dict[str, SpecifierSet] = field(default_factory=dict)  # "capability", "sdk" or "package NAME"
+
+    @property
+    def is_set(self) -> bool:
+        return bool(self.vendors or self.architectures or self.versions)
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,8 @@ class Candidate:
     returns: str | None
     library: str | None  # a glob for the libraries that may export the symbol
     when: Conditions
+    call: str | None = None  # an argument list, FILE.py:FUNCTION or "reference"
+    call_place: str = ""  # the file and line of `call`
 
 
 @dataclass(frozen=True)
@@ -56,7 +63,12 @@ class Kernel:
     name: str
     optional: bool
     candidates: list[Candidate]
-    workload: Workload | None
+    workload: Workload | None  # only with a latency table
+    tokens: int | None  # the token count at which its candidates are compared
+    operation: str | None
+    cases: dict[str, list[str]]  # the values that replace the operation's own, by size
+    replaces: list[str]  # dotted names of functions, and namespace::name of ops
+    places: dict[str, str]  # the file and line of `operation`, `cases` and `replaces`
 
 
 @dataclass(frozen=True)
@@ -92,6 +104,11 @@ class Manifest:
     targets: list[Target]
 
     @property
+    def built_folder(self) -> Path:
+        """Return the folder that `build` puts the targets in by default."""
+        return self.path.parent / "prebuilt"
+
+    @property
     def kinds(self) -> set[str]:
         """Return the kinds of candidate that the manifest uses."""
         return {candidate.kind for kernel in self.kernels.values() for candidate in kernel.candidates}
@@ -115,6 +132,12 @@ def _conditions(when: When) -> Conditions:
         architectures=[name.lower() for name in when.architecture],
         versions={subject: SpecifierSet(text) for subject, text in ranges.items() if text},
     )
+
+
+def _replaced_name(text: str) -> str:
+    """Spell an op as namespace::name, however the manifest writes it."""
+    op = re.fullmatch(r"torch\.ops\.(\w+)\.(\w+)(\.default)?", text)
+    return f"{op[1]}::{op[2]}" if op else text
 
 
 class _Reader:
@@ -150,6 +173,8 @@ class _Reader:
             returns=entry.returns,
             library=entry.library,
             when=_conditions(entry.when),
+            call=entry.call,
+            call_place=self._document.where([*at, "call"]),
         )
 
     def _candidates(self, entries: list[CandidateEntry], at: Location) -> list[Candidate]:
@@ -167,20 +192,30 @@ class _Reader:
             by_macro[macro_part(candidate.id)] = candidate
         return list(by_macro.values())
 
-    def _workload(self, name: str, entry: KernelEntry) -> Workload | None:
-        """Return the kernel's workload, or None if it has no measurements."""
-        if entry.workload is None and entry.measurements is None:
+    def _tokens(self, name: str, entry: KernelEntry) -> int | None:
+        """Return the token count of the kernel's workload, or None if it has no workload."""
+        if entry.workload is None:
             return None
-        if entry.workload is None or entry.measurements is None:
-            raise self._document.error(["kernels", name], f"{name} needs both measurements and workload, or neither")
         at = ["kernels", name, "workload"]
-        columns = dict(entry.workload)
-        tokens = columns.pop("tokens", None)
+        tokens = entry.workload.get("tokens")
         if tokens is None:
             raise self._document.error(at, "workload lacks the key tokens")
         if not re.fullmatch(r"[0-9]{1,18}", tokens):
             raise self._document.error([*at, "tokens"], f"tokens must be a whole number, not {tokens}")
-        return Workload(self._document.where(at), self._folder / entry.measurements, int(tokens), key=columns)
+        return int(tokens)
+
+    def _workload(self, name: str, entry: KernelEntry) -> Workload | None:
+        """Return what to look up in the kernel's latency table, or None if it has no table."""
+        tokens = self._tokens(name, entry)
+        columns = {column: value for column, value in (entry.workload or {}).items() if column != "tokens"}
+        where = ["kernels", name, "workload"]
+        if entry.measurements is None and columns:
+            raise self._document.error(where, "without measurements, a workload has only tokens; set sizes in cases")
+        if entry.measurements is None:
+            return None
+        if tokens is None:
+            raise self._document.error(["kernels", name], f"{name} has measurements, so it needs a workload")
+        return Workload(self._document.where(where), self._folder / entry.measurements, tokens, key=columns)
 
     def kernels(self, entries: dict[str, KernelEntry]) -> dict[str, Kernel]:
         """Convert the entries under `kernels:`. Their names must differ as macro names."""
@@ -196,6 +231,11 @@ class _Reader:
                 optional=entry.optional,
                 candidates=self._candidates(entry.candidates, ["kernels", name, "candidates"]),
                 workload=self._workload(name, entry),
+                tokens=self._tokens(name, entry),
+                operation=entry.operation,
+                cases=entry.cases,
+                replaces=list(dict.fromkeys(map(_replaced_name, entry.replaces))),
+                places={key: self._document.where(["kernels", name, key]) for key in _KEYS_CHECKED_LATER},
             )
         return kernels
 

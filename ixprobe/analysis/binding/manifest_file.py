@@ -54,6 +54,7 @@ Range = Annotated[Line, AfterValidator(_version_specifier)]
 SymbolName = Annotated[Line, _matching(r"[\w:~][ -~]*", "ns::name, ns::name(int, float) or a mangled name, in ASCII")]
 DottedName = Annotated[Line, _matching(r"\w+(\.\w+)+", "package.module.function")]
 OpName = Annotated[Line, _matching(r"\w+::\w+(\.\w+)?", "namespace::name")]
+Replaced = Annotated[Line, _matching(r"\w+(\.\w+)+|\w+::\w+", "package.module.function or torch.ops.namespace.name")]
 # These two are pasted into bindings.h, so they must not contain a comment or a statement.
 CxxType = Annotated[Line, _matching(r"(?!.*(/\*|//))[\w:<>,*&()\[\] ]+", "a C++ type")]
 Header = Annotated[Line, _matching(r"[\w./+-]+", "a header's path")]
@@ -82,6 +83,7 @@ class CandidateEntry(Section):
     returns: CxxType | None = None
     library: Line | None = None
     when: When = field(default_factory=When)
+    call: Line | None = None
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,9 @@ class KernelEntry(Section):
     optional: bool = False
     measurements: Line | None = None
     workload: dict[Line, Line] | None = None
+    operation: Line | None = None
+    cases: dict[Line, OneOrMore[Line]] = field(default_factory=dict)
+    replaces: OneOrMore[Replaced] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -3,26 +3,23 @@
 Text from a scan is escaped for each language, so that it is never read as code.
 """
 
-import os
 import re
 import shlex
 from collections.abc import Iterator
-from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
 from ixprobe import profiles
+from ixprobe.analysis.binding import output_folder
+from ixprobe.analysis.binding.generation.files import Generated
 from ixprobe.analysis.binding.manifest import Manifest, macro_part
 from ixprobe.analysis.binding.result import BINDINGS_VERSION, Binding, Bindings
 from ixprobe.findings.verdict import FAILS
 from ixprobe.formats.cxx.declare import depends_on_string_abi
 from ixprobe.support import yamlio
-from ixprobe.support.errors import InputError, describe
-from ixprobe.support.scratch import replacing
 from ixprobe.support.text import joined, printable
 
-_MARK = "Written by `ixprobe bind`"
-_NOTICE = f"{_MARK} (bindings version {BINDINGS_VERSION}). Edit the manifest, not this file."
+NOTICE = f"{output_folder.MARK} (bindings version {BINDINGS_VERSION}). Edit the manifest, not this file."
 # The header that declares each class in std. A key is a regular expression.
 _STANDARD_HEADERS = {
     "string|basic_string": "string",
@@ -61,7 +58,7 @@ def _variables(bindings: Bindings) -> dict[str, str | list[str]]:
 
 def _env_lines(bindings: Bindings) -> Iterator[str]:
     """Yield the lines of bindings.env, a script for a shell to source."""
-    yield f"# {_NOTICE}"
+    yield f"# {NOTICE}"
     yield '# Lists hold shell-quoted words: eval "c++ $IXPROBE_CFLAGS x.cpp $IXPROBE_LDFLAGS"'
     for name, value in _variables(bindings).items():
         text = value if isinstance(value, str) else shlex.join(value)
@@ -83,7 +80,7 @@ def _cmake_list(values: list[str]) -> str:
 
 def _cmake_lines(bindings: Bindings) -> Iterator[str]:
     """Yield the lines of bindings.cmake: the variables, an imported target for each kernel, and one for them all."""
-    yield f"# {_NOTICE}"
+    yield f"# {NOTICE}"
     for name, value in _variables(bindings).items():
         items = [value] if isinstance(value, str) else value
         yield f"set({name} {_cmake_list(items)})"
@@ -132,7 +129,7 @@ def _header_lines(bindings: Bindings, manifest: Manifest) -> Iterator[str]:
     """Yield the lines of bindings.h: the includes that the declarations need, and then each kernel's part."""
     declared = " ".join(binding.declaration or "" for binding in bindings.kernels.values())
     standard = [header for names, header in _STANDARD_HEADERS.items() if re.search(rf"std::({names})\b", declared)]
-    yield from (f"// {_NOTICE}", "#pragma once", "")
+    yield from (f"// {NOTICE}", "#pragma once", "")
     yield from (f"#include <{header}>" for header in ["cstddef", "cstdint", *standard, *manifest.includes])
     torch = profiles.tensor_library().building
     if re.search(rf"\b({'|'.join(torch.namespaces)})::", declared):
@@ -150,7 +147,7 @@ def _file_contents(bindings: Bindings, manifest: Manifest) -> dict[str, bytes]:
         "gaps": bindings.gaps,
     }
     files = {
-        "bindings.yaml": [f"# {_NOTICE}", yamlio.dump(stored_fields).rstrip()],
+        "bindings.yaml": [f"# {NOTICE}", yamlio.dump(stored_fields).rstrip()],
         "bindings.env": list(_env_lines(bindings)),
         "bindings.cmake": list(_cmake_lines(bindings)),
         "bindings.h": list(_header_lines(bindings, manifest)),
@@ -158,44 +155,18 @@ def _file_contents(bindings: Bindings, manifest: Manifest) -> dict[str, bytes]:
     return {name: "\n".join([*lines, ""]).encode(errors="surrogateescape") for name, lines in files.items()}
 
 
-def _require_generated_file(path: Path) -> None:
-    """Raise InputError if the path exists and its first line does not say that `bind` wrote it."""
-    if not os.path.lexists(path):
-        return
-    if not path.is_file() or _MARK.encode() not in path.read_bytes().partition(b"\n")[0]:
-        raise InputError(f"{path} exists, and ixprobe did not write it; move it or choose another -o")
-
-
-def _is_stale(path: Path, content: bytes) -> bool:
-    """Tell whether the file is missing or has other content. Windows line endings make no difference."""
-    return not path.is_file() or path.read_bytes().replace(b"\r\n", b"\n") != content
-
-
-def _update_files(folder: Path, files: dict[str, bytes], write: bool) -> list[str]:
-    """Return the names of the stale files, and rewrite them if `write` is set.
-
-    The other files keep their timestamps, so nothing that depends on them is rebuilt.
-    """
-    try:
-        stale = [name for name, content in files.items() if _is_stale(folder / name, content)]
-        if write and stale:
-            for name in stale:
-                _require_generated_file(folder / name)
-            folder.mkdir(parents=True, exist_ok=True)
-            with ExitStack() as drafts:  # every draft is written before any file is replaced
-                for name in stale:
-                    drafts.enter_context(replacing(folder / name)).write_bytes(files[name])
-    except OSError as error:
-        raise InputError(f"cannot write the bindings to {folder}: {describe(error)}") from error
-    return stale
-
-
-def settle(bindings: Bindings, manifest: Manifest, folder: Path, check: bool) -> Bindings:
+def settle(
+    bindings: Bindings, manifest: Manifest, folder: Path, check: bool, python: Generated | None = None
+) -> Bindings:
     """Write the generated files to `folder`, and return the bindings with the names of those that were stale.
 
     With `check`, nothing is written, and a stale file makes the exit code a failure.
     """
-    stale = _update_files(folder, _file_contents(bindings, manifest), write=not check)
+    files = _file_contents(bindings, manifest)
+    if python:
+        files |= python.files
+        bindings = replace(bindings, warnings=[*bindings.warnings, *python.warnings])
+    stale = output_folder.update(folder, files, write=not check, with_plugin=python is not None)
     code = bindings.exit_code
     if check and stale:
         code = FAILS.exit_code

@@ -17,7 +17,7 @@ class Considered:
 
     candidate: str
     name: str
-    status: Literal["absent", "excluded", "unknown", "slower"]
+    status: Literal["absent", "excluded", "unknown", "slower", "wrong", "crashed", "hung", "not-run"]
     reason: str
     nearest: list[str] = field(default_factory=list)  # similar names that do exist
 
@@ -38,6 +38,8 @@ class Binding:
     link_flags: list[str] = field(default_factory=list)
     estimates_ms: dict[str, float | None] = field(default_factory=dict)
     rejected: list[Considered] = field(default_factory=list)
+    verified: bool = False  # whether `verify` found the chosen candidate right, on this stack
+    limits: str | None = None  # where a verified candidate refuses its input
 
     @property
     def severity(self) -> Severity | None:

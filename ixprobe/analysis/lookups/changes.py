@@ -9,7 +9,7 @@ from ixprobe.findings.lookup import Absent, Unknown, not_found
 from ixprobe.findings.problem import Severity
 from ixprobe.report.reader import ReportReader
 
-Kind = Literal["fact", "library", "chain", "symbol", "op", "python", "kernel"]
+Kind = Literal["fact", "library", "chain", "symbol", "op", "python", "kernel", "candidate"]
 Direction = Literal["removed", "changed", "moved", "added"]
 T = TypeVar("T")
 U = TypeVar("U")

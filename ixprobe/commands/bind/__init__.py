@@ -31,10 +31,17 @@ def bind(
     """
     from ixprobe.analysis.binding import outputs
     from ixprobe.analysis.binding.bindings import bind_manifest
+    from ixprobe.analysis.binding.generation import files
     from ixprobe.analysis.binding.manifest import read_manifest
+    from ixprobe.analysis.binding.selection import Chooser
+    from ixprobe.analysis.binding.verification import plan, ranking
     from ixprobe.commands import inputs
 
     parsed = read_manifest(Path(manifest))
+    planned = plan.plan_manifest(parsed)
     folder = Path(output) if output else parsed.path.parent / "bindings"
     opened = inputs.assuming(inputs.open_any(report), platform, assume)
-    return outputs.settle(bind_manifest(parsed, opened), parsed, folder, check)
+    chooser = Chooser(opened, ranking.read_evidence(parsed, planned, opened))
+    bindings = bind_manifest(parsed, opened, chooser)
+    python = files.generate(parsed, list(planned.values()), opened, chooser, folder, outputs.NOTICE)
+    return outputs.settle(bindings, parsed, folder, check, python)

@@ -24,6 +24,8 @@ def _choice_line(label: str, binding: Binding) -> Line:
     estimate = binding.estimates_ms.get(binding.candidate or "")
     if estimate is not None:
         text += f"  {estimate:.4g} ms"
+    if binding.verified:
+        text += "  verified"
     return Line(text.rstrip(), _TONES[binding.status])
 
 
@@ -48,6 +50,8 @@ def kernels(bound: dict[str, Binding], *, everything: bool = False) -> list[Bloc
     width = max(map(len, bound), default=0)
     for name, binding in bound.items():
         blocks.append(_choice_line(name.ljust(width), binding))
+        if binding.limits:
+            blocks.append(Line(binding.limits, "warn", 2))
         if binding.note and len(kernels_by_note[binding.note]) == 1:
             blocks.append(Line(binding.note, "dim", 2))
         if everything or binding.status != "bound" or binding.estimates_ms:
@@ -61,7 +65,8 @@ def kernels(bound: dict[str, Binding], *, everything: bool = False) -> list[Bloc
 
 def state(result: Bindings, *, only_checked: bool) -> Line:
     """Return a line that says whether the generated files are up to date, are stale, or were just written."""
-    files = f"{', '.join(result.stale)} in {result._folder}"
+    tops = dict.fromkeys(name.partition("/")[0] for name in result.stale)
+    files = f"{', '.join(tops)} in {result._folder}"
     if not result.stale:
         return Line(f"up to date: {result._folder}", "dim")
     if only_checked:

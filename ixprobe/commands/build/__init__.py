@@ -32,12 +32,13 @@ def build(
     from ixprobe.analysis.binding import outputs
     from ixprobe.analysis.binding.bindings import bind_manifest
     from ixprobe.analysis.binding.manifest import read_manifest
+    from ixprobe.analysis.binding.selection import Chooser
     from ixprobe.commands import inputs
     from ixprobe.commands.build import building, needs
 
     parsed = read_manifest(Path(manifest))
     needs.check_manifest(parsed)
-    folder = Path(output or parsed.path.parent / "prebuilt")
+    folder = Path(output or parsed.built_folder)
     progress("binding")
     if report:
         stack_report = inputs.open_any(report)
@@ -45,6 +46,8 @@ def build(
         stack_report = inputs.this_host(python, inputs.HostScan(with_python=parsed.needs_python))
     stack_report = inputs.assuming(stack_report, platform, assume)
     interpreter = building.interpreter(stack_report, python)
-    bindings = outputs.settle(bind_manifest(parsed, stack_report), parsed, folder, check=False)
+    # The results of `verify` play no part: it calls the symbols through the targets that are built here.
+    bindings = bind_manifest(parsed, stack_report, Chooser(stack_report))
+    bindings = outputs.settle(bindings, parsed, folder, check=False)
     builder = building.Builder(bindings, stack_report, python=interpreter, output=folder)
     return builder.build_all(parsed.targets, starting=lambda name: progress(f"building {name}"))

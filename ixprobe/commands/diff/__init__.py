@@ -2,8 +2,8 @@
 
 For reports, `comparing` finds the changes, and `question` sorts them, applies the ignore file and sets the exit code.
 With --used-by or --manifest, `use` decides which changes affect the user; `source_use` helps it with source code, and
-`run_use` with a recorded run. Two runs are compared by `runs`. `result` has the answer's dataclasses, `view` renders
-them, and `cli` has the flags. OLD and NEW name the two sides throughout.
+`run_use` with a recorded run. Two runs are compared by `runs`, and two results of `verify` by `verifications`. `result`
+has the answer's dataclasses, `view` renders them, and `cli` has the flags. OLD and NEW name the two sides throughout.
 """
 
 from __future__ import annotations
@@ -31,12 +31,18 @@ def diff(
     platform: str | None = None,
     assume: Assumed = (),
 ) -> Diff:
-    """Compare two reports or two runs. `used_by` and `manifest` limit the verdict to what those files use."""
+    """Compare two reports, runs or results of `verify`. `used_by` and `manifest` narrow the verdict to their uses."""
     from ixprobe.commands import inputs
     from ixprobe.commands.diff.question import diff_reports
     from ixprobe.commands.ignore_file import read_rules
-    from ixprobe.report import runs
+    from ixprobe.report import runs, verifications
 
+    if verifications.looks_like_verification(Path(old)) or verifications.looks_like_verification(Path(new)):
+        from ixprobe.commands.diff.verifications import diff_verifications
+
+        if used_by or manifest or ignore:
+            raise InputError("two results are compared whole, so --used-by, --manifest and --ignore do not apply")
+        return diff_verifications(verifications.read(Path(old)), verifications.read(Path(new)), (str(old), str(new)))
     if runs.looks_like_run(Path(old)) or runs.looks_like_run(Path(new)):
         from ixprobe.commands.diff.runs import diff_runs
 

@@ -56,4 +56,3 @@ class Diff:
     broken_before: list[Problem] = field(default_factory=list)  # problems in their source that OLD causes too
     ignored: list[Ignored] = field(default_factory=list)
     device_time: list[TimeChange] = field(default_factory=list)  # only for two runs; the largest change first
-    _is_of_runs: bool = False

@@ -115,5 +115,4 @@ def diff_runs(old: Run, new: Run, labels: tuple[str, str]) -> Diff:
         exit_code=decide(changes, blocking_gaps=blocking_gaps).exit_code,
         problems=[],
         device_time=_time_changes(old, new),
-        _is_of_runs=True,
     )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ixprobe.analysis.binding.manifest import read_manifest
 from ixprobe.analysis.binding.result import Binding
-from ixprobe.analysis.binding.selection import choose_kernels
+from ixprobe.analysis.binding.selection import Chooser
 from ixprobe.analysis.causes.files import FileFault
 from ixprobe.analysis.load_check.single_file import Judge
 from ixprobe.analysis.loader import unread_providers
@@ -120,8 +120,8 @@ class Use:
     def add_manifest(self, path: Path, old: ReportReader, new: ReportReader) -> None:
         """Bind the manifest against both reports. Add what it binds in OLD, and each binding that differs in NEW."""
         manifest = read_manifest(path)
-        chosen_in_new = choose_kernels(manifest, new).kernels
-        for kernel, before in choose_kernels(manifest, old).kernels.items():
+        chosen_in_new = Chooser(new).choose(manifest).kernels
+        for kernel, before in Chooser(old).choose(manifest).kernels.items():
             after = chosen_in_new[kernel]
             if before.status == "bound":
                 self._names.update(filter(None, [before.mangled, before.name]))

@@ -31,6 +31,7 @@ _TITLES = {
     "op": "Torch ops",
     "python": "Python",
     "kernel": "Device kernels",
+    "candidate": "Verified candidates",
 }
 _MOST_FACTS = 30
 _MOST_LISTED_SINGLY = 60  # more Python or op changes than this are counted in a table

@@ -24,6 +24,7 @@ entry_points:
   - [vllm.model_executor.layers.activation.SiluAndMul.forward]
   - [vllm.model_executor.layers.linear.ColumnParallelLinear.forward]
   - [vllm.model_executor.layers.linear.RowParallelLinear.forward]
+patching_group: vllm.general_plugins
 wrappers: [vllm._custom_ops]
 between_devices: [vllm.distributed]
 
@@ -111,3 +112,93 @@ platforms:
       own_code: '(?i)openvino'
     plug-in:  # one that was named by its entry point answers for itself
       answers_yes: [is_out_of_tree]
+
+# How vllm's wrappers and ops take an operation's arguments, from the source of 0.6.3 and 0.35.
+kernel_forms:
+  - names: [vllm._custom_ops.silu_and_mul, _C::silu_and_mul]
+    operation: silu_and_mul
+    call: out, x
+    schema: &gated (Tensor(a!) out, Tensor input) -> ()
+  - names: [vllm._custom_ops.gelu_and_mul, _C::gelu_and_mul]
+    operation: gelu_and_mul
+    call: out, x
+    schema: *gated
+  - names: [vllm._custom_ops.gelu_tanh_and_mul, _C::gelu_tanh_and_mul]
+    operation: gelu_tanh_and_mul
+    call: out, x
+    schema: *gated
+  - names: [vllm._custom_ops.rms_norm, _C::rms_norm]
+    operation: rms_norm
+    call: out, x, weight, eps
+    schema: (Tensor(a!) result, Tensor input, Tensor? weight, float epsilon) -> ()
+  - names: [vllm._custom_ops.fused_add_rms_norm, _C::fused_add_rms_norm]
+    operation: fused_add_rms_norm
+    call: x, residual, weight, eps
+    schema: (Tensor(a!) input, Tensor(b!) residual, Tensor? weight, float epsilon) -> ()
+  - names: [vllm._custom_ops.rotary_embedding, _C::rotary_embedding]
+    operation: rotary_embedding
+    call: positions, query, key, head_size, cos_sin_cache, is_neox
+    schema: >-
+      (Tensor positions, Tensor(a!) query, Tensor(b!)? key, int head_size, Tensor cos_sin_cache, bool is_neox,
+      int rope_dim_offset=0, bool inverse=False) -> ()
+  # The scales are not read with "auto". They are floats up to 0.6, and tensors since.
+  - names: &cache_writers [vllm._custom_ops.reshape_and_cache, _C_cache_ops::reshape_and_cache]
+    operation: reshape_and_cache
+    parameters: [key, value, key_cache, value_cache, "*", kv_cache_dtype, "k_scale: float"]
+    call: key, value, split_key_cache, transposed_value_cache, slots, "auto", 1.0, 1.0
+  - names: *cache_writers
+    operation: reshape_and_cache
+    call: key, value, split_key_cache, transposed_value_cache, slots, "auto", unit_scale, unit_scale
+    schema: &cache_writer >-
+      (Tensor key, Tensor value, Tensor(a!) key_cache, Tensor(b!) value_cache, Tensor slot_mapping, str kv_cache_dtype,
+      Tensor k_scale, Tensor v_scale, bool interleaved_v=False) -> ()
+  - names: &flash_cache_writers [vllm._custom_ops.reshape_and_cache_flash, _C_cache_ops::reshape_and_cache_flash]
+    operation: reshape_and_cache
+    parameters: [key, value, key_cache, value_cache, "*", kv_cache_dtype, "k_scale: float"]
+    call: key, value, token_major_key_cache, token_major_value_cache, slots, "auto", 1.0, 1.0
+  - names: *flash_cache_writers
+    operation: reshape_and_cache
+    call: key, value, token_major_key_cache, token_major_value_cache, slots, "auto", unit_scale, unit_scale
+    schema: *cache_writer
+  - names: &paged [vllm._custom_ops.paged_attention_v1, _C::paged_attention_v1]
+    operation: paged_attention
+    parameters: ["*", "*", "*", "*", "*", "*", "*", "*", "*", "*", "*", kv_cache_dtype, "k_scale: float"]
+    call: >-
+      out, query, split_key_cache, transposed_value_cache, kv_heads, scale, block_tables, lengths, block, max_length,
+      None, "auto", 1.0, 1.0, any_rank, 0, 0, 64, 0
+  - names: *paged
+    operation: paged_attention
+    call: >-
+      out, query, split_key_cache, transposed_value_cache, kv_heads, scale, block_tables, lengths, block, max_length,
+      None, "auto", unit_scale, unit_scale, any_rank, 0, 0, 64, 0
+    schema: >-
+      (Tensor(a!) out, Tensor query, Tensor key_cache, Tensor value_cache, int num_kv_heads, float scale,
+      Tensor block_tables, Tensor seq_lens, int block_size, int max_seq_len, Tensor? alibi_slopes, str kv_cache_dtype,
+      Tensor k_scale, Tensor v_scale, int tp_rank=0, int blocksparse_local_blocks=0, int blocksparse_vert_stride=0,
+      int blocksparse_block_size=64, int blocksparse_head_sliding_step=0) -> ()
+  - names: &topk [vllm._custom_ops.topk_softmax, _moe_C::topk_softmax]
+    operation: topk_softmax
+    parameters: ["*", "*", "*", "*", $]
+    call: weights, ids, token_expert, float_logits
+    fixed: {renormalize: false}
+    finish: renormalise
+  - names: _moe_C::topk_softmax
+    operation: topk_softmax
+    parameters: ["*", "*", "*", "*", renormalize, "*", $]
+    call: weights, ids, token_expert, float_logits, renormalize, None
+  - names: _moe_C::topk_softmax
+    operation: topk_softmax
+    parameters: ["*", "*", "*", "*", renormalize, "*", "*", $]
+    call: weights, ids, token_expert, float_logits, renormalize, None, None
+  - names: *topk
+    operation: topk_softmax
+    call: weights, ids, token_expert, float_logits, renormalize
+    schema: >-
+      (Tensor(a!) topk_weights, Tensor(b!) topk_indices, Tensor(c!) token_expert_indices, Tensor gating_output,
+      bool renormalize=False, Tensor? bias=None, Tensor? is_padding=None) -> ()
+  - names: [vllm._custom_ops.moe_align_block_size, _C::moe_align_block_size, _moe_C::moe_align_block_size]
+    operation: moe_align_block_size
+    call: ids, experts, block, sorted_choices, block_experts, padded_count
+    schema: >-
+      (Tensor topk_ids, int num_experts, int block_size, Tensor(a!) sorted_token_ids, Tensor(b!) experts_ids,
+      Tensor(c!) num_tokens_post_pad, Tensor? expert_map=None, Tensor? scatter_idx=None) -> ()

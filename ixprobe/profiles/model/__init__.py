@@ -7,7 +7,7 @@ docs/schemas/profile.schema.json is generated from `Vendor` and its sections, wi
 After changing a field or a docstring of those, run `python tools/schemas.py docs/schemas`.
 """
 
-from ixprobe.profiles.model.common import Family, MachineCode, Packages, Platform, System
+from ixprobe.profiles.model.common import Family, KernelForm, MachineCode, Packages, Platform, System
 from ixprobe.profiles.model.framework import (
     AutogradFunction,
     Building,
@@ -63,6 +63,7 @@ __all__ = [
     "Family",
     "ForwardDriver",
     "Framework",
+    "KernelForm",
     "LateLookup",
     "LogError",
     "MachineCode",

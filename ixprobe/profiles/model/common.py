@@ -78,3 +78,18 @@ class System(Section):
     trial_variables: dict[str, str]  # the environment of a trial; `{home}` is a folder that is then removed
     device_code_sections: str  # a regular expression for the names of ELF sections that hold device code
     device_code_registrars: str  # a regular expression for the imports that register device code
+
+
+@dataclass(frozen=True)
+class KernelForm(Section):
+    """How the functions or ops of some names take the arguments of an operation."""
+
+    names: OneOrMore[str]  # globs for dotted names, and for namespace::name
+    operation: str
+    call: str  # an argument list, as in a manifest
+    # The form fits a function whose parameters start so. `*` is any one, `name: float` has that type, `$` is the end.
+    parameters: list[str] = field(default_factory=list)
+    fixed: dict[str, bool] = field(default_factory=dict)  # flags that the function cannot be told, and how it acts
+    finish: str | None = None  # a helper of the operation that makes up for `fixed` after the call
+    schema: str | None = None  # its parameters as torch spells them, for a plug-in that has to define it
+    confirmed: bool = False  # whether `verify` has passed with this form on a real kernel

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ixprobe.profiles.model.common import Family, MachineCode, Packages, Platform
+from ixprobe.profiles.model.common import Family, KernelForm, MachineCode, Packages, Platform
 from ixprobe.profiles.values import Pattern
 from ixprobe.support.config_yaml import OneOrMore, Section
 
@@ -181,6 +181,7 @@ class Framework(Section):
     platforms: Platforms | None = None
     switches: Switches | None = None
     plugin_filter: str | None = None  # the variable that, if it is set, lists the only plug-ins that are loaded
+    patching_group: str | None = None  # the entry point group that every process calls, for the plug-in of `bind`
     dispatch: Dispatch = field(default_factory=Dispatch)
     wrappers: OneOrMore[str] = field(default_factory=list)  # modules of thin op wrappers, unused on some platforms
     # Modules whose kernels only communicate between devices.
@@ -190,5 +191,6 @@ class Framework(Section):
     op_helpers: OneOrMore[str] = field(default_factory=list)  # functions that register `op_func` as `op_name`
     log_errors: OneOrMore[LogError] = field(default_factory=list)
     trials: OneOrMore[TrialRule] = field(default_factory=list)
+    kernel_forms: list[KernelForm] = field(default_factory=list)
     machine_code: MachineCode = field(default_factory=MachineCode)
     tensor_library: TensorLibrary | None = None

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ixprobe.profiles.model.common import Family, MachineCode, Packages, Platform
+from ixprobe.profiles.model.common import Family, KernelForm, MachineCode, Packages, Platform
 from ixprobe.profiles.values import AbsolutePath, Form, Name, Pattern, PciNumber, ProgramName, Range, ValuePattern
 from ixprobe.support.config_yaml import OneOrMore, Section
 
@@ -237,6 +237,7 @@ class Vendor(Section):
     driver: DriverRules = field(default_factory=DriverRules)
     builds: Builds = field(default_factory=Builds)
     container: Container = field(default_factory=Container)
+    kernel_forms: list[KernelForm] = field(default_factory=list)
 
     @property
     def title(self) -> str:

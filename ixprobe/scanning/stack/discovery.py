@@ -20,6 +20,20 @@ _USUAL_LIBRARY_DIRS = ["lib64", "lib"]
 _PYTHON_SUFFIXES = (".py", ".pyc", ".pyi")
 
 
+def child_environment(library_dirs: list[str]) -> dict[str, str]:
+    """Return the environment for child processes: the user's, with the SDK's library folders added last.
+
+    It also stops the children from writing .pyc files into the stack.
+    """
+    folders = [*filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(":")), *library_dirs]
+    return {
+        **os.environ,
+        "LD_LIBRARY_PATH": ":".join(folders),
+        "PYTHONPATH": ":".join(interpreter.python_path(os.environ)),
+        "PYTHONDONTWRITEBYTECODE": "1",
+    }
+
+
 @dataclass(frozen=True)
 class Stack:
     """The SDKs, the interpreter and the packages that a scan covers."""
@@ -54,17 +68,8 @@ class Stack:
         return {*self.plugin_packages, *self.api_packages}
 
     def child_environment(self) -> dict[str, str]:
-        """Return the environment for child processes: the user's, with the SDK's library folders added last.
-
-        It also stops the children from writing .pyc files into the stack.
-        """
-        folders = [*filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(":")), *self.library_dirs]
-        return {
-            **os.environ,
-            "LD_LIBRARY_PATH": ":".join(folders),
-            "PYTHONPATH": ":".join(interpreter.python_path(os.environ)),
-            "PYTHONDONTWRITEBYTECODE": "1",
-        }
+        """Return the environment in which this stack's programs run."""
+        return child_environment(self.library_dirs)
 
 
 @dataclass(frozen=True)
@@ -221,6 +226,12 @@ def _is_allowed(plugin: Plugin, environment: Mapping[str, str]) -> bool:
         if allowed is not None and plugin.group in framework.packages.plugin_groups:
             return plugin.name in allowed.split(",")
     return True
+
+
+def interpreter_and_libraries(scan: Scan) -> tuple[Interpreter | None, list[str]]:
+    """Find the interpreter and the active SDK's library folders, without looking at any package."""
+    roots = find_roots(scan)
+    return interpreter.find(scan, _sdk_python_dirs(scan.source, roots)), _sdk_library_dirs(scan.source, roots)
 
 
 def find(scan: Scan) -> Stack:
