@@ -24,7 +24,7 @@ entry_points:
   - [vllm.model_executor.layers.activation.SiluAndMul.forward]
   - [vllm.model_executor.layers.linear.ColumnParallelLinear.forward]
   - [vllm.model_executor.layers.linear.RowParallelLinear.forward]
-patching_group: vllm.general_plugins
+patching: {group: vllm.general_plugins, layers: vllm_layers}
 wrappers: [vllm._custom_ops]
 between_devices: [vllm.distributed]
 

@@ -171,6 +171,14 @@ class TrialRule(Section):
 
 
 @dataclass(frozen=True)
+class Patching(Section):
+    """How the plug-in of `bind` gets into a framework."""
+
+    group: str  # the entry point group that every process calls
+    layers: str  # the module in scanning/scripts/generated that leads its layers to the replaced functions
+
+
+@dataclass(frozen=True)
 class Framework(Section):
     """A whole framework profile."""
 
@@ -181,7 +189,7 @@ class Framework(Section):
     platforms: Platforms | None = None
     switches: Switches | None = None
     plugin_filter: str | None = None  # the variable that, if it is set, lists the only plug-ins that are loaded
-    patching_group: str | None = None  # the entry point group that every process calls, for the plug-in of `bind`
+    patching: Patching | None = None
     dispatch: Dispatch = field(default_factory=Dispatch)
     wrappers: OneOrMore[str] = field(default_factory=list)  # modules of thin op wrappers, unused on some platforms
     # Modules whose kernels only communicate between devices.

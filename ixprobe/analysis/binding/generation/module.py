@@ -100,8 +100,8 @@ class _KernelWriter:
 
     def _body(self) -> Iterator[str]:
         servers = self._served.servers
-        described = [f"{server.id}{'' if server.result else ' (not verified)'}" for server in servers]
-        yield repr(f"Call {', or else '.join(described)}.")
+        described = [f"{code.identifier(server.id)}{'' if server.result else ' (not verified)'}" for server in servers]
+        yield f'"""Call {", or else ".join(described)}."""'
         if self._served.passed_over:
             yield self._log_line(servers[0], "; ".join(self._served.passed_over))
         lines: list[str] = []
@@ -119,7 +119,9 @@ class _KernelWriter:
         if schema is None or not operation.functions.keys() >= set(operation.results):
             return []
         allocations = ", ".join(map(self._helper, operation.results)) or "None"
-        return [f"@_compilable(\n    {schema!r},\n    lambda {', '.join(operation.parameters)}: ({allocations}),\n)"]
+        if len(operation.results) > 1:
+            allocations = f"({allocations})"
+        return [f"@_compilable(\n    {schema!r},\n    lambda {', '.join(operation.parameters)}: {allocations},\n)"]
 
     def sections(self) -> list[str]:
         """Return the kernel's helpers, the loading of its servers, and its function."""

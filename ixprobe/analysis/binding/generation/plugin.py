@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from ixprobe.analysis.packages.inventory import Inventory
 from ixprobe.analysis.python.graph import Graph
 from ixprobe.support.errors import InputError
 
+_FIXED_IMPORTS = ("bindings", "installing", "layers")
 _PYPROJECT = """\
 [build-system]
 requires = []
@@ -107,6 +109,7 @@ class Plugin:
         self._kernels = kernels
         self._manifest = manifest
         self._graph = graph
+        self._framework = next(each for each in profiles.frameworks() if each.patching)
         self._inventory = inventory
         self._copied = sorted(_project_files(kernels, manifest) | _built_files(manifest))
         self._root = os.path.commonpath([os.path.abspath(manifest.path.parent), *self._copied])
@@ -138,14 +141,18 @@ class Plugin:
     def _replacements_module(self) -> str:
         helpers = Helpers(self._locate)
         sections, installing = [], []
+        for_layers = {}
         for target in self._replaced_names():
             writer = WrapperWriter(target, helpers)
             function = writer.function()
             sections += [*helpers.new_definitions(), function]
             installing.append(self._installing_line(target, writer.name))
+            if any(target.name in form.names for form in self._framework.kernel_forms):
+                for_layers[re.split(r"[.:]", target.name)[-1]] = writer.name
             if writer.copies_a_cache:
                 self.warnings.append(f"{target.name} has another cache layout, so each call of it copies the cache")
-        imports = "import torch\n\nfrom . import bindings as _bindings\nfrom . import installing as _installing"
+        installing.append(f"_layers.route({{{', '.join(f'{name!r}: {each}' for name, each in for_layers.items())}}})")
+        imports = "import torch\n\n" + "\n".join(f"from . import {name} as _{name}" for name in _FIXED_IMPORTS)
         if any(not served.operation.is_built_in for served in self._kernels):
             imports += "\nfrom .bindings import _load"
         opening = f'"""The functions that take the place of the stack\'s. Importing this installs them."""\n\n{imports}'
@@ -153,15 +160,17 @@ class Plugin:
 
     def files(self, notice: str) -> dict[str, bytes]:
         """Return the content of each file, by its path in the project."""
-        framework = next(each for each in profiles.frameworks() if each.patching_group)
-        versions = _versions(self._kernels, framework.name, self._inventory)
+        patching = self._framework.patching
+        assert patching
+        versions = _versions(self._kernels, self._framework.name, self._inventory)
         built_folder = self._locate(self._manifest.built_folder) if self._manifest.targets else None
         texts = {
-            "pyproject.toml": _PYPROJECT.format(group=framework.patching_group),
-            "entry_points.txt": f"[{framework.patching_group}]\n{PLUGIN_PACKAGE} = {PLUGIN_PACKAGE}:register\n",
+            "pyproject.toml": _PYPROJECT.format(group=patching.group),
+            "entry_points.txt": f"[{patching.group}]\n{PLUGIN_PACKAGE} = {PLUGIN_PACKAGE}:register\n",
             "build_backend.py": code.fixed_part("build_backend"),
             f"{PLUGIN_PACKAGE}/__init__.py": _ENTRY_MODULE.format(versions=versions),
             f"{PLUGIN_PACKAGE}/installing.py": code.fixed_part("installing"),
+            f"{PLUGIN_PACKAGE}/layers.py": code.fixed_part(patching.layers),
             f"{PLUGIN_PACKAGE}/replacements.py": self._replacements_module(),
         }
         files = {path: f"# {notice}\n{text}".encode() for path, text in texts.items()}

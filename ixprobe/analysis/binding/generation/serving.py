@@ -74,7 +74,7 @@ def _server(planned: PlannedCandidate, kernel: PlannedKernel, chooser: Chooser) 
 
 def _reference(operation: Operation) -> Server:
     source = Source("reference", operation.name, str(operation.file))
-    return Server("the reference", source, forms.own_form(operation))
+    return Server("reference", source, forms.own_form(operation))
 
 
 def serve(kernel: PlannedKernel, chooser: Chooser) -> Served:

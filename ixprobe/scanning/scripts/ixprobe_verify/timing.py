@@ -79,6 +79,7 @@ class Device:
         if estimate > 1000 * _SLOW_SECONDS:
             return estimate, 0.0
         count = min(max(round(1000 * _BUDGET_SECONDS / estimate), _FEWEST_CALLS), _MOST_CALLS)
+        self._by_clock(call, count // 2)  # to warm up
         timer = self._by_events if hasattr(self._backend, "Event") else self._by_clock
         low, median, high = statistics.quantiles(timer(call, count), n=4, method="inclusive")
         return median, high - low
