@@ -48,7 +48,7 @@ bundle: $(VENV)/.installed-dev
 	$(BIN)/python tools/bundle.py $(FOR_PYTHON) $(FOR_MACHINE) dist
 
 stacks: $(TORCH)/.installed $(TORCH_CUDA)/.installed $(TORCH)-3.10/.installed $(TORCH)-3.12/.installed \
-  .stacks/wheels/.fetched .stacks/modules/.fetched .stacks/rocm/.fetched
+  .stacks/wheels/.fetched .stacks/modules/.fetched .stacks/rocm/.fetched .stacks/vllm-python/.installed
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -79,6 +79,15 @@ $(TORCH_CUDA)/.installed:
 .stacks/vllm/.installed:
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install -q vllm==0.34.0
+	@touch $@
+
+# vllm without its compiled code, with what its layers import. It borrows the CPU torch.
+.stacks/vllm-python/.installed: | $(TORCH)/.installed
+	$(PYTHON) -m venv $(@D)
+	echo $(abspath $(TORCH))/lib/*/site-packages > $$(echo $(@D)/lib/*/site-packages)/torch.pth
+	$(@D)/bin/pip install -q -r tests/vllm-requirements.txt
+	$(@D)/bin/pip install -q --no-deps vllm==0.34.0 compressed-tensors==0.17.0 xgrammar==0.2.8
+	find $(@D)/lib/*/site-packages/vllm -name '*.so' -delete
 	@touch $@
 
 # The vllm wheels are read, never installed.

@@ -29,6 +29,7 @@ from ixprobe.profiles.model import (
     Vendor,
 )
 
+PLUGIN_PACKAGE = "bound_kernels"  # the package of the plug-in that `bind` generates
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OUT_OF_TREE_PLATFORM = Platform(answers_yes=["is_out_of_tree"], is_served_by_a_plugin=True)

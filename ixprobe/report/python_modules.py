@@ -61,12 +61,12 @@ class Modules:
         self._star_names: dict[str, set[str]] = {}
         self._indices: dict[str, dict[str, list[str]]] = {}  # module names, by column and by word
 
-    def put_in_place(self, rows: list[ModuleRow]) -> None:
-        """Add modules, which replace the report's whole packages of the same names. Call this before any is read."""
-        packages = {row.module.partition(".")[0] for row in rows}
-        kept = {name: row for name, row in self.rows.items() if name.partition(".")[0] not in packages}
+    def put_in_place(self, rows: list[ModuleRow], whole_packages: set[str]) -> None:
+        """Put modules in the place of the report's, before any is read. The rest of `whole_packages` is dropped."""
+        kept = {name: row for name, row in self.rows.items() if name.partition(".")[0] not in whole_packages}
         self.rows = kept | {row.module: row for row in rows}
         self._overridden = {row.module for row in rows}
+        self._seen = {name: seen for name, seen in self._seen.items() if name not in self._overridden}
 
     def _text(self, name: str) -> str:
         """Return a module's source, decompressed from its row."""

@@ -113,7 +113,7 @@ def test_a_gap_leaves_a_kernel_unknown_or_warns(tmp_path):
 def test_files_are_rewritten_only_when_they_change(tmp_path, report3, report4):
     write_files(tmp_path, {"m.yaml": SILU})
     assert cli("bind", "m.yaml", "-r", report3, "--check").returncode == 1 and not (tmp_path / "bindings").exists()
-    assert len(ixprobe.bind("m.yaml", report=report3).stale) == 4
+    assert len(ixprobe.bind("m.yaml", report=report3).stale) == 5
     written = {path: path.stat().st_mtime_ns for path in (tmp_path / "bindings").iterdir()}
     assert (
         cli("bind", "m.yaml", "-r", report3).returncode

@@ -54,7 +54,8 @@ def test_a_call_goes_to_the_fastest_that_takes_it_eagerly_and_compiled():
 import torch, bindings, helper
 weight = torch.randn(16).half()
 inputs = [torch.randn(tokens, width).half()[:, :16] for tokens, width in [(5, 16), (900, 16), (5, 32), (70, 16)]]
-for function in (bindings.rms_norm, torch.compile(bindings.rms_norm, fullgraph=True, dynamic=True, backend="aot_eager")):
+compiled = torch.compile(bindings.rms_norm, fullgraph=True, dynamic=True, backend="aot_eager")
+for function in (bindings.rms_norm, compiled):
     helper.calls.clear()
     for x in inputs:
         assert torch.equal(function(x, weight, 1e-5), torch.nn.functional.rms_norm(x, (16,), weight, 1e-5))
@@ -186,8 +187,8 @@ import ixformer.functions as ixf_F
 def topk_softmax(topk_weights, topk_ids, token_expert_indicies, gating_output):
     ixf_F.vllm_moe_topk_softmax(topk_weights, topk_ids, token_expert_indicies, gating_output)
 
-def moe_align_block_size(topk_ids, num_experts, block_size, sorted_token_ids, experts_ids, num_tokens_post_pad):
-    ixf_F.vllm_moe_align_block_size(topk_ids, num_experts, block_size, sorted_token_ids, experts_ids, num_tokens_post_pad)
+def moe_align_block_size(topk_ids, num_experts, block_size, sorted_token_ids, experts_ids, count):
+    ixf_F.vllm_moe_align_block_size(topk_ids, num_experts, block_size, sorted_token_ids, experts_ids, count)
 
 def invoke_fused_moe_kernel(A, B, C, A_scale, B_scale, weights, ids, rows, experts, count, weighted, k, config, **_):
     ixf_F.vllm_invoke_fused_moe_kernel(A, B, C, weights, ids, rows, experts, count, weighted, k, config["BLOCK_SIZE_M"])
@@ -224,9 +225,10 @@ def stack_without_moe_kernels():
     layers = "vllm/model_executor/layers"
     with zipfile.ZipFile(stack("wheels/vllm-0.6.3*")) as wheel:
         real = wheel.read(f"{layers}/fused_moe/fused_moe.py").decode()
-    real += "\ndef invoke_fused_moe_kernel(*arguments, **options):\n    ops.invoke_fused_moe_kernel(*arguments, **options)\n"
+    real += "\ndef invoke_fused_moe_kernel(*given, **named):\n    ops.invoke_fused_moe_kernel(*given, **named)\n"
     real += "\ndef get_moe_configs(*_):\n    return None\n"
-    silu = "import torch\ndef silu_and_mul(x, out):\n    out.copy_(torch.ops.aten.silu(x.chunk(2, -1)[0]) * x.chunk(2, -1)[1])\n"
+    silu = "import torch\ndef silu_and_mul(x, out):\n    gate, up = x.chunk(2, -1)\n"
+    silu += "    out.copy_(torch.ops.aten.silu(gate) * up)\n"
     packages = ["vllm", "vllm/model_executor", layers, f"{layers}/fused_moe", "ixformer"]
     files = {f"{package}/__init__.py": "" for package in packages} | {
         f"{layers}/fused_moe/fused_moe.py": real,
@@ -250,10 +252,12 @@ def test_init_verify_and_bind_mend_a_moe_layer_with_no_code_by_hand():
     manifest = Path("project/kernels.yaml").absolute()
     assert cli("init", "-r", before, "-o", manifest).returncode == 0
     bind_and_install(manifest, python, before)
-    code, answer = ask("trace", "FusedMoE", "-r", scanned("--python", python, to="after"))
-    assert (code, answer["problems"]) == (0, [])
+    for flags in ([], ["--static"]):
+        code, answer = ask("trace", "FusedMoE", "-r", scanned("--python", python, *flags, to="after"))
+        assert (code, answer["problems"]) == (0, []), flags
     assert ask("doctor", "--python", python)[1]["problems"] == []
     passes(MOE_PROGRAM, python=python)
     write_files(Path(), {"program.py": MOE_PROGRAM})
     cli("record", "-o", "run", "--", python, "program.py")
-    assert "bound_kernels" in cli("show", "run", "--all").stdout
+    answer = ask("show", "run")[1]
+    assert (len(answer["bound"]), answer["fallbacks"]) == (3, [])

@@ -2,8 +2,10 @@
 
 import os
 from dataclasses import dataclass, field
+from typing import Literal
 
 from ixprobe.findings.problem import Fault
+from ixprobe.support.text import with_article
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -179,16 +181,16 @@ class UnfitCall(NameFault):
 
     cause: str = "arguments"
     library: str | None
-    is_overridden: bool = False
+    stand_in: Literal["override", "patch"] | None = None  # what of the user's takes the call in its place
 
     def summary(self) -> str:
-        if self.is_overridden:
-            return f"an override does not take the arguments of {self.dotted}"
+        if self.stand_in:
+            return f"{with_article(self.stand_in)} does not take the arguments of {self.dotted}"
         return f"a call does not fit {self.dotted}"
 
     def fix(self) -> str:
-        if self.is_overridden:
-            return "give the override the parameters of the stack's method"
+        if self.stand_in:
+            return f"give the {self.stand_in} the parameters of the stack's function"
         return "change the call, or install the versions of both sides that were built together"
 
     def to_change(self) -> str | None:

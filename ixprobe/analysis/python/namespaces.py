@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from ixprobe import profiles
 from ixprobe.analysis.python import values
 from ixprobe.analysis.python.evaluator import Evaluator
 from ixprobe.analysis.python.loadability import Loadability
@@ -71,10 +72,20 @@ class Namespaces:
             return self.imported(star.module, name)
         return self.imported(defining_modules[0].name, name)
 
+    def _is_replaced_by_our_plugin(self, module: Definition, name: str) -> bool:
+        """Tell whether the plug-in of `bind` sets a global. It does so in every process, before any model runs."""
+        if profiles.PLUGIN_PACKAGE not in self._modules.rows:
+            return False
+        patching = (scope.name for _, scope in self._patches(Module(module.name), name))
+        return any(scope.partition(".")[0] == profiles.PLUGIN_PACKAGE for scope in patching)
+
     def _compute_global(self, module: Definition, name: str) -> Iterator[Maybe]:
         """Yield the values of a global: from star imports, from the module's own code, and from monkey patches."""
         body = module.body
         frame = self._resolver.frame(module)
+        if name not in body.seen and self._is_replaced_by_our_plugin(module, name):
+            yield from self.patched(Module(module.name), name)
+            return
         # If the scan saw the value after importing the module, it already reflects star imports and patches.
         stars = [] if name in body.seen else self._star_imports_binding(module, name)
         for star in reversed(stars):

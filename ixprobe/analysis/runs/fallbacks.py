@@ -125,6 +125,8 @@ def _fallback_reason(failed: FailedImport | None, leaf: Leaf, condition: str) ->
 
 def _first_fallback(graph: Graph, calls: Calls, name: str, ran: dict[str, tuple[str, ...]]) -> Iterator[Fallback]:
     """Yield at most one fallback for a layer or function: that of its nearest native leaf that did not run."""
+    if any(paths.is_within(function, profiles.PLUGIN_PACKAGE) for function in ran):
+        return  # the user has bound what runs here
     ran_a_kernel = any(map(calls.kind_of_end, ran))
     for way in _ways_to_leaves(graph, name):
         leaf = way.edge.target

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ixprobe.findings.gap import Gap
 from ixprobe.formats.cxx.declarations import Unit, read_unit
+from ixprobe.formats.cxx.op_definitions import defined_ops
 from ixprobe.scanning.given_paths import of_files
 from ixprobe.scanning.source import Source
 from ixprobe.support import limits, paths
@@ -16,6 +17,7 @@ from ixprobe.support.errors import InputError, describe
 from ixprobe.support.text import read_user_text
 
 _CXX_SUFFIXES = tuple(".h .hh .hpp .hxx .h++ .cuh .inl .c .cc .cpp .cxx .c++ .cu .hip".split())
+_BUILD_FILES = ("setup.py", "pyproject.toml", "CMakeLists.txt")
 _OBJECT_SUFFIXES = (".o", ".a")
 _NOT_SOURCE = ("__pycache__", "node_modules", "site-packages", "dist-packages")
 
@@ -41,6 +43,7 @@ class Code:
     named: set[str] = field(default_factory=set)  # the paths that the user gave
     with_python: set[str] = field(default_factory=set)  # the given paths that are or contain Python files
     runnable: set[str] = field(default_factory=set)  # real paths of the Python files and libraries; none may be run
+    ops_in_source: set[str] = field(default_factory=set)  # the torch ops that the project's C++ defines
     unread: list[Gap] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -131,6 +134,7 @@ class _Reader:
     def _add_cxx(self, path: str) -> None:
         text = read_user_text(Path(path), limits.PYTHON_FILE_BYTES)
         self.code.cxx[path] = read_unit(text, is_c=path.endswith(".c"))
+        self.code.ops_in_source |= defined_ops(text)
 
     def _add_folder(self, folder: str, *, with_cxx: bool) -> None:
         """Add the Python files of a folder or wheel, and with `with_cxx` the C++ files of a folder."""
@@ -164,6 +168,24 @@ class _Reader:
             self.code.binaries.append(path)
             self.code.runnable.add(os.path.realpath(path))
 
+    def _project_folder(self, package: str) -> str:
+        """Return the folder that holds a package and its build files, or else the package's own."""
+        above = os.path.dirname(package)
+        for folder in (above, os.path.dirname(above)):  # the second is for a src/ layout
+            is_a_project = any(self._source.is_file(f"{folder}/{name}") for name in _BUILD_FILES)
+            if is_a_project and not _is_an_environment(self._source, above):
+                return folder
+        return package
+
+    def add_ops_in_source(self) -> None:
+        """Note the ops that the C++ beside the user's Python defines. They exist once the project is built."""
+        folders = {*map(self._project_folder, self._packages), *filter(self._source.is_dir, self.code.with_python)}
+        seen: set[str] = set()
+        for folder in sorted(folders):
+            for path in _files_in(self._source, folder, seen):
+                if path.lower().endswith(_CXX_SUFFIXES) and self._source.size(path) < limits.PYTHON_FILE_BYTES:
+                    self.code.ops_in_source |= defined_ops(self._source.read_bytes(path).decode(errors="replace"))
+
     def add_the_rest_of_packages(self) -> None:
         """Read the other files of each checked file's package, so that imports within the package resolve."""
         for folder, root in list(self._packages.items()):
@@ -179,4 +201,6 @@ def read(given: Sequence[str], *, cxx_in_folders: bool = False) -> Code:
         for path in dict.fromkeys(source.given):
             reader.add(path, with_cxx=cxx_in_folders)
         reader.add_the_rest_of_packages()
+        if any("ops" in file.text for file in reader.code.python.values()):
+            reader.add_ops_in_source()
     return reader.code

@@ -1,7 +1,7 @@
 """Check that the stack exports each function that C++ source declares, with the declared parameters."""
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import replace
 
 from ixprobe.analysis.causes import symbols
@@ -18,6 +18,8 @@ from ixprobe.formats.cxx.types import Type
 from ixprobe.formats.records import Symbol
 from ixprobe.profiles import families
 from ixprobe.support.text import some
+
+SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".hip")
 
 
 def _may_be_several(parameter: Meant) -> bool:
@@ -43,7 +45,14 @@ class _Checker:
         for unit in units.values():
             for function in unit.defined:
                 self._defined[function.qualified].append(function)
+        self._words = sum((unit.words for unit in units.values()), Counter[str]())
+        self._declared = Counter(function.name for unit in units.values() for function in unit.declared)
         self.findings = Findings(files=list(units))
+
+    def _is_never_used(self, function: Function, site: Site, unit: Unit) -> bool:
+        """Tell whether a source file only declares a function. What a header declares is for files that we lack."""
+        is_source = bool(unit.defined or unit.python_modules) and site.path.lower().endswith(SOURCE_SUFFIXES)
+        return is_source and self._words[function.name.rpartition("::")[2]] == self._declared[function.name]
 
     def _parameters(self, function: Function) -> list[Meant]:
         """Return the function's parameter types, with typedefs and aliases resolved."""
@@ -138,6 +147,8 @@ class _Checker:
         parameters = self._parameters(function)
         symbol = self._symbol(function, parameters)
         needed = Needed(symbol.name, "unknown", site, mangled=symbol.mangled, returns=function.returns)
+        is_never_used = self._is_never_used(function, site, unit)
+        needed = replace(needed, is_guarded=is_never_used or bool(function.condition))
         if function.is_c:
             needed = replace(needed, c_parameters=", ".join(function.parameters))
         namesakes = self._exports.named(split(symbol.name))
@@ -165,7 +176,12 @@ class _Checker:
             self.findings.blocking_gaps |= dict.fromkeys(gaps, site.path)
             return replace(needed, nearest=tuple(export.symbol.name for export in namesakes[:3]))
         fault = self._offered.fault_of(symbol, site)
-        self.findings.faults.append(self._add_header_advice(fault, function, os.path.basename(site.path)))
+        advised = self._add_header_advice(fault, function, os.path.basename(site.path))
+        if is_never_used:
+            advised = replace(
+                advised, severity="warning", notes=(*advised.notes, "nothing calls it, so the file links")
+            )
+        self.findings.faults.append(advised)
         return replace(needed, status="missing", nearest=tuple(fault.nearest()))
 
     def check(self, path: str, unit: Unit) -> None:

@@ -20,6 +20,7 @@ class Needed:
     mangled: str = ""
     library: str | None = None
     is_weak: bool = False
+    is_guarded: bool = False  # True if the code can do without it: it tests for it first, or never calls it
     returns: str | None = None  # the declared return type
     c_parameters: str | None = None  # the declared parameters of a C function, which its symbol does not record
     nearest: tuple[str, ...] = ()

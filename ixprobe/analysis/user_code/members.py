@@ -32,7 +32,7 @@ _SIGNATURE_KEEPING_DECORATORS = (
 _CallIn = tuple[Definition, CallSite]  # a function, and a call in its body
 
 
-def _keeps_its_signature(method: Definition) -> bool:
+def keeps_its_signature(method: Definition) -> bool:
     """Tell whether none of the method's decorators can change its signature."""
     return all(decorator.name.rpartition(".")[2] in _SIGNATURE_KEEPING_DECORATORS for decorator in method.decorators)
 
@@ -53,7 +53,7 @@ def _misfit_at(site: CallSite, method: Definition) -> str | None:
     return _misfit(method, positional, list(site.call.keywords))
 
 
-def _minimal_call(method: Definition) -> tuple[int, list[str]] | None:
+def minimal_call(method: Definition) -> tuple[int, list[str]] | None:
     """Return the number of positional arguments and the keywords that the method requires.
 
     Return None if it takes `*args`, since it then leaves the parameters to its subclasses.
@@ -83,14 +83,14 @@ def _unfit_override(base: Definition, why: str) -> UnfitCall:
     return UnfitCall(
         dotted=base.name,
         library=None,
-        is_overridden=True,
+        stand_in="override",
         notes=(why, f"in the stack: {base.short_name}{base.signature}"),
     )
 
 
 def _fault_of_minimal_call(method: Definition, base: Definition) -> Fault | None:
     """Return a fault if the override rejects a call with only the arguments that the public method `base` requires."""
-    minimal = _minimal_call(base)
+    minimal = minimal_call(base)
     if minimal is None:
         return None
     why = _misfit(method, *minimal)
@@ -234,7 +234,7 @@ class Members:
 
         Names that start with `__` are skipped: a subclass is free to give `__init__` other parameters.
         """
-        if method.short_name.startswith("__") or not (_keeps_its_signature(method) and _keeps_its_signature(base)):
+        if method.short_name.startswith("__") or not (keeps_its_signature(method) and keeps_its_signature(base)):
             return None
         if not breaks_callers(base.signature, method.signature):
             return None
@@ -270,6 +270,14 @@ class Members:
         """Tell whether the user's class supplies methods to patch into another class, and so is never instantiated."""
         return own.short_name in self._project.donors
 
+    def _is_only_a_namespace(self, own: Definition) -> bool:
+        """Tell whether a class has only static and class methods, and the user's code never calls the class itself."""
+        methods = [member for member in own.body.inner if member.is_function]
+        if not methods or not all(method.is_decorated("staticmethod", "classmethod") for method in methods):
+            return False
+        makes_itself = any(site.label == "cls" for method in methods for site in method.body.calls)
+        return not makes_itself and not any(self._project.texts_with(rf"(?<!class )(?<![\w.]){own.short_name}\("))
+
     def _must_be_concrete(self, own: Definition) -> bool:
         """Tell whether the user's class inherits from an ABC and is meant to be instantiated.
 
@@ -283,7 +291,7 @@ class Members:
         is_abstract = any(member.is_decorated("abstractmethod") for member in own.body.inner) or "ABC" in own.base_names
         if not inherits_abc or has_unread_base or is_abstract:
             return False
-        return not self._classes.subclasses(own) and not self.is_a_donor(own)
+        return not (self._classes.subclasses(own) or self.is_a_donor(own) or self._is_only_a_namespace(own))
 
     def unimplemented(self, own: Definition) -> Iterator[Fault]:
         """Yield a fault for each abstract method of the stack that the user's concrete class does not implement."""

@@ -11,6 +11,7 @@ from functools import cached_property
 from ixprobe import profiles
 from ixprobe.analysis.lookups import ops
 from ixprobe.analysis.python.graph import Graph
+from ixprobe.analysis.user_code import overlays
 from ixprobe.analysis.user_code.code import Code, PythonFile
 from ixprobe.findings.gap import Gap
 from ixprobe.formats.python import flow, module_index, registrations, syntax
@@ -32,17 +33,24 @@ def _parent_packages(name: str) -> list[str]:
 
 
 class Project:
-    """The user's Python files and the stack. A package that the user gives replaces the stack's copy of it."""
+    """The user's Python files and the stack. A package that the user gives replaces the stack's copy of it.
+
+    If they give only a part of one, those files replace the stack's, and the rest of it stays.
+    """
 
     def __init__(self, code: Code, target: ReportReader, own_ops: frozenset[str] = frozenset()) -> None:
-        self.files = code.python
         self._target = target
-        self.own = set(map(_top_package, self.files))  # the user's top-level packages
+        self._modules = store.python_modules(target)
+        overlay = overlays.find(code.python.values(), self._modules.rows)
+        renamed = [overlay.get(file.path, file) for file in code.python.values()]
+        self.files = {file.module: file for file in renamed}
+        self.overlaid = {file.module for file in overlay.values()}  # the modules that are to be copied into the stack
+        self.own = set(map(_top_package, self.files.keys() - self.overlaid))  # the user's top-level packages
         self.stack = {package.name for package in target.packages} - self.own  # the stack's other packages
         self.unread: dict[Gap, str] = {gap: gap.subject for gap in code.unread}  # each with its file
         self.imported: set[str] = set()  # the top-level packages that the checked files import
         self.assigned: set[str] = set()  # attributes that the user's code sets on any object
-        self._own_ops = set(own_ops)
+        self._own_ops = set(own_ops) | code.ops_in_source
         # The namespaces in which the user's code registers ops under computed names. None stands for any namespace.
         self._computed_namespaces: set[str | None] = set()
         self._rows = [self._index_file(file) for file in self.files.values()]
@@ -79,17 +87,17 @@ class Project:
     @cached_property
     def graph(self) -> Graph:
         """Return the call graph of the stack with the user's modules added."""
-        modules = store.python_modules(self._target)
         parents = {parent for name in self.files for parent in _parent_packages(name)}
+        parents -= {name for name in self._modules.rows if _top_package(name) not in self.own}
         # A folder without an __init__.py is a namespace package, which has no file.
         namespace_packages = [ModuleRow(name, "") for name in parents - self.files.keys()]
-        modules.put_in_place([*namespace_packages, *self._rows])
-        return Graph(self._target, modules)
+        self._modules.put_in_place([*namespace_packages, *self._rows], whole_packages=self.own)
+        return Graph(self._target, self._modules)
 
     def checked_modules(self) -> Iterator[Definition]:
         """Yield the modules to check. There are none if no file mentions a package of the stack or torch's ops."""
         words = [*self.stack, ops.PYTHON_PREFIX.rstrip("."), "import ops"]
-        if not any(word in file.text for file in self.files.values() for word in words):
+        if not self.overlaid and not any(word in file.text for file in self.files.values() for word in words):
             return
         for name, file in self.files.items():
             module = self.graph.modules.get(name) if file.is_checked else None
@@ -98,7 +106,7 @@ class Project:
 
     def is_own(self, definition: Definition) -> bool:
         """Tell whether the definition is in the user's code."""
-        return _top_package(definition.name) in self.own
+        return _top_package(definition.name) in self.own or definition.module.name in self.overlaid
 
     def _matches_in_all_files(self, pattern: str) -> set[str]:
         return {name for file in self.files.values() for name in re.findall(pattern, file.text)}
@@ -142,7 +150,9 @@ class Project:
         if "::" not in op:
             return _top_package(name) in self.stack
         namespace = op.partition("::")[0]
-        return op not in self._own_ops and any(fnmatch.fnmatchcase(namespace, glob) for glob in self._op_namespaces)
+        if not self._own_ops.isdisjoint([op, op.replace(namespace, "*", 1)]):
+            return False
+        return any(fnmatch.fnmatchcase(namespace, glob) for glob in self._op_namespaces)
 
     def may_register(self, op: str) -> bool:
         """Tell whether the user's code may register this op under a name that it computes."""

@@ -1,5 +1,6 @@
 """Check that the stack has each name that the user's Python uses, and that each call fits its signature."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -11,11 +12,14 @@ from ixprobe.analysis.lookups import ops
 from ixprobe.analysis.python import names, set_up, uses, values
 from ixprobe.analysis.python.chains import Call
 from ixprobe.analysis.python.diagnosis import Diagnosis
+from ixprobe.analysis.python.graph import Graph
 from ixprobe.analysis.python.leaves import Leaf
 from ixprobe.analysis.python.uses import FailingUse, Scope
 from ixprobe.analysis.python.values import Class, Missing, Module, Unresolved
+from ixprobe.analysis.user_code import overlays
 from ixprobe.analysis.user_code.findings import Findings
 from ixprobe.analysis.user_code.members import Members
+from ixprobe.analysis.user_code.patches import Patches
 from ixprobe.analysis.user_code.project import Project
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.lookup import Absent, Present
@@ -23,6 +27,10 @@ from ixprobe.findings.problem import Fault, Site
 from ixprobe.formats.python import model, standard_modules
 from ixprobe.formats.python.model import ANY_NAME, CallSite, Definition, Guard
 from ixprobe.support import paths
+
+_PATH_LOADERS = re.compile(
+    r"(?m)^[^#\n]*?\b(spec_from_file_location|SourceFileLoader|ExtensionFileLoader|load_dynamic|load_source)\("
+)
 
 
 def _site(definition: Definition, line: int) -> Site:
@@ -67,6 +75,26 @@ def _comes_before_patch(use: FailingUse, patches: list[Call]) -> bool:
     return any(use.call.caller is patch.caller and use.call.line <= patch.line for patch in patches)
 
 
+def _always_falls_back(use: FailingUse) -> bool:
+    """Tell whether a call cannot fit, and a catch-all hides that. `except TypeError` is a test for another release."""
+    if use.leaf.status != "mismatch":
+        return False
+    sites = [site for site in use.call.caller.body.calls if site.line == use.call.line]
+    caught = {handler.exception for site in sites for handler in site.guard.handlers}
+    return "TypeError" not in caught and not caught.isdisjoint(["Exception", "BaseException"])
+
+
+def _loads_by_path(project: Project) -> dict[Gap, str]:
+    """Return a gap for each place where the code loads a module by its path, with the file of each."""
+    gaps = {}
+    for file in project.texts_with(_PATH_LOADERS.pattern):
+        for match in _PATH_LOADERS.finditer(file.text) if file.is_checked else ():
+            line = file.text.count("\n", 0, match.start()) + 1
+            why = "it loads a module by its path, so the calls into that module are not judged"
+            gaps[Gap("check", "module", f"{os.path.basename(file.path)}:{line}", why)] = file.path
+    return gaps
+
+
 class _Checker:
     """The check of one project's Python.
 
@@ -80,6 +108,7 @@ class _Checker:
         self._findings = findings
         self._diagnosis = Diagnosis(project.graph)
         self._members = Members(project)
+        self._patch_checks = Patches(project)
         self._failing_uses: dict[Leaf, list[FailingUse]] = defaultdict(list)
         self._patches: dict[str, list[Call]] = defaultdict(list)  # by absent name, where the user's code sets it
         self._patch_faults: dict[str, list[Fault]] = {}  # by absent name, the faults of its unguarded patches
@@ -215,13 +244,18 @@ class _Checker:
         return []
 
     def _check_patches(self, scope: Scope) -> None:
-        """Collect the monkey patches whose target does not exist in the stack."""
+        """Report the monkey patches that do not fit, and collect those whose target does not exist in the stack."""
         for patch in scope.frame.definition.body.patches:
             if patch.name == ANY_NAME or not patch.line:
                 continue
             owners = self._evaluate(patch.owner, scope)
             if len(owners) != 1:
                 continue
+            unfit = self._patch_checks.fault_of(patch, owners[0], scope.frame)
+            if unfit:  # no handler around the patch helps, since the call fails later
+                edge = uses.edge_at(self._graph, Leaf(unfit.name(), "mismatch"), scope, patch.guard, patch.line)
+                patching = list(uses.as_uses(scope, [edge], lambda name: True))
+                self._findings.faults += self._add_call_sites([unfit], patching) if patching else []
             faults = self._patch_target_faults(owners[0], patch.name)
             if not faults:
                 continue
@@ -273,12 +307,20 @@ class _Checker:
         is_patched = name in self._project.assigned and (is_on_self or use.leaf.definition.receiver is None)
         return is_patched or any(name in subclass.body.names for subclass in filter(self._project.is_own, subclasses))
 
+    def add_failing_use(self, use: FailingUse) -> None:
+        self._failing_uses[replace(use.leaf, name=use.leaf.missing or use.leaf.name)].append(use)
+
     def check(self, scope: Scope) -> None:
         """Run every check on the body of one module, class or function."""
         for use in uses.failing(self._graph, scope, self._project.leads_into_the_stack):
-            if not use.is_guarded and not self._may_call_users_version(use):
-                name = use.leaf.missing or use.leaf.name
-                self._failing_uses[replace(use.leaf, name=name)].append(use)
+            if self._may_call_users_version(use):
+                continue
+            if not use.is_guarded:
+                self.add_failing_use(use)
+            elif _always_falls_back(use):
+                for fault in self._add_call_sites(self._diagnosis.of_leaf(use.leaf, calls=[]), [use]):
+                    note = "a handler catches the TypeError, so this call always falls back"
+                    self._findings.faults.append(replace(_add_note(fault, note), severity="warning"))
         self._check_imports(scope)
         self._check_reads(scope)
         self._check_ops(scope)
@@ -291,6 +333,8 @@ class _Checker:
         """Add to the fault of an absent module where the stack defines the names that the user imports from it."""
         if not isinstance(fault, AbsentModule):
             return fault
+        others = [name for name in fault.similar if _top_package(name) not in self._project.own]
+        fault = replace(fault, similar=tuple(others))
         imported: list[str] = []
         for module, imported_names in self._imported_names.items():
             if paths.is_within(module, fault.dotted):
@@ -346,10 +390,10 @@ class _Checker:
 def check(project: Project) -> Findings:
     """Check the imports, attributes, calls, patches and subclasses in the project's checked files."""
     files = [file.path for file in project.files.values() if file.is_checked]
-    findings = Findings(files=files, blocking_gaps=dict(project.unread))
+    findings = Findings(files=files, blocking_gaps=project.unread | _loads_by_path(project))
     others = project.imported - project.own - project.stack
     findings.outside = {name for name in others if not standard_modules.has(name)}
-    findings.uses_the_stack = not project.imported.isdisjoint(project.stack)
+    findings.uses_the_stack = bool(project.overlaid) or not project.imported.isdisjoint(project.stack)
     # If the code imports a stack's package that the report lacks, a scan that found no stack leaves it unchecked.
     if not findings.outside.isdisjoint(profiles.packages().marks_a_stack) and files:
         findings.blocking_gaps |= dict.fromkeys(project.graph.report.gaps("stack"), files[0])
@@ -363,5 +407,8 @@ def check(project: Project) -> Findings:
                 checker.check(scope)
         except RecursionError:
             findings.blocking_gaps[Gap("check", "module", module.file, "its names nest too deeply")] = module.file
+    if project.overlaid:
+        for use in overlays.broken_in_the_stack(Graph(project.graph.report), project.graph, project.overlaid):
+            checker.add_failing_use(use)
     checker.finish()
     return findings

@@ -1,11 +1,13 @@
 """List the vendor functions and the ops that the user's Python calls."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ixprobe import profiles
 from ixprobe.analysis.lookups import ops
 from ixprobe.analysis.python import names, uses, values
 from ixprobe.analysis.python.diagnosis import Diagnosis
+from ixprobe.analysis.python.leaves import Leaf
 from ixprobe.analysis.user_code.findings import Needed, Status
 from ixprobe.analysis.user_code.project import Project
 from ixprobe.findings.lookup import Absent, Lookup, Present
@@ -68,15 +70,28 @@ def _needed(project: Project, name: str, site: Site) -> Needed | None:
     return Needed(name, status, site, kind="python", nearest=tuple(nearest))
 
 
+def _is_guarded(project: Project, scope: uses.Scope, site: model.CallSite, name: str) -> bool:
+    """Tell whether a test or a handler lets the code go on without the function that it calls here."""
+    leaf = Leaf(name, "missing", error="AttributeError", missing=name)
+    edge = uses.edge_at(project.graph, leaf, scope, site.guard, site.line)
+    callees = values.live(project.graph.resolver.evaluate(site.call.callee, scope.frame))
+    has_a_stand_in = len(callees) > 1 or any(isinstance(value, values.Missing) and value.guarded for value in callees)
+    return bool(edge.ruled_out) or has_a_stand_in or scope.guards.below(edge).cover(leaf)
+
+
 def find(project: Project) -> Iterator[Needed]:
     """Yield each vendor function and op that the checked modules call, with its first call site."""
-    seen = set()
+    first_sites: dict[str, Site] = {}
+    unguarded = set()
     for module in project.checked_modules():
         for scope in uses.scopes_of(project.graph, module):
             for site in scope.frame.definition.body.calls:
                 name = _imported_name(site.call.callee, module)
-                if name and name not in seen and project.leads_into_the_stack(name):
-                    seen.add(name)
-                    needed = _needed(project, name, Site(module.file, site.line))
-                    if needed:
-                        yield needed
+                if name and project.leads_into_the_stack(name):
+                    first_sites.setdefault(name, Site(module.file, site.line))
+                    if not _is_guarded(project, scope, site, name):
+                        unguarded.add(name)
+    for name, first_site in first_sites.items():
+        needed = _needed(project, name, first_site)
+        if needed:
+            yield replace(needed, is_guarded=name not in unguarded)

@@ -20,7 +20,7 @@ DEFAULT_OUTPUT = "kernels.yaml"
 
 
 def init(
-    files: AnyPath | Sequence[AnyPath], *, report: AnyPath | None = None, output: AnyPath = DEFAULT_OUTPUT
+    files: AnyPath | Sequence[AnyPath] = (), *, report: AnyPath | None = None, output: AnyPath = DEFAULT_OUTPUT
 ) -> "Drafted":
     """Write a manifest with a kernel for each of the vendor's functions that this code uses. No file is replaced."""
     from ixprobe.analysis.user_code import code
@@ -30,7 +30,8 @@ def init(
     target = Path(output)
     if target.is_symlink() or target.exists():
         raise InputError(f"{target} exists, and init never overwrites a file; name another with -o")
-    user_code = code.read([str(file) for file in listed(files)], cxx_in_folders=True)
+    given = [str(file) for file in listed(files)]
+    user_code = code.read(given, cxx_in_folders=True) if given else code.Code()
     stack_report = inputs.open_any(report)
     binaries = inputs.read_files(user_code.binaries) if user_code.binaries else None
     drafted = question.draft(user_code, stack_report, binaries, target)

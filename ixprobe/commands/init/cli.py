@@ -17,26 +17,29 @@ if TYPE_CHECKING:
 def _screen(result: "Drafted") -> list[Block]:
     """Return what was written, each kernel's status, and the next step."""
     counts = f"{count(len(result.kernels), 'kernel')}, {count(len(result.targets), 'target')}"
-    if all(kernel.status == "resolved" for kernel in result.kernels):
-        step = "run"
-    else:
+    step = "run"
+    if any(kernel.status != "resolved" and not kernel.replaces for kernel in result.kernels):
         step = "choose among its commented-out candidates, then run"
+    command = "verify" if any(kernel.operation for kernel in result.kernels) else "bind"
     return [
         Line(f"wrote {result.manifest}: {counts}"),
         Table([], [[kernel.kernel, kernel.status] for kernel in result.kernels]),
-        Line(f"next: {step} `ixprobe bind {result.manifest}`", "dim"),
+        Line(f"next: {step} `ixprobe {command} {result.manifest}`", "dim"),
     ]
 
 
 def command(
-    files: Annotated[list[str], typer.Argument(metavar="PATH...", help="C++, Python, binaries, or folders of them.")],
+    files: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[PATH]...", help="C++, Python, binaries, folders of them, or a model's config.json."),
+    ] = None,
     report: ReportOption = None,
     output: Annotated[str, typer.Option("-o", "--output", metavar="FILE", help="A new file.")] = verb.DEFAULT_OUTPUT,
     form: FormatOption = Format.text,
 ) -> None:
-    """Write a first manifest from the code that you have.
+    """Write a first manifest from your code, or for the kernels that the stack lacks.
 
     Example: ixprobe init csrc/ -r corex.tar.gz
     """
-    result = verb.init(files, report=common.named_report(report), output=output)
+    result = verb.init(files or (), report=common.named_report(report), output=output)
     common.answer(result, form, lambda: _screen(result))

@@ -10,8 +10,12 @@ from ixprobe import profiles
 from ixprobe.analysis.binding.candidates import Prover
 from ixprobe.analysis.binding.manifest import Candidate, Conditions
 from ixprobe.analysis.binding.result import Binding
+from ixprobe.analysis.binding.verification import forms
+from ixprobe.analysis.lookups import ops
+from ixprobe.analysis.python import chain_check
 from ixprobe.analysis.user_code import cxx_declarations, object_files, vendor_calls
 from ixprobe.analysis.user_code.code import Code
+from ixprobe.analysis.user_code.cxx_declarations import SOURCE_SUFFIXES
 from ixprobe.analysis.user_code.findings import Findings, Needed, Status
 from ixprobe.analysis.user_code.project import Project
 from ixprobe.analysis.user_code.symbols import Offered
@@ -23,8 +27,8 @@ from ixprobe.formats.cxx.spelling import short
 from ixprobe.profiles import families
 from ixprobe.report.reader import ReportReader
 from ixprobe.support.errors import InputError
+from ixprobe.support.graphs import closure
 
-_SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu")
 _NAMED_BY_THE_BUILD = "TORCH_EXTENSION_NAME"  # a macro that torch's builder defines as the module's name
 
 
@@ -39,6 +43,11 @@ class Kernel:
     returns: str | None
     nearest: list[str]  # similar names in the stack, if the function did not resolve
     site: Site
+    optional: bool = False  # the stack may lack it, and the code can do without
+    operation: str | None = None
+    replaces: list[str] = field(default_factory=list)  # the missing name that the plug-in is to supply
+    cases: dict[str, list[int | str]] = field(default_factory=dict)  # a model's sizes
+    others: list[str] = field(default_factory=list)  # further functions and ops of the stack for the same operation
 
 
 @dataclass(frozen=True)
@@ -47,7 +56,8 @@ class Drafted:
 
     manifest: str
     kernels: list[Kernel]
-    targets: dict[str, str]  # each target's source file, relative to the manifest's folder
+    targets: dict[str, str]  # the source file of each target's module, relative to the manifest's folder
+    further_sources: dict[str, list[str]] = field(default_factory=dict)  # by target, the files that it also needs
     gaps: list[Gap] = field(default_factory=list)
     exit_code: int = 0
 
@@ -114,7 +124,10 @@ def _kernels(needs: list[Needed], stack_report: ReportReader) -> Iterator[Kernel
     for needed in needs:
         first_uses.setdefault(needed.name, needed)
     prover = Prover(stack_report)
+    required = {needed.name for needed in needs if not needed.is_guarded and not needed.is_weak}
     for needed in first_uses.values():
+        operation = forms.operation_of(needed.name) if needed.kind != "symbol" else None
+        is_replaced = bool(operation) and needed.status == "missing"
         status = needed.status
         if status == "resolved" and not _would_bind(prover, needed):  # its dispatch chain is broken or unread
             status = "unknown"
@@ -126,6 +139,9 @@ def _kernels(needs: list[Needed], stack_report: ReportReader) -> Iterator[Kernel
             returns=_return_type(needed),
             nearest=[short(name) for name in needed.nearest[:3]] if needed.status != "resolved" else [],
             site=needed.site,
+            optional=status != "resolved" and needed.name not in required and not is_replaced,
+            operation=operation,
+            replaces=[needed.name] if is_replaced else [],
         )
 
 
@@ -157,19 +173,42 @@ def _imports_of_libraries(binaries: ReportReader, offered: Offered) -> Iterator[
                 yield object_files.judged(symbol.mangled, Site(library.path), offered, Findings())
 
 
-def _targets(code: Code, folder: Path) -> dict[str, str]:
-    """Return a target for each source file that defines a Python module, with its path relative to `folder`."""
+def _module_sources(code: Code) -> dict[str, str]:
+    """Return the source files that define a Python module, by the name of the target for each."""
     taken: set[str] = set()
     targets = {}
     for path, unit in code.cxx.items():
-        if not path.endswith(_SOURCE_SUFFIXES) or not unit.python_modules:
+        if not path.endswith(SOURCE_SUFFIXES) or not unit.python_modules:
             continue
         name = unit.python_modules[0]
         if name == _NAMED_BY_THE_BUILD:
             name = Path(path).stem
         name = re.sub(r"^(?=\d)", "_", name)  # a module's name cannot start with a digit
-        targets[_claim_unique_name(name, taken)] = os.path.relpath(path, folder)
+        targets[_claim_unique_name(name, taken)] = path
     return targets
+
+
+def _sources_used_by(path: str, code: Code) -> list[str]:
+    """Return the other source files that define a declared function which this file uses."""
+    unit = code.cxx[path]
+    declared = {function.qualified for other in code.cxx.values() for function in other.declared}
+    declared -= {function.qualified for function in unit.defined}
+    found = []
+    for other_path, other in code.cxx.items():
+        offered = [function for function in other.defined if function.qualified in declared]
+        is_used = any(unit.words[function.name.rpartition("::")[2]] for function in offered)
+        if is_used and other_path.endswith(SOURCE_SUFFIXES) and not other.python_modules:
+            found.append(other_path)
+    return found
+
+
+def _missing_in_the_stack(stack_report: ReportReader) -> Iterator[Needed]:
+    """Yield the missing functions and ops at which `trace` finds a chain broken, if an operation can stand in."""
+    for chain in chain_check.of_report(stack_report):
+        for end in chain.ends if chain.broken else ():
+            name = ops.from_python_name(end.name)
+            if end.status == "missing" and not end.guarded and forms.operation_of(name):
+                yield Needed(name, "missing", Site(chain.name), kind="op" if "::" in name else "python")
 
 
 def draft(code: Code, stack_report: ReportReader, binaries: ReportReader | None, target: Path) -> Drafted:
@@ -182,9 +221,21 @@ def draft(code: Code, stack_report: ReportReader, binaries: ReportReader | None,
     ]
     needs += _needed_by_binaries(code, binaries, offered)
     needs += vendor_calls.find(project)
+    frameworks = {
+        package for framework in profiles.frameworks() if framework.patching for package in framework.packages.api
+    }
+    if not code.named or not frameworks.isdisjoint(project.imported | project.own):
+        needs += _missing_in_the_stack(stack_report)
     kernels = list(_kernels(needs, stack_report))
+    if not kernels and not code.named:
+        raise InputError(f"no kernel that ixprobe knows is missing in {stack_report.label}; name your code or a model")
     if not kernels:
         raise InputError(
             f"this code uses no function of the stack in {stack_report.label}, so there is no kernel to list"
         )
-    return Drafted(str(target), kernels, _targets(code, target.parent), gaps=[*in_cxx.blocking_gaps, *project.unread])
+    targets, further_sources = {}, {}
+    for name, path in _module_sources(code).items():
+        targets[name] = os.path.relpath(path, target.parent)
+        used = closure([path], lambda source: _sources_used_by(source, code)) - {path}
+        further_sources[name] = sorted(os.path.relpath(source, target.parent) for source in used)
+    return Drafted(str(target), kernels, targets, further_sources, gaps=[*in_cxx.blocking_gaps, *project.unread])

@@ -15,7 +15,7 @@ _HEADER = """\
 version: 1
 kernels:
 """
-_WHY_OPTIONAL = {"missing": "the stack lacks it", "unknown": "the report does not prove it"}
+_WHY_UNBOUND = {"missing": "the stack lacks it", "unknown": "the report does not prove it"}
 
 
 def _quoted(text: str) -> str:
@@ -34,11 +34,23 @@ def _kernel_lines(kernel: Kernel) -> Iterator[str]:
     """Yield a kernel's lines: the function that the code uses, then similar names commented out."""
     location = joined(":", os.path.basename(kernel.site.path), str(kernel.site.line or ""))
     yield f"  {kernel.kernel}:  # {printable(location)}"
-    if kernel.status != "resolved":
-        yield f"    optional: true  # {_WHY_OPTIONAL[kernel.status]}"
+    if kernel.optional:
+        yield f"    optional: true  # {_WHY_UNBOUND[kernel.status]}, and the code can do without"
+    if kernel.operation:
+        yield f"    operation: {kernel.operation}"
+    if kernel.cases:
+        yield f"    cases: {{{', '.join(f'{key}: {json.dumps(values)}' for key, values in kernel.cases.items())}}}"
+    if kernel.replaces:
+        yield f"    replaces: {json.dumps(kernel.replaces)}"
     yield "    candidates:"
-    yield f"      {_candidate_line(kernel, kernel.name)}"
+    if kernel.name:
+        remark = f"  # {_WHY_UNBOUND[kernel.status]}" if kernel.status != "resolved" else ""
+        yield f"      {_candidate_line(kernel, kernel.name)}{remark}"
+    for name in kernel.others:
+        yield f"      - {{{'op' if '::' in name else 'python'}: {_quoted(name)}}}"
     yield from (f"      # {_candidate_line(kernel, name)}" for name in kernel.nearest)
+    if kernel.replaces or kernel.cases:
+        yield "      - {fallback: torch, call: reference}"
 
 
 def manifest_text(drafted: Drafted) -> str:
@@ -49,7 +61,8 @@ def manifest_text(drafted: Drafted) -> str:
     if drafted.targets:
         lines.append("targets:")
     for name, source in drafted.targets.items():
-        lines += [f"  {name}:", f"    sources: [{_quoted(source)}]"]
+        sources = [source, *drafted.further_sources[name]]
+        lines += [f"  {name}:", f"    sources: [{', '.join(map(_quoted, sources))}]"]
     return _HEADER + "\n".join(lines) + "\n"
 
 

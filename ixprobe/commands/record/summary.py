@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from ixprobe import profiles
 from ixprobe.analysis.runs import work
 from ixprobe.analysis.runs.work import Work
 from ixprobe.findings.gap import Gap
@@ -22,8 +23,20 @@ class RunOverview:
     failed_imports: list[runs.FailedImport]
     processes: list[runs.Process]
     gaps: list[Gap]
+    bound: list[str]  # the kernels that ran through the plug-in of `bind`
     problems: list[Problem] = field(default_factory=list)  # always empty: a fallback is not a fault of the stack
     exit_code: int = OK.exit_code
+
+
+def _bound_kernels(run: runs.Run) -> list[str]:
+    """Return the functions of the plug-in's bindings.py that ran. Its own helpers start with _."""
+    names = set()
+    for process in run.processes:
+        for function in process.functions:
+            module, _, name = function.rpartition(".")
+            if module == f"{profiles.PLUGIN_PACKAGE}.bindings" and name.isidentifier() and not name.startswith("_"):
+                names.add(name)
+    return sorted(names)
 
 
 def overview(run: runs.Run, label: str) -> RunOverview:
@@ -40,4 +53,5 @@ def overview(run: runs.Run, label: str) -> RunOverview:
         failed_imports=list(dict.fromkeys(failed_imports)),
         processes=run.processes,
         gaps=run.gaps,
+        bound=_bound_kernels(run),
     )

@@ -95,6 +95,8 @@ def screen(result: RunOverview, *, everything: bool = False) -> list[Block]:
     failed_imports = result.failed_imports if everything else result.failed_imports[:_IMPORTS_SHOWN]
     gaps = result.gaps if everything else result.gaps[:_GAPS_SHOWN]
     blocks: list[Block] = [*_headline(result), *_fallbacks(result.fallbacks, everything=everything)]
+    if result.bound:
+        blocks += fitted(f"bound kernels: {', '.join(result.bound)}", "good", most=None if everything else 2)
     blocks += _work_lines(result, everything=everything)
     for failed in failed_imports:
         text = f"swallowed in {_last_two_parts(failed.by)}:{failed.site.line}: {failed.error or failed.name}"

@@ -1,6 +1,7 @@
 """Read the functions and type names that a C or C++ file declares and defines. No compiler or header is needed."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -55,6 +56,7 @@ class Unit:
     classes: set[Scope] = field(default_factory=set)
     used_namespaces: list[str] = field(default_factory=list)
     python_modules: list[str] = field(default_factory=list)  # the names given to PYBIND11_MODULE
+    words: Counter[str] = field(default_factory=Counter)  # how often each identifier occurs in its code
     unread: dict[int, str] = field(default_factory=dict)  # the reason that a line was not understood, by number
 
 
@@ -271,4 +273,5 @@ def read_unit(text: str, *, is_c: bool = False) -> Unit:
     tree = Parser(Language(tree_sitter_cpp.language())).parse(source.encode())
     reader.read(tree.root_node, _Context(is_c=is_c))
     reader.unit.python_modules = _MODULE.findall(source)
+    reader.unit.words = Counter(re.findall(r"[A-Za-z_]\w*", source))
     return reader.unit

@@ -11,12 +11,13 @@ from ixprobe.analysis.binding.generation import code, module, replaced
 from ixprobe.analysis.binding.generation.code import Helpers
 from ixprobe.analysis.binding.generation.replaced import Replaced
 from ixprobe.analysis.binding.generation.serving import Served
-from ixprobe.analysis.binding.generation.stack_functions import PLUGIN_PACKAGE, is_op
+from ixprobe.analysis.binding.generation.stack_functions import is_op
 from ixprobe.analysis.binding.generation.wrappers import WrapperWriter
 from ixprobe.analysis.binding.manifest import Manifest
 from ixprobe.analysis.binding.verification import operations, plan
 from ixprobe.analysis.packages.inventory import Inventory
 from ixprobe.analysis.python.graph import Graph
+from ixprobe.profiles import PLUGIN_PACKAGE
 from ixprobe.support.errors import InputError
 
 _FIXED_IMPORTS = ("bindings", "installing", "layers")
@@ -131,12 +132,20 @@ class Plugin:
                 else:
                     yield replaced.resolve(name, served, self._graph)
 
-    def _installing_line(self, target: Replaced, function: str) -> str:
-        if not is_op(target.name):
-            is_known = target.is_in_report and all(each.kind != "**" for each in target.signature.parameters)
-            return f"_installing.replace_function({target.name!r}, {function}, is_signature_known={is_known})"
-        details = (target.signature.text, plan.framework_providers(target.name), target.served.device)
-        return f"_installing.replace_op({target.name!r}, {function}, {', '.join(map(repr, details))})"
+    def _installing_lines(self, target: Replaced, function: str) -> str:
+        if is_op(target.name):
+            details = (target.signature.text, plan.framework_providers(target.name), target.served.device)
+            return f"_installing.replace_op({target.name!r}, {function}, {', '.join(map(repr, details))})"
+        owner, _, attribute = target.name.rpartition(".")
+        if not all(map(code.is_name, target.name.split("."))):
+            raise target.error("Python does not allow that name")
+        is_known = target.is_in_report and all(each.kind != "**" for each in target.signature.parameters)
+        # A plain assignment, so that a reader of this code sees the patch. `trace` is such a reader.
+        return (
+            f"import {owner} as _{function}_module\n"
+            f"_installing.retire({target.name!r}, {function}, is_signature_known={is_known})\n"
+            f"_{function}_module.{attribute} = {function}"
+        )
 
     def _replacements_module(self) -> str:
         helpers = Helpers(self._locate)
@@ -146,7 +155,7 @@ class Plugin:
             writer = WrapperWriter(target, helpers)
             function = writer.function()
             sections += [*helpers.new_definitions(), function]
-            installing.append(self._installing_line(target, writer.name))
+            installing.append(self._installing_lines(target, writer.name))
             if any(target.name in form.names for form in self._framework.kernel_forms):
                 for_layers[re.split(r"[.:]", target.name)[-1]] = writer.name
             if writer.copies_a_cache:
@@ -156,7 +165,7 @@ class Plugin:
         if any(not served.operation.is_built_in for served in self._kernels):
             imports += "\nfrom .bindings import _load"
         opening = f'"""The functions that take the place of the stack\'s. Importing this installs them."""\n\n{imports}'
-        return "\n\n\n".join([opening, *sections, "\n".join(installing)]) + "\n"
+        return "\n\n\n".join([opening, *sections, "\n\n".join(installing)]) + "\n"
 
     def files(self, notice: str) -> dict[str, bytes]:
         """Return the content of each file, by its path in the project."""

@@ -9,9 +9,8 @@ from ixprobe.analysis.python.values import Function, Native
 from ixprobe.findings.lookup import Present
 from ixprobe.formats.python import signatures
 from ixprobe.formats.python.signatures import Parameter
+from ixprobe.profiles import PLUGIN_PACKAGE
 from ixprobe.scanning.scripts.ixprobe_verify import matching
-
-PLUGIN_PACKAGE = "bound_kernels"
 
 
 @dataclass(frozen=True)

@@ -91,3 +91,11 @@ def known_forms(name: str, operation: Operation) -> list[Form]:
             arguments = parse_arguments(known.call, operation)
             forms.append(Form(arguments, known.parameters, known.finish, known.fixed, known.schema, known.confirmed))
     return forms
+
+
+def operation_of(name: str) -> str | None:
+    """Return the operation that a function or an op of this name computes, if a profile knows it."""
+    for known in profiles.kernel_forms():
+        if any(fnmatch.fnmatchcase(name, glob) for glob in known.names):
+            return known.operation
+    return None

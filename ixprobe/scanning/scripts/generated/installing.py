@@ -37,11 +37,10 @@ def _rebind_copies(original: Any, replacement: Callable[..., Any]) -> None:
             names.update({name: replacement for name, value in list(names.items()) if value is original})
 
 
-def replace_function(name: str, replacement: Callable[..., Any], *, is_signature_known: bool) -> None:
-    """Put a function under a dotted name, whether or not the stack has one there."""
+def retire(name: str, replacement: Callable[..., Any], *, is_signature_known: bool) -> None:
+    """Prepare to replace the stack's function of this name, if it has one: check its signature, and keep it."""
     module_name, _, attribute = name.rpartition(".")
-    module = importlib.import_module(module_name)
-    original = getattr(module, attribute, None)
+    original = getattr(sys.modules[module_name], attribute, None)
     is_ours = getattr(original, "__module__", None) == replacement.__module__  # it was a copy of another replaced name
     if is_signature_known and inspect.isfunction(original) and not is_ours:
         found, wanted = inspect.signature(original), inspect.signature(replacement)
@@ -50,7 +49,6 @@ def replace_function(name: str, replacement: Callable[..., Any], *, is_signature
     if original is not None and not is_ours:
         _originals[name] = original
         _rebind_copies(original, replacement)
-    setattr(module, attribute, replacement)
 
 
 def replace_op(

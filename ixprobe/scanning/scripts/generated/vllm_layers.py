@@ -17,12 +17,10 @@ _WITHOUT_KERNELS = ("forward_oot", "forward_cpu")
 
 
 def _layer(module: str, name: str) -> Any:
-    """Return a layer's class, or None in a vllm that lacks it."""
+    """Return a layer's class, or None in a vllm that lacks it or cannot import it."""
     try:
         return getattr(importlib.import_module(f"vllm.model_executor.layers.{module}"), name, None)
-    except ModuleNotFoundError as error:
-        if not str(error.name).startswith("vllm."):
-            raise
+    except ImportError:
         return None
 
 
