@@ -141,7 +141,7 @@ namespace ixformer::infer {
 void silu_and_mul(torch::Tensor& input, torch::Tensor& out);
 void topk_softmax(torch::Tensor& weights, torch::Tensor& ids);
 }
-PYBIND11_MODULE(bridge, m) {}
+PYBIND11_MODULE(bridge, m) { m.def("a", &ixformer::infer::silu_and_mul).def("b", &ixformer::infer::topk_softmax); }
 """
 
 
@@ -157,10 +157,11 @@ def test_init_then_an_edit_then_bind_gives_a_header_that_links(tmp_path, sdk, re
     assert cli("init", "csrc", "use.py", "-r", report3).returncode == 0
     manifest = tmp_path / "kernels.yaml"
     assert yaml.safe_load(manifest.read_text())["targets"] == {"bridge": {"sources": ["csrc/bridge.cpp"]}}
-    assert cli("bind", manifest, "-r", report3).returncode == 0
+    assert cli("bind", manifest, "-r", report3).returncode == 1  # the code calls both without a guard
     assert "IXPROBE_HAVE_SILU_AND_MUL 0" in (tmp_path / "bindings/bindings.h").read_text()
 
     edited = re.sub(r"# (- .*::silu_and_mul_forward)", r"\1", manifest.read_text())
+    edited = re.sub(r"(topk_softmax:.*\n)", r"\1    optional: true\n", edited, count=1)
     manifest.write_text(edited)
     assert cli("bind", manifest, "-r", report3).returncode == 0
     source = '#include "bindings.h"\nvoid go(at::Tensor& x) { ixformer_torch_ext::silu_and_mul_forward(x, x); }'

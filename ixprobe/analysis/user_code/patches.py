@@ -109,8 +109,9 @@ class Patches:
             why = _misfit(call, function, original)
             if why:
                 return f"{file_of(call.caller)}:{call.site.line} calls it, and in {function.name} {why}"
-        # A method is often called on an object whose class is not known. No such call gives less than it requires.
-        minimal = minimal_call(original) if isinstance(owner, Class) and not calls else None
+        # A public method is often called on an object of unknown class. No such call gives less than it requires.
+        is_public_method = isinstance(owner, Class) and not name.startswith("_")
+        minimal = minimal_call(original) if is_public_method and not calls else None
         why = minimal and misfit(function.signature, *minimal, bound=int(not original.is_decorated("staticmethod")))
         return f"in {function.name} {why}" if why else None
 
