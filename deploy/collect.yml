@@ -1,6 +1,6 @@
 # Collects a brief report from each host, into ./fleet:
 #   ansible-playbook -i INVENTORY deploy/collect.yml -e ixprobe_bundle=dist/ixprobe-py3.10-x86_64.pyz
-# docs/fleets.md lists the variables.
+# docs/diff.md lists the variables.
 - name: Scan each host
   hosts: "{{ ixprobe_hosts | default('all') }}"
   gather_facts: false

@@ -1,4 +1,4 @@
-# Scans your serving image on every GPU node, with that node's driver and devices. docs/fleets.md tells how to gather
+# Scans your serving image on every GPU node, with that node's driver and devices. docs/diff.md tells how to gather
 # the reports. It passes schema validation, and has not run on a cluster.
 apiVersion: apps/v1
 kind: DaemonSet

@@ -1,4 +1,4 @@
-"""Device code, built to the layouts in docs/devices.md."""
+"""Device code, built to the layouts in docs/profiles.md."""
 
 import hashlib
 import struct
