@@ -47,6 +47,11 @@ dropped_modules:
   pkg_resources: setuptools<81
   distutils: setuptools
 
+# The standard modules that Python leaves out when it is built without a library's headers.
+optional_standard_modules:
+  {_bz2: bzip2, _ctypes: libffi, _curses: ncurses, _lzma: liblzma, _sqlite3: SQLite, _ssl: OpenSSL, _tkinter: Tk,
+   readline: readline, zlib: zlib}
+
 # A trial leaves nothing behind, and talks to nothing beyond the host.
 trial_variables:
   HOME: "{home}"

@@ -127,6 +127,7 @@ def run(context: StackContext) -> Packages | None:
         stack=_distributions_providing(installed, set(stack.library_packages)),
         requested=_distributions_providing(installed, set(stack.requested)),
         clashes=list(records.clashes(context)),
+        orphans=site.orphaned_metadata(),
     )
 
 

@@ -62,6 +62,8 @@ def _run_child(python: str, batch: Batch, steps: list[Step], seconds: float) -> 
     for line in log.read_text(encoding="utf-8").splitlines():
         with contextlib.suppress(ValueError):  # the last line of a child that was killed
             outcomes.append(json.loads(line))
+    if outcomes and outcomes[-1]["status"] == "failed":  # a compiled module may print the cause, and raise without it
+        outcomes[-1]["traceback"] = ended.stderr.rpartition("\f")[2] + outcomes[-1]["traceback"]
     if len(outcomes) < len(steps) and all(outcome["status"] != "failed" for outcome in outcomes):
         outcomes.append(_death(ended, seconds))
     return outcomes

@@ -167,3 +167,21 @@ def test_an_unmet_requirement_is_met_within_the_others(index):
     index.publish("third", "1.0", {"third/__init__.py": "import base\nassert base.version < 3\n"}, ["base!=3.0"])
     index.pip("install --no-deps base==1.0 user third")
     assert index.mend("import user, third")["cause"] == "requirement"
+
+
+def test_metadata_that_is_left_over_is_set_aside(index):
+    check = "from importlib.metadata import distributions\n"
+    check += "assert all(found.version for found in distributions(name='base')), 'no version of base'\n"
+    index.publish("base", "2.0", {"base/__init__.py": ""})
+    index.publish("user", "1.0", {"user/__init__.py": check}, ["base"])
+    index.pip("install user")
+    next(Path(index.python.parent.parent).rglob("base-2.0.dist-info")).with_name("base-1.0.dist-info").mkdir()
+    assert index.mend("import user")["name"] == "base"
+
+
+def test_a_package_whose_call_another_refuses_is_upgraded(index):
+    index.publish("base", "2.0", {"base/__init__.py": "def register(name): raise ValueError('taken')\n"})
+    index.publish("user", "1.0", {"user/__init__.py": "import base\nbase.register('mine')\n"}, ["base"])
+    index.publish("user", "2.0", {"user/__init__.py": ""}, ["base"])
+    index.pip("install user==1.0")
+    assert "--upgrade user" in index.mend("import user")["commands"][0]

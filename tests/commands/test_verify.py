@@ -68,7 +68,7 @@ def report(tmp_path_factory):
 def test_each_fault_has_its_status_and_its_boundary():
     expected = {
         "crashes": ("crashed", "right up to 3 tokens, crashes at 64"),
-        "hangs": ("hung", "hangs on the first case"),
+        "hangs": ("hung", "hangs on the one case that ran"),
         "right": ("passed", None),
         "to_64": ("wrong", "right up to 64 tokens, wrong at 65"),
         "ignores_strides": ("wrong", "wrong only on strided input"),

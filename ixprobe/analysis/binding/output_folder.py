@@ -38,7 +38,7 @@ def _with_list(files: dict[str, bytes]) -> dict[str, bytes]:
     return files | {_LIST: f'{{"note": "{MARK}",\n"files": {json.dumps(names, indent=1)}}}\n'.encode()}
 
 
-def _is_stale(path: Path, content: bytes) -> bool:
+def is_stale(path: Path, content: bytes) -> bool:
     """Tell whether the file is missing or has other content. Windows line endings make no difference."""
     return not path.is_file() or path.read_bytes().replace(b"\r\n", b"\n") != content.replace(b"\r\n", b"\n")
 
@@ -69,7 +69,7 @@ def update(folder: Path, files: dict[str, bytes], *, write: bool, with_plugin: b
     files = _with_list(files)
     try:
         listed = _listed(folder) if with_plugin else []
-        stale = {name: content for name, content in files.items() if _is_stale(folder / name, content)}
+        stale = {name: content for name, content in files.items() if is_stale(folder / name, content)}
         left_over = [name for name in listed if name not in files and (folder / name).is_file()]
         if write:
             _write(folder, stale, listed)

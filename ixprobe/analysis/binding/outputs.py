@@ -155,6 +155,13 @@ def _file_contents(bindings: Bindings, manifest: Manifest) -> dict[str, bytes]:
     return {name: "\n".join([*lines, ""]).encode(errors="surrogateescape") for name, lines in files.items()}
 
 
+def _only_predates_verify(path: Path, content: bytes) -> bool:
+    """Tell whether a file lacks only what `verify` fills in. Until then, stored bindings stay fresh without it."""
+    if not path.exists():
+        return path.name == "bindings.py"
+    return not output_folder.is_stale(path, content.replace(b"    verified: false\n    limits: null\n", b""))
+
+
 def settle(
     bindings: Bindings, manifest: Manifest, folder: Path, check: bool, python: Generated | None = None
 ) -> Bindings:
@@ -167,6 +174,8 @@ def settle(
         files |= python.files
         bindings = replace(bindings, warnings=[*bindings.warnings, *python.warnings])
     stale = output_folder.update(folder, files, write=not check, with_plugin=python is not None)
+    if check and not any(kernel.verified for kernel in bindings.kernels.values()):
+        stale = [name for name in stale if not _only_predates_verify(folder / name, files.get(name, b""))]
     code = bindings.exit_code
     if check and stale:
         code = FAILS.exit_code

@@ -70,12 +70,13 @@ class NoToolchain(Fault):
     lacking: str
     why: str = field(compare=False)
     remedy: str = field(compare=False)
+    builder: str = "Triton"
 
     def name(self) -> str:
         return self.lacking
 
     def summary(self) -> str:
-        return f"Triton cannot compile a kernel without {self.lacking}: {self.why}"
+        return f"{self.builder} cannot compile a kernel without {self.lacking}: {self.why}"
 
     def fix(self) -> str:
         return self.remedy
@@ -83,6 +84,11 @@ class NoToolchain(Fault):
 
 def no_compiler(why: str) -> NoToolchain:
     return NoToolchain(lacking="a C compiler", why=why, remedy="install gcc, or set CC to a C compiler")
+
+
+def no_cxx_compiler(why: str) -> NoToolchain:
+    remedy = "install g++, or set CXX to a C++ compiler"
+    return NoToolchain(lacking="a C++ compiler", why=why, remedy=remedy, builder="torch.compile")
 
 
 def no_python_header(why: str) -> NoToolchain:

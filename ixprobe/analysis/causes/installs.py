@@ -5,6 +5,8 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from packaging.utils import canonicalize_name
+
 from ixprobe.analysis.packages.inventory import Inventory
 from ixprobe.analysis.packages.pip import Pip, is_vendors_build
 from ixprobe.findings.problem import Fault, Fix, Severity, Site
@@ -114,3 +116,30 @@ def duplicates(inventory: Inventory) -> Iterator[TwoInstalls]:
             if reinstall.commands:  # the stale metadata is set aside, and not deleted
                 remedy = Fix.run(shlex.join(["mv", "-nT", loser.path, f"{loser.path}.stale"]), *reinstall.commands)
             yield TwoInstalls(winner=winner, loser=loser, remedy=remedy)
+
+
+@dataclass(frozen=True, kw_only=True)
+class OrphanedMetadata(Fault):
+    """A .dist-info folder without METADATA. Python finds it by its name, and may then give None as the version."""
+
+    cause: str = "shadowed-package"
+    severity: Severity = field(default="warning", compare=False)
+    path: str
+
+    def name(self) -> str:
+        return canonicalize_name(os.path.basename(self.path).partition("-")[0])
+
+    def summary(self) -> str:
+        return f"{self.path} has no METADATA, so Python may find no version of {self.name()}"
+
+    def fix(self) -> Fix:
+        return Fix("set it aside", (shlex.join(["mv", "-nT", self.path, f"{self.path}.stale"]),))
+
+    def to_change(self) -> str | None:
+        return self.name()
+
+
+def orphans(inventory: Inventory) -> list[OrphanedMetadata]:
+    """Return a fault for each metadata folder that is left over beside the real one of its distribution."""
+    found = [OrphanedMetadata(path=path) for path in inventory.section.orphans]
+    return [fault for fault in found if fault.name() in inventory.by_name]

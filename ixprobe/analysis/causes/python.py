@@ -234,3 +234,20 @@ class RaisesOnImport(NameFault):
 
     def fix(self) -> str:
         return "read the line that raises, and meet what it asks for"
+
+
+@dataclass(frozen=True, kw_only=True)
+class LeftOutOfPython(NameFault):
+    """A compiled module of the standard library that this Python was built without."""
+
+    cause: str = "module"
+    library: str
+
+    def summary(self) -> str:
+        return f"this Python was built without its standard module {self.dotted}; pip cannot add it"
+
+    def fix(self) -> str:
+        return f"install the development package of {self.library} and build Python again, or use another Python"
+
+    def to_change(self) -> str | None:
+        return None

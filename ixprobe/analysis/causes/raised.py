@@ -14,7 +14,7 @@ class RaisedError(Fault):
     message: str
     quotes_an_error: bool = field(default=True, compare=False)  # False if `message` tells of a crash or a hang
     about: str | None = None  # the path or dotted name of what seems to lack something
-    own_advice: Fix | None = field(default=None, compare=False)  # what the message itself says to do
+    own_advice: Fix | None = field(default=None, compare=False)  # what the message or its traceback suggests
 
     def name(self) -> str:
         return self.raiser

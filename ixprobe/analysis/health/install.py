@@ -89,6 +89,7 @@ def of_packages(report: ReportReader, needed: Needed) -> Iterator[Fault]:
     yield from Blame(report).unmet
     yield from requirements.for_other_platforms(inventory)
     yield from adapters.sdk_mismatches(report)
+    yield from installs.orphans(inventory)
     for duplicate in installs.duplicates(inventory):
         if duplicate.winner.name in needed.distributions:
             yield duplicate

@@ -141,7 +141,8 @@ class InstallErrors:
 
     def toolchain(self, error: LoggedError) -> list[Fault]:
         """Explain a just-in-time build that found no compiler, or no Python.h. The log alone proves that."""
-        make_fault = environment.no_compiler if error.name == "compiler" else environment.no_python_header
+        compilers = {"compiler": environment.no_compiler, "cxx": environment.no_cxx_compiler}
+        make_fault = compilers.get(error.name, environment.no_python_header)
         from_the_log = make_fault("the log says so")
         found = [fault for fault in environment.missing_toolchain(self._report) if fault == from_the_log]
         return as_errors(found or [from_the_log])

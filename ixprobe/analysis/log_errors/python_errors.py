@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 
 from ixprobe import profiles
 from ixprobe.analysis.causes import records
-from ixprobe.analysis.causes.python import NotInstalled, UnfitCall
+from ixprobe.analysis.causes.python import LeftOutOfPython, NotInstalled, UnfitCall
 from ixprobe.analysis.causes.unconfirmed import FromLog
 from ixprobe.analysis.lookups import ops
 from ixprobe.analysis.packages.inventory import Inventory
@@ -178,6 +178,9 @@ class PythonErrors:
         stale = [fault for fault in self._diagnosis.stale_entry_points() if fault.name() == name]
         if stale:
             return stale
+        library = profiles.system().optional_standard_modules.get(name)
+        if library and frames:
+            return [LeftOutOfPython(dotted=name, library=library)]
         if not self._is_scanned(name):
             return self._unscanned_module_faults(name, frames)
         answer = names.look_up(self._graph, name)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ixprobe.analysis.causes import environment, records
+from ixprobe.analysis.causes import environment, installs, records
 from ixprobe.analysis.causes.driver import Driver
 from ixprobe.analysis.causes.raised import RaisedError
 from ixprobe.analysis.load_check import bundled
@@ -16,6 +16,7 @@ from ixprobe.analysis.packages.inventory import Inventory
 from ixprobe.analysis.packages.pip import Pip
 from ixprobe.analysis.python.graph import Graph
 from ixprobe.analysis.root_causes.blame import Blame
+from ixprobe.analysis.root_causes.version_fixes import VersionFixes
 from ixprobe.findings.problem import Fault, Fix, Site
 from ixprobe.formats.logs import Log, LoggedError
 from ixprobe.report import model
@@ -54,6 +55,13 @@ class RaisedErrors:
             if is_in_the_traceback or (owners and fault.distribution == owners[0].name):
                 yield fault
 
+    def _of_metadata(self, message: str) -> Iterator[Fault]:
+        """Yield the left-over metadata folders of the distributions whose version the message is about."""
+        words = message.lower().replace("_", "-")
+        for orphan in installs.orphans(self._inventory):
+            if has_word(words, orphan.name()) and re.search("version|none", words):
+                yield orphan
+
     def _of_the_host(self, text: str) -> Iterator[Fault]:
         """Yield the faults of libraries, the compiler and the devices that the traceback's words point to."""
         for shadowed in bundled.shadowed(self._graph.loadability.judge):
@@ -89,6 +97,7 @@ class RaisedErrors:
         last_words = re.sub(r'File "[^"]*-packages/', "", last_lines)  # the environment's own path says nothing
         candidates = [
             *self._of_files(owners, frames),
+            *self._of_metadata(line),
             *self._of_the_host(last_words),
             *self._of_requirements(owners, line, is_starting=self._is_starting(error)),
         ]
@@ -102,6 +111,19 @@ class RaisedErrors:
             return Fix("as it says", (Pip(self._inventory).install(*words),))
         sentence = _ADVICE.search(message)
         return Fix(f"as it says: {sentence[0]}") if sentence else None
+
+    def _mismatch_advice(self, error: LoggedError) -> Fix | None:
+        """Return the fix for an error that one package raises when another, which requires it, calls it."""
+        owners = self._owners(self._log.frames.get(error, []))
+        if len(owners) < 2:
+            return None
+        callee, caller = owners[:2]
+        is_required = any(need.by == caller.name for need in self._inventory.needs_on(callee.name))
+        imported = map(self._inventory.owner, _IMPORTED_MODULE.findall(self._log.tracebacks.get(error, "")))
+        if not is_required or callee in imported:  # an error during its own import is the callee's alone
+            return None
+        fix = VersionFixes(self._inventory).between(caller, callee)
+        return fix.after(f"{caller.name} made the call, and the two may not suit each other")
 
     def own_error(self, error: LoggedError) -> list[Fault]:
         """Return the package's own error, or nothing if no installed package raised it."""
@@ -117,7 +139,7 @@ class RaisedErrors:
         fault = RaisedError(
             raiser=raiser,
             message=line,
-            own_advice=advice,
+            own_advice=advice or self._mismatch_advice(error),
             severity="error" if is_sure else "unknown",  # later on, it may be the fault of what it was given
             sites=tuple(own_frames[-1:]),
             notes=tuple(FrameErrors(self._graph).why_it_raises(frames)),

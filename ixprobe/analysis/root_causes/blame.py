@@ -27,7 +27,14 @@ from ixprobe.report.reader import ReportReader
 from ixprobe.support import paths
 
 _NAME_CAUSES = ("attribute", "module", "op", "arguments", "undefined-name", "stub")
-_INSTALL_FAULTS = (installs.ShadowedPackage, records.RecordFault, installs.TwoInstalls, OtherFlavour, UnmetRequirement)
+_INSTALL_FAULTS = (
+    installs.ShadowedPackage,
+    installs.OrphanedMetadata,
+    records.RecordFault,
+    installs.TwoInstalls,
+    OtherFlavour,
+    UnmetRequirement,
+)
 # When one change fixes several faults, the fault with the earliest of these causes is the one that is shown.
 _MOST_INFORMATIVE_FIRST = (
     "flavour",

@@ -99,6 +99,9 @@ class Remedies:
         other_users = [user for user in users if user is not provider]
         if other_users:
             return VersionFixes(self._inventory).between(other_users[0], provider)
+        if not users and fault.cause == "attribute" and not fault.nearest():
+            has_it = f"{provider.name} {provider.version} is what has that module here"
+            return f"{has_it}: see whether you meant another distribution or version, or guard the call with hasattr"
         if users and fault.cause == "module":  # the package lacks one of its own modules
             return self._advise_on_own_module(provider)
         return ""

@@ -87,7 +87,7 @@ class VersionFixes:
         if older and go_back and (_is_a_framework(user) or _has_wheels(provider, older)):
             return Fix(f"upgrade {user.name} to suit {current}, or go back to what it was written for", (go_back,))
         if go_back:
-            return upgrade_user.after(f"{user.name} was written for {provider.name}{older}, so upgrade it")
+            return upgrade_user.after(f"{user.name} was written for {provider.name}{older}, so upgrade {user.name}")
         go_forward = self.move(provider, f">{public_part(provider.version)}")
         if older or go_forward is None:
             return upgrade_user.after(f"{current} has to stay, so {user.name} has to suit it")

@@ -407,6 +407,9 @@ def check(project: Project) -> Findings:
                 checker.check(scope)
         except RecursionError:
             findings.blocking_gaps[Gap("check", "module", module.file, "its names nest too deeply")] = module.file
+    if project.overlaid and project.graph.report.index.version < 2:
+        why = "a report of format 1 does not show what else uses the overlaid modules; scan again"
+        findings.blocking_gaps[Gap("check", "module", "the overlay", why)] = modules[0].file
     if project.overlaid:
         for use in overlays.broken_in_the_stack(Graph(project.graph.report), project.graph, project.overlaid):
             checker.add_failing_use(use)

@@ -9,6 +9,7 @@ from ixprobe.render.document import Block, Line, Tone, Tree
 from ixprobe.support.text import count, joined, some
 
 _TONES: dict[str, Tone] = {"fails": "bad", "unknown": "warn", "ok": "good"}  # the worst verdict first
+_VERDICTS = {0: "ok", 1: "fails", 3: "unknown"}
 _MOST_FILES = 20
 _MOST_OUTSIDE = 12
 
@@ -44,6 +45,14 @@ def _tally(files: list[FileVerdict]) -> Line:
     return Line(f"{count(len(files), 'file')}; {numbers} (--all)", _TONES[worst])
 
 
+def _overall_verdict(result: Checked) -> list[Line]:
+    """Return the verdict if no file's line gives it, as when an overlay breaks the stack's own files."""
+    word = _VERDICTS[result.exit_code]
+    if result.files and (word == "ok" or any(file.verdict == word for file in result.files)):
+        return []
+    return [Line(word, _TONES[word])]
+
+
 def _file_blocks(result: Checked, *, tree: bool, everything: bool) -> Iterator[Block]:
     if len(result.files) > _MOST_FILES and not (tree or everything):
         yield _tally(result.files)
@@ -52,13 +61,11 @@ def _file_blocks(result: Checked, *, tree: bool, everything: bool) -> Iterator[B
         yield _verdict_line(file)
         if tree and file.libraries:
             yield _dependency_tree(file.libraries)
-    if not result.files:
-        yield Line("ok", "good")
 
 
 def checked(result: Checked, *, tree: bool, everything: bool) -> list[Block]:
     """Return the output of `check`. `tree` adds each binary's dependencies, and `everything` shortens no list."""
-    blocks = list(_file_blocks(result, tree=tree, everything=everything))
+    blocks = [*_overall_verdict(result), *_file_blocks(result, tree=tree, everything=everything)]
     blocks += [Line(note, "dim") for note in result.notes]
     if result.outside:
         outside = some(result.outside, len(result.outside) if everything else _MOST_OUTSIDE)

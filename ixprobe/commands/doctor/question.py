@@ -155,9 +155,9 @@ def _coverage(report: ReportReader, extensions: binaries.Binaries) -> tuple[list
     if extensions.checked:
         checked.append(count(extensions.checked, "extension"))
     if packages:
-        checked.append(f"imports and chains of {some(packages)}")
+        checked.append(f"the Python source of {some(packages)}")
     else:
-        not_checked.append("imports and chains")
+        not_checked.append("Python source")
     if packages and not report.index.summary.live:
         not_checked.append("what only importing shows")
     if extensions.unused:

@@ -1,5 +1,6 @@
 """The flags and the text output of `explain`."""
 
+import os
 import sys
 from typing import Annotated
 
@@ -20,24 +21,37 @@ from ixprobe.commands.common import (
 )
 from ixprobe.render.document import Line
 from ixprobe.support import limits
-from ixprobe.support.errors import InputError
+from ixprobe.support.errors import InputError, describe
 from ixprobe.support.text import count
 
 _MOST_SKIPPED = 3
 
 
+def _log_bytes(words: list[str]) -> bytes | None:
+    """Return the log that the only argument names: a file, or stdin for `-`."""
+    if words == ["-"]:
+        return sys.stdin.buffer.read(limits.TEXT_FILE_BYTES + 1)
+    if len(words) > 1 or not os.path.isfile(words[0]):
+        return None
+    try:
+        with open(words[0], "rb") as file:
+            return file.read(limits.TEXT_FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {words[0]}: {describe(error)}") from error
+
+
 def _input_text(words: list[str]) -> str:
-    """Return the arguments as one text, or the log on stdin if the only argument is `-`."""
-    if words != ["-"]:
+    """Return the log that the arguments name, or else the arguments as one text."""
+    log = _log_bytes(words)
+    if log is None:
         return " ".join(words)
-    log = sys.stdin.buffer.read(limits.TEXT_FILE_BYTES + 1)
     if len(log) > limits.TEXT_FILE_BYTES:
         raise InputError(f"the log is larger than the limit of {limits.TEXT_FILE_BYTES // limits.MIB} MiB")
     return log.decode("utf-8-sig", "replace")
 
 
 def command(
-    text: Annotated[list[str], typer.Argument(metavar="TEXT", help="An error or a symbol; - reads a log from stdin.")],
+    text: Annotated[list[str], typer.Argument(metavar="TEXT", help="An error, a symbol, a log file, or - for stdin.")],
     report: HostReportOption = None,
     python: PythonOption = None,
     everything: AllOption = False,
@@ -49,7 +63,7 @@ def command(
 ) -> None:
     """Why did this error happen?
 
-    Example: ixprobe explain - < vllm.log
+    Example: ixprobe explain vllm.log
     """
     from ixprobe.render import problems
 

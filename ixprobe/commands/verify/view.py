@@ -63,8 +63,9 @@ def _not_run_lines(result: Verified) -> list[Line]:
 def screen(result: Verified) -> list[Block]:
     rows = [_row(kernel, candidate) for kernel, candidate in _candidates(result)]
     table = Table(["kernel", "candidate", "status", "right", "mean time", "speed-up"], rows)
-    listed = problems.in_order(result.problems, most=len(result.problems), evidence_lines=3)
-    return [*_heading(result), table, *_not_run_lines(result), *listed]
+    listed = problems.in_order(result.problems, most=len(result.problems), evidence_lines=3 * len(result.problems))
+    legend = Line("times are means over the right cases; speed-ups are over the torch reference", "dim")
+    return [*_heading(result), table, legend, *_not_run_lines(result), *listed]
 
 
 def _apart_from_tokens(case: CaseResult) -> tuple[object, ...]:

@@ -63,7 +63,8 @@ log_errors:
   - kind: arguments
     phrase: Unknown keyword
     pattern: "Unknown keyword argument '(?P<keyword>\\w+)' for operator '(?P<name>[\\w:]+)'"
-  - {kind: toolchain, name: compiler, pattern: 'Failed to find C compiler|No working C\+\+ compiler found'}
+  - {kind: toolchain, name: compiler, pattern: 'Failed to find C compiler'}
+  - {kind: toolchain, name: cxx, pattern: 'No working C\+\+ compiler found'}
   - {kind: toolchain, name: header, pattern: 'Python\.h: No such file'}
   - {kind: numpy, name: numpy, pattern: 'numpy\.\w+ size changed|_ARRAY_API not found|compiled using NumPy 1\.x'}
 

@@ -75,6 +75,7 @@ class System(Section):
     general_purpose_packages: OneOrMore[str]  # top-level packages that are the same on every GPU stack
     device_build_names: str  # a regular expression for the name of a distribution that is the build for an accelerator
     dropped_modules: dict[str, str]  # for a top-level module that a distribution once had, the requirement that has it
+    optional_standard_modules: dict[str, str]  # for each, the library that building it needs
     trial_variables: dict[str, str]  # the environment of a trial; `{home}` is a folder that is then removed
     device_code_sections: str  # a regular expression for the names of ELF sections that hold device code
     device_code_registrars: str  # a regular expression for the imports that register device code

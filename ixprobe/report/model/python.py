@@ -99,6 +99,7 @@ class Packages:
     stack: list[str]  # the distributions whose binaries or Python were read
     requested: list[str]  # those of them that the user named
     clashes: list[Clash] = field(default_factory=list)
+    orphans: list[str] = field(default_factory=list)  # the .dist-info folders that have no METADATA
 
 
 # A function that was replaced at import time, and the dotted name of its replacement.

@@ -40,9 +40,10 @@ def run_step(step: Any, expects_a_device: bool) -> Passed:
 
 
 def traceback_text(error: BaseException) -> str:
-    """Return an error's traceback as Python prints it, without the frames of these scripts."""
+    """Return an error's traceback as Python prints it, with a placeholder for each frame of these scripts."""
     pieces = traceback.format_exception(type(error), error, error.__traceback__)
-    return "".join(piece for piece in pieces if not piece.lstrip().startswith(f'File "{SCRIPTS}/'))
+    ours = f'  File "{SCRIPTS}/'
+    return "".join('  File "<trial>", line 1, in run\n' if piece.startswith(ours) else piece for piece in pieces)
 
 
 def outcome_of(step: Any, expects_a_device: bool) -> Any:
@@ -65,6 +66,7 @@ def main() -> None:
     faulthandler.enable()
     with open(request["log"], "a", encoding="utf-8", buffering=1) as log:
         for step in request["steps"]:
+            os.write(2, b"\f")  # it parts this step's output from that of the one before
             faulthandler.dump_traceback_later(request["seconds"], exit=True, file=2)
             outcome = outcome_of(step, request["expects_a_device"])
             log.write(json.dumps(outcome) + "\n")

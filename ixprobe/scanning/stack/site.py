@@ -85,6 +85,12 @@ class Site:
                     distributions.append(Metadata(name, version.strip(), path, tuple(info.requirements())))
         return distributions
 
+    def orphaned_metadata(self) -> list[str]:
+        """Return the .dist-info folders that have lost their METADATA, as a removal that was cut off leaves them."""
+        described = {metadata.path for metadata in self.distributions}
+        found = [path for folder in self.folders for path in self._source.glob(folder, "*.dist-info")]
+        return [path for path in found if path not in described]
+
     def record_of(self, metadata: Metadata) -> list[dist_info.RecordedFile]:
         """Return the rows of a distribution's RECORD."""
         if metadata.path not in self._records:

@@ -36,7 +36,7 @@ class Condition:
         if self.test == "is":
             return f"{self.key} is {listed.replace(', ', ' or ')}"
         if self.test == "not a multiple":
-            return f"{self.key} is no multiple of {listed}"
+            return f"{self.key} is not a multiple of {listed}"
         if self.test == "is not":
             return f"{self.key} is not {listed.replace(', ', ' or ')}"
         return f"{self.key} is {self.test} {listed}"
@@ -58,6 +58,11 @@ def _conditions(key: str, values: list[Value]) -> Iterator[Condition]:
         yield from (Condition(key, "is not", (value,)) for value in values)
 
 
+def _names_exact_sizes(condition: Condition) -> bool:
+    """Tell whether a condition picks out sizes by their values. That is more often a coincidence than a bound is."""
+    return condition.test in ("is", "is not") and is_size(condition.values[0])
+
+
 def _candidate_rules(passed: Sequence[Sizes], failed: Sequence[Sizes]) -> Iterator[Rule]:
     """Yield rules of one condition, and then of two."""
     single: list[Condition] = []
@@ -68,6 +73,7 @@ def _candidate_rules(passed: Sequence[Sizes], failed: Sequence[Sizes]) -> Iterat
         if len(never_passed) > 1:
             single.append(Condition(key, "is", never_passed))
     useful = [condition for condition in single if any(map(condition.holds, failed))]
+    useful.sort(key=_names_exact_sizes)
     yield from ((condition,) for condition in useful)
     yield from (pair for pair in itertools.combinations(useful, 2) if pair[0].key != pair[1].key)
 
@@ -93,9 +99,9 @@ def failing_rules(passed: Sequence[Sizes], failed: Sequence[Sizes]) -> list[Rule
 def describe(passed: Sequence[Sizes], failed: Sequence[Sizes], verb: str) -> str:
     """Say where a candidate fails, as in "right up to 64 tokens". `verb` is what it does there, such as "wrong"."""
     if not passed:
-        return f"{verb} on every case" if len(failed) > 1 else f"{verb} on the first case"
+        return f"{verb} on every case" if len(failed) > 1 else f"{verb} on the one case that ran"
     rules = failing_rules(passed, failed)
-    if sum(map(len, rules)) > _MOST_CONDITIONS:
+    if sum(map(len, rules)) > _MOST_CONDITIONS or len(passed) == 1 < len(failed):  # one passing case shows no rule
         return f"{verb} on {len(failed)} of {len(passed) + len(failed)} cases"
     first = rules[0][0]
     if rules == [(first,)] and first.test == "above":
@@ -103,4 +109,4 @@ def describe(passed: Sequence[Sizes], failed: Sequence[Sizes], verb: str) -> str
         return f"right up to {limit}, {verb} at {min(int(case[first.key]) for case in failed)}"
     if rules == [(Condition("layout", "is", ("strided",)),)]:
         return f"{verb} only on strided input"
-    return f"{verb} only where " + ", or ".join(" and ".join(map(str, rule)) for rule in rules)
+    return f"{verb} in the cases where " + ", or ".join(" and ".join(map(str, rule)) for rule in rules)

@@ -10,6 +10,7 @@ from ixprobe.report.verifications import Sizes
 Value = bool | int | float | str
 Axes = Mapping[str, Sequence[Value]]
 _Pair = tuple[tuple[str, Value], tuple[str, Value]]
+_MOST_GROWTH = 32
 
 
 def is_size(value: Value) -> bool:
@@ -67,9 +68,17 @@ def _all_pairs(axes: Axes, chosen: list[Sizes]) -> Iterator[Sizes]:
             yield case
 
 
+def _outgrows(large: Sizes, replaced: Axes) -> bool:
+    """Tell whether the manifest sets far higher a size that a large case keeps small, in order to fit in memory."""
+    sizes = [key for key in large.keys() & replaced.keys() if is_size(large[key])]
+    return any(int(replaced[key][0]) > _MOST_GROWTH * int(large[key]) for key in sizes)
+
+
 def _large_cases(operation: Operation, axes: Axes, replaced: Axes) -> Iterator[Sizes]:
     """Yield the large cases in each dtype. A size that the manifest sets keeps the manifest's values."""
     for large, dtype in itertools.product(operation.large_cases, axes["dtype"]):
+        if _outgrows(large, replaced):
+            continue
         own = {key: value for key, value in large.items() if key not in replaced}
         yield from _nearest(axes, own | {"dtype": dtype})
 

@@ -16,6 +16,8 @@ _ROW_PADDING = 24  # elements; it keeps the 16-byte alignment that slices of a r
 class Case(SimpleNamespace):
     """What an operation's `inputs` is given: each size of the case as an attribute, and two helpers."""
 
+    _padding = _ROW_PADDING
+
     def randn(self, *shape: int, scale: float = 1.0) -> torch.Tensor:
         return (torch.randn(*shape) * scale).to(self.dtype)
 
@@ -24,7 +26,8 @@ class Case(SimpleNamespace):
         if getattr(self, "layout", "contiguous") != "strided":
             return values.to(self.dtype).contiguous().clone()
         width = values[0].numel()
-        wider = self.randn(len(values), width + _ROW_PADDING)
+        wider = self.randn(len(values), width + self._padding)
+        self._padding += _ROW_PADDING  # so that a kernel which reads one tensor by another's strides is caught
         row = wider[:, 8 : 8 + width].view(values.shape)
         return row.copy_(values)
 

@@ -50,7 +50,7 @@ def _compare_floats(name: str, actual: torch.Tensor, expected: torch.Tensor, dty
         return Verdict(worst)
     wrong_rows = (errors > LIMIT).nonzero().flatten()
     where = f"{len(wrong_rows):,} of {len(errors):,} rows, from row {int(wrong_rows[0])}"
-    return Verdict(worst, f"{name} is off by {worst:,.0f} epsilons in {where}")
+    return Verdict(worst, f"{name} is off by {worst:,.0f} epsilons (the limit is {LIMIT:.0f}) in {where}")
 
 
 def _compare_exactly(name: str, actual: torch.Tensor, expected: torch.Tensor) -> Verdict:

@@ -1,5 +1,7 @@
 """Open a device, check that it works, and time calls on it."""
 
+import functools
+import math
 import platform
 import statistics
 import time
@@ -11,6 +13,7 @@ import torch
 _FLUSH_BYTES = 256 << 20  # more than any device's L2 cache
 _BUDGET_SECONDS = 0.01  # for the timed calls of one case
 _FEWEST_CALLS, _MOST_CALLS = 3, 30
+_MOST_FLUSHES = 16
 _SLOW_SECONDS = 0.2  # one call is enough to time what takes this long
 
 
@@ -29,7 +32,6 @@ class Device:
         self._backend: Any = None if self.device.type == "cpu" else getattr(torch, self.device.type)
         if self._backend and self.device.index is not None:
             self._backend.set_device(self.device)
-        self._flush: Any = None
         self.check_health()
 
     def synchronize(self) -> None:
@@ -60,13 +62,20 @@ class Device:
             times.append(1000 * (time.perf_counter() - started))
         return times
 
-    def _by_events(self, call: Callable[[], object], count: int) -> list[float]:
-        """Time with a flush before each call. It also keeps the device busy while Python launches the kernel."""
-        if self._flush is None:
-            self._flush = torch.empty(_FLUSH_BYTES // 4, dtype=torch.int32, device=self.device)
+    @functools.cached_property
+    def _flush(self) -> tuple[Callable[[], object], float]:
+        """A call that empties the device's cache, and the milliseconds that it takes."""
+        flush = torch.empty(_FLUSH_BYTES // 4, dtype=torch.int32, device=self.device).zero_
+        return flush, min(self._by_clock(flush, _FEWEST_CALLS))
+
+    def _by_events(self, call: Callable[[], object], count: int, estimate: float) -> list[float]:
+        """Time the device's work alone. Flushes keep it busy until Python has launched all of a call's kernels."""
+        flush, flush_time = self._flush
+        flushes = min(math.ceil(2 * estimate / flush_time), _MOST_FLUSHES)
         events = [[self._backend.Event(enable_timing=True) for _ in range(2)] for _ in range(count)]
         for start, end in events:
-            self._flush.zero_()
+            for _ in range(flushes):
+                flush()
             start.record()
             call()
             end.record()
@@ -80,6 +89,9 @@ class Device:
             return estimate, 0.0
         count = min(max(round(1000 * _BUDGET_SECONDS / estimate), _FEWEST_CALLS), _MOST_CALLS)
         self._by_clock(call, count // 2)  # to warm up
-        timer = self._by_events if hasattr(self._backend, "Event") else self._by_clock
-        low, median, high = statistics.quantiles(timer(call, count), n=4, method="inclusive")
+        if hasattr(self._backend, "Event"):
+            times = self._by_events(call, count, estimate)
+        else:
+            times = self._by_clock(call, count)
+        low, median, high = statistics.quantiles(times, n=4, method="inclusive")
         return median, high - low

@@ -12,7 +12,12 @@ CASES = {
     "magnitude": [1.0, 0.001, 300.0],  # a wrong eps shows only in small values, and an overflow only in large ones
     "layout": ["contiguous", "strided"],
 }
-LARGE_CASES = [{"tokens": 16, "hidden": 16384}, {"tokens": 4097}, {"tokens": 257, "hidden": 4096}]
+LARGE_CASES = [
+    {"tokens": 16, "hidden": 16384},
+    {"tokens": 4097},
+    {"tokens": 257, "hidden": 4096},
+    {"tokens": 65537, "hidden": 8},  # more rows than a CUDA grid has along y or z
+]
 
 
 def fused_add_rms_norm(x: torch.Tensor, residual: torch.Tensor, weight: torch.Tensor, eps: float) -> None:

@@ -10,7 +10,12 @@ CASES = {
     "gate": ["normal", "large", "negative"],
     "layout": ["contiguous", "strided"],
 }
-LARGE_CASES = [{"tokens": 16, "hidden": 14336}, {"tokens": 4097}, {"tokens": 257, "hidden": 4096}]
+LARGE_CASES = [
+    {"tokens": 16, "hidden": 14336},
+    {"tokens": 4097},
+    {"tokens": 257, "hidden": 4096},
+    {"tokens": 65537, "hidden": 8},  # more rows than a CUDA grid has along y or z
+]
 
 
 def gelu_tanh_and_mul(x: torch.Tensor) -> torch.Tensor:

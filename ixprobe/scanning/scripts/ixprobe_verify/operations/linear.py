@@ -12,7 +12,7 @@ CASES = {
     "magnitude": [1.0, 300.0],
     "layout": ["contiguous", "strided"],
 }
-LARGE_CASES = [{"tokens": 16, "hidden": 4096, "outputs": 4096}, {"tokens": 4097}, {"hidden": 14336}]
+LARGE_CASES = [{"tokens": 16, "hidden": 4096, "outputs": 4096}, {"tokens": 4097}, {"hidden": 53248}]
 
 
 def linear(x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:

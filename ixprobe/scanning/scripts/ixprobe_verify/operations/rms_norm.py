@@ -11,7 +11,12 @@ CASES = {
     "magnitude": [1.0, 0.001, 300.0],  # a wrong eps shows only in small values, and an overflow only in large ones
     "layout": ["contiguous", "strided"],
 }
-LARGE_CASES = [{"tokens": 16, "hidden": 16384}, {"tokens": 4097}, {"tokens": 257, "hidden": 4096}]
+LARGE_CASES = [
+    {"tokens": 16, "hidden": 16384},
+    {"tokens": 4097},
+    {"tokens": 257, "hidden": 4096},
+    {"tokens": 65537, "hidden": 8},  # more rows than a CUDA grid has along y or z
+]
 
 
 def rms_norm(x: torch.Tensor, weight: torch.Tensor, eps: float) -> torch.Tensor:
