@@ -17,6 +17,7 @@ from ixprobe.commands.explain import explain
 from ixprobe.commands.find import find
 from ixprobe.commands.fleet import fleet
 from ixprobe.commands.init import init
+from ixprobe.commands.model import model
 from ixprobe.commands.probes import list_probes
 from ixprobe.commands.record import record
 from ixprobe.commands.scan import scan
@@ -45,6 +46,7 @@ __all__ = [
     "fleet",
     "init",
     "list_probes",
+    "model",
     "record",
     "scan",
     "settings",

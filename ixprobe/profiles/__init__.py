@@ -20,6 +20,7 @@ from ixprobe.profiles.model import (
     Framework,
     KernelForm,
     MachineCode,
+    Models,
     Packages,
     Platform,
     Platforms,
@@ -30,6 +31,7 @@ from ixprobe.profiles.model import (
 )
 
 PLUGIN_PACKAGE = "bound_kernels"  # the package of the plug-in that `bind` generates
+PROGRAM_HELPERS = "ixprobe_model"  # the module from which the frameworks' programs import their helpers
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OUT_OF_TREE_PLATFORM = Platform(answers_yes=["is_out_of_tree"], is_served_by_a_plugin=True)
@@ -75,6 +77,18 @@ def vendors() -> list[Vendor]:
 def frameworks() -> list[Framework]:
     """Return the framework profiles, which are all built in."""
     return [discovery.read(Framework, file) for file in discovery.own("frameworks")]
+
+
+@functools.cache
+def model_frameworks() -> dict[str, Models]:
+    """Return the rules of each framework that `model` can answer for, by its package, in order of preference."""
+    found = {framework.name: framework.models for framework in frameworks() if framework.models}
+    return dict(sorted(found.items(), key=lambda item: item[1].rank))
+
+
+def programs() -> list[Path]:
+    """Return the Python files that say how each framework makes and runs a model."""
+    return sorted((discovery.OWN_FOLDER / "frameworks").glob("*.py"))
 
 
 @functools.cache

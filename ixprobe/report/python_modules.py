@@ -68,6 +68,11 @@ class Modules:
         self._overridden = {row.module for row in rows}
         self._seen = {name: seen for name, seen in self._seen.items() if name not in self._overridden}
 
+    def add_source(self, name: str, text: str) -> None:
+        """Add a module that is no part of the stack. Its empty file name marks it so."""
+        self.rows[name] = ModuleRow(name, file="", was_imported="imported")
+        self._texts[name] = text
+
     def _text(self, name: str) -> str:
         """Return a module's source, decompressed from its row."""
         if name in self._texts:
@@ -162,6 +167,10 @@ class Modules:
     def patching(self, name: str) -> list[Definition]:
         """Return the modules that set this name on something they import or define, or declare it `global`."""
         return self._modules_indexed_under("patches", name)
+
+    def names_of_patching(self, name: str) -> list[str]:
+        """Return the names of the same modules, which takes no parsing."""
+        return self._index("patches").get(name, [])
 
     def registering_with(self, name: str) -> list[Definition]:
         """Return the modules that use a decorator, or call a `register*` method, of this name."""

@@ -23,7 +23,8 @@ def plain(value: Any) -> Any:
     if kind in _ALWAYS_PLAIN or (kind is str and value.isascii()):  # nearly all values, so they are tested first
         return value
     if hasattr(kind, "__dataclass_fields__"):
-        return {name: plain(item) for name, item in vars(value).items() if not name.startswith("_")}
+        fields = vars(value).items()  # `class_` is written as `class`, which Python allows for no field
+        return {name.removesuffix("_"): plain(item) for name, item in fields if not name.startswith("_")}
     if isinstance(value, str | PurePath):
         return unicode_only(str(value))
     if isinstance(value, float) and not math.isfinite(value):  # JSON has no NaN or infinity

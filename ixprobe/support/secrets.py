@@ -58,6 +58,11 @@ def is_secret_name(name: str) -> bool:
     return _SECRET_NAME.search(name) is not None
 
 
+def may_name_a_secret(name: str) -> bool:
+    """Tell whether a name in source code could be that of a secret or of an account."""
+    return is_secret_name(name) or re.search(r"(?i)secret|passw|credential|licen[cs]e|auth|serial|user", name) is not None
+
+
 def _looks_random(value: str) -> bool:
     """Tell whether a value looks like a credential, and not like a word, a number or a path."""
     # Words, numbers and paths also occur in symbols and file names, which must stay unchanged.

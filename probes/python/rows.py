@@ -175,7 +175,9 @@ def _read_source(
     source = source_of(context, file)
     tree = syntax.parse(source, file)
     survey = module_index.survey(tree, source, list(flow.statements(tree)))
-    redacted = redaction.redacted(tree, source, packages=packages, words=profiles.platforms().known)
+    is_a_framework = package_of(name) in profiles.model_frameworks()
+    words = profiles.platforms().known
+    redacted = redaction.redacted(tree, source, packages=packages, words=words, is_a_framework=is_a_framework)
     row = ModuleRow(
         module=name,
         file=file,

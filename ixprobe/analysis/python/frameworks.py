@@ -121,7 +121,7 @@ class Frameworks:
                 if isinstance(value, Class):
                     yield value
 
-    def _platform_instances(self) -> list[Maybe]:
+    def platform_instances(self) -> list[Maybe]:
         """Return the possible platform objects: the plug-in's, else the framework's own, else any subclass's."""
         classes = self._plugin_classes or list(self._profile_classes())
         if classes:
@@ -133,7 +133,7 @@ class Frameworks:
         """Return the values of an attribute of the platform object."""
         if name in self._platforms.capability_tests or name in self._platform_tests:
             return [Maybe(PlatformObject(name))]
-        return self._resolver.attributes(self._platform_instances(), name) or [values.ANY_VALUE]
+        return self._resolver.attributes(self.platform_instances(), name) or [values.ANY_VALUE]
 
     def platform_answer(self, test: str, call: model.Call, frame: Frame) -> list[Maybe]:
         """Return the result of calling a platform test, such as `is_cuda()` or `has_device_capability(80)`."""
@@ -144,7 +144,7 @@ class Frameworks:
             return [DATA]
         holds = test in profile.answers_yes
         if self._plugin_classes:  # a plug-in's class may claim to be another platform
-            methods = self._resolver.attributes(self._platform_instances(), test)
+            methods = self._resolver.attributes(self.platform_instances(), test)
             plugin_answer = truth_of(list(self._return_values(methods))).holds
             if plugin_answer is not None:
                 holds = plugin_answer
@@ -186,12 +186,12 @@ class Frameworks:
             return standard.is_installed(call, frame)
         if name in self._rules.version_tests:
             minimum_versions = values.texts(standard.first_argument(call, frame)) or []
-            return [self._is_new_enough(self._rules.version_tests[name], minimum_versions)]
+            return [self.is_new_enough(self._rules.version_tests[name], minimum_versions)]
         if name in self._rules.factories:
             return self._factory_result(function, call, frame)
         return []
 
-    def _is_new_enough(self, package: str, minimum_versions: list[str]) -> Maybe:
+    def is_new_enough(self, package: str, minimum_versions: list[str]) -> Maybe:
         """Compare a package's installed version with the minimum, if exactly one minimum is possible."""
 
         def release(version: str) -> str:

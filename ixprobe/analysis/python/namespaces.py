@@ -134,6 +134,18 @@ class Namespaces:
                     option = option._replace(condition=f"set by {scope.name}", ruled_out=ruled_out or option.ruled_out)
                 yield option
 
+    def patched_by_plugins(self, owner: Module | Class, name: str) -> list[Maybe]:
+        """Return the values that the plug-ins which the framework loads assign to an attribute."""
+        setting = self._resolver.setting
+        packages = {module.partition(".")[0] for module in self._modules.names_of_patching(name)}
+        if not any(map(setting.surely_loads, packages)):
+            return []
+        options: list[Maybe] = []
+        for patch, scope in self._patches(owner, name):
+            if setting.surely_loads(scope.name.partition(".")[0]):
+                options += self._resolver.evaluate(patch.value, self._resolver.frame(scope))
+        return options
+
     def _why_names_are_incomplete(self, module: Definition) -> str:
         """Return the reason why a module may have names that the scan did not see, or "" if all are known."""
 

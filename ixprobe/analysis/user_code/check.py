@@ -13,7 +13,7 @@ from ixprobe.report.reader import ReportReader
 
 def _unread_stack(project: Project, target: ReportReader) -> list[Gap]:
     """Return a gap for each package of a stack that the code imports, and that the report does not hold."""
-    unread = project.imported & set(profiles.packages().api) - project.own - project.stack
+    unread = project.imported & {*profiles.packages().api, *profiles.packages().source} - project.own - project.stack
     if not unread:
         return []
     scan_gaps = target.missed_stack() + target.not_run("python")

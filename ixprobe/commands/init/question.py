@@ -109,11 +109,9 @@ def _claim_unique_name(name: str, taken: set[str]) -> str:
     return chosen
 
 
-def _would_bind(prover: Prover, needed: Needed) -> bool:
+def would_bind(prover: Prover, kind: str, name: str) -> bool:
     """Tell whether `bind` would accept this function as a candidate."""
-    candidate = Candidate(
-        where="", id="", kind=needed.kind, name=needed.name, returns=None, library=None, when=Conditions()
-    )
+    candidate = Candidate(where="", id="", kind=kind, name=name, returns=None, library=None, when=Conditions())
     return isinstance(prover.prove(candidate), Binding)
 
 
@@ -129,7 +127,7 @@ def _kernels(needs: list[Needed], stack_report: ReportReader) -> Iterator[Kernel
         operation = forms.operation_of(needed.name) if needed.kind != "symbol" else None
         is_replaced = bool(operation) and needed.status == "missing"
         status = needed.status
-        if status == "resolved" and not _would_bind(prover, needed):  # its dispatch chain is broken or unread
+        if status == "resolved" and not would_bind(prover, needed.kind, needed.name):  # its dispatch chain is broken or unread
             status = "unknown"
         yield Kernel(
             kernel=_claim_unique_name(split(needed.name).name.rpartition(".")[2], taken),

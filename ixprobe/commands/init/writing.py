@@ -49,7 +49,7 @@ def _kernel_lines(kernel: Kernel) -> Iterator[str]:
     for name in kernel.others:
         yield f"      - {{{'op' if '::' in name else 'python'}: {_quoted(name)}}}"
     yield from (f"      # {_candidate_line(kernel, name)}" for name in kernel.nearest)
-    if kernel.replaces or kernel.cases:
+    if kernel.replaces or not kernel.name:
         yield "      - {fallback: torch, call: reference}"
 
 

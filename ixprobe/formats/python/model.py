@@ -4,6 +4,7 @@ A local variable does not appear by name. Each use of it is replaced with the ex
 two branches join, that is an `Either` of both values, each guarded by its branch's condition.
 """
 
+import ast
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -452,6 +453,7 @@ class Definition:
     short_name: str
     parent: "Definition | None" = None
     read_body: Callable[["Definition"], Body] = lambda _: Body()
+    node: ast.AST | None = None  # its syntax tree; None if it has no source
     line: int = 0
     span: tuple[int, int] = (0, 0)  # the first line, including decorators, and the last line
     guard: Guard = ALWAYS  # the guard around the `def` or `class` statement
@@ -484,9 +486,7 @@ class Definition:
 
     @cached_property
     def body(self) -> Body:
-        body = self.read_body(self)
-        self.read_body = lambda _: body  # releases the syntax tree, which the old callback holds
-        return body
+        return self.read_body(self)
 
     @cached_property
     def signature(self) -> str:

@@ -1,9 +1,11 @@
 """Remove possible secrets from a module's source before a report stores it.
 
-Outside functions, a literal becomes `...` unless it is clearly harmless. Comments are removed, except those that follow
+Outside functions, a literal becomes `...` unless it is clearly harmless. A framework also keeps the words and sizes in
+its tables and settings, which say what it does with a model. Comments are removed, except those that follow
 code on a line of a function. Line numbers do not change.
 """
 
+from ixprobe.support import secrets
 import ast
 import itertools
 import re
@@ -22,6 +24,9 @@ _VERSION = re.compile(r"\d{1,3}(\.\d{1,3}){1,2}(\.dev\d*)?")
 _COMMENT_LINE = re.compile(rb"\n(?<!\\\n)[ \t]*#(?!.*(?:\"\"\"|'''|[\\{}])).*")
 _CASE_CLAUSE = re.compile(rb"[ \t]*case ")
 _LARGEST_NUMBER = 999
+_LARGEST_SIZE = 1 << 20
+_WORD = re.compile(r"[A-Za-z_][\w.+-]{0,80}|")
+_MOST_DIGIT_GROUPS = 4  # in a word such as w4a16_nvfp4; a generated key has more
 # Functions that take the name of a variable, module or attribute, and the position of that argument.
 _NAMING_CALLS = {
     "getenv": 0,
@@ -49,10 +54,49 @@ def _formatted_names(node: ast.Constant | ast.JoinedStr) -> bytes:
     return "".join(f", {name}" for name in names if name).encode()
 
 
+def _is_a_word_or_size(value: object) -> bool:
+    if isinstance(value, str):
+        return bool(_WORD.fullmatch(value)) and len(re.findall(r"\d+", value)) <= _MOST_DIGIT_GROUPS
+    return isinstance(value, int | float) and abs(value) <= _LARGEST_SIZE
+
+
+def _words_and_sizes(node: ast.AST) -> Iterator[ast.AST]:
+    """Yield the literals of a setting or table that are words or sizes, unless a name marks them as secret."""
+    if isinstance(node, ast.Constant) and _is_a_word_or_size(node.value):
+        yield node
+    elif isinstance(node, ast.Dict):
+        for key, value in zip(node.keys, node.values, strict=True):
+            yield from _words_and_sizes(key) if key else ()
+            if not secrets.may_name_a_secret(flow.literal(key) or "") or not isinstance(value, ast.Constant):
+                yield from _words_and_sizes(value)
+    elif isinstance(node, ast.Call):
+        if not secrets.may_name_a_secret(flow.literal(next(iter(node.args), None)) or ""):  # as in getenv("KEY", ...)
+            for argument in (*node.args, *node.keywords):
+                yield from _words_and_sizes(argument)
+    elif not (isinstance(node, ast.keyword) and secrets.may_name_a_secret(node.arg or "")):
+        for child in ast.iter_child_nodes(node) if not isinstance(node, ast.JoinedStr) else ():
+            yield from _words_and_sizes(child)
+
+
+def _kept_in_a_framework(node: ast.AST) -> Iterator[ast.AST]:
+    if not isinstance(node, ast.Assign | ast.AnnAssign) or node.value is None:
+        return
+    target = dotted(node.targets[0] if isinstance(node, ast.Assign) else node.target) or ""
+    if isinstance(node.value, ast.Dict):  # its last word says what a table holds, as in TOKEN_CLASSIFICATION_MODELS
+        target = target.rpartition("_")[2].rstrip("sS")
+    text = flow.literal(node.value)
+    if text is not None and text.lower() == target.lower():  # as in an enum
+        yield node.value
+    elif not secrets.may_name_a_secret(target) and "." not in (text or ""):  # a dot alone suggests a host or a file
+        yield from _words_and_sizes(node.value)
+
+
 class _LiteralFinder:
     """A visitor that collects the literals to hide. Dotted names in `packages`, and `words`, are harmless."""
 
-    def __init__(self, packages: Collection[str], words: Collection[str]) -> None:
+    def __init__(self, packages: Collection[str], words: Collection[str], *, is_a_framework: bool) -> None:
+        self._is_a_framework = is_a_framework
+        self._kept: set[ast.AST] = set()
         self._packages = packages
         self._words = words
         self.hidden: list[_Span] = []
@@ -93,6 +137,10 @@ class _LiteralFinder:
 
     def visit(self, node: ast.AST, *, is_name: bool = False) -> None:
         """Collect the literals to hide under a node. Of a function, only the decorators are visited."""
+        if node in self._kept:
+            return
+        if self._is_a_framework:
+            self._kept.update(_kept_in_a_framework(node))
         if isinstance(node, ast.Constant | ast.JoinedStr):
             if isinstance(node, ast.JoinedStr) or not self._is_harmless(node.value, is_name=is_name):
                 ends = (node.end_lineno or 0, node.end_col_offset or 0)
@@ -144,9 +192,9 @@ def _hide(source: bytes, spans: list[_Span]) -> bytes:
     return b"".join([*pieces, source[position:]])
 
 
-def redacted(tree: ast.Module, source: str, *, packages: Collection[str], words: Collection[str]) -> str:
+def redacted(tree: ast.Module, source: str, *, packages: Collection[str], words: Collection[str], is_a_framework: bool = False) -> str:
     """Return the source without possible secrets. Dotted names within `packages` stay, and so do `words`."""
-    finder = _LiteralFinder(packages, words)
+    finder = _LiteralFinder(packages, words, is_a_framework=is_a_framework)
     finder.visit(tree)
     lines = _hide(source.encode(), finder.hidden).split(b"\n")
     # Outside functions, no string that stayed holds a `#`, so each `#` starts a comment.

@@ -137,6 +137,7 @@ class _BodyReader(BranchReader):
         """Fill in the fields that classes and functions share, and add the definition to this body."""
         first_line = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
         definition.parent = self.definition
+        definition.node = node
         definition.guard = self.guard
         definition.line = node.lineno
         definition.span = (first_line, node.end_lineno)
@@ -251,6 +252,7 @@ def module_of(tree: ast.Module, source: str, *, name: str, file: str) -> Definit
         kind="module",
         short_name=name,
         file=file,
+        node=tree,
         lines=lines,
         span=(1, lines.count),
         read_body=functools.partial(_module_or_class_body, tree),

@@ -127,6 +127,10 @@ tensor_library:
     masked_fill_, max, mean, min, mul, mul_, narrow, new_empty, new_zeros, numel, numpy, permute, pow, repeat, reshape,
     scatter_, sigmoid, size, softmax, squeeze, stride, sum, t, to, tolist, topk, transpose, type, unsqueeze, view,
     view_as, zero_]
+  dtypes: 'torch\.(b?float|u?int|complex)\d+\w*|torch\.bool'
+  aliases: {torch.half: torch.float16, torch.float: torch.float32, torch.double: torch.float64, torch.int: torch.int32,
+            torch.long: torch.int64}
+  programs: [torch_program, config_program]
   module_class: torch.nn.Module
   module_aliases: [torch.nn.modules.module.Module]
   layer_package: torch.nn

@@ -25,6 +25,17 @@ entry_points:
   - [vllm.model_executor.layers.linear.ColumnParallelLinear.forward]
   - [vllm.model_executor.layers.linear.RowParallelLinear.forward]
 patching: {group: vllm.general_plugins, layers: vllm_layers}
+models:
+  program: vllm_program
+  rank: 1
+  own_modules: '\.models\.'
+  helpers: [impl, quant_method]
+  name_parameter: prefix
+  registrar: register_model
+  usual_tests: >-
+    (?x) ^(not\ )?\(?(\w+\ :=\ )?[\w.]*(prefill|decode)_meta\w*\)?$ | (prefill|decode)_meta\w*\ is\ not\ None | ^use_v1$
+    | ^(has_prefill|has_decode)$ | num_(prefill|decode|mqa|mha)\w*\ >\ 0 | kv_cache\.numel\(\)\ (>|==)\ 0
+    | attn_metadata\w*\ is\ not\ None | ^not\ .*max_decode_query_len\ > | ^not\ [\w.]*use_cascade$ | kv_cache\ is\ (not\ )?None
 wrappers: [vllm._custom_ops]
 between_devices: [vllm.distributed]
 
@@ -61,6 +72,7 @@ platforms:
       classes: [vllm.platforms.cuda.CudaPlatform]
       answers_yes: [is_cuda, is_cuda_alike]
       own_code: '(?i)flashinfer|trtllm|machete|cutlass|deep_?gemm|allspark'
+      usual_capability: '9.0'
       torch_build: '\+cu(\d\d)'
       torch_library: libtorch_cuda.so
       torch_libraries: [libtorch_cuda*, libc10_cuda.so]

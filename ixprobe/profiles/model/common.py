@@ -11,6 +11,8 @@ class Packages(Section):
     """Python packages, by the name that `import` takes."""
 
     api: OneOrMore[str] = field(default_factory=list)  # the packages whose Python source is read
+    # Those that are read too, although they have no kernels of their own, and other packages are built on them.
+    source: OneOrMore[str] = field(default_factory=list)
     # Globs for the packages of which only the binaries are read.
     libraries: OneOrMore[str] = field(default_factory=list)
     never_linked: OneOrMore[str] = field(default_factory=list)  # large packages that no extension links against
@@ -56,6 +58,7 @@ class Platform(Section):
     # The platform tests, such as is_cuda, that are true on it.
     answers_yes: OneOrMore[str] = field(default_factory=list)
     own_code: Pattern | None = None  # matches the dotted names of classes that serve only this platform
+    usual_capability: str | None = None  # what `model` assumes where the report has no device
     shares_code_with: OneOrMore[str] = field(default_factory=list)  # platforms whose own code also runs on this one
     is_served_by_a_plugin: bool = False  # an installed platform plug-in takes the place of `classes`
     torch_build: Pattern | None = None  # matches the version of its torch; a group gives the runtime's major version

@@ -85,6 +85,9 @@ class TensorLibrary(Section):
     plain_packages: OneOrMore[str]  # packages whose functions lead to no vendor's kernel
     tensor_class: str
     tensor_methods: OneOrMore[str]
+    dtypes: str  # a regular expression for the dotted names of its element types
+    aliases: dict[str, str]  # other spellings of those names
+    programs: OneOrMore[str]  # the files beside the profile, without `.py`, that every framework's program shares
     module_class: str  # the base class of layers
     module_aliases: OneOrMore[str]  # other dotted names of that class
     layer_package: str  # the package of its built-in layers
@@ -179,6 +182,19 @@ class Patching(Section):
 
 
 @dataclass(frozen=True)
+class Models(Section):
+    """How `model` follows the framework's way from a config to a running model."""
+
+    program: str  # the file beside the profile that does so, without `.py`
+    rank: int  # of several installed frameworks, the lowest answers
+    own_modules: Pattern  # the modules of single models; a layer there that only holds others is not listed
+    usual_tests: Pattern  # the undecided tests that every run passes at some step, such as for a prefill
+    helpers: OneOrMore[str] = field(default_factory=list)  # a layer's fields for the objects that it computes through
+    name_parameter: str = ""  # the parameter in which a layer is given its dotted name, such as model.layers.3.mlp
+    registrar: str = ""  # the method by which a plug-in adds an architecture
+
+
+@dataclass(frozen=True)
 class Framework(Section):
     """A whole framework profile."""
 
@@ -190,6 +206,7 @@ class Framework(Section):
     switches: Switches | None = None
     plugin_filter: str | None = None  # the variable that, if it is set, lists the only plug-ins that are loaded
     patching: Patching | None = None
+    models: Models | None = None
     dispatch: Dispatch = field(default_factory=Dispatch)
     wrappers: OneOrMore[str] = field(default_factory=list)  # modules of thin op wrappers, unused on some platforms
     # Modules whose kernels only communicate between devices.

@@ -43,7 +43,7 @@ def traceback_text(error: BaseException) -> str:
     """Return an error's traceback as Python prints it, with a placeholder for each frame of these scripts."""
     pieces = traceback.format_exception(type(error), error, error.__traceback__)
     ours = f'  File "{SCRIPTS}/'
-    return "".join('  File "<trial>", line 1, in run\n' if piece.startswith(ours) else piece for piece in pieces)
+    return "".join('  File "trial", line 1, in run\n' if piece.startswith(ours) else piece for piece in pieces)
 
 
 def outcome_of(step: Any, expects_a_device: bool) -> Any:
