@@ -15,7 +15,9 @@ import ixprobe
 
 pytestmark = pytest.mark.slow
 
-COMMANDS = "doctor record fleet init scan show find trace check explain diff bind build alltoall probes model verify".split()
+COMMANDS = (
+    "doctor record fleet init scan show find trace check explain diff bind build alltoall probes model verify".split()
+)
 
 
 def test_the_readme_shows_real_output(tmp_path):

@@ -24,6 +24,7 @@ from ixprobe.support.text import has_word
 _DECODING_ERRORS: tuple[type[Exception], ...] = (ValueError, *compression.DAMAGED)
 # `sys.modules["name"] = ...` or `sys.modules.setdefault("name", ...)`.
 _SETS_SYS_MODULES = re.compile(r"""sys\.modules(?:\[\s*['"](\w+)['"]\s*\]\s*=[^=]|\.setdefault\(\s*['"](\w+)['"])""")
+_STAR_IMPORT = re.compile(r"import[\s\\]*\*")
 
 
 def _damaged(module: str) -> InputError:
@@ -59,6 +60,8 @@ class Modules:
         self._search_results: dict[str, list[str]] = {}  # for each text, the modules that contain it
         self._overridden: set[str] = set()  # the modules that `put_in_place` added
         self._star_names: dict[str, set[str]] = {}
+        self._star_sources: dict[str, set[str]] = {}
+        self._star_answers: dict[tuple[str, str], bool] = {}
         self._indices: dict[str, dict[str, list[str]]] = {}  # module names, by column and by word
 
     def put_in_place(self, rows: list[ModuleRow], whole_packages: set[str]) -> None:
@@ -185,9 +188,22 @@ class Modules:
         """Return the torch ops that each module registers, by module name."""
         return {name: Registered(**from_json(row.ops, name)) for name, row in sorted(self.rows.items()) if row.ops}
 
+    def _has_searchable_text(self, module: str) -> bool:
+        """Tell whether a module's text shows all its names, so that a search can spare parsing it."""
+        return not self.is_of_format_1 and module in self.rows and module not in self._seen
+
+    def _kept_text(self, module: str) -> str:
+        return self._texts.setdefault(module, self._text(module))
+
+    def _may_have_stars(self, module: str) -> bool:
+        return not self._has_searchable_text(module) or _STAR_IMPORT.search(self._kept_text(module)) is not None
+
+    def may_define(self, module: str, name: str) -> bool:
+        return not self._has_searchable_text(module) or name in self._kept_text(module)
+
     def _reexported_stars(self, name: str) -> list[str]:
         """Return the modules that this one star-imports, unless a literal `__all__` limits what it passes on."""
-        module = self.get(name)
+        module = self.get(name) if self._may_have_stars(name) else None
         if module is None:
             return []
         exported = module.body.exported
@@ -209,7 +225,16 @@ class Modules:
 
     def star_sources(self, module: str) -> set[str]:
         """Return every module from which `from module import *` may bring names, including the module itself."""
-        return closure([module], self._reexported_stars)
+        if module not in self._star_sources:
+            self._star_sources[module] = closure([module], self._reexported_stars)
+        return self._star_sources[module]
+
+    def star_brings(self, module: str, name: str) -> bool:
+        """Tell whether `from module import *` brings a name. Only the sources that mention it are parsed."""
+        if (module, name) not in self._star_answers:
+            sources = (source for source in sorted(self.star_sources(module)) if self.may_define(source, name))
+            self._star_answers[module, name] = any(name in self._own_star_names(source) for source in sources)
+        return self._star_answers[module, name]
 
     def star_names(self, module: str) -> set[str]:
         """Return the names that `from module import *` is known to bring."""

@@ -60,7 +60,9 @@ def is_secret_name(name: str) -> bool:
 
 def may_name_a_secret(name: str) -> bool:
     """Tell whether a name in source code could be that of a secret or of an account."""
-    return is_secret_name(name) or re.search(r"(?i)secret|passw|credential|licen[cs]e|auth|serial|user", name) is not None
+    return (
+        is_secret_name(name) or re.search(r"(?i)secret|passw|credential|licen[cs]e|auth|serial|user", name) is not None
+    )
 
 
 def _looks_random(value: str) -> bool:

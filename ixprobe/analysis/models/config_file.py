@@ -31,7 +31,9 @@ def _in_hub_cache(folder: Path) -> Path | None:
         config = folder / "snapshots" / Path(read_user_text(main).strip()).name / FILE_NAME
         if config.is_file():
             return config
-    configs = sorted(folder.glob(f"snapshots/*/{FILE_NAME}") if folder.name != "snapshots" else folder.glob(f"*/{FILE_NAME}"))
+    configs = sorted(
+        folder.glob(f"snapshots/*/{FILE_NAME}") if folder.name != "snapshots" else folder.glob(f"*/{FILE_NAME}")
+    )
     if len(configs) > 1:
         raise InputError(f"{folder} holds several revisions; name one of {some([str(one.parent) for one in configs])}")
     return configs[0] if configs else None

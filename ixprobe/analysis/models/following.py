@@ -1,19 +1,18 @@
 """Follow a framework's program from a model's config to the kernels that its layers call."""
 
-from ixprobe.analysis.models.sharing import SharingExecutor
-from collections.abc import Iterator
 import copy
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ixprobe import profiles
 from ixprobe.analysis.models.config_file import ModelConfig
 from ixprobe.analysis.models.helpers import Helpers
+from ixprobe.analysis.models.sharing import SharingExecutor
 from ixprobe.analysis.python import values
 from ixprobe.analysis.python.graph import Graph
 from ixprobe.analysis.python.values import Class
 from ixprobe.analysis.symbolic import stand_ins
-from ixprobe.analysis.symbolic.executor import Executor
 from ixprobe.analysis.symbolic.machine import Frame, Raised, Reached, Refusal, TooLong
 from ixprobe.analysis.symbolic.objects import DATA, Object
 from ixprobe.formats.python import model
@@ -64,7 +63,10 @@ def _registrations(graph: Graph, registrar: str) -> list[tuple[model.Call, value
         for scope in module.walk(registrar):
             frame = graph.resolver.frame(scope)
             for site in scope.body.calls:
-                if site.label.endswith(f".{registrar}") and not graph.resolver.logic.standing(site.guard, frame).ruled_out:
+                if (
+                    site.label.endswith(f".{registrar}")
+                    and not graph.resolver.logic.standing(site.guard, frame).ruled_out
+                ):
                     calls.append((site.call, frame))
     return calls
 

@@ -43,6 +43,16 @@ class Helpers:
     def descendants_of(self, layer: Any) -> list[Object]:
         return layer.descendants() if isinstance(layer, Object) else []
 
+    def named_descendants_of(self, layer: Any) -> list[tuple[str, Object]]:
+        named = [("", layer)] if isinstance(layer, Object) else []
+        seen = {layer for _, layer in named}
+        for path, parent in named:
+            for name, child in parent.children().items():
+                if child not in seen:
+                    seen.add(child)
+                    named.append((f"{path}.{name}".strip("."), child))
+        return named
+
     def is_a(self, layer: Any, name: str) -> bool:
         """Tell whether an object's class or one of its bases has this name, in whichever module."""
         lineage = self._executor.lineage(layer.cls) if isinstance(layer, Object) else []

@@ -1,7 +1,5 @@
 """Group what a model reaches by the class of its layers, and say how each class computes."""
 
-from ixprobe.support.text import joined
-from ixprobe.profiles.model import Models
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,7 +11,9 @@ from ixprobe.analysis.models.following import Followed
 from ixprobe.analysis.python.leaves import Leaf
 from ixprobe.analysis.symbolic.machine import Reached
 from ixprobe.analysis.symbolic.objects import Object
+from ixprobe.profiles.model import Models
 from ixprobe.report.model import LeafStatus
+from ixprobe.support.text import joined
 
 Status = Literal["broken", "unknown", "torch", "triton", "native"]
 WORST_FIRST: tuple[Status, ...] = ("broken", "unknown", "torch", "triton", "native")
@@ -43,10 +43,6 @@ class Layer:
 
 def fails(leaf: Leaf) -> bool:
     return leaf.raises or leaf.status == "stub"
-
-
-
-
 
 
 def _ends(reached: list[Reached]) -> list[End]:
@@ -120,7 +116,7 @@ class Layers:
     def _is_listed(self, layer: Object) -> bool:
         """Tell whether a layer computes. A model's own block that only holds other layers is left out."""
         module = layer.cls.definition.module
-        is_a_holder = bool(layer.children()) or not module.file and layer.title == layer.cls.definition.short_name
+        is_a_holder = bool(layer.children()) or (not module.file and layer.title == layer.cls.definition.short_name)
         is_own = not module.file or re.search(self._rules.own_modules, module.name) is not None
         return not (is_a_holder and is_own) or self._has_a_kernel(layer) or layer in self._errors
 

@@ -51,7 +51,7 @@ class Namespaces:
         """Return the star imports that bind a name after the module's own last assignment to it."""
         last_set = max((binding.line for binding in module.body.bindings.get(name, ())), default=0)
         return [
-            star for star in module.body.stars if star.line > last_set and name in self._modules.star_names(star.module)
+            star for star in module.body.stars if star.line > last_set and self._modules.star_brings(star.module, name)
         ]
 
     def _import_through_star(self, module: Definition, star: model.Star, name: str) -> list[Maybe]:
@@ -62,7 +62,7 @@ class Namespaces:
         sources = self._modules.star_sources(star.module) - {module.name}
         defining_modules = []
         for source_name in sorted(sources, key=lambda source_name: source_name != star.module):
-            source = self._modules.get(source_name)
+            source = self._modules.get(source_name) if self._modules.may_define(source_name, name) else None
             if source and name in source.body.names:
                 defining_modules.append(source)
         submodule = f"{module.name}.{name}"

@@ -25,23 +25,16 @@ from ixprobe.analysis.symbolic.objects import (
     Object,
     OneOf,
     PlainMethod,
-    Row,
     Scope,
     merged,
     object_of,
 )
-from ixprobe.formats.python import flow, model, snippets
+from ixprobe.formats.python import model, snippets
 from ixprobe.formats.python.model import Definition
 
 _DEEPEST = 120  # calls in progress
 _MOST_RECURSION = 16
 _CACHES = {"cache", "lru_cache"}
-
-
-@functools.lru_cache(maxsize=20_000)
-def _is_generator(function: ast.AST) -> bool:
-    statements = flow.statements(function, into_definitions=False) if not isinstance(function, ast.Lambda) else ()
-    return any(isinstance(getattr(statement, "value", None), ast.Yield | ast.YieldFrom) for statement in statements)
 
 
 def _call_site(arguments: Arguments, label: str) -> model.CallSite:
@@ -212,7 +205,7 @@ class Executor(Classes):
             frame.method = function.name.rpartition(".")[2]
             if self.is_computing:
                 self.layers_run.update(layers)
-        if _is_generator(function.node):
+        if function.is_generator:
             frame.yielded = self.note_birth([])
         return frame
 

@@ -3,7 +3,6 @@
 Each takes the executor and the call's arguments. `function_named` finds one by the dotted name that it stands for.
 """
 
-from ixprobe import profiles
 import builtins
 import functools
 import math
@@ -307,7 +306,11 @@ def _is_instance(machine: Classes, value: Any, kind: Any) -> bool | None:
     if isinstance(value, SCALARS + CONTAINERS) and name in _PLAIN_TYPES:
         return isinstance(value, _PLAIN_TYPES[name])
     instance = object_of(value)
-    if isinstance(value, Object | Class) and isinstance(kind, Class) and kind.definition.is_decorated("runtime_checkable"):
+    if (
+        isinstance(value, Object | Class)
+        and isinstance(kind, Class)
+        and kind.definition.is_decorated("runtime_checkable")
+    ):
         wanted = [member for member in kind.definition.body.names if not member.startswith("_")]
         return all(machine.find_attribute(value, member) is not ABSENT for member in wanted)
     if instance is not None and name and not machine.stand_ins.of(name):
@@ -471,7 +474,9 @@ def _find_spec(machine: Classes, name: Any) -> Any:
     is_usual = name in profiles.tensor_library().plain_packages and machine.resolver.can_import(name) is None
     if name in profiles.tensor_library().plain_packages and machine.resolver.can_import(name) is False:
         return None
-    is_sure = is_usual or isinstance(module, Module) or (isinstance(module, External) and machine.resolver.can_import(name))
+    is_sure = (
+        is_usual or isinstance(module, Module) or (isinstance(module, External) and machine.resolver.can_import(name))
+    )
     return True if is_sure else DATA
 
 

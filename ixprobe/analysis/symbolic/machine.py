@@ -213,7 +213,9 @@ class Machine(ABC):
             raise Raised(kinds_of(leaf.error), leaf.name, self.place)
         if leaf.raises or self.is_computing:
             frame = self.frame
-            self.reached.append(Reached(leaf, frame.layer, frame.method, self.conditions, self.place, self.is_computing))
+            self.reached.append(
+                Reached(leaf, frame.layer, frame.method, self.conditions, self.place, self.is_computing)
+            )
 
     def slip(self, error: str) -> Any:
         """Handle an error such as a KeyError, which may as well come from something that was not followed."""

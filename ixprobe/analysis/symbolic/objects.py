@@ -1,11 +1,13 @@
 """The values of symbolic execution. Numbers, strings and containers stand for themselves; the rest are here."""
 
 import ast
+import functools
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ixprobe.analysis.python.values import Class
+from ixprobe.formats.python import flow
 from ixprobe.formats.python.model import Definition
 
 _MOST_ALTERNATIVES = 24
@@ -71,6 +73,11 @@ class Closure:
     decorators: list[str]  # the last part of each one's name
     results: dict[Any, Any] = field(default_factory=dict)  # by arguments, if it is decorated with a cache
 
+    @functools.cached_property
+    def is_generator(self) -> bool:
+        statements = () if isinstance(self.node, ast.Lambda) else flow.statements(self.node, into_definitions=False)
+        return any(isinstance(getattr(statement, "value", None), ast.Yield | ast.YieldFrom) for statement in statements)
+
 
 class Arguments(NamedTuple):
     positional: list[Any]
@@ -129,7 +136,8 @@ class Object:
             held = value if name == _LAYER_LIST and isinstance(value, list) else [value]
             layers = [layer for item in held for layer in _layers_in(item, only_sure)]
             for index, layer in enumerate(layers):
-                found[f"{name}.{index}" if index else name] = layer
+                own_name = f"{name}.{index}" if index else name
+                found[str(index) if name == _LAYER_LIST else own_name] = layer
         return found
 
     def descendants(self, *, only_sure: bool = False) -> list["Object"]:

@@ -4,7 +4,6 @@ No module is followed from top to bottom. When a global is first read, only the 
 source does not show comes from the resolver: absent names, compiled functions, patches, switches and the platform.
 """
 
-from ixprobe.analysis.symbolic.stand_ins import StandIns
 import ast
 import builtins
 import contextlib
@@ -19,6 +18,7 @@ from ixprobe.analysis.python.graph import Graph
 from ixprobe.analysis.python.values import Class, Constant, External, Function, Maybe, Missing, Module
 from ixprobe.analysis.symbolic.machine import Frame, Raised
 from ixprobe.analysis.symbolic.objects import ABSENT, DATA, TENSOR, UNKNOWN, Bound, Closure, Object, Scope, merged
+from ixprobe.analysis.symbolic.stand_ins import StandIns
 from ixprobe.analysis.symbolic.statements import Statements
 from ixprobe.formats.python import changes, flow, syntax
 from ixprobe.formats.python.model import Definition
@@ -209,7 +209,7 @@ class Scopes(Statements):
             return self.module_named(f"{module.name}.{name}")
         for star in reversed(module.body.stars):
             source = self.graph.modules.get(star.module)
-            if source and name in self.graph.modules.star_names(star.module):
+            if source and self.graph.modules.star_brings(star.module, name):
                 return self.global_value(source, name, error)
         return self.from_resolver(self.resolver.namespaces.member(module.name, name, error))
 
@@ -281,7 +281,9 @@ class Scopes(Statements):
     def _run_Import(self, node: ast.Import) -> None:
         for alias in node.names:
             package = alias.name.partition(".")[0]
-            self._bind_import(alias.asname or package, _Import(alias.name if alias.asname else package, None), alias.name)
+            self._bind_import(
+                alias.asname or package, _Import(alias.name if alias.asname else package, None), alias.name
+            )
 
     def _run_ImportFrom(self, node: ast.ImportFrom) -> None:
         module = self.frame.scope.definition.module

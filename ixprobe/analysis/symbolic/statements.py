@@ -3,7 +3,6 @@
 Each returns how it ends: None if the next statement follows, else "return", "break", "continue" or "raise".
 """
 
-from ixprobe.support.text import joined
 import ast
 import functools
 from abc import abstractmethod
@@ -27,6 +26,7 @@ from ixprobe.analysis.symbolic.objects import (
     merged,
 )
 from ixprobe.formats.python import flow
+from ixprobe.support.text import joined
 
 Ending = str | None
 _MOST_ROUNDS = 2000  # of a `while` loop

@@ -75,7 +75,11 @@ def draft(path: Path, report: ReportReader, target: Path) -> Drafted:
         is_required = any(need.is_required for need in followed.needs if need.operation == operation)
         if not is_required and operation not in reached:
             continue
-        missing = [ops.python_name(name) if "::" in name else name for name, is_missing in reached[operation].items() if is_missing]
+        missing = [
+            ops.python_name(name) if "::" in name else name
+            for name, is_missing in reached[operation].items()
+            if is_missing
+        ]
         kernel = Kernel(
             kernel=operation,
             kind="python",

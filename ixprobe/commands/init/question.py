@@ -127,7 +127,9 @@ def _kernels(needs: list[Needed], stack_report: ReportReader) -> Iterator[Kernel
         operation = forms.operation_of(needed.name) if needed.kind != "symbol" else None
         is_replaced = bool(operation) and needed.status == "missing"
         status = needed.status
-        if status == "resolved" and not would_bind(prover, needed.kind, needed.name):  # its dispatch chain is broken or unread
+        if status == "resolved" and not would_bind(
+            prover, needed.kind, needed.name
+        ):  # its dispatch chain is broken or unread
             status = "unknown"
         yield Kernel(
             kernel=_claim_unique_name(split(needed.name).name.rpartition(".")[2], taken),

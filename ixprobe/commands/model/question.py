@@ -1,7 +1,5 @@
 """The result of `model`: the layers that a model has on a stack, and the problems that it meets there."""
 
-from ixprobe.report.model import Devices
-from ixprobe.analysis.python.platform import Setting
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -17,6 +15,7 @@ from ixprobe.analysis.python.chains import Call, file_of
 from ixprobe.analysis.python.diagnosis import Diagnosis
 from ixprobe.analysis.python.graph import Graph
 from ixprobe.analysis.python.leaves import Leaf
+from ixprobe.analysis.python.platform import Setting
 from ixprobe.analysis.root_causes import reporting
 from ixprobe.analysis.symbolic.machine import Reached, Refusal
 from ixprobe.commands import inputs
@@ -24,8 +23,7 @@ from ixprobe.findings.gap import Gap
 from ixprobe.findings.problem import Fault, Problem, Site
 from ixprobe.findings.verdict import decide
 from ixprobe.formats.python.model import Import
-from ixprobe.report.assumptions import Assumptions
-from ixprobe.report.model import Fact
+from ixprobe.report.model import Devices, Fact
 from ixprobe.report.reader import ReportReader
 from ixprobe.support.errors import InputError
 from ixprobe.support.similarity import closest

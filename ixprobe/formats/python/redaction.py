@@ -5,7 +5,6 @@ its tables and settings, which say what it does with a model. Comments are remov
 code on a line of a function. Line numbers do not change.
 """
 
-from ixprobe.support import secrets
 import ast
 import itertools
 import re
@@ -14,6 +13,7 @@ from typing import NamedTuple
 
 from ixprobe.formats.python import flow
 from ixprobe.formats.python.flow import dotted
+from ixprobe.support import secrets
 
 # A value that only turns a setting on or off, or picks a level, and so cannot be a secret.
 SWITCH_VALUE = re.compile(r"(?i)-?\d{0,3}|true|false|yes|no|on|off|none|auto")
@@ -192,7 +192,9 @@ def _hide(source: bytes, spans: list[_Span]) -> bytes:
     return b"".join([*pieces, source[position:]])
 
 
-def redacted(tree: ast.Module, source: str, *, packages: Collection[str], words: Collection[str], is_a_framework: bool = False) -> str:
+def redacted(
+    tree: ast.Module, source: str, *, packages: Collection[str], words: Collection[str], is_a_framework: bool = False
+) -> str:
     """Return the source without possible secrets. Dotted names within `packages` stay, and so do `words`."""
     finder = _LiteralFinder(packages, words, is_a_framework=is_a_framework)
     finder.visit(tree)

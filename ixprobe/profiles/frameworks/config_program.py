@@ -5,6 +5,7 @@ from typing import Any
 from ixprobe_model import config_class, stands_in, unknown
 from torch_program import dtype_named
 
+_PLAIN_DICTS = ("quantization_config", "compression_config", "dual_chunk_attention_config", "per_layer_config")
 _TEXT_CONFIGS = ("text_config", "decoder", "generator", "text_encoder")
 # Where the config's class was not scanned: the usual name of a value, with those that configs have in its place.
 _SPELLINGS = {
@@ -18,12 +19,20 @@ _SPELLINGS = {
     "num_key_value_heads": ["num_kv_heads", "n_head_kv", "num_attention_heads"],
 }
 # There too: the keys that are left out when they have these values, and that no class gives another default.
-_USUAL_DEFAULTS = {"mlp_only_layers": [], "decoder_sparse_step": 1, "attention_bias": False, "mlp_bias": False, "tie_word_embeddings": True}
+_USUAL_DEFAULTS = {
+    "mlp_only_layers": [],
+    "decoder_sparse_step": 1,
+    "attention_bias": False,
+    "mlp_bias": False,
+    "tie_word_embeddings": True,
+}
 
 
 @stands_in("PretrainedConfig", "PreTrainedConfig")
 class Config:
     attribute_map: dict[str, str] = {}  # noqa: RUF012
+    sub_configs_defaults: dict[str, Any] = {}  # noqa: RUF012
+    default_theta = 10000.0
     sub_configs: dict[str, Any] = {}  # noqa: RUF012
     architectures = dtype = pad_token_id = bos_token_id = eos_token_id = problem_type = id2label = None
     is_encoder_decoder = output_attentions = output_hidden_states = is_heterogeneous = False
@@ -40,11 +49,21 @@ class Config:
         self.__post_init__(**values)
 
     def __post_init__(self, **values: Any) -> None:
-        for name, value in values.items():
-            is_a_config = isinstance(value, dict) and name.endswith("_config") and name != "quantization_config"
+        for name, specification in self.sub_configs_defaults.items():
+            given = getattr(self, name)
+            if isinstance(specification, type) and not isinstance(given, Config):
+                setattr(self, name, specification(**(given or {})))
+            elif not isinstance(specification, type) and (given is not None or not specification.optional):
+                setattr(self, name, specification.create_subconfig(name, given)[0])
+        for name, value in {**vars(self), **values}.items():
+            is_a_config = isinstance(value, dict) and name.endswith("_config") and name not in _PLAIN_DICTS
             setattr(self, self.attribute_map.get(name, name), read_config(value) if is_a_config else value)
         self.dtype = self.torch_dtype = dtype_named(self.dtype or values.get("torch_dtype"))
+        self.convert_rope_params_to_dict(**values)
+
+    def convert_rope_params_to_dict(self, **values: Any) -> Any:
         self.standardize_rope_params()
+        return values
 
     def __getattr__(self, name: str) -> Any:
         if name in self.attribute_map:
@@ -60,7 +79,7 @@ class Config:
         if (parameters or has_rope) and not is_by_layer_type:
             self.rope_parameters = {
                 "rope_type": parameters.get("type", "default"),
-                "rope_theta": own.get("rope_theta", 10000.0),
+                "rope_theta": own.get("rope_theta", self.default_theta),
                 **parameters,
             }
             if "partial_rotary_factor" in own:
@@ -74,6 +93,10 @@ class Config:
             return self.thinker_config.get_text_config()
         nested = [getattr(self, name, None) for name in _TEXT_CONFIGS]
         return next((config for config in nested if isinstance(config, Config)), self)
+
+    @classmethod
+    def from_dict(cls, values: dict[str, Any], **_: Any) -> Any:
+        return cls(**values)
 
     def update(self, values: dict[str, Any]) -> None:
         for name, value in values.items():
@@ -111,9 +134,18 @@ class UnreadConfig(Config):
 
 def read_config(values: dict[str, Any]) -> Any:
     cls = config_class(values.get("model_type")) or UnreadConfig
+    is_flat = "text_config" not in values and "num_attention_heads" in values
+    if is_flat and "text_config" in cls.sub_configs_defaults:  # as it was saved before its class had that part
+        own = ("model_type", "architectures", *cls.sub_configs_defaults)
+        values = {**values, "text_config": {name: value for name, value in values.items() if name not in own}}
     config = cls(**values)
     config.model_type = values.get("model_type", config.model_type)
     return config
+
+
+@stands_in("AutoConfig.for_model")
+def config_of_type(_: Any, model_type: str, **values: Any) -> Any:
+    return read_config({**values, "model_type": model_type})
 
 
 class _ConfigClasses:

@@ -3,7 +3,17 @@
 from typing import Any
 
 import torch
-from ixprobe_model import children_of, descendants_of, has_run, only_when, parameters_of, stands_in, tensor, unknown
+from ixprobe_model import (
+    children_of,
+    descendants_of,
+    has_run,
+    named_descendants_of,
+    only_when,
+    parameters_of,
+    stands_in,
+    tensor,
+    unknown,
+)
 
 settings: dict[str, Any] = {}  # what the user asked for: dtype, tensor_parallel, capability and config
 
@@ -39,7 +49,7 @@ class Module:
         return [child for _, child in children_of(self)]
 
     def named_modules(self, *_: Any, **__: Any) -> Any:
-        return [("", layer) for layer in self.modules()]
+        return named_descendants_of(self)
 
     def modules(self) -> Any:
         return descendants_of(self)
@@ -53,8 +63,6 @@ class Module:
         return self
 
     to = cuda = float = half = bfloat16 = eval = train = apply = requires_grad_ = _unchanged
-
-
 
 
 @stands_in("torch.nn.ModuleList")

@@ -279,7 +279,9 @@ def same_model(model: Any) -> Any:
     return model
 
 
-@stands_in("vllm.logger.init_logger", "_get_and_verify_max_len", "vllm.*.cached_*_from_config", "*.parameter.*Parameter")
+@stands_in(
+    "vllm.logger.init_logger", "_get_and_verify_max_len", "vllm.*.cached_*_from_config", "*.parameter.*Parameter"
+)
 def some_data(*_: Any, **__: Any) -> Any:
     return tensor()
 
@@ -347,7 +349,13 @@ def make_inner_model(vllm_config: Any, prefix: str = "", model_class: Any = None
     return cls(vllm_config=vllm_config, prefix=prefix)
 
 
-@stands_in("interfaces_base.is_vllm_model", "CustomOp.enabled", "CustomOp.default_on", "model_parallel_is_initialized")
+@stands_in(
+    "interfaces_base.is_vllm_model",
+    "CustomOp.enabled",
+    "CustomOp.default_on",
+    "model_parallel_is_initialized",
+    "_supports_multimodal_for_mm_prefix",
+)
 def yes(*_: Any, **__: Any) -> bool:
     return True
 
