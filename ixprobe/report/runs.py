@@ -85,6 +85,7 @@ class Fallback:
     instead_of: str  # the native function or op that did not run
     why: str | None
     processes: list[int]  # indices into Run.processes
+    fix: str | None = None
 
 
 # The whole file.

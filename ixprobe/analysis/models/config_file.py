@@ -40,7 +40,7 @@ def _in_hub_cache(folder: Path) -> Path | None:
 
 
 def locate(path: Path) -> Path | None:
-    """Return the config that a path names: the file itself, or the one in a model's folder. None if a folder has none."""
+    """Return the config that a path names: the file itself, or the one in a model's folder, if it has one."""
     if not path.is_dir():
         return path
     if (path / FILE_NAME).is_file():

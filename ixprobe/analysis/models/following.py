@@ -73,14 +73,16 @@ def _registrations(graph: Graph, registrar: str) -> list[tuple[model.Call, value
 
 def _classes_from_plugins(graph: Graph, registrar: str, wanted: list[str]) -> dict[str, Class]:
     """Return the classes that plug-ins register for these architectures, by name or as `module:Class`."""
-    found = {}
+    found: dict[str, Class] = {}
     for call, frame in _registrations(graph, registrar):
         parts = [call.argument(0, "model_arch"), call.argument(1, "model_cls")]
         names, targets = (graph.resolver.evaluate(part or model.PLAIN, frame) for part in parts)
         for name in set(values.texts(names) or ()).intersection(wanted):
             for text in values.texts(targets) or ():
                 targets = graph.named(text.replace(":", "."))
-            found |= {name: Class(cls.definition) for cls in values.live(targets) if isinstance(cls, Class)}
+            for cls in values.live(targets):
+                if isinstance(cls, Class):
+                    found[name] = Class(cls.definition)
     return found
 
 

@@ -3,10 +3,12 @@
 from typing import Any
 
 from ixprobe import profiles
+from ixprobe.analysis.python.leaves import Leaf
 from ixprobe.analysis.python.values import Class
 from ixprobe.analysis.symbolic.executor import Executor
 from ixprobe.analysis.symbolic.machine import Raised, Refusal
 from ixprobe.analysis.symbolic.objects import DATA, TENSOR, Bound, Closure, Object
+from ixprobe.support import paths
 
 
 class Helpers:
@@ -92,6 +94,35 @@ class Helpers:
         for node, default in zip(listed.kwonlyargs, listed.kw_defaults, strict=True):
             parameters[node.arg] = default is None
         return parameters
+
+    def plain_because(self, reason: str) -> None:
+        """Say why the layer that is running computes with plain torch."""
+        self._executor.reach(Leaf("", "python", detail=self._executor.text_of(reason), weight="framework"))
+
+    def class_names(self, package: str) -> list[str]:
+        rows = self._executor.graph.report.python_names("\tclass\t")
+        return sorted({row.name.rpartition(".")[2] for row in rows if paths.is_within(row.name, package)})
+
+    def class_named(self, package: str, name: Any) -> Any:
+        """Return the class of this name in a package, or None. Of several, the outermost is taken."""
+        graph = self._executor.graph
+        found = (
+            [one for one in graph.classes_named(name) if paths.is_within(one, package)] if isinstance(name, str) else []
+        )
+        for dotted in sorted(found, key=lambda one: (one.count("."), one)):
+            module = graph.modules.get(dotted.rpartition(".")[0])
+            if module:
+                return self._executor.global_value(module, name)
+        return None
+
+    def declared_default(self, packages: list[str], name: Any) -> list[Any]:
+        """Return, in a list of at most one, the default of a field that a class in these packages declares."""
+        for package in packages if isinstance(name, str) else ():
+            for module in self._executor.graph.modules.mentioning(f"    {name}:", within=package):
+                for cls in (Class(inner) for inner in module.body.inner if inner.is_class):
+                    if name in self._executor.declared_fields(cls):
+                        return [self._executor.attribute(cls, name)]
+        return []
 
     def _classes_of_type(self, model_type: str) -> list[Class]:
         found = []

@@ -73,6 +73,9 @@ def _why_plain(reached: list[Reached]) -> str:
     fallbacks = [end.method for end in reached if end.method.startswith(f"{torch.layer_method}_")]
     functions = [end.leaf.name for end in reached if end.leaf.name.startswith(f"{torch.layer_package}.")]
     called = ", ".join(dict.fromkeys(name.rpartition(".")[2] for name in functions))
+    stated = [end.leaf.detail for end in reached if not end.leaf.name and end.leaf.detail]
+    if stated:
+        return ", ".join(dict.fromkeys(stated))
     if fallbacks:
         return f"{fallbacks[-1]} has no kernel"
     return f"torch's own {called}" if called else "tensor arithmetic"
@@ -110,19 +113,22 @@ class Layers:
             self._reached[end.layer].append(end)
         self._errors = {refusal.layer: refusal.error for refusal in (*followed.failures, *followed.refusals[:1])}
 
-    def _has_a_kernel(self, layer: Object) -> bool:
-        return any(end.leaf.status in ("native", "triton") or fails(end.leaf) for end in self._reached[layer])
+    def _computes(self, layer: Object) -> bool:
+        """Tell whether a layer does more than add up what its parts give."""
+        functions = f"{profiles.tensor_library().layer_package}."
+        leaves = [end.leaf for end in self._reached[layer]]
+        return any(leaf.does_work or not leaf.name or leaf.name.startswith(functions) for leaf in leaves)
 
     def _is_listed(self, layer: Object) -> bool:
         """Tell whether a layer computes. A model's own block that only holds other layers is left out."""
         module = layer.cls.definition.module
         is_a_holder = bool(layer.children()) or (not module.file and layer.title == layer.cls.definition.short_name)
         is_own = not module.file or re.search(self._rules.own_modules, module.name) is not None
-        return not (is_a_holder and is_own) or self._has_a_kernel(layer) or layer in self._errors
+        return not (is_a_holder and is_own) or self._computes(layer) or layer in self._errors
 
     def _reached_by(self, layer: Object) -> list[Reached]:
         """Return what a layer reaches. One that only passes its work on to its parts counts theirs."""
-        if self._has_a_kernel(layer):
+        if self._computes(layer):
             return self._reached[layer]
         return [end for part in layer.descendants() for end in self._reached[part]]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ixprobe import profiles
-from ixprobe.analysis.python import values
+from ixprobe.analysis.python import layer_dispatch, values
 from ixprobe.analysis.python.evaluator import Evaluator
 from ixprobe.analysis.python.values import (
     DATA,
@@ -283,6 +283,10 @@ class Hierarchy:
 
     def _exact_attribute(self, owner: Class | Instance, name: str) -> list[Maybe]:
         """Return the values that the owner's class and its bases give an attribute, ignoring subclasses."""
+        if isinstance(owner, Instance) and name == profiles.layer_method():
+            by_rule = layer_dispatch.methods_behind_forward(self._resolver, owner)
+            if by_rule:
+                return by_rule
         options = list(self._field_values(owner, name))
         options += self._look_up_in_order(self.order(owner.definition), owner, name)
         # A field that starts as None is usually filled later, in ways that cannot all be seen.

@@ -54,13 +54,19 @@ class Frameworks:
         self._platform_tests: set[str] = set()  # such as `is_cuda`
         for platform in self._platforms.known.values():
             self._platform_tests.update(platform.answers_yes)
+        self._test_modules = set(self._platforms.functions)
+        self._platform_by_test: dict[str, str] = {}
+        for tests in filter(None, (framework.platform_tests for framework in profiles.frameworks())):
+            self._test_modules.update(tests.modules)
+            self._platform_by_test |= tests.others
 
     def member(self, module: str, name: str) -> list[Maybe]:
         """Return the values that a rule gives a module's attribute, or an empty list if no rule applies."""
         torch = profiles.tensor_library().package
         if f"{module}.{name}" in self._platforms.objects:
             return [Maybe(PlatformObject())]
-        may_be_a_test = module in self._platforms.functions and name in self._platform_tests
+        is_a_test_name = name in self._platform_tests or name in self._platform_by_test
+        may_be_a_test = is_a_test_name and module in self._test_modules
         if may_be_a_test and name in self._resolver.modules.names(module):
             return [Maybe(PlatformObject(name))]
         if (module, name) == (torch, "ops"):  # use the op registry, even if torch's own source was scanned
@@ -142,7 +148,7 @@ class Frameworks:
             return [self._capability_answer(self._platforms.capability_tests[test], call, frame)]
         if profile is None:
             return [DATA]
-        holds = test in profile.answers_yes
+        holds = test in profile.answers_yes or self._platform_by_test.get(test) == self._setting.platform.value
         if self._plugin_classes:  # a plug-in's class may claim to be another platform
             methods = self._resolver.attributes(self.platform_instances(), test)
             plugin_answer = truth_of(list(self._return_values(methods))).holds

@@ -11,7 +11,7 @@ from typing import Any
 
 from ixprobe import profiles
 from ixprobe.analysis.lookups import ops
-from ixprobe.analysis.python import interpreter_facts, memo, standard_library, values
+from ixprobe.analysis.python import interpreter_facts, layer_dispatch, memo, standard_library, values
 from ixprobe.analysis.python.call_results import Results
 from ixprobe.analysis.python.classes import Hierarchy
 from ixprobe.analysis.python.containers import Containers
@@ -149,7 +149,8 @@ class Resolver:
             return [Maybe(Class(definition))]
         if self.frameworks.is_dispatcher(definition):
             return [Maybe(values.Dispatcher(definition))]
-        return [Maybe(Function(definition, closure=frame if frame.definition.is_function else None))]
+        function = Function(definition, closure=frame if frame.definition.is_function else None)
+        return layer_dispatch.behind_kernel_decorator(self, function) or [Maybe(function)]
 
     def _evaluate_test_operand(self, node: model.Spelled, frame: Frame) -> list[Maybe]:
         """Evaluate a part of a test. A value that the user gave for it with `--assume` takes precedence."""

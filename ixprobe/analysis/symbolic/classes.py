@@ -177,6 +177,8 @@ class Classes(Scopes):
         value = self.class_value(self.scanned_order(cls), name)
         if value is not ABSENT:
             return self._bound(value, cls, name)
+        if name == "__mro__":
+            return tuple(map(Class, self.scanned_order(cls)))
         if name == "__dict__":
             return dict.fromkeys(definition.body.names, UNKNOWN)
         may_have_it = self.has_unread_base(cls) or name.startswith("__")
@@ -227,8 +229,9 @@ class Classes(Scopes):
             return self.for_each(owner, lambda option: self.find_attribute(option, name))
         if isinstance(owner, (str, int, float, *CONTAINERS)):
             return PlainMethod(owner, name) if hasattr(owner, name) else ABSENT
-        if isinstance(owner, Closure) and name == "__name__":
-            return owner.name.rpartition(".")[2]
+        function = owner.function if isinstance(owner, Bound) else owner
+        if isinstance(function, Closure) and name == "__name__":
+            return function.name.rpartition(".")[2]
         if isinstance(owner, values.Dispatcher) or (isinstance(owner, Closure) and name in _UNWRAPPING_ATTRIBUTES):
             return owner
         if isinstance(owner, Unresolved):

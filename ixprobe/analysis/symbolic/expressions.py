@@ -119,7 +119,7 @@ class Expressions(Machine):
         return TENSOR
 
     def _sequence(self, nodes: list[ast.expr]) -> list[Any]:
-        items = []
+        items: list[Any] = []
         for node in nodes:
             if isinstance(node, ast.Starred):
                 spread = self.items_of(self.value(node.value))
@@ -142,7 +142,7 @@ class Expressions(Machine):
 
     def _read_Dict(self, node: ast.Dict) -> Any:
         """Build a dict. The key UNKNOWN stands for the entries that are not known."""
-        entries = {}
+        entries: dict[Any, Any] = {}
         for key_node, value_node in zip(node.keys, node.values, strict=True):
             key = self.value(key_node)
             value = self.value(value_node)

@@ -195,7 +195,7 @@ class Machine(ABC):
         return any(kind in self.handlers for kind in kinds)
 
     def suppressing(self, error: str, step: Callable[[], Any], default: Any, *, is_seen: bool = True) -> Any:
-        """Return the result of a step, or a default if it raises this error. `is_seen` says that the program does so."""
+        """Return the result of a step, or a default if it raises this error. `is_seen`: the program catches it."""
         depth = len(self.handlers)
         self.handlers += [error] if is_seen else []
         try:
@@ -208,7 +208,7 @@ class Machine(ABC):
             del self.handlers[depth:]
 
     def reach(self, leaf: Leaf) -> None:
-        """Record an end. One that raises is thrown if something catches it; if not, the rest is followed all the same."""
+        """Record an end. One that raises is thrown if something catches it; if not, the rest is followed."""
         if leaf.raises and self.catches(kinds_of(leaf.error)):
             raise Raised(kinds_of(leaf.error), leaf.name, self.place)
         if leaf.raises or self.is_computing:

@@ -18,7 +18,7 @@ from ixprobe.analysis.python.graph import Graph
 from ixprobe.analysis.python.values import Class, Constant, External, Function, Maybe, Missing, Module
 from ixprobe.analysis.symbolic.machine import Frame, Raised
 from ixprobe.analysis.symbolic.objects import ABSENT, DATA, TENSOR, UNKNOWN, Bound, Closure, Object, Scope, merged
-from ixprobe.analysis.symbolic.stand_ins import StandIns
+from ixprobe.analysis.symbolic.stand_ins import VALUE_DECORATOR, StandIns
 from ixprobe.analysis.symbolic.statements import Statements
 from ixprobe.formats.python import changes, flow, syntax
 from ixprobe.formats.python.model import Definition
@@ -106,9 +106,9 @@ class Scopes(Statements):
         return External(self._torch.aliases.get(name, name)) if value is _NOT_SET else value
 
     def _value_standing_in(self, dotted: str) -> Any:
-        """Return what a stand-in that is a property gives as the value of a global; _NOT_SET if there is none."""
+        """Return what a stand-in gives as the value of a global; _NOT_SET if there is none."""
         stand_in = self.stand_ins.of(dotted)
-        if stand_in is None or not stand_in.is_decorated("property"):
+        if stand_in is None or not stand_in.is_decorated(VALUE_DECORATOR):
             return _NOT_SET
         return self.invoke(self.global_value(stand_in.module, stand_in.short_name))
 
@@ -307,16 +307,24 @@ class Scopes(Statements):
         direct = (inner for inner in outer.body.inner if inner.node is node)
         return next(direct, None) or next((inner for inner in outer.walk(node.name) if inner.node is node), None)
 
+    def _decorated(self, node: ast.FunctionDef | ast.ClassDef, value: Any) -> Any:
+        """Apply the decorators that have a stand-in. Any other is taken to leave what it decorates as it is."""
+        for decorator in reversed(node.decorator_list):
+            name = flow.dotted(decorator.func if isinstance(decorator, ast.Call) else decorator)
+            if name and self.stand_ins.of(name):
+                value = self.invoke(self.value(decorator), value)
+        return value
+
     def _run_FunctionDef(self, node: ast.FunctionDef) -> None:
         closure = self.closure(node, self.frame.scope)
         if {"overload", "setter", "deleter"}.intersection(closure.decorators):
             return
         is_dispatcher = any(rule.made_by in closure.decorators for rule in profiles.dispatch().dispatchers)
         definition = self._definition_of(node) if is_dispatcher else None
-        self.bind(node.name, values.Dispatcher(definition) if definition else closure)
+        self.bind(node.name, values.Dispatcher(definition) if definition else self._decorated(node, closure))
 
     def _run_ClassDef(self, node: ast.ClassDef) -> None:
         definition = self._definition_of(node)
         if definition:
             self.scope_of(definition, parent=self.frame.scope)
-        self.bind(node.name, Class(definition) if definition else UNKNOWN)
+        self.bind(node.name, self._decorated(node, Class(definition)) if definition else UNKNOWN)

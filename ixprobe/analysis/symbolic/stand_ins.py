@@ -2,7 +2,7 @@
 
 That file is never imported. It is followed like the stack's own source. A function or class in it that has the
 decorator `@stands_in("name", ...)` takes the place of everything whose dotted name ends with one of those globs.
-With `@property` too, what it returns takes the place of a global.
+With `@value_of(...)`, what the function returns takes the place of a global.
 """
 
 import ast
@@ -14,7 +14,8 @@ from ixprobe.formats.python import flow
 from ixprobe.formats.python.model import Definition
 from ixprobe.report.python_modules import Modules
 
-_DECORATOR = "stands_in"
+VALUE_DECORATOR = "value_of"
+_DECORATORS = ("stands_in", VALUE_DECORATOR)
 
 
 def add_programs(modules: Modules) -> None:
@@ -25,7 +26,7 @@ def add_programs(modules: Modules) -> None:
 
 def _globs_of(definition: Definition) -> list[str]:
     for decorator in getattr(definition.node, "decorator_list", ()):
-        if isinstance(decorator, ast.Call) and flow.dotted(decorator.func) == _DECORATOR:
+        if isinstance(decorator, ast.Call) and flow.dotted(decorator.func) in _DECORATORS:
             return list(filter(None, map(flow.literal, decorator.args)))
     return []
 

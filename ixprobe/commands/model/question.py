@@ -161,7 +161,7 @@ def _limit_fault(refusal: Refusal, request: Request, remedy: str) -> PassedLimit
 
 
 def _limit_faults(report: ReportReader, request: Request, followed: Followed, *, is_assumed: bool) -> Iterator[Fault]:
-    """Yield the first refusal. Later ones may only follow from it. One that an assumed capability causes is a warning."""
+    """Yield the first refusal. Later ones may follow from it. One that an assumed capability causes is not sure."""
     for refusal in followed.refusals[:1]:
         for capability in _NEWER_CAPABILITIES if is_assumed else ():
             if not _follow(_assuming_capability(report, capability), request)[1].refusals:

@@ -7,7 +7,8 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 from ixprobe import profiles
-from ixprobe.analysis.runs import work
+from ixprobe.analysis.runs import declared, work
+from ixprobe.commands.record.sources import Sources
 from ixprobe.commands.record.summary import RunOverview, overview
 from ixprobe.findings.gap import Gap
 from ixprobe.report import runs
@@ -66,13 +67,16 @@ def _find_fallbacks(run: runs.Run) -> list[runs.Fallback]:
     from ixprobe.scanning import given_paths, runner
     from ixprobe.scanning.scan import Options
 
-    if not run.packages or not any(map(fallbacks.judged, run.processes)):
+    # A framework that declares its fallbacks need not be scanned whole.
+    declaring = {framework.name for framework in profiles.frameworks() if framework.fallbacks}
+    packages = [path for name, path in run.packages.items() if name not in declaring]
+    if not packages or not any(map(fallbacks.judged, run.processes)):
         return []
     lone_modules = Scratch()
     # A single-file module is copied to a folder of its own, so that the files beside it are not scanned.
-    for file in filter(os.path.isfile, run.packages.values()):
+    for file in filter(os.path.isfile, packages):
         shutil.copy(file, lone_modules.path)
-    files = given_paths.of_files([*filter(os.path.isdir, run.packages.values()), lone_modules.path])
+    files = given_paths.of_files([*filter(os.path.isdir, packages), lone_modules.path])
     report = runner.scan_temporarily(files, Options(only=["python"]), "the run's packages")
     report = report.assuming(Assumptions(platform=_platform(run)))
     return fallbacks.find(Graph(report), run.processes)
@@ -122,7 +126,8 @@ def _add_fallbacks_and_write(run: runs.Run, target: Path) -> runs.Run:
         # Write the run once before the search, so that it survives if ixprobe is stopped.
         runs.write(_with_gap(run, "fallbacks", "ixprobe was stopped before it sought them"), target)
         try:
-            run = replace(run, fallbacks=_find_fallbacks(run))
+            known = declared.find(run.processes, Sources(run.packages).definition_of)
+            run = replace(run, fallbacks=[*known, *_find_fallbacks(run)])
         except Exception as error:
             run = _with_gap(run, "fallbacks", f"the layers' source could not be followed: {describe(error)}")
         runs.write(run, target)

@@ -51,7 +51,9 @@ def _fallback_lines(fallback: Fallback, *, everything: bool) -> Iterator[Line]:
     name = fallback.layer.rpartition(".")[2]
     text = f"fallback: {name} ran {_last_two_parts(fallback.took)}, not {fallback.instead_of}"
     yield from fitted(text, "warn", most=None if everything else 2)
-    yield from fitted(fallback.why or "", indent=1, most=None if everything else 1)
+    yield from fitted(fallback.why or "", indent=1, most=None if everything else 2)
+    if fallback.fix:
+        yield from fitted(f"fix: {fallback.fix}", "good", indent=1)
 
 
 def _fallbacks(fallbacks: list[Fallback], *, everything: bool) -> Iterator[Line]:

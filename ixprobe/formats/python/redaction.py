@@ -79,6 +79,8 @@ def _words_and_sizes(node: ast.AST) -> Iterator[ast.AST]:
 
 
 def _kept_in_a_framework(node: ast.AST) -> Iterator[ast.AST]:
+    for decorator in getattr(node, "decorator_list", ()):
+        yield from _words_and_sizes(decorator)
     if not isinstance(node, ast.Assign | ast.AnnAssign) or node.value is None:
         return
     target = dotted(node.targets[0] if isinstance(node, ast.Assign) else node.target) or ""

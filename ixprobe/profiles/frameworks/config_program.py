@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ixprobe_model import config_class, stands_in, unknown
+from ixprobe_model import config_class, stands_in, unknown, value_of
 from torch_program import dtype_named
 
 _PLAIN_DICTS = ("quantization_config", "compression_config", "dual_chunk_attention_config", "per_layer_config")
@@ -156,7 +156,6 @@ class _ConfigClasses:
         return True if config_class(model_type) else unknown()
 
 
-@stands_in("transformers.CONFIG_MAPPING", "transformers.*.CONFIG_MAPPING")
-@property
+@value_of("transformers.CONFIG_MAPPING", "transformers.*.CONFIG_MAPPING")
 def config_classes() -> Any:
     return _ConfigClasses()

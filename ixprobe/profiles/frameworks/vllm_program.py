@@ -20,6 +20,7 @@ from ixprobe_model import (
     start_computing,
     tensor,
     unknown,
+    value_of,
 )
 from torch_program import call_with, get_default_dtype, run_the_rest, settings
 from vllm import config as configs
@@ -140,7 +141,7 @@ def make_model(cls: Any) -> Any:
     model = _make_from_one_config(cls, parts) if hasattr(configs, "VllmConfig") else _make_from_several_configs(parts)
     for layer in model.modules():
         method = getattr(layer, "quant_method", None)
-        if hasattr(method, "process_weights_after_loading"):
+        if method is not None and hasattr(method, "process_weights_after_loading"):
             method.process_weights_after_loading(layer)
     for layer in model.modules():
         if hasattr(layer, "impl") and hasattr(layer, "process_weights_after_loading"):
@@ -291,8 +292,7 @@ def lazy_module(local_name: str, parent_module_globals: Any, name: str) -> Any:
     return importlib.import_module(name)
 
 
-@stands_in("triton_utils.importing.HAS_TRITON")
-@property
+@value_of("triton_utils.importing.HAS_TRITON")
 def has_triton() -> Any:
     """vllm also asks for Triton's driver, which only a host with a device has."""
     return importlib.util.find_spec("triton") is not None
@@ -430,8 +430,7 @@ def has_forward_context() -> bool:
 # The device.
 
 
-@stands_in("_core_ext.core_C_available", "torch_utils.HAS_OPAQUE_TYPE", "torch_utils._USE_LAYERNAME")
-@property
+@value_of("_core_ext.core_C_available", "torch_utils.HAS_OPAQUE_TYPE", "torch_utils._USE_LAYERNAME")
 def takes_the_python_way() -> bool:
     """Where vllm has a compiled and a Python form of one type, the Python form is followed."""
     return False

@@ -144,11 +144,51 @@ class Dispatcher(Section):
 
 
 @dataclass(frozen=True)
+class LayerBase(Section):
+    """A base class whose `forward` calls one of the layer's other methods, by the platform."""
+
+    names: OneOrMore[str]
+    by_platform: dict[str, OneOrMore[str]]  # the first method that a subclass defines is taken
+    otherwise: str
+    preferred: OneOrMore[str] = field(default_factory=list)  # methods that may go first, where a subclass has them
+
+
+@dataclass(frozen=True)
+class PlatformTests(Section):
+    """A framework's own functions such as `is_cuda`."""
+
+    modules: OneOrMore[str]
+    others: dict[str, str] = field(default_factory=dict)  # tests that `platforms` lacks, each with its platform
+
+
+@dataclass(frozen=True)
+class SlowFunction(Section):
+    """A function that runs only in the place of a faster one."""
+
+    took: Pattern  # for its dotted name
+    instead_of: str  # the dotted name of the faster one
+    class_decorator: str | None = None  # if given, only a method of a class with this decorator counts
+    why: str | None = None  # by default, what became of the import of the faster one's package
+    fix: str | None = None
+
+
+@dataclass(frozen=True)
+class Fallbacks(Section):
+    """The fallbacks of a framework whose source does not lead to its kernels by plain calls."""
+
+    functions: list[SlowFunction]
+    distributions: dict[str, str] = field(default_factory=dict)  # what pip installs for each kernel package
+
+
+@dataclass(frozen=True)
 class Dispatch(Section):
     """Rules for finding the target of an indirect call. Functions go by their last name, since they change modules."""
 
     class_replacers: OneOrMore[str] = field(default_factory=list)  # methods that register a subclass to use instead
     dispatchers: OneOrMore[Dispatcher] = field(default_factory=list)
+    layer_bases: OneOrMore[LayerBase] = field(default_factory=list)
+    # Decorators with the arguments (function, package), which call that function if they can import it.
+    kernel_decorators: OneOrMore[str] = field(default_factory=list)
     gates: OneOrMore[str] = field(default_factory=list)  # methods that say whether a class can run here
     name_resolvers: OneOrMore[str] = field(default_factory=list)  # functions that import a dotted name in a string
     layer_tables: OneOrMore[str] = field(default_factory=list)  # attributes in which an op finds its calling layer
@@ -205,6 +245,8 @@ class Framework(Section):
     platforms: Platforms | None = None
     switches: Switches | None = None
     plugin_filter: str | None = None  # the variable that, if it is set, lists the only plug-ins that are loaded
+    platform_tests: PlatformTests | None = None
+    fallbacks: Fallbacks | None = None
     patching: Patching | None = None
     models: Models | None = None
     dispatch: Dispatch = field(default_factory=Dispatch)

@@ -37,7 +37,8 @@ def _stack_packages(requested: Sequence[str]) -> list[str]:
     A plug-in's package is matched by its framework's name: `vllm_*` matches vllm_ascend.
     """
     known = profiles.packages()
-    names = {*known.api, *known.libraries, profiles.PLUGIN_PACKAGE, *(name.replace("-", "_") for name in requested)}
+    names = {*known.api, *known.source, *known.libraries, profiles.PLUGIN_PACKAGE}
+    names.update(name.replace("-", "_") for name in requested)
     names -= set(profiles.tensor_library().plain_packages) - set(requested)
     return sorted(name.lower() for name in (*names, *(f"{name}_*" for name in known.api)))
 
