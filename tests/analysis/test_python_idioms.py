@@ -18,6 +18,22 @@ A, B = "triton p.k.a", "triton p.k.b"
 GONE, GUARDED = "missing p.k.gone", "guarded missing p.k.gone"
 
 CASES = {
+    "a constructor's argument": (
+        "from .k import a, b\nclass L:\n def __init__(self, f): self.f = f\n def go(self): self.f[1]()\n"
+        "other = L(b)\ndef entry(): L(a).go()",
+        {A},
+    ),
+    "a constructor's argument, through super()": (
+        "from .k import two\nclass B:\n def __init__(self, f): self.f = f\n def go(self): self.f(1, 2)\n"
+        "class L(B):\n def __init__(self, n, g): super().__init__(g)\ndef entry(): L(1, two).go()",
+        {A},
+    ),
+    "a base class that chooses the method": (
+        "from .k import a\nclass BaseFusedOp:\n def forward(self): self.chosen()\n"
+        "class L(BaseFusedOp):\n def forward_native(self): pass\n def forward_cuda(self): a[1]()\n"
+        "def entry(): L().forward()",
+        {A},
+    ),
     "an alias that differs by file": (
         {"__init__": "from . import other as F\ndef entry(): F.go()", "other": "import p.k as F\ndef go(): F.a[1]()"},
         {A},

@@ -130,14 +130,24 @@ class _Follower:
         except Raised as error:
             made = None
             executor.refusals.append(Refusal(error, layer=None))
-        followed.refusals = list(executor.refusals)
+        refused_count = len(executor.refusals)
+        self._sort_refusals(followed)
         followed.dtype = getattr(self._settings["dtype"], "name", "").rpartition(".")[2] or None
         if isinstance(made, Object):
             followed.model = made
             followed.cls = made.cls
             self._call("run_model", made)
-            followed.failures = executor.refusals[len(followed.refusals) :]
+            followed.failures = executor.refusals[refused_count:]
             followed.needs = list(self._needs(made))
+
+    def _sort_refusals(self, followed: Followed) -> None:
+        """Believe the errors of the framework and its plug-ins. Another package's state was not set up as in a run."""
+        for refusal in self._executor.refusals[:1]:
+            package = refusal.error.place.caller.name.partition(".")[0]
+            if package == self._request.framework or self._graph.resolver.setting.is_plugin(package):
+                followed.refusals = list(self._executor.refusals)
+            else:
+                followed.doubts.append(f"following it met a {refusal.error.kinds[0]} in {package}")
 
     def _needs(self, made: Object) -> Iterator[Need]:
         self._executor.is_computing = False

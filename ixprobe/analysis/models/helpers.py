@@ -99,6 +99,11 @@ class Helpers:
         """Say why the layer that is running computes with plain torch."""
         self._executor.reach(Leaf("", "python", detail=self._executor.text_of(reason), weight="framework"))
 
+    def calls_compiled(self, name: Any) -> Any:
+        """Say that the running layer calls a kernel which the framework compiles from its own source at first use."""
+        self._executor.reach(Leaf(self._executor.text_of(name), "native", detail="it is compiled at first use"))
+        return TENSOR
+
     def class_names(self, package: str) -> list[str]:
         rows = self._executor.graph.report.python_names("\tclass\t")
         return sorted({row.name.rpartition(".")[2] for row in rows if paths.is_within(row.name, package)})

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from ixprobe import profiles
@@ -92,8 +92,10 @@ def _judged(ends: list[End], reached: list[Reached]) -> tuple[Status, str]:
         return "native", _named(sure, "native")
     kernels = [end for end in ends if end.status in ("native", "triton")]
     if kernels:  # a framework tries the kernel that it prefers first
-        names = " or ".join(_short(end.name) for end in kernels)
-        return "triton" if kernels[0].status == "triton" else "native", names
+        first = [end for end in kernels if end.condition == kernels[0].condition]
+        others = [_short(end.name) for end in kernels if end not in first]
+        status, names = _judged([replace(end, condition=None) for end in first], reached)
+        return status, " or ".join([names, *others])
     unknown = [end for end in sure or ends if end.status == "unknown"]
     if unknown:
         return "unknown", ", ".join(f"{end.name}: {end.detail}" for end in unknown)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from ixprobe import profiles
 from ixprobe.analysis.python import standard_library, values
@@ -46,6 +47,18 @@ def _without_unresolved(options: list[Maybe]) -> list[Maybe]:
     return [option for option in options if not isinstance(option.value, Unresolved)]
 
 
+def _fields_to_call(cls: Definition) -> Iterator[str]:
+    """Yield the fields that hold an argument of `__init__`, and that are called or, without annotation, are used."""
+    for method in cls.body.inner:
+        for name, assigned in method.body.fields.items() if method.short_name == "__init__" else ():
+            given = model.unguarded(assigned[0])
+            if not isinstance(given, model.Parameter):
+                continue
+            is_called = cls.may_mention(f"self.{name}(") or cls.may_mention(f"self.{name}[")
+            if is_called or (given.annotation is None and cls.may_mention(f"self.{name}.")):
+                yield name
+
+
 class Results:
     """The resolver's rules for calls, parameters and return values."""
 
@@ -54,6 +67,7 @@ class Results:
         self._frames: dict[tuple[Function, model.Call, Frame], Frame] = {}
         self._frame_counts: Counter[Definition] = Counter()
         self._tensor = values.External(profiles.tensor_library().tensor_class)
+        self._keeps_a_callable: dict[Definition, bool] = {}
         self._returns_tensors: dict[Definition, bool] = {}
 
     def frame_of(self, function: Function, call: model.Call | None = None, caller: Frame | None = None) -> Frame:
@@ -178,6 +192,21 @@ class Results:
 
         return [DATA, *values.through(self._resolver.classes.methods_run_by_call(instance), method_result)]
 
+    def _knowing_arguments(self, option: Maybe, call: model.Call, frame: Frame) -> Maybe:
+        """Let a new instance remember its constructor's arguments, if its methods call one of them."""
+        instance = option.value
+        is_nested = isinstance(frame.receiver, Instance) and frame.receiver.made_by is not None
+        if not isinstance(instance, Instance) or call.is_spread or is_nested:
+            return option
+        if not any(map(self._calls_what_it_is_given, self._resolver.classes.scanned_order(instance.definition))):
+            return option
+        return option._replace(value=replace(instance, made_by=(call, frame)))
+
+    def _calls_what_it_is_given(self, cls: Definition) -> bool:
+        if cls not in self._keeps_a_callable:
+            self._keeps_a_callable[cls] = any(_fields_to_call(cls))
+        return self._keeps_a_callable[cls]
+
     def _call_result(self, callee: Value, call: model.Call, frame: Frame) -> Iterable[Maybe]:
         """Return the result of a call for one possible value of its callee."""
         resolver = self._resolver
@@ -188,7 +217,7 @@ class Results:
         if isinstance(callee, Class) and resolver.classes.is_enum(callee.definition):
             return resolver.containers.element(callee)
         if isinstance(callee, Class):
-            return resolver.frameworks.instances(callee)
+            return [self._knowing_arguments(option, call, frame) for option in resolver.frameworks.instances(callee)]
         if isinstance(callee, Instance):
             return self._instance_result(callee, call, frame)
         if isinstance(callee, Container):  # `weakref.ref(x)` is modelled as a container that holds x

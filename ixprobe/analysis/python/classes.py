@@ -117,6 +117,10 @@ def _methods_setting(definition: Definition, name: str) -> Iterator[Definition]:
             yield inner
 
 
+def _is_super_init(callee: model.Expression) -> bool:
+    return isinstance(callee, model.Attribute) and callee.name == "__init__" and isinstance(callee.owner, model.Super)
+
+
 class Hierarchy:
     """The resolver's rules for classes and their instances."""
 
@@ -339,6 +343,23 @@ class Hierarchy:
             self._setting_methods[definition, name] = list(_methods_setting(definition, name))
         return self._setting_methods[definition, name]
 
+    def _frame_that_sets(self, owner: Instance, method: Definition) -> values.Frame:
+        """Return the frame of a method that sets a field. A constructor's has its arguments, if they are known."""
+        if owner.made_by is None or method.short_name != "__init__":
+            return self._resolver.frame(method, owner)
+        frame = None
+        call: model.Call | None = owner.made_by[0]
+        caller = owner.made_by[1]
+        for base in self.scanned_order(owner.definition):
+            initialiser = next((inner for inner in base.body.inner if inner.short_name == "__init__"), None)
+            if initialiser is None:
+                continue
+            frame = caller = self._resolver.results.frame_of(Function(initialiser, owner), call, caller)
+            if initialiser is method:
+                break
+            call = next((site.call for site in initialiser.body.calls if _is_super_init(site.call.callee)), None)
+        return frame or self._resolver.frame(method, owner)
+
     def _field_values(self, owner: Class | Instance, name: str) -> Iterator[Maybe]:
         """Yield the values that methods assign to `self.name` or `cls.name`."""
         for definition in self.scanned_order(owner.definition):
@@ -346,7 +367,7 @@ class Hierarchy:
                 if method.is_decorated("classmethod"):
                     frame = self._resolver.frame(method, Class(owner.definition, owner.exact))
                 elif isinstance(owner, Instance):
-                    frame = self._resolver.frame(method, owner)
+                    frame = self._frame_that_sets(owner, method)
                 else:
                     continue  # a class does not have the fields of its instances
                 for assigned in method.body.fields[name]:

@@ -87,6 +87,8 @@ class LogicRules(Protocol):
 class CallRules(Protocol):
     """Return values; see `call_results.py`."""
 
+    def frame_of(self, function: Function, call: model.Call | None = None, caller: Frame | None = None) -> Frame: ...
+
     def returned(
         self, function: Function, call: model.Call | None = None, caller: Frame | None = None
     ) -> list[Maybe]: ...

@@ -148,7 +148,9 @@ class Frameworks:
             return [self._capability_answer(self._platforms.capability_tests[test], call, frame)]
         if profile is None:
             return [DATA]
-        holds = test in profile.answers_yes or self._platform_by_test.get(test) == self._setting.platform.value
+        if self._platform_by_test.get(test) == self._setting.platform.value:
+            return [DATA]  # it may ask for more than the platform, such as an instruction set
+        holds = test in profile.answers_yes
         if self._plugin_classes:  # a plug-in's class may claim to be another platform
             methods = self._resolver.attributes(self.platform_instances(), test)
             plugin_answer = truth_of(list(self._return_values(methods))).holds

@@ -416,10 +416,16 @@ class Graph:
         yield Edge(Leaf(shown_name, "unknown", value.library, value.reason, kernel, weight=weight))
 
 
+def _may_be_a_parameter(callee: model.Expression, receiver: str | None) -> bool:
+    callee = model.unguarded(callee)
+    if isinstance(callee, model.Either):  # one level is enough for `(a if test else b)(x)`
+        return any(isinstance(model.unguarded(option), model.Parameter) for option in callee.options)
+    return isinstance(callee, model.Parameter) and callee.name != receiver
+
+
 def _calls_a_parameter(function: Definition) -> bool:
     """Tell whether a function calls one of its parameters, so that its targets depend on the caller."""
-    callees = (site.call.callee for site in function.body.calls)
-    return any(isinstance(callee, model.Parameter) and callee.name != function.receiver for callee in callees)
+    return any(_may_be_a_parameter(site.call.callee, function.receiver) for site in function.body.calls)
 
 
 def _is_unlikely(edge: Edge) -> bool:

@@ -60,6 +60,7 @@ class StandardLibrary:
             "builtins.str": lambda call, frame: self._convert(str, call, frame),
             **dict.fromkeys(("builtins.dir", "builtins.vars"), self._names_of),
             "platform.system": lambda call, frame: [Maybe(Constant("Linux", "the system is Linux"))],
+            "builtins.callable": self._callable,
             "builtins.hasattr": self._hasattr,
             "builtins.getattr": self._getattr,
             "builtins.type": self._type,
@@ -103,6 +104,12 @@ class StandardLibrary:
             return [fold_constant(kind, value, value.value) if isinstance(value, Constant) else DATA]
 
         return list(values.through(self.first_argument(call, frame), convert))
+
+    def _callable(self, call: model.Call, frame: Frame) -> list[Maybe]:
+        def is_callable(value: Value) -> list[Maybe]:
+            return [Maybe(Constant(False)) if isinstance(value, Constant) else DATA]
+
+        return list(values.through(self.first_argument(call, frame), is_callable))
 
     def _type(self, call: model.Call, frame: Frame) -> list[Maybe]:
         def class_of(value: Value) -> list[Maybe]:

@@ -55,6 +55,7 @@ class Instance:
     definition: Definition
     exact: bool = True  # False if it may also be an instance of a subclass
     member: str = ""  # the member's name, for an enum
+    made_by: "tuple[model.Call, Frame] | None" = None  # the call of its class, if it keeps what that passes in
 
 
 @dataclass(unsafe_hash=True, slots=True)

@@ -28,7 +28,8 @@ def _rule_for(function: str, rules: Fallbacks, definition_of: DefinitionOf) -> S
 
 
 def _is_not_installed(failed: FailedImport, package: str) -> bool:
-    return failed.error == f"ModuleNotFoundError: No module named '{package}'"
+    has_no_metadata = failed.error.startswith("PackageNotFoundError")
+    return has_no_metadata or failed.error == f"ModuleNotFoundError: No module named '{package}'"
 
 
 def _why_and_fix(process: Process, package: str, rules: Fallbacks) -> tuple[str, str]:

@@ -1,6 +1,7 @@
 """Classes and objects: attributes, enums, and the fields of dataclasses and named tuples."""
 
 import ast
+import copy
 from typing import Any
 
 from ixprobe.analysis.python import values
@@ -53,6 +54,13 @@ class Classes(Scopes):
                 order += self.order(stand_in) if stand_in and stand_in.is_class else [base]
             self._orders[definition] = list(dict.fromkeys(reversed(order)))[::-1]  # a shared base comes last
         return self._orders[definition]
+
+    def class_in_function(self, definition: Definition, bases: list[Any]) -> Definition:
+        made = copy.copy(definition)
+        inherited = [self.order(base.definition) for base in bases if isinstance(base, Class)]
+        if len(bases) == len(inherited) == 1:
+            self._orders[made] = [made, *inherited[0]]
+        return made
 
     def scanned_order(self, cls: Class) -> list[Definition]:
         return [base for base in self.order(cls.definition) if isinstance(base, Definition)]
@@ -173,7 +181,7 @@ class Classes(Scopes):
         names = {"__name__": definition.short_name, "__qualname__": definition.short_name, "__members__": members}
         names["__module__"] = definition.module.name
         if name in names:
-            return names[name]
+            return self._class_values.get((definition, name), names[name])
         value = self.class_value(self.scanned_order(cls), name)
         if value is not ABSENT:
             return self._bound(value, cls, name)

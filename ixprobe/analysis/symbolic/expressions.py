@@ -307,7 +307,7 @@ class Expressions(Machine):
 
     _read_YieldFrom = _read_Yield
 
-    def _arguments(self, node: ast.Call) -> Arguments:
+    def arguments_of(self, node: ast.Call) -> Arguments:
         positional = self._sequence(node.args)
         known_count = next((index for index, item in enumerate(positional) if isinstance(item, Perhaps)), None)
         is_open = known_count is not None
@@ -324,11 +324,11 @@ class Expressions(Machine):
         return Arguments(positional[:known_count], keywords, is_open)
 
     def _read_Call(self, node: ast.Call) -> Any:
-        label = dotted(node.func) or getattr(node.func, "attr", "")
+        label = dotted(node.func) or (f"(...).{node.func.attr}" if isinstance(node.func, ast.Attribute) else "")
         if label == "super":
             after = self.value(node.args[0]) if node.args else Class(self.frame.scope.definition)
             return SuperProxy(after.definition, self.frame.receiver) if isinstance(after, Class) else UNKNOWN
         callee = self.value(node.func)
-        arguments = self._arguments(node)
+        arguments = self.arguments_of(node)
         self.frame.line = node.lineno
         return self.call(callee, arguments, label)

@@ -272,7 +272,9 @@ def _str(machine: Classes, value: Any = "") -> Any:
 
 
 @_models("type")
-def _type(machine: Classes, value: Any) -> Any:
+def _type(machine: Classes, value: Any, bases: Any = None, members: Any = None) -> Any:
+    if bases is not None:  # a class that is made at run time; what it overrides is not followed
+        return bases[0] if isinstance(bases, tuple) and len(bases) == 1 else UNKNOWN
     instance = object_of(value)
     if instance is not None:
         return instance.cls

@@ -60,6 +60,7 @@ class Scope:
     variables: dict[str, Any] = field(default_factory=dict)
     # For a module or class: the statements that set or change each name. They are followed when it is first read.
     pending: dict[str, list[ast.stmt]] | None = None
+    followed: set[ast.stmt] = field(default_factory=set)
     outer_names: dict[str, "Scope"] = field(default_factory=dict)  # declared `global` or `nonlocal`
 
 

@@ -7,6 +7,7 @@ source does not show comes from the resolver: absent names, compiled functions, 
 import ast
 import builtins
 import contextlib
+from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -58,7 +59,6 @@ class Scopes(Statements):
         super().__init__(graph, usual_tests)
         self.stand_ins = stand_ins
         self._scopes: dict[Definition, Scope] = {}
-        self._followed: set[ast.stmt] = set()
         self._globals: dict[tuple[str, str], Any] = {}  # the resolver's answers
         self._torch = profiles.tensor_library()
         self.platform_object: Any = UNKNOWN
@@ -90,8 +90,8 @@ class Scopes(Statements):
     def own_value(self, scope: Scope, name: str) -> Any:
         """Return the value that a scope itself gives a name, or ABSENT."""
         for statement in scope.pending.pop(name, []) if scope.pending else []:
-            if statement not in self._followed:
-                self._followed.add(statement)
+            if statement not in scope.followed:
+                scope.followed.add(statement)
                 with contextlib.suppress(Raised), self._at_import_time(scope):
                     self.block([statement])
         value = scope.variables.get(name, ABSENT)
@@ -311,8 +311,13 @@ class Scopes(Statements):
         """Apply the decorators that have a stand-in. Any other is taken to leave what it decorates as it is."""
         for decorator in reversed(node.decorator_list):
             name = flow.dotted(decorator.func if isinstance(decorator, ast.Call) else decorator)
-            if name and self.stand_ins.of(name):
-                value = self.invoke(self.value(decorator), value)
+            stand_in = self.stand_ins.of(name) if name else None
+            if stand_in is None:
+                continue
+            function = self.global_value(stand_in.module, stand_in.short_name)
+            if isinstance(decorator, ast.Call):
+                function = self.call(function, self.arguments_of(decorator))
+            value = self.invoke(function, value)
         return value
 
     def _run_FunctionDef(self, node: ast.FunctionDef) -> None:
@@ -323,8 +328,14 @@ class Scopes(Statements):
         definition = self._definition_of(node) if is_dispatcher else None
         self.bind(node.name, values.Dispatcher(definition) if definition else self._decorated(node, closure))
 
+    @abstractmethod
+    def class_in_function(self, definition: Definition, bases: list[Any]) -> Definition:
+        """Return the class that one call of a function makes. Its bases may differ from call to call."""
+
     def _run_ClassDef(self, node: ast.ClassDef) -> None:
         definition = self._definition_of(node)
+        if definition and self.frame.function:
+            definition = self.class_in_function(definition, list(map(self.value, node.bases)))
         if definition:
             self.scope_of(definition, parent=self.frame.scope)
         self.bind(node.name, self._decorated(node, Class(definition)) if definition else UNKNOWN)

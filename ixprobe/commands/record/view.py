@@ -1,6 +1,7 @@
 """The text output for a run: its fallbacks, where its work was done, its failed imports and its gaps."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ixprobe.analysis.runs.work import Work
 from ixprobe.commands.record.summary import RunOverview
@@ -50,14 +51,28 @@ def _fallback_lines(fallback: Fallback, *, everything: bool) -> Iterator[Line]:
     """Yield the lines that say what a layer ran in place of its native kernel, and why."""
     name = fallback.layer.rpartition(".")[2]
     text = f"fallback: {name} ran {_last_two_parts(fallback.took)}, not {fallback.instead_of}"
-    yield from fitted(text, "warn", most=None if everything else 2)
+    yield from fitted(text, "warn", most=None if everything else 3)
     yield from fitted(fallback.why or "", indent=1, most=None if everything else 2)
     if fallback.fix:
         yield from fitted(f"fix: {fallback.fix}", "good", indent=1)
 
 
+def _one_for_each_fix(fallbacks: list[Fallback]) -> list[Fallback]:
+    """Combine a layer's fallbacks that one change would end, such as installing one package."""
+    groups: dict[object, list[Fallback]] = {}
+    for fallback in fallbacks:
+        groups.setdefault((fallback.layer, fallback.fix or fallback.took), []).append(fallback)
+    combined = []
+    for first, *others in groups.values():
+        names = " and ".join(fallback.took.rpartition(".")[2] for fallback in (first, *others))
+        combined.append(replace(first, took=names, instead_of=first.instead_of.partition(".")[0]) if others else first)
+    return combined
+
+
 def _fallbacks(fallbacks: list[Fallback], *, everything: bool) -> Iterator[Line]:
     """Yield the first fallbacks with their reasons, and only the layer names of the rest."""
+    if not everything:
+        fallbacks = _one_for_each_fix(fallbacks)
     shown = fallbacks if everything else fallbacks[:_FALLBACKS_SHOWN]
     for fallback in shown:
         yield from _fallback_lines(fallback, everything=everything)

@@ -17,7 +17,8 @@ between_devices: [sglang.srt.distributed]
 
 platform_tests:
   modules: [sglang.srt.utils, sglang.srt.utils.common, sglang.srt.utils.device]
-  others: {is_npu: ascend, is_musa: musa, is_mlu: mlu}
+  others: {is_npu: ascend, is_musa: musa, is_mlu: mlu, cpu_has_amx_support: cpu, use_intel_amx_backend: cpu,
+           is_shm_available: cpu, is_host_cpu_arm64: cpu}
 
 dispatch:
   layer_bases:

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from config_program import read_config
 from ixprobe_model import (
+    calls_compiled,
     cannot_tell,
     class_named,
     class_names,
@@ -156,7 +157,7 @@ def no(*_: Any) -> bool:
     return False
 
 
-@stands_in("fused_op._oot_dispatch_key", "set_weight_attrs")
+@stands_in("fused_op._oot_dispatch_key", "set_weight_attrs", "PPMissingLayer")
 def nothing(*_: Any, **__: Any) -> None:
     return None
 
@@ -164,3 +165,13 @@ def nothing(*_: Any, **__: Any) -> None:
 @stands_in("*.parameter.*Parameter")
 def parameter(*_: Any, **__: Any) -> Any:
     return tensor()
+
+
+class _CompiledModule:
+    def __getattr__(self, name: str) -> Any:
+        return lambda *_, **__: calls_compiled(f"jit::{name}")
+
+
+@stands_in("sglang.*.load_jit")
+def compile_at_first_use(*_: Any, **__: Any) -> _CompiledModule:
+    return _CompiledModule()

@@ -131,3 +131,51 @@ def with_fallback(func_name: str, package: str, internal_path: Any = None) -> An
         return choose
 
     return decorate
+
+
+@stands_in("activations.ClassInstantier")
+def activations(classes: dict[str, Any]) -> Any:
+    return _Activations(classes)
+
+
+class _Activations:
+    def __init__(self, classes: dict[str, Any]) -> None:
+        self._classes = classes
+
+    def __getitem__(self, name: str) -> Any:
+        entry = self._classes[name]
+        return entry[0](**entry[1]) if isinstance(entry, tuple) else entry()
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._classes
+
+
+@stands_in("generic.ModelOutput")
+class Output:
+    def __getitem__(self, _: Any) -> Any:
+        return tensor()
+
+
+@stands_in("import_utils.is_torch_available")
+def has_torch() -> bool:
+    return True
+
+
+@stands_in("auto_factory.auto_class_update")
+def unchanged(cls: Any, *_: Any, **__: Any) -> Any:
+    return cls
+
+
+@stands_in("use_experts_implementation")
+def with_grouped_experts(cls: Any = None, **_: Any) -> Any:
+    """By default, such a class runs all its experts in one grouped matrix product."""
+
+    def forward(experts: Any, *_: Any, **__: Any) -> Any:
+        if hasattr(experts, "act_fn"):
+            experts.act_fn(tensor())
+        return torch.nn.functional.grouped_mm(tensor())
+
+    if cls is None:
+        return with_grouped_experts
+    cls.forward = forward
+    return cls

@@ -31,6 +31,8 @@ state: dict[str, Any] = {}
 
 def _base_architecture(architecture: str) -> str:
     """Return the listed architecture that vllm converts for this one's task, if it converts models."""
+    if architecture in registry._VLLM_MODELS:
+        return architecture
     defaults = getattr(getattr(configs, "model", None), "iter_architecture_defaults", None)
     suffixes = [suffix for suffix, _ in defaults()] if defaults else []
     for suffix in suffixes:
@@ -44,6 +46,8 @@ def _listed_class(architecture: str) -> Any:
     module, name = registry._VLLM_MODELS[architecture]
     if not isinstance(module, str) or not isinstance(name, str):
         return cannot_tell("the report lacks vllm's table of models, since an earlier ixprobe made it; scan again")
+    if module == "transformers":
+        return cannot_tell(f"vllm serves {architecture} through its Transformers back end, which is not followed")
     package = "" if module.startswith("vllm.") else "vllm.model_executor.models."
     return getattr(importlib.import_module(package + module), name)
 
@@ -259,6 +263,7 @@ def get_config(*_: Any, **__: Any) -> Any:
     "config*.SchedulerConfig.__post_init__",
     "config*.CompilationConfig.__post_init__",
     "warn*_once",
+    "PPMissingLayer",
     "jit_warmup._trace_*",
     "jit_warmup.*.register_warmup",
     "config*.ParallelConfig._verify_args",

@@ -158,7 +158,7 @@ class PlatformTests(Section):
     """A framework's own functions such as `is_cuda`."""
 
     modules: OneOrMore[str]
-    others: dict[str, str] = field(default_factory=dict)  # tests that `platforms` lacks, each with its platform
+    others: dict[str, str] = field(default_factory=dict)  # further tests, each with the one platform where it may hold
 
 
 @dataclass(frozen=True)

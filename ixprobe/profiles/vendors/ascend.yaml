@@ -2,6 +2,11 @@
 name: ascend
 vendor: huawei
 platform: ascend
+new_platform:
+  
+  answers_yes: [is_out_of_tree]
+  is_served_by_a_plugin: true
+  own_code: '\.npu\.|\.ascend_|NPU'
 rank: 3
 
 roots:
@@ -70,7 +75,7 @@ devices:
   visibility: [ASCEND_RT_VISIBLE_DEVICES]
 
 driver:
-  title: Ascend
+  
   libraries: [&hal libascend_hal.so]
   kernel_module:
     /usr/local/Ascend/driver/version.info: &driver-version '(?m)^Version=(\S+)'

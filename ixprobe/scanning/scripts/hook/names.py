@@ -106,3 +106,15 @@ def being_imported(code: CodeType, offset: int) -> str | None:
     if offset and instructions[offset - 2] == opcode.EXTENDED_ARG:
         index += instructions[offset - 1] << 8
     return code.co_names[index]
+
+
+def module_that_raised(error: BaseException, importer: FrameType) -> str | None:
+    """Return the outermost module that an error came out of on its way to a frame, as from `import_module`."""
+    entry = error.__traceback__
+    while entry and entry.tb_frame is not importer:
+        entry = entry.tb_next
+    while entry:
+        if entry.tb_frame is not importer and entry.tb_frame.f_code.co_name == "<module>":
+            return str(entry.tb_frame.f_globals.get("__name__"))
+        entry = entry.tb_next
+    return None

@@ -277,7 +277,7 @@ class Sightings:
         if imported is None and not isinstance(error, ImportError):
             return
         self._last_failure = (id(error), error.args[:1])
-        name = imported or getattr(error, "name", None) or ""
+        name = imported or names.module_that_raised(error, frame) or getattr(error, "name", None) or ""
         if self.log.once("import", name, frame.f_globals["__name__"], frame.f_code.co_filename, line):
             message = f"{type(error).__name__}: {error}"[:_LONGEST_MESSAGE]
             self.log.once("error", name, line, message)

@@ -1,0 +1,125 @@
+"""`model` and `init CONFIG`, on real wheels of vllm; `record` and `model` on real transformers."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import yaml
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from support.tools import ask, cli, refusal, stack, write_files
+
+from ixprobe import InputError
+from ixprobe.analysis.models import config_file
+from ixprobe.report.reader import checksum
+
+SIZES = {"hidden_size": 1024, "intermediate_size": 2048, "num_hidden_layers": 2, "vocab_size": 1024}
+SIZES |= {"num_attention_heads": 8, "num_key_value_heads": 8, "max_position_embeddings": 512, "rms_norm_eps": 1e-5}
+LLAMA = {"architectures": ["LlamaForCausalLM"], "model_type": "llama", "hidden_act": "silu", **SIZES}
+LLAMA |= {"torch_dtype": "float16", "rope_theta": 10000.0, "tie_word_embeddings": False}
+EXPERTS = {"num_local_experts": 4, "num_experts_per_tok": 2}
+MIXTRAL = {**LLAMA, "architectures": ["MixtralForCausalLM"], "model_type": "mixtral", **EXPERTS}
+AWQ = {**LLAMA, "quantization_config": {"quant_method": "awq", "bits": 4, "group_size": 128, "zero_point": True}}
+
+
+def saved(values, folder="model"):
+    return write_files(Path(folder), {"config.json": json.dumps(values)})
+
+
+def statuses(answer):
+    return {layer["name"]: layer["status"] for layer in answer["layers"]}
+
+
+def test_a_config_is_found_as_people_have_it():
+    text = json.dumps(LLAMA, indent=1)
+    files = {"a/config.json": "\ufeff" + text.replace("\n", "\r\n"), "hub/refs/main": "abc\n"}
+    files |= {"hub/snapshots/abc/config.json": text, "hub/snapshots/old/config.json": "{}"}
+    write_files(Path(), files)
+    assert [config_file.read(Path(path)).values for path in ("a", "a/config.json", "hub")] == [LLAMA] * 3
+    own_code = saved({"auto_map": {"AutoModelForCausalLM": "modeling_x.XForCausalLM"}})
+    assert config_file.read(own_code).architectures == ["XForCausalLM"]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("a: 1", "not JSON"),
+        ("[]", "no JSON object"),
+        ('{"name": "left-pad"}', "no model's config"),
+        ('{"model_type": "llama"}', "names no class"),
+        ('{"architectures": ["A"], "num_hidden_layers": 1000000}', "limit"),
+    ],
+)
+def test_a_file_that_is_no_config_is_refused(text, words):
+    assert words in refusal("model", write_files(Path(), {"config.json": text}))
+
+
+KEYS = st.sampled_from(["architectures", "auto_map", "model_type", "text_config", "depth", "AutoModel"])
+VALUES = st.recursive(st.none() | st.integers() | st.text(max_size=3), lambda v: st.lists(v) | st.dictionaries(KEYS, v))
+
+
+@settings(derandomize=True, max_examples=100, deadline=None, suppress_health_check=list(HealthCheck))
+@given(st.dictionaries(KEYS, VALUES))
+def test_any_json_is_a_config_or_is_refused(values):
+    try:
+        assert config_file.read(saved(values)).architectures
+    except InputError as error:
+        assert "config.json" in str(error)
+
+
+@pytest.mark.stacks
+def test_only_the_models_that_need_a_missing_op_are_broken(vllm6):
+    report = Path(shutil.copytree(vllm6, "report"))
+    for table in [*report.glob("ops/*"), *report.glob("native/*")]:
+        before = table.read_bytes()
+        table.write_bytes(before.replace(b"topk_softmax", b"TOPK_SOFTMAX").replace(b"swap_blocks", b"SWAP_BLOCKS"))
+        index = (report / "report.yaml").read_text().replace(checksum(before), checksum(table.read_bytes()))
+        (report / "report.yaml").write_text(index)
+    code, llama = ask("model", saved(LLAMA), "-r", report)
+    assert code == 0 and llama["class"] == "vllm.model_executor.models.llama.LlamaForCausalLM"
+    assert statuses(llama).items() >= {"RMSNorm": "native", "Attention": "native", "QKVParallelLinear": "torch"}.items()
+    (warning,) = llama["problems"]
+    assert warning["severity"] == "warning" and "swapped out" in warning["details"][0]
+    code, mixtral = ask("model", saved(MIXTRAL), "-r", report)
+    assert code == 1 and mixtral["problems"][0]["name"] == "_moe_C::topk_softmax"
+    assert statuses(mixtral)["FusedMoE"] == "broken" and "SiluAndMul" not in statuses(mixtral)
+    assert cli("init", "model/config.json", "-r", report).returncode == 0
+    routing = yaml.safe_load(Path("kernels.yaml").read_text())["kernels"]["topk_softmax"]
+    assert routing["cases"]["experts"] == [4] and routing["replaces"] == ["torch.ops._moe_C.topk_softmax"]
+
+
+@pytest.mark.stacks
+def test_limits_back_ends_and_absent_architectures(vllm6):
+    def first_problem(values, *flags):
+        code, answer = ask("model", saved(values), "-r", vllm6, *flags)
+        assert code == 1
+        return answer["problems"][0]
+
+    assert "size of 2" in first_problem(LLAMA, "--tensor-parallel", "3")["fix"]
+    assert "capability" in first_problem(AWQ, "--assume", "capability=7.0")["summary"]
+    assert "Head size" in first_problem({**LLAMA, "head_dim": 72})["summary"]
+    assert "Qwen2MoeForCausalLM" in first_problem({**LLAMA, "architectures": ["Qwen3MoeForCausalLM"]})["nearest"]
+    layers = ask("model", saved(LLAMA), "-r", vllm6, "--assume", "capability=7.0")[1]["layers"]
+    assert [layer["uses"] for layer in layers if layer["name"] == "Attention"] == [["XFormersImpl"]]
+
+
+@pytest.mark.stacks
+def test_a_new_vllm_is_followed_to_its_kernels_on_one_screen(vllm35):
+    done = cli("model", saved(MIXTRAL), "-r", vllm35, "--platform", "cuda")
+    assert done.returncode == 0 and done.stdout.startswith("should run")
+    assert "triton  RoutedExperts" in done.stdout and "native  Attention" in done.stdout
+    assert len(done.stdout.splitlines()) <= 24 and max(map(len, done.stdout.splitlines())) <= 80
+
+
+@pytest.mark.stacks
+def test_record_names_what_transformers_warns_of_with_the_cause_that_it_hides():
+    program = Path(__file__).parents[1] / "oracles/tiny_transformers.py"
+    write_files(Path("site"), {"fla/__init__.py": "raise ImportError('undefined symbol: _ZN3c10')"})
+    command = [stack("vllm-python/bin/python"), program, "Qwen3Next", "eager"]
+    done = cli("record", "--no-kernels", "-o", "run.yaml", "--", *command, env={"PYTHONPATH": "site"})
+    why = {one["instead_of"]: one["why"] for one in yaml.safe_load(Path("run.yaml").read_text())["fallbacks"]}
+    assert len(why) == done.stderr.count("is falling back") + 1 == 5
+    assert why["causal_conv1d.causal_conv1d_fn"] == "causal_conv1d is not installed"
+    assert "undefined symbol" in why["fla.chunk_gated_delta_rule"]
+    assert "sdpa" in why["torch.nn.functional.scaled_dot_product_attention"]
