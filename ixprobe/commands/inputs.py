@@ -109,6 +109,7 @@ class HostScan:
     loading: Sequence[AnyPath] = ()  # files to read too, along with their dependencies
     protected: frozenset[str] = frozenset()  # the real paths of the user's code, which the scan must not run
     with_python: bool = False  # true to read Python packages and ops, as well as libraries
+    with_model_libraries: bool = False  # true to read such packages as transformers too
     packages: Sequence[str] = ()  # further Python packages to read
     focus: "Focus | None" = None  # what the errors in a log mention, which narrows the scan
     sdk: str | None = None  # the SDK root to take as active
@@ -135,6 +136,7 @@ def options_for(host: "Source", python: AnyPath | None, extent: HostScan) -> "Op
         loading=host.admit(extent.loading),
         protected=extent.protected,
         focus=extent.focus,
+        with_model_libraries=extent.with_model_libraries,
         with_kernels=False,
     )
 

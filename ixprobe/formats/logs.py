@@ -41,6 +41,7 @@ _FORMS = [
     Form("damaged", ".so", _PATH + ": (?:file too short|invalid ELF header)"),
     Form("stack", "executable stack", _PATH + ": cannot enable executable stack"),
     Form("nodlopen", "dlopen()ed", _PATH + r": shared object cannot be dlopen\(\)ed"),
+    Form("tls", "static TLS", _PATH + ": cannot allocate memory in static TLS block"),
     Form("link", " -l", r"(?:cannot find|unable to find library) -l(?P<name>:?[\w.+-]+)"),
     Form("version", "not found", _FILE + rf"version {_QUOTED} not found(?: \(required by (?P<needer>[^)]+)\))?"),
     Form("machine", "wrong ELF class", _PATH + ": wrong ELF class"),

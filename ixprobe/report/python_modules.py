@@ -76,7 +76,7 @@ class Modules:
         self.rows[name] = ModuleRow(name, file="", was_imported="imported")
         self._texts[name] = text
 
-    def _text(self, name: str) -> str:
+    def text(self, name: str) -> str:
         """Return a module's source, decompressed from its row."""
         if name in self._texts:
             return self._texts[name]
@@ -86,12 +86,12 @@ class Modules:
         except _DECODING_ERRORS as error:
             raise _damaged(name) from error
 
-    def _read(self, name: str) -> Definition:
-        """Parse a module, and add the names that were seen at run time."""
+    def read(self, name: str) -> Definition:
+        """Parse a module, and add the names that were seen at run time. Unlike `get`, it keeps nothing."""
         row = self.rows[name]
         why_open = row.why_open
         try:
-            text = self._text(name)
+            text = self.text(name)
             module = statements.module_of(syntax.parse(text, row.file), text, name=name, file=row.file)
         except syntax.NOT_PARSED as error:  # scanned by a newer Python than this one
             module = Definition(kind="module", short_name=name, file=row.file)
@@ -104,7 +104,7 @@ class Modules:
     def get(self, name: str) -> Definition | None:
         """Return the parsed module, or None if the report does not have it."""
         if name in self.rows and name not in self._parsed:
-            self._parsed[name] = self._read(name)
+            self._parsed[name] = self.read(name)
         return self._parsed.get(name)
 
     def is_listed(self, name: str) -> bool:
@@ -121,7 +121,7 @@ class Modules:
     def _modules_containing(self, text: str) -> list[str]:
         """Return the sorted names of the modules whose source contains a text."""
         if text not in self._search_results:
-            self._texts |= {name: self._text(name) for name in self.rows.keys() - self._texts.keys()}
+            self._texts |= {name: self.text(name) for name in self.rows.keys() - self._texts.keys()}
             self._search_results[text] = sorted(name for name, source in self._texts.items() if text in source)
         return self._search_results[text]
 
@@ -193,7 +193,7 @@ class Modules:
         return not self.is_of_format_1 and module in self.rows and module not in self._seen
 
     def _kept_text(self, module: str) -> str:
-        return self._texts.setdefault(module, self._text(module))
+        return self._texts.setdefault(module, self.text(module))
 
     def _may_have_stars(self, module: str) -> bool:
         return not self._has_searchable_text(module) or _STAR_IMPORT.search(self._kept_text(module)) is not None

@@ -62,6 +62,7 @@ class Options:
     protected: frozenset[str] = frozenset()  # the real paths of the user's code, which no child may run
     focus: Focus | None = None
     checksums: bool = False  # checksum each library; this reads every byte, and only `fleet` compares them
+    with_model_libraries: bool = True  # read the profiles' `source` packages, such as transformers
     with_kernels: bool = True  # find the kernels that each compiled function reaches, for `find`, `trace` and `diff`
 
 

@@ -119,6 +119,7 @@ def read_library(context: StackContext, path: str, *, table: str) -> Library | S
         no_default_folders=linking.no_default_folders,
         refuses_dlopen=linking.refuses_dlopen,
         executable_stack=linking.executable_stack,
+        static_tls_bytes=linking.static_tls_bytes,
         python_versions=marks.python_versions,
         checksum=checksum,
     )

@@ -2,7 +2,7 @@
 
 import fnmatch
 
-from ixprobe import profiles
+from ixprobe.analysis.devices import selection
 from ixprobe.analysis.packages.inventory import Inventory
 from ixprobe.profiles.model import TrialRule
 from ixprobe.report import model
@@ -17,10 +17,8 @@ class Hardware:
         section = report.section(model.Devices)
         self._cards = section.devices if section else []
         self.has_no_card = section is not None and section.count.value == 0
-        visible = [card for card in self._cards if not card.hidden]
-        self._free = [card for card in visible if not card.busy]
-        self._some_are_busy = len(self._free) < len(visible)
-        self.all_are_busy = self._some_are_busy and not self._free
+        some_are_busy = any(card.busy and not card.hidden for card in self._cards)
+        self.all_are_busy = some_are_busy and not selection.free_cards(self._cards)
 
     def expects_a_device(self, rule: TrialRule) -> bool:
         """Tell whether the host has a card, and the framework is a build that must use it."""
@@ -32,13 +30,4 @@ class Hardware:
 
     def only_free_cards(self, environment: dict[str, str]) -> dict[str, str]:
         """Return the environment with the busy cards hidden."""
-        if not self._some_are_busy:
-            return environment
-        for vendor in profiles.vendors():
-            variables = vendor.devices.visibility
-            if not variables or all(card.vendor != vendor.vendor for card in self._cards):
-                continue
-            numbers = ",".join(str(card.index) for card in self._free if card.vendor == vendor.vendor)
-            environment = {name: value for name, value in environment.items() if name not in variables}
-            environment |= {variables[0]: numbers or "-1", **vendor.devices.in_listed_order}
-        return environment
+        return selection.hiding_busy_cards(self._cards, environment)

@@ -29,6 +29,8 @@ def problems_of(stack):
         ("def run(x): ops.todo(x)", "stub", "pkg.ops.todo"),
         ("def run(x): silu(x)", "undefined-name", "pkg.layer.silu"),
         ("def run(x):\n import pkg.gone", "module", "pkg.gone"),
+        ("def run(x: ops.Gone): pass", "attribute", "pkg.ops.Gone"),
+        ("def note(f): print(f)\n@note\ndef step(x): pass\ndef run(x): step(x)", "arguments", "pkg.layer.run.step"),
         ("def run(x): torch.ops._C.gone(x)", "op", "_C::gone"),
         ("def run(x): torch.ops._C.norm(x, x)", "arguments", "_C::norm"),
     ],

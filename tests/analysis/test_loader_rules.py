@@ -57,6 +57,13 @@ def test_link_flags_that_keep_a_library_from_loading(flag):
     assert loader_says(extension) and check(extension)[0] != 0
 
 
+@pytest.mark.parametrize("size", [64, 100_000])
+def test_static_tls_that_does_not_fit_keeps_a_library_from_loading(size):
+    source = f"static __thread char buffer[{size}]; char* own() {{ return buffer; }}"
+    extension = library(Path("ext.so"), source, "-ftls-model=initial-exec")
+    assert bool(loader_says(extension)) == (check(extension)[0] != 0) == (size > 64)
+
+
 @pytest.mark.parametrize("number", [2, 60, 300])
 def test_any_number_of_moved_functions_is_one_problem(number):
     names = [f"step_{index:03}_forward" for index in range(number)]

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 import yaml
+from support.kernels import FEW_CASES, candidates, project, verified
 from support.tools import PROJECT, cli, library, nm, run, stack, write_files
 
 import ixprobe
@@ -69,6 +70,42 @@ def test_one_bridge_builds_against_both_editions(tmp_path, torch_python, folder,
     done = cli("build", base / "m.yaml", "--python", torch_python, env={"COREX_HOME": base / "sdk"})
     assert done.returncode == 0, done.stdout
     run(torch_python, "-c", NUMBERS, base / "prebuilt")
+
+
+def test_a_symbol_that_was_wrong_gives_way_to_the_next(torch_python):
+    vendor = "namespace vendor { int first() { return 2; } int second() { return 1; } }"
+    bridge = """#include "bindings.h"
+#if IXPROBE_USE_SILU_AND_MUL_FIRST
+extern "C" int factor() { return vendor::first(); }
+#else
+extern "C" int factor() { return vendor::second(); }
+#endif
+extern "C" void* PyInit_bridge() { return 0; }
+"""
+    adapter = """import ctypes, os, torch
+built = ctypes.CDLL(os.path.dirname(__file__) + "/prebuilt/bridge.so")
+def run(x):
+    gate, up = x.float().chunk(2, -1)
+    return (torch.nn.functional.silu(gate) * up * built.factor()).to(x.dtype)
+"""
+    symbols = [
+        {"id": name, "symbol": f"vendor::{name}", "returns": "int", "call": "mine.py:run"}
+        for name in ("first", "second")
+    ]
+    files = {"bridge.cpp": bridge, "mine.py": adapter, "sdk/release-corex.txt": "SDK 1.0"}
+    kernel = {"cases": FEW_CASES, "candidates": symbols}
+    manifest = project({"silu_and_mul": kernel}, files, targets={"bridge": {"sources": ["bridge.cpp"]}})
+    library(manifest.parent / "sdk/lib64/libixformer.so", vendor)
+    sdk = {"COREX_HOME": manifest.parent / "sdk"}
+
+    def build_and_verify():
+        assert cli("build", manifest, "--python", torch_python, env=sdk).returncode == 0
+        return [each["status"] for each in candidates(verified(manifest, env=sdk)[1]).values()]
+
+    assert build_and_verify() == ["wrong", "not-run"]
+    assert build_and_verify() == build_and_verify() == ["not-run", "passed"]
+    (manifest.parent / "bridge.cpp").write_text(bridge.replace("first()", "first() / 2"))
+    assert build_and_verify() == ["passed", "not-run"]
 
 
 def test_a_failure_keeps_the_last_good_file(tmp_path, torch_python):

@@ -12,6 +12,8 @@ STACK = {
     "vllm/utils/memory.py": "def free_bytes(device=0):\n    return 1\n",
     "vllm/lazy/__init__.py": "def __getattr__(name):\n    raise AttributeError(name)\n",
     "vllm/deferring.py": "def Lazy(name, names, module): pass\nnp = Lazy('np', globals(), 'numpy')\n",
+    "vllm/ops.py": "import vllm.utils\ndef norm(x): return _inner(x)\ndef _inner(x): return vllm.utils.gone(x)\n"
+    "def sometimes(x):\n    if x: vllm.utils.gone(x)\n",
     "vllm/layers.py": (
         "from abc import ABC, abstractmethod\n"
         "class Layer:\n"
@@ -50,6 +52,12 @@ SCRIPTS = {
     "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    from vllm.gone import Name": None,
     "import vllm.utils\nif hasattr(vllm.utils, 'gone'):\n    vllm.utils.gone()": None,
     "import vllm.utils\nvllm.utils.cdiv = divmod": None,
+    "from vllm import ops\nops.norm(1)": "attribute",
+    "from vllm import ops\nops.sometimes(0)": None,
+    "from vllm import ops\ntry:\n    ops.norm(1)\nexcept AttributeError:\n    pass": None,
+    "import vllm.utils\ndef f(x: list[vllm.utils.Gone]): pass": "attribute",
+    "import vllm.utils\ndef f(x: 'vllm.utils.Gone'):\n    y: vllm.utils.Gone = 1\nf(1)": None,
+    "from __future__ import annotations\nimport vllm.utils\ndef f(x: vllm.utils.Gone): pass": None,
     "from unittest import mock\nwith mock.patch('vllm.utils.gone'): pass": "attribute",
 }
 
@@ -173,6 +181,13 @@ def test_a_dir_listing_covers_its_module(tmp_path, listing):
     report = scanned("ixformer.functions=names.txt")
     answer = checked(tmp_path, report, {"a.py": "import ixformer.functions as F\nF.gelu(1)\nF.topk(1)\n"})[1]
     assert [each["name"] for each in answer["problems"]] == ["ixformer.functions.topk"]
+
+
+@pytest.mark.parametrize(("listing", "exit_code"), [("gelu", 3), ("__name__, gelu", 1)])
+def test_a_private_name_is_absent_only_from_a_listing_that_has_such_names(tmp_path, listing, exit_code):
+    (tmp_path / "names.txt").write_text(f"silu, {listing}\n")
+    report = scanned("ixformer.functions=names.txt")
+    assert checked(tmp_path, report, {"a.py": "from ixformer.functions import _topk\n"})[0] == exit_code
 
 
 def test_signatures_cover_only_themselves(tmp_path):

@@ -145,6 +145,17 @@ def test_python_signatures(tmp_path, old, new, breaking):
     assert (change.kind, change.change, change.name, change.breaking) == ("python", "changed", "p.f", breaking)
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "breaking"),
+    [("", "@property", True), ("@staticmethod", "", True), ("@classmethod", "@staticmethod", False)],
+)
+def test_a_method_that_becomes_another_kind_of_method(tmp_path, old, new, breaking):
+    for side, decorator in (("old", old), ("new", new)):
+        write_files(tmp_path, {f"{side}/p/__init__.py": f"class C:\n {decorator}\n def f(*given): pass"})
+    (change,) = ixprobe.diff("old", "new").changes
+    assert (change.name, change.breaking) == ("p.C.f", breaking)
+
+
 def test_python_names_that_stay_reachable_or_were_not_read(tmp_path):
     old = {"__init__": "def f(a): pass\nclass B: pass\nclass C(B):\n def m(s): pass", "bad": "def g(): pass"}
     new = {

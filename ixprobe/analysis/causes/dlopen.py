@@ -12,6 +12,7 @@ from ixprobe.support import paths
 from ixprobe.support.text import version_key
 
 _KEEPS_THE_STACK_FROM = (2, 41)  # from this glibc on, dlopen does not make the stack executable
+_SPARE_STATIC_TLS_BYTES = 1664  # what glibc keeps by default for all the libraries that dlopen loads
 _ALWAYS_EXECUTABLE = "glibc.rtld.execstack=2"
 
 
@@ -42,6 +43,19 @@ class ExecutableStack(FileFault):
         return Fix("use a newer build, or link it with -z noexecstack, or clear the flag", (clear,))
 
 
+@dataclass(frozen=True, kw_only=True)
+class TooMuchStaticTls(FileFault):
+    """A library whose thread-local variables do not fit the space that a process keeps for dlopen."""
+
+    cause: str = "module"
+
+    def summary(self) -> str:
+        return f"{self.name()} needs more static TLS than glibc keeps for dlopen"
+
+    def fix(self) -> str:
+        return f"run with LD_PRELOAD={shlex.quote(self.path)}, or build it with -ftls-model=global-dynamic"
+
+
 def _refuses_executable_stacks(files: Files) -> bool:
     """Tell whether this host's dlopen refuses a library that asks for an executable stack."""
     host = files.host
@@ -64,3 +78,6 @@ def refusals(files: Files, subject: Object, loaded: Sequence[Object]) -> Iterato
             yield RefusedByDlopen(path=binary.path, severity=severity)
         elif binary.library.executable_stack and _refuses_executable_stacks(files):
             yield ExecutableStack(path=binary.path, severity=severity)
+        elif binary.library.static_tls_bytes > _SPARE_STATIC_TLS_BYTES:
+            # The flag may be for another library's variables, and a tunable or a preload may make room.
+            yield TooMuchStaticTls(path=binary.path, severity="unknown")

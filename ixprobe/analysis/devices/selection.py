@@ -130,3 +130,22 @@ def passes_for(report: ReportReader, device: model.Device) -> str | None:
     if device.architecture and _has_joined_its_family(report, device):
         return RunsItsFamily(device.architecture)
     return real_architecture(device)
+
+
+def free_cards(cards: list[model.Device]) -> list[model.Device]:
+    """Return the visible cards that no job holds."""
+    return [card for card in cards if not card.hidden and not card.busy]
+
+
+def hiding_busy_cards(cards: list[model.Device], environment: dict[str, str]) -> dict[str, str]:
+    """Return the environment in which a child sees only the free cards."""
+    if not any(card.busy and not card.hidden for card in cards):
+        return environment
+    for vendor in profiles.vendors():
+        variables = vendor.devices.visibility
+        if not variables or all(card.vendor != vendor.vendor for card in cards):
+            continue
+        numbers = ",".join(str(card.index) for card in free_cards(cards) if card.vendor == vendor.vendor)
+        environment = {name: value for name, value in environment.items() if name not in variables}
+        environment |= {variables[0]: numbers or "-1", **vendor.devices.in_listed_order}
+    return environment

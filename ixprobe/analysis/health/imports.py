@@ -101,12 +101,19 @@ def failed_in_the_scan(graph: Graph, needed: Needed) -> Iterator[Fault]:
         yield from _explain_failure(graph, needed, gap)
 
 
+def _examined_packages(report: ReportReader) -> list[str]:
+    """Return the packages whose code is searched for faults. A model library is left out unless the user named it."""
+    model_libraries = profiles.packages().source
+    return [package.name for package in report.packages if package.requested or package.name not in model_libraries]
+
+
 def _names_to_check(graph: Graph) -> dict[Definition, set[str]]:
     """Map each module whose text mentions another package to the names whose uses have to be checked in it."""
     packages = [package.name for package in graph.report.packages]
     plain_packages = profiles.tensor_library().plain_packages
     names_by_module: dict[Definition, set[str]] = defaultdict(set)
-    for user in packages:
+    users = _examined_packages(graph.report)
+    for user in users:
         for other in set(packages) - {user}:
             for module in graph.modules.mentioning(other, within=user):
                 names_by_module[module].add(_ANY_NAME)
@@ -115,8 +122,9 @@ def _names_to_check(graph: Graph) -> dict[Definition, set[str]]:
         package = dotted.partition(".")[0]
         parent, _, name = dotted.rpartition(".")
         if neighbour.kind != "function" or package not in plain_packages:
-            for module in graph.modules.mentioning(package, parent, name, whole_words=True):
-                names_by_module[module].add(name)
+            for user in users:
+                for module in graph.modules.mentioning(package, parent, name, within=user, whole_words=True):
+                    names_by_module[module].add(name)
     return names_by_module
 
 

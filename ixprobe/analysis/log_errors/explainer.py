@@ -22,7 +22,8 @@ from ixprobe.formats.logs import Log, LoggedError
 from ixprobe.support import paths
 
 # Kinds of LoggedError: a failed load or import, and what may follow later if that failure was caught.
-_LOAD_FAILURES = ("symbol", "library", "version", "machine", "python", "damaged", "stack", "nodlopen", "init", "module")
+_REFUSALS = ("stack", "nodlopen", "tls")
+_LOAD_FAILURES = ("symbol", "library", "version", "machine", "python", "damaged", *_REFUSALS, "init", "module")
 _MAY_FOLLOW_FROM_LOADING = ("op", "name", "none", "attribute", "backend", "flavour")
 _MOST_LAST_ERRORS = 5
 
@@ -87,6 +88,7 @@ class Explainer:
             "damaged": lambda: native.damaged(error),
             "stack": lambda: [dlopen.ExecutableStack(path=native.path_of(error.name))],
             "nodlopen": lambda: [dlopen.RefusedByDlopen(path=native.path_of(error.name))],
+            "tls": lambda: [dlopen.TooMuchStaticTls(path=native.path_of(error.name))],
             "link": lambda: native.link(error),
             "version": lambda: native.version(error),
             "machine": lambda: native.machine(error),

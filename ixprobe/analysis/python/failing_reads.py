@@ -2,14 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import TypeVar
 
 from ixprobe.analysis.python import values
 from ixprobe.analysis.python.evaluator import Evaluator
 from ixprobe.analysis.python.values import Class, Constant, External, Failure, Frame, Instance, Maybe, Missing
 from ixprobe.findings.lookup import Absent
 from ixprobe.formats.python import model
+from ixprobe.support.text import version_key
 
 NOT_INSTALLED = Absent(read_whole=("the interpreter's path",))
+_LAZY_ANNOTATIONS_FROM = (3, 14)
+_Read = TypeVar("_Read", model.Read, model.NameRead)
 
 
 def left_as_none(options: list[Maybe], error: values.RaisedError) -> Missing | None:
@@ -49,9 +53,16 @@ def _missing_attribute(resolver: Evaluator, read: model.Attribute, frame: Frame)
     return left_as_none(owners, "AttributeError") or _lacking_member(resolver, owners, read.name)
 
 
+def evaluated(resolver: Evaluator, reads: list[_Read]) -> list[_Read]:
+    """Return the reads that really happen. From Python 3.14 on, an annotation is evaluated only on request."""
+    if version_key(resolver.setting.python_version or "") < _LAZY_ANNOTATIONS_FROM:
+        return reads
+    return [read for read in reads if not read.is_in_annotation]
+
+
 def of_attributes(resolver: Evaluator, frame: Frame) -> Iterator[Failure]:
     """Yield the attribute accesses in a scope that must raise."""
-    for read in frame.definition.body.reads:
+    for read in evaluated(resolver, frame.definition.body.reads):
         missing = _missing_attribute(resolver, read.value, frame)
         if missing:
             yield Failure(missing.error, frame.definition, read.guard, read.line, missing)
@@ -60,7 +71,7 @@ def of_attributes(resolver: Evaluator, frame: Frame) -> Iterator[Failure]:
 def of_names(resolver: Evaluator, frame: Frame) -> Iterator[Failure]:
     """Yield the reads of names in a scope that nothing defines."""
     body = frame.definition.body
-    for read in body.name_reads:
+    for read in evaluated(resolver, body.name_reads):
         is_local = read.value.name in body.temporaries or read.value.name in body.bindings
         if is_local and frame.definition.is_function:
             continue  # an earlier turn of a loop may have set it

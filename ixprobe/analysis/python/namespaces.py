@@ -233,7 +233,13 @@ class Namespaces:
         for package in (module_name, *(star.module for star in module.body.stars)):
             if f"{package}.{name}" in self._modules.rows:
                 return [self._scanned_module(f"{package}.{name}")]
+        if name.startswith("_") and self._is_listed_without_private_names(module):
+            return [Maybe(Unresolved(dotted, f"the listing of {module_name} leaves out private names", "unscanned"))]
         return self._unbound_name(module, name, error, options)
+
+    def _is_listed_without_private_names(self, module: Definition) -> bool:
+        """Tell whether a pasted `dir()` was filtered. A whole one has `__name__`, at least."""
+        return self._modules.is_listed(module.name) and not any(name.startswith("_") for name in module.body.names)
 
     def _scanned_module(self, name: str) -> Maybe:
         """Return a module as a value. One that cannot load is `Missing`, so that a `try` around its import counts."""

@@ -149,8 +149,19 @@ class Resolver:
             return [Maybe(Class(definition))]
         if self.frameworks.is_dispatcher(definition):
             return [Maybe(values.Dispatcher(definition))]
+        if self._is_decorated_away(definition, frame):
+            return [Maybe(Constant(None, f"the decorator of {definition.short_name} returns None"))]
         function = Function(definition, closure=frame if frame.definition.is_function else None)
         return layer_dispatch.behind_kernel_decorator(self, function) or [Maybe(function)]
+
+    def _is_decorated_away(self, function: Definition, frame: Frame) -> bool:
+        """Tell whether a function's outermost decorator returns nothing, which leaves its name as None."""
+        for decorator in function.decorators[:1]:
+            match values.live(self.evaluate(decorator.value, frame)):
+                case [Function(definition)] if not definition.decorators and definition.receiver is None:
+                    returned = [model.unguarded(value) for value in definition.body.returns]
+                    return bool(returned) and all(map(_is_literal_none, returned))
+        return False
 
     def _evaluate_test_operand(self, node: model.Spelled, frame: Frame) -> list[Maybe]:
         """Evaluate a part of a test. A value that the user gave for it with `--assume` takes precedence."""
@@ -365,3 +376,7 @@ def _is_unbound_method(value: Value) -> bool:
 
 def _mark_wrapped(option: Maybe) -> Maybe:
     return option._replace(value=values.wrapped(option.value))
+
+
+def _is_literal_none(expression: model.Expression) -> bool:
+    return isinstance(expression, model.Literal) and expression.value is None

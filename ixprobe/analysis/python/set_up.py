@@ -4,7 +4,7 @@ Such code is not what the user asked about, so only its certain failures join th
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from ixprobe.analysis.python import values
 from ixprobe.analysis.python.graph import Graph
@@ -15,19 +15,26 @@ from ixprobe.formats.python import model
 from ixprobe.formats.python.model import Definition, Expression
 
 
-def edges_always_taken(edges: list[Edge]) -> Iterator[Edge]:
-    """Yield a function's edges that depend on no undecided condition, guess or choice among targets."""
+def edges_with_one_target(edges: list[Edge]) -> Iterator[Edge]:
+    """Yield a function's edges that are no guess, and no choice among targets."""
     possible = [edge for edge in edges if not edge.ruled_out]
     target_counts = Counter(edge.call for edge in possible)
     for edge in possible:
         is_only_target = edge.call < 0 or target_counts[edge.call] == 1  # a negative index is an import or a read
-        if is_only_target and not edge.inferred and not edge.is_conditional:
+        if is_only_target and not edge.inferred:
             yield edge
 
 
-def _certain_failures(graph: Graph, starts: list[Frame], seen: set[Frame]) -> Iterator[Edge]:
-    """Yield the unguarded failures that running these scopes always reaches, except through those in `seen`."""
-    pending = [frame for frame in starts if frame not in seen]
+def edges_always_taken(edges: list[Edge]) -> Iterator[Edge]:
+    """Yield those of them that depend on no undecided condition either."""
+    return (edge for edge in edges_with_one_target(edges) if not edge.is_conditional)
+
+
+def _certain_failures(
+    graph: Graph, starts: list[Frame], seen: set[Frame], skipped: Container[Frame] = ()
+) -> Iterator[Edge]:
+    """Yield the unguarded failures that running these scopes always reaches, except through those seen or skipped."""
+    pending = [frame for frame in starts if frame not in seen and frame not in skipped]
     seen.update(pending)
     for frame in pending:
         for edge in edges_always_taken(graph.edges(frame)):
@@ -37,9 +44,18 @@ def _certain_failures(graph: Graph, starts: list[Frame], seen: set[Frame]) -> It
             if isinstance(target, Leaf):
                 if target.raises and not target.guarded and not values.absorbs(edge.handlers, target.error):
                     yield Edge(target, edge.line, call=-1, scope=frame.definition)
-            elif target not in seen and not edge.handlers:
+            elif target not in seen and target not in skipped and not edge.handlers:
                 seen.add(target)
                 pending.append(target)
+
+
+def certain_failure_in(graph: Graph, frame: Frame, known_to_work: set[Frame]) -> Edge | None:
+    """Return a failure that every call of a function meets. If there is none, `known_to_work` learns that."""
+    seen: set[Frame] = set()
+    failure = next(_certain_failures(graph, [frame], seen, known_to_work), None)
+    if failure is None:
+        known_to_work.update(seen)
+    return failure
 
 
 def _unproven_imports(graph: Graph, modules: list[Definition]) -> Iterator[Edge]:

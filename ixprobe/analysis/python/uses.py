@@ -88,7 +88,7 @@ def _failing_imports(graph: Graph, scope: Scope, only_name: str) -> Iterator[Edg
 
 def _failing_reads(graph: Graph, scope: Scope, only_name: str) -> Iterator[Edge]:
     """Yield the reads of missing attributes. A non-empty `only_name` limits the search to that name."""
-    for read in scope.frame.definition.body.reads:
+    for read in failing_reads.evaluated(graph.resolver, scope.frame.definition.body.reads):
         if only_name not in ("", read.value.name):
             continue
         if not only_name and not hasattr(None, read.value.name):

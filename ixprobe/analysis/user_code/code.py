@@ -52,6 +52,10 @@ class Code:
         """Tell whether there is any Python, C++ or object file to check."""
         return bool(self.with_python or self.cxx or self.objects)
 
+    def mentions_any(self, packages: list[str]) -> bool:
+        """Tell whether the text of any Python file has the name of one of these packages."""
+        return any(package in file.text for file in self.python.values() for package in packages)
+
 
 def _is_an_environment(source: Source, folder: str) -> bool:
     """Tell whether the folder holds installed packages or caches, as a virtualenv or site-packages does."""

@@ -9,13 +9,13 @@ from dataclasses import replace
 from ixprobe import profiles
 from ixprobe.analysis.causes.python import AbsentModule
 from ixprobe.analysis.lookups import ops
-from ixprobe.analysis.python import names, set_up, uses, values
+from ixprobe.analysis.python import failing_reads, names, set_up, uses, values
 from ixprobe.analysis.python.chains import Call
 from ixprobe.analysis.python.diagnosis import Diagnosis
 from ixprobe.analysis.python.graph import Graph
 from ixprobe.analysis.python.leaves import Leaf
 from ixprobe.analysis.python.uses import FailingUse, Scope
-from ixprobe.analysis.python.values import Class, Missing, Module, Unresolved
+from ixprobe.analysis.python.values import Class, Frame, Missing, Module, Unresolved
 from ixprobe.analysis.user_code import overlays
 from ixprobe.analysis.user_code.findings import Findings
 from ixprobe.analysis.user_code.members import Members
@@ -113,6 +113,7 @@ class _Checker:
         self._patches: dict[str, list[Call]] = defaultdict(list)  # by absent name, where the user's code sets it
         self._patch_faults: dict[str, list[Fault]] = {}  # by absent name, the faults of its unguarded patches
         self._imported_names: dict[str, set[str]] = defaultdict(set)  # by module, the names imported from it
+        self._working_functions: set[Frame] = set()  # those of the stack in which no certain failure was found
 
     def _evaluate(self, expression: model.Expression, scope: Scope) -> list[values.Value]:
         """Return the values that the expression can have on this platform."""
@@ -160,7 +161,7 @@ class _Checker:
         """Report each attribute that is read from an object whose possible classes all lack it."""
         body = scope.frame.definition.body
         called = {site.call.callee for site in body.calls}
-        for read in body.reads:
+        for read in failing_reads.evaluated(self._graph.resolver, body.reads):
             name = read.value.name
             owners = self._evaluate(read.value.owner, scope)
             faults = [self._members.absent(owner, name, is_called=read.value in called) for owner in owners]
@@ -214,6 +215,22 @@ class _Checker:
                 else:
                     gap = Gap("python", "module", leaf.name, leaf.detail or "")
                     self._findings.blocking_gaps[gap] = scope.frame.definition.module.file
+
+    def _check_called_code(self, scope: Scope) -> None:
+        """Report each call of a function of the stack that exists, and fails inside whatever its arguments are."""
+        for edge in set_up.edges_with_one_target(self._graph.edges(scope.frame)):
+            if not isinstance(edge.target, Frame) or self._project.is_own(edge.target.definition):
+                continue
+            inside = set_up.certain_failure_in(self._graph, edge.target, self._working_functions)
+            if inside is None or inside.scope is None:
+                continue
+            assert isinstance(inside.target, Leaf)
+            if inside.target.definition and self._project.is_own(inside.target.definition):
+                continue  # the user's override or patch does not fit, which is told where it is defined
+            for use in uses.as_uses(scope, [edge._replace(target=inside.target)], lambda name: True):
+                if not use.is_guarded:
+                    self.add_failing_use(use)
+                    self.add_failing_use(use._replace(call=Call(inside.scope, inside.line)))
 
     def _check_ops(self, scope: Scope) -> None:
         """Record the called ops that cannot be checked: those outside the stack, and those that a gap may hide."""
@@ -323,6 +340,7 @@ class _Checker:
                     self._findings.faults.append(replace(_add_note(fault, note), severity="warning"))
         self._check_imports(scope)
         self._check_reads(scope)
+        self._check_called_code(scope)
         self._check_ops(scope)
         self._check_patches(scope)
         self._check_mocks(scope)

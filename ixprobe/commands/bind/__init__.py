@@ -41,7 +41,7 @@ def bind(
     planned = plan.plan_manifest(parsed)
     folder = Path(output) if output else parsed.path.parent / "bindings"
     opened = inputs.assuming(inputs.open_any(report), platform, assume)
-    chooser = Chooser(opened, ranking.read_evidence(parsed, planned, opened))
+    chooser = Chooser(opened, ranking.read_evidence(parsed, opened))
     bindings = bind_manifest(parsed, opened, chooser)
     python = files.generate(parsed, list(planned.values()), opened, chooser, folder, outputs.NOTICE)
     return outputs.settle(bindings, parsed, folder, check, python)

@@ -33,6 +33,7 @@ def build(
     from ixprobe.analysis.binding.bindings import bind_manifest
     from ixprobe.analysis.binding.manifest import read_manifest
     from ixprobe.analysis.binding.selection import Chooser
+    from ixprobe.analysis.binding.verification import ranking
     from ixprobe.commands import inputs
     from ixprobe.commands.build import building, needs
 
@@ -46,8 +47,8 @@ def build(
         stack_report = inputs.this_host(python, inputs.HostScan(with_python=parsed.needs_python))
     stack_report = inputs.assuming(stack_report, platform, assume)
     interpreter = building.interpreter(stack_report, python)
-    # The results of `verify` play no part: it calls the symbols through the targets that are built here.
-    bindings = bind_manifest(parsed, stack_report, Chooser(stack_report))
+    evidence = ranking.read_evidence(parsed, stack_report)
+    bindings = bind_manifest(parsed, stack_report, Chooser(stack_report, ranking.only_failures(evidence)))
     bindings = outputs.settle(bindings, parsed, folder, check=False)
     builder = building.Builder(bindings, stack_report, python=interpreter, output=folder)
     return builder.build_all(parsed.targets, starting=lambda name: progress(f"building {name}"))

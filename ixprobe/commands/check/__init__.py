@@ -29,6 +29,7 @@ def check(
     ignore: AnyPath | None = None,
 ) -> Checked:
     """Check that this host, or a report's, has what the given binaries, wheels, Python, C++ or object files use."""
+    from ixprobe import profiles
     from ixprobe.analysis.user_code import code
     from ixprobe.commands import ignore_file, inputs
     from ixprobe.commands.check.question import check_code
@@ -36,7 +37,10 @@ def check(
     rules = ignore_file.read_rules(ignore)
     user_code = code.read([str(file) for file in listed(files)])
     extent = inputs.HostScan(
-        loading=user_code.binaries, protected=frozenset(user_code.runnable), with_python=bool(user_code.with_python)
+        loading=user_code.binaries,
+        protected=frozenset(user_code.runnable),
+        with_python=bool(user_code.with_python),
+        with_model_libraries=user_code.mentions_any(profiles.packages().source),
     )
 
     target = inputs.assuming(inputs.report_or_host(report, python, extent), platform, assume, assume_present)

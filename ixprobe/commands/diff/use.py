@@ -8,6 +8,7 @@ from pathlib import Path
 from ixprobe.analysis.binding.manifest import read_manifest
 from ixprobe.analysis.binding.result import Binding
 from ixprobe.analysis.binding.selection import Chooser
+from ixprobe.analysis.binding.verification import ranking
 from ixprobe.analysis.causes.files import FileFault
 from ixprobe.analysis.load_check.single_file import Judge
 from ixprobe.analysis.loader import unread_providers
@@ -120,8 +121,8 @@ class Use:
     def add_manifest(self, path: Path, old: ReportReader, new: ReportReader) -> None:
         """Bind the manifest against both reports. Add what it binds in OLD, and each binding that differs in NEW."""
         manifest = read_manifest(path)
-        chosen_in_new = Chooser(new).choose(manifest).kernels
-        for kernel, before in Chooser(old).choose(manifest).kernels.items():
+        chosen_in_new = Chooser(new, ranking.read_evidence(manifest, new)).choose(manifest).kernels
+        for kernel, before in Chooser(old, ranking.read_evidence(manifest, old)).choose(manifest).kernels.items():
             after = chosen_in_new[kernel]
             if before.status == "bound":
                 self._names.update(filter(None, [before.mangled, before.name]))

@@ -9,12 +9,9 @@ from ixprobe.commands.init.question import Drafted, Kernel, can_be_declared
 from ixprobe.support.errors import InputError, describe
 from ixprobe.support.text import joined, printable
 
-_HEADER = """\
-# Each kernel has the function that the code uses. A commented-out candidate only has a like name:
-# read what it does before you take the # off. No symbol records its result, so check each `returns`.
-version: 1
-kernels:
-"""
+_HEADER = "# Edit the candidates, then run `ixprobe verify` and `ixprobe bind` on this file."
+_ABOUT_GUESSES = "# A commented-out candidate only has a similar name: read what it does before you take the # off."
+_ABOUT_RETURNS = "# A symbol does not record its return type, so check each `returns`."
 _WHY_UNBOUND = {"missing": "the stack lacks it", "unknown": "the report does not prove it"}
 
 
@@ -55,7 +52,12 @@ def _kernel_lines(kernel: Kernel) -> Iterator[str]:
 
 def manifest_text(drafted: Drafted) -> str:
     """Return the whole manifest as YAML text."""
-    lines: list[str] = []
+    lines = [_HEADER]
+    if any(kernel.nearest for kernel in drafted.kernels):
+        lines.append(_ABOUT_GUESSES)
+    if any(kernel.returns for kernel in drafted.kernels):
+        lines.append(_ABOUT_RETURNS)
+    lines += ["version: 1", "kernels:"]
     for kernel in drafted.kernels:
         lines += _kernel_lines(kernel)
     if drafted.targets:
@@ -63,7 +65,7 @@ def manifest_text(drafted: Drafted) -> str:
     for name, source in drafted.targets.items():
         sources = [source, *drafted.further_sources[name]]
         lines += [f"  {name}:", f"    sources: [{', '.join(map(_quoted, sources))}]"]
-    return _HEADER + "\n".join(lines) + "\n"
+    return "\n".join(lines) + "\n"
 
 
 def write_new(target: Path, text: str) -> None:

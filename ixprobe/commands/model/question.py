@@ -77,7 +77,7 @@ def checked_options(framework: str | None, dtype: str, tensor_parallel: int) -> 
 
 
 def extent_for(options: Options) -> inputs.HostScan:
-    return inputs.HostScan(with_python=True)
+    return inputs.HostScan(with_python=True, with_model_libraries=True)
 
 
 def _framework(report: ReportReader, asked: str | None) -> str:

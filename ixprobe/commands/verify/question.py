@@ -1,18 +1,15 @@
 """Which candidates are right here, on which cases, and how fast?"""
 
 import os
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
 from pathlib import Path
 
-from ixprobe.analysis.binding.candidates import Prover
 from ixprobe.analysis.binding.manifest import Manifest, read_manifest
-from ixprobe.analysis.binding.result import Considered
 from ixprobe.analysis.binding.verification import plan, verdicts
-from ixprobe.analysis.binding.verification.plan import PlannedCandidate, PlannedKernel
-from ixprobe.commands import inputs
-from ixprobe.commands.verify import running
+from ixprobe.analysis.binding.verification.plan import PlannedKernel
+from ixprobe.analysis.devices import selection
+from ixprobe.commands.verify import runnable, running
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.problem import Problem, Site
 from ixprobe.findings.verdict import decide
@@ -74,41 +71,6 @@ def _one_case(kernels: list[PlannedKernel], case: str) -> PlannedKernel:
     return replace(kernels[0], cases=[kernels[0].cases[int(number)]], candidates=candidates)
 
 
-def _needs_a_report(planned: PlannedCandidate) -> bool:
-    """Only a report can tell whether a symbol exists or a `when` holds. Python names and ops are simply tried."""
-    return planned.candidate.kind == "symbol" or planned.candidate.when.is_set
-
-
-def _one_symbol_a_call(candidates: Iterable[PlannedCandidate]) -> list[PlannedCandidate]:
-    """Of the symbols that share one adapter, keep the first: `build` compiles in no other."""
-    first_with: dict[str | None, str] = {}
-    kept = []
-    for planned in candidates:
-        first = planned.candidate.id
-        if planned.source and planned.candidate.kind == "symbol":
-            first = first_with.setdefault(planned.candidate.call, first)
-        why_not = f"its `call` runs {first}, which `build` takes first"
-        kept.append(planned if first == planned.candidate.id else replace(planned, source=None, why_not=why_not))
-    return kept
-
-
-def _without_absent(kernels: list[PlannedKernel], python: str | None) -> list[PlannedKernel]:
-    """Mark the candidates that this host lacks, or that `when` excludes."""
-    if not any(_needs_a_report(planned) for kernel in kernels for planned in kernel.candidates):
-        return kernels
-    prover = Prover(inputs.this_host(python, inputs.HostScan()))
-
-    def judged(planned: PlannedCandidate) -> PlannedCandidate:
-        outcome = prover.prove(planned.candidate) if _needs_a_report(planned) else None
-        if not isinstance(outcome, Considered):
-            return planned
-        if outcome.status == "excluded" or (outcome.status == "absent" and planned.candidate.kind == "symbol"):
-            return replace(planned, source=None, why_not=f"it is {outcome.status}: {outcome.reason}")
-        return planned
-
-    return [replace(kernel, candidates=_one_symbol_a_call(map(judged, kernel.candidates))) for kernel in kernels]
-
-
 def _before_running(kernel: PlannedKernel) -> KernelResult:
     candidates = [
         CandidateResult(planned.candidate.id, planned.candidate.name, "not-run", planned.why_not or _NOT_REACHED)
@@ -149,12 +111,15 @@ class _Results:
             verifications.write(verification, self._path)
 
     def _with_earlier_results(self, name: str) -> KernelResult:
-        """Keep an earlier result of each candidate that this run has not reached, so that a wrong one stays known."""
+        """Keep an earlier result of each candidate that this run left out, so that a wrong one stays known."""
         kernel, earlier = self.kernels[name], self._stored.get(name)
         if earlier is None or earlier.device != kernel.device:
             return kernel
         by_id = {result.id: result for result in earlier.candidates}
-        candidates = [by_id.get(each.id, each) if each.reason is _NOT_REACHED else each for each in kernel.candidates]
+        candidates = []
+        for result in kernel.candidates:
+            was_left_out = result.reason in (_NOT_REACHED, runnable.NOT_COMPILED_IN)
+            candidates.append(by_id.get(result.id, result) if was_left_out else result)
         return replace(kernel, candidates=candidates)
 
     def add(self, name: str, device: DeviceUsed, result: CandidateResult) -> None:
@@ -190,17 +155,25 @@ def verify_manifest(request: Request) -> Verified:
     kernels = _chosen_kernels(plan.plan_manifest(manifest), request.kernels)
     if request.case:
         kernels = [_one_case(kernels, request.case)]
-    kernels = _without_absent(kernels, request.python)
+    kernels = runnable.without_absent(kernels, manifest, request.python)
     output = _output_path(request, manifest)
     results = _Results(manifest, kernels, output)
+    warnings = [warning for kernel in kernels for warning in kernel.warnings]
     launcher = launching.on_this_host(request.python)
+    cards = runnable.cards_to_choose_from(request.device, request.python)
+    environment = launcher.environment
+    if selection.free_cards(cards):
+        environment = selection.hiding_busy_cards(cards, environment)
+    elif any(card.busy for card in cards):
+        warnings.append("a job holds every card, so the times may be too long")
     child = running.Child(
         python=launcher.python.path,
-        environment=launcher.environment,
+        environment=environment,
         device=request.device and request.device.lower(),
         timeout=request.timeout,
         import_folders=[os.path.abspath(manifest.built_folder)],
         project=os.path.abspath(manifest.path.parent),
+        target_sources=[os.path.abspath(source.path) for target in manifest.targets for source in target.sources],
     )
     callable_kernels = [kernel for kernel in kernels if any(planned.source for planned in kernel.candidates)]
     ended_early = running.run(callable_kernels, child, results.add) if callable_kernels else None
@@ -213,7 +186,7 @@ def verify_manifest(request: Request) -> Verified:
         problems=problems,
         kernels=results.kernels,
         output=str(output) if output else None,
-        warnings=[warning for kernel in kernels for warning in kernel.warnings],
+        warnings=warnings,
         gaps=gaps,
         exit_code=decide(problems, blocking_gaps=gaps).exit_code,
         _interpreter=model.Fact(launcher.python.path, launcher.python.source),

@@ -33,6 +33,7 @@ class Child:
     timeout: float
     import_folders: list[str]
     project: str  # the manifest's folder
+    target_sources: list[str]  # the files that the manifest's targets are built from
 
 
 def _candidate_job(planned: PlannedCandidate) -> dict[str, Any]:
@@ -71,10 +72,13 @@ def _is_part_of_its_identity(path: str, source_file: str | None, own_folders: Se
     return "-packages/" not in path and any(paths.is_under(path, folder) for folder in own_folders)
 
 
-def _fingerprints(planned: PlannedCandidate, raw: dict[str, Any], project: str) -> dict[str, str]:
+def _fingerprints(planned: PlannedCandidate, raw: dict[str, Any], child: Child) -> dict[str, str]:
     """Return the fingerprints of the files that a candidate ran. The project's own are relative to its folder."""
     assert planned.source
     own_files = [planned.source.file] if planned.source.kind == "file" else []
+    if planned.candidate.kind == "symbol":
+        own_files += child.target_sources
+    project = child.project
     own_folders = [project, *map(os.path.dirname, own_files)]
     found = {}
     for path in sorted({*raw.get("files", ()), *own_files, *filter(None, [raw.get("source_file")])}):
@@ -132,7 +136,7 @@ class _Listener:
             speedup=verdicts.speedup_of(cases) if status in ("passed", "limited") else None,
             imports=raw.get("imports", []),
             definition=planned.definition,
-            files=_fingerprints(planned, raw, self._child.project),
+            files=_fingerprints(planned, raw, self._child),
             cases=cases,
         )
 

@@ -14,6 +14,7 @@ _TYPES = {0: "notype", 1: "object", 2: "func", 5: "object", 6: "tls", 10: "ifunc
 _BINDINGS = {1: "global", 2: "weak", 10: "unique"}
 _HIDDEN_VERSION = 0x8000  # set in a version's index if it is not the symbol's default
 _VER_FLG_BASE, _VER_FLG_WEAK = 1, 2
+_DF_STATIC_TLS = 0x10
 _DF_1_NOOPEN, _DF_1_NODEFLIB, _DF_1_PIE = 0x40, 0x800, 0x8000000
 _ET_DYN = 3
 _MAX_NAME_BYTES = limits.TABLE_BYTES // 4  # names may share bytes, and demangling multiplies them again
@@ -35,6 +36,7 @@ class Linking:
     no_default_folders: bool  # linked with -z nodefaultlib
     refuses_dlopen: bool  # a program, or linked with -z nodlopen
     executable_stack: bool
+    static_tls_bytes: int
 
 
 def _defined_versions(binary: Any) -> dict[int, str]:
@@ -143,6 +145,15 @@ def _asks_for_executable_stack(binary: Any) -> bool:
     return bool(stack.has(elf.Segment.FLAGS.X))
 
 
+def _static_tls_bytes(binary: Any) -> int:
+    """Return the size of the thread-local variables of a file that uses the static TLS model, and else 0."""
+    flags = next((entry.value for entry in _dynamic_entries(binary, "FLAGS")), 0)
+    segment = binary.get(load_lief().ELF.Segment.TYPE.TLS)
+    if segment is None or not flags & _DF_STATIC_TLS:
+        return 0
+    return int(segment.virtual_size)
+
+
 def read_linking(file: BinaryIO) -> Linking:
     """Return the symbols and linking facts of a library or program. Raise BadElf if it is damaged."""
     binary = parse_shared_object(file)
@@ -164,4 +175,5 @@ def read_linking(file: BinaryIO) -> Linking:
         no_default_folders=bool(flags & _DF_1_NODEFLIB),
         refuses_dlopen=is_a_program or bool(flags & _DF_1_NOOPEN),
         executable_stack=_asks_for_executable_stack(binary),
+        static_tls_bytes=_static_tls_bytes(binary),
     )

@@ -31,6 +31,7 @@ _VECTOR = re.compile(r"([bhsdq])(\d+)|v(\d+)\.(\w+)(?:\[(\d+)\])?")
 _NUMBER = re.compile(r"#?(-?(?:0x[\da-f]+|\d+))")
 _SIZES = {"b": 1, "h": 2, "s": 4, "w": 4, "d": 8, "x": 8, "q": 16}
 _LOAD_OR_STORE = re.compile(r"(ld|st)(?:u?r|n?p|ar|apr|lr|a?xr)(s?)([bhw]?)")
+_EXCLUSIVE_STORE = re.compile(r"stl?x[rp][bh]?")
 _EXTENSION = re.compile(r"([su])xt([bhwx])")
 _SHIFTS = {"lsl": "left", "lsr": "right", "asr": "signed right"}
 _OPERATIONS = {"add": "add", "sub": "sub", "and": "and", "orr": "or", "eor": "xor", "bic": "and not", "mul": "mul"}
@@ -208,6 +209,20 @@ def _load_or_store_step(form: re.Match[str], texts: list[str]) -> Step:
     return step
 
 
+def _exclusive_store_step(mnemonic: str, texts: list[str]) -> Step:
+    """Return the step for stxr and its kin. With one thread the store succeeds, so the status register gets 0."""
+    plain_store = _LOAD_OR_STORE.fullmatch(re.sub("l?x", "", mnemonic))
+    assert plain_store
+    store = _load_or_store_step(plain_store, texts[1:])
+    status = _operand(texts[0])
+
+    def step(state: State) -> None:
+        store(state)
+        status.write(state, 0)
+
+    return step
+
+
 def _arithmetic_step(operation: str, texts: list[str], *, sets_flags: bool) -> Step:
     target, first = map(_operand, texts[:2])
     second = _shifted_reader(texts[2:])
@@ -329,6 +344,8 @@ def _step(mnemonic: str, operands: str) -> Step | None:
     if mnemonic in _ALIASES:
         expansion = _ALIASES[mnemonic].format(*texts, all=operands, rest=", ".join(texts[1:]))
         return _step(*expansion.split(" ", 1))
+    if _EXCLUSIVE_STORE.fullmatch(mnemonic):
+        return _exclusive_store_step(mnemonic, texts)
     transfer = _LOAD_OR_STORE.fullmatch(mnemonic)
     if transfer:
         return _load_or_store_step(transfer, texts)

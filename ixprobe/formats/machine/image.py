@@ -182,9 +182,11 @@ class Image:
 
     @cached_property
     def initializers(self) -> list[int]:
-        """The static constructors that the loader calls, in the order of their tables."""
-        functions = []
-        for section in self.sections_named(".init_array", ".ctors"):
+        """The static constructors that the loader calls, in the order in which they run."""
+        functions: list[int] = []
+        for section in self.sections_named(".ctors"):  # DT_INIT runs these first, from last to first
+            functions += reversed(self.words_in(section))
+        for section in self.sections_named(".init_array"):
             functions += self.words_in(section)
         return functions
 

@@ -1,6 +1,7 @@
 """Convert a type annotation to an expression that stands for any value of that type."""
 
 import ast
+from collections.abc import Iterator
 
 from ixprobe.formats.python import model
 from ixprobe.formats.python.flow import dotted
@@ -31,6 +32,35 @@ def _unquoted(node: ast.expr) -> ast.expr:
         return ast.parse(node.value.strip(), mode="eval").body
     except (SyntaxError, ValueError):
         return node
+
+
+def are_postponed(module: ast.AST | None) -> bool:
+    """Tell whether a module has `from __future__ import annotations`. Only a docstring may precede such imports."""
+    for position, statement in enumerate(getattr(module, "body", ())):
+        if isinstance(statement, ast.ImportFrom) and statement.module == "__future__":
+            if any(alias.name == "annotations" for alias in statement.names):
+                return True
+        elif position > 0:
+            break
+    return False
+
+
+def of_function(node: ast.FunctionDef | ast.AsyncFunctionDef) -> list[ast.expr]:
+    """Return the annotations of a function's parameters and of its result."""
+    arguments = node.args
+    parameters = [*arguments.posonlyargs, *arguments.args, arguments.vararg, *arguments.kwonlyargs, arguments.kwarg]
+    found = [parameter.annotation for parameter in parameters if parameter]
+    return list(filter(None, [*found, node.returns]))
+
+
+def names_in(node: ast.expr) -> Iterator[ast.expr]:
+    """Yield the dotted names that evaluating an annotation reads."""
+    if dotted(node):
+        yield node
+    elif isinstance(node, ast.Subscript | ast.BinOp | ast.Tuple | ast.List):
+        for child in ast.iter_child_nodes(node):
+            if isinstance(child, ast.expr):
+                yield from names_in(child)
 
 
 def _allowed_classes(node: ast.expr) -> Expression:

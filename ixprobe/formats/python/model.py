@@ -340,6 +340,7 @@ class Read(NamedTuple):
     value: Attribute
     guard: Guard
     line: int
+    is_in_annotation: bool = False
 
 
 class NameRead(NamedTuple):
@@ -348,6 +349,7 @@ class NameRead(NamedTuple):
     value: Name
     guard: Guard
     line: int
+    is_in_annotation: bool = False
 
 
 class Operation(NamedTuple):

@@ -28,6 +28,7 @@ class _BodyReader(BranchReader):
 
     def __init__(self, definition: Definition) -> None:
         super().__init__(definition)
+        self._annotation_names: set[str | None] = set()  # those that were read unconditionally
         self.nonlocals: set[str] = set()  # the names that this function or an inner one declares `nonlocal`
 
     def bind(self, name: str, value: Expression, line: int) -> None:
@@ -64,7 +65,24 @@ class _BodyReader(BranchReader):
         if dotted(node.targets[0]) == "__all__":
             self._add_to_dunder_all(node.value, extend=False)
 
+    def _read_annotations(self, nodes: list[ast.expr]) -> None:
+        """Record the names in annotations, which Python before 3.14 reads when it runs the definition."""
+        if annotations.are_postponed(self.definition.module.node):
+            return
+        body = self.body
+        first_read, first_name = len(body.reads), len(body.name_reads)
+        for node in nodes:
+            for name in annotations.names_in(node):
+                if dotted(name) not in self._annotation_names:
+                    self.value(name)
+                if self.guard == model.ALWAYS:
+                    self._annotation_names.add(dotted(name))
+        body.reads[first_read:] = [read._replace(is_in_annotation=True) for read in body.reads[first_read:]]
+        body.name_reads[first_name:] = [read._replace(is_in_annotation=True) for read in body.name_reads[first_name:]]
+
     def _run_AnnAssign(self, node: ast.AnnAssign) -> None:
+        if not self.definition.is_function:  # a local variable's annotation is never evaluated
+            self._read_annotations([node.annotation])
         if node.value is None and self.definition.is_function and isinstance(node.target, ast.Name):
             return
         value = self.value(node.value) if node.value else ANYTHING
@@ -166,6 +184,7 @@ class _BodyReader(BranchReader):
 
     def _run_FunctionDef(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
         definition = self.function(node)
+        self._read_annotations(annotations.of_function(node))
         # The name keeps standing for the property's getter, or for the implementation behind the overloads.
         if not definition.is_decorated("setter", "deleter", "overload"):
             self.bind(node.name, model.Defined(definition), node.lineno)

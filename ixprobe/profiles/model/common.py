@@ -11,7 +11,7 @@ class Packages(Section):
     """Python packages, by the name that `import` takes."""
 
     api: OneOrMore[str] = field(default_factory=list)  # the packages whose Python source is read
-    # Those that are read too, although they have no kernels of their own, and other packages are built on them.
+    # Model libraries: read too, for `model`, `trace` and `check`. `doctor` only tries them, as they have no kernels.
     source: OneOrMore[str] = field(default_factory=list)
     # Globs for the packages of which only the binaries are read.
     libraries: OneOrMore[str] = field(default_factory=list)

@@ -59,12 +59,12 @@ class OutlinedModules(Modules):
             ModuleRow(row.module, files.get(row.module, ""), bases=row.bases, patches=row.patches) for row in stored
         )
 
-    def _text(self, name: str) -> str:
-        return super()._text(name) if name in self._overridden else self._outlines[name]
+    def text(self, name: str) -> str:
+        return super().text(name) if name in self._overridden else self._outlines[name]
 
-    def _read(self, name: str) -> Definition:
+    def read(self, name: str) -> Definition:
         if name in self._overridden:
-            return super()._read(name)
+            return super().read(name)
         return outline.module_of(from_json(self._outlines[name], name))
 
     def mentioning(self, *words: str, within: str = "", whole_words: bool = False) -> Iterator[Definition]:

@@ -33,6 +33,7 @@ class Library:
     no_default_folders: bool = False  # linked with -z nodefaultlib
     refuses_dlopen: bool = False  # an executable, or linked with -z nodlopen
     executable_stack: bool = False  # it asks the loader for one
+    static_tls_bytes: int = 0  # its thread-local variables, if it is marked DF_STATIC_TLS
     python_versions: list[str] = field(default_factory=list)  # if a module checks its Python, the versions it accepts
     checksum: str | None = None  # its size and CRC-32; only in a stored report
 

@@ -258,8 +258,7 @@ def find(scan: Scan) -> Stack:
         defining = error_packages.defining_files(source, site, focus, in_error)
     # A call chain ends at a plain package such as torch, so its Python is never read whole.
     read_for_error = {*in_error, *defining} - set(profiles.tensor_library().plain_packages)
-    # For one error, a package without kernels is read only if the error leads to it.
-    always_read = known.api if focus else [*known.api, *known.source]
+    always_read = [*known.api, *known.source] if scan.options.with_model_libraries else known.api
     installed = filter(site.winner, [*always_read, *(plugin.package for plugin in plugins), *read_for_error])
     requested: list[str] = []
     for name in scan.options.packages:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from ixprobe.analysis.binding.manifest import Manifest
 from ixprobe.analysis.binding.verification import staleness
-from ixprobe.analysis.binding.verification.plan import PlannedKernel
+from ixprobe.analysis.binding.verification.plan import PlannedKernel, plan_manifest
 from ixprobe.report import verifications
 from ixprobe.report.reader import ReportReader
 from ixprobe.report.verifications import CandidateResult, CaseResult, Verification
@@ -54,7 +54,7 @@ def _says_something(result: CandidateResult) -> bool:
     return any(case.status != "not-run" for case in result.cases)
 
 
-def _evidence_for(planned: PlannedKernel, stored: Verification, report: ReportReader, folder: str) -> Evidence:
+def _evidence_for(planned: PlannedKernel, stored: Verification, report: ReportReader, manifest: Manifest) -> Evidence:
     kernel = stored.kernels.get(planned.kernel.name)
     if kernel is None:
         return Evidence()
@@ -64,7 +64,7 @@ def _evidence_for(planned: PlannedKernel, stored: Verification, report: ReportRe
         result = by_id.get(candidate.candidate.id)
         if result is None or not _says_something(result):
             continue
-        why = staleness.why_stale(result, kernel.device, candidate, report, folder)
+        why = staleness.why_stale(result, kernel.device, candidate, report, manifest)
         if why:
             warnings.append(f"{planned.kernel.name}: the result for {result.id} is stale and not used: {why}")
         else:
@@ -74,10 +74,19 @@ def _evidence_for(planned: PlannedKernel, stored: Verification, report: ReportRe
     return Evidence(results, latencies, warnings, device=kernel.device.device if kernel.device else None)
 
 
-def read_evidence(manifest: Manifest, planned: dict[str, PlannedKernel], report: ReportReader) -> dict[str, Evidence]:
+def read_evidence(manifest: Manifest, report: ReportReader) -> dict[str, Evidence]:
     """Return what verified.yaml, beside the manifest, says of each kernel."""
     path = manifest.path.parent / verifications.FILE_NAME
     if not path.exists():
         return {}
     stored = verifications.read(path)
-    return {name: _evidence_for(kernel, stored, report, str(path.parent)) for name, kernel in planned.items()}
+    return {name: _evidence_for(kernel, stored, report, manifest) for name, kernel in plan_manifest(manifest).items()}
+
+
+def only_failures(evidence: dict[str, Evidence]) -> dict[str, Evidence]:
+    """Keep what rules a candidate out. `build` needs no more: a symbol can be timed only once it is compiled in."""
+    failures = {}
+    for kernel, known in evidence.items():
+        failed = {name: result for name, result in known.results.items() if result.status in verifications.FAILURES}
+        failures[kernel] = Evidence(results=failed)
+    return failures

@@ -5,13 +5,14 @@ import hashlib
 import os
 import zlib
 
+from ixprobe.analysis.binding.manifest import Manifest
 from ixprobe.analysis.binding.verification.plan import PlannedCandidate
 from ixprobe.analysis.packages.inventory import Inventory
 from ixprobe.analysis.packages.pip import public_part
 from ixprobe.formats.elf.layout import MAGIC, BadElf, Layout
 from ixprobe.report import model
 from ixprobe.report.reader import ReportReader
-from ixprobe.report.verifications import CandidateResult, DeviceUsed
+from ixprobe.report.verifications import FAILURES, CandidateResult, DeviceUsed
 from ixprobe.support import limits
 
 _BUILD_ID, _CHECKSUM, _TEXT = "build-id ", "checksum ", "sha256 "
@@ -48,9 +49,20 @@ def _in_report(library: model.Library) -> str | None:
     return library.checksum and _CHECKSUM + library.checksum
 
 
-def _changed_file(result: CandidateResult, report: ReportReader, folder: str) -> str | None:
+def _files_that_count(result: CandidateResult, planned: PlannedCandidate, manifest: Manifest) -> dict[str, str]:
+    """Return the fingerprints that a result depends on.
+
+    A symbol's failure outlives the built target, which `build` then compiles with the next symbol in its place.
+    """
+    if planned.candidate.kind != "symbol" or result.status not in FAILURES:
+        return result.files
+    built = {f"{target.name}.so" for target in manifest.targets}
+    return {path: recorded for path, recorded in result.files.items() if os.path.basename(path) not in built}
+
+
+def _changed_file(files: dict[str, str], report: ReportReader, folder: str) -> str | None:
     """Hold each file against the report's library of that name, and against the file on this machine."""
-    for path, recorded in result.files.items():
+    for path, recorded in files.items():
         namesakes = {_in_report(library) for library in report.libraries if library.name == os.path.basename(path)}
         if namesakes - {None} and recorded not in namesakes:
             return path
@@ -77,12 +89,16 @@ def _other_stack(device: DeviceUsed, report: ReportReader) -> str | None:
 
 
 def why_stale(
-    result: CandidateResult, device: DeviceUsed | None, planned: PlannedCandidate, report: ReportReader, folder: str
+    result: CandidateResult,
+    device: DeviceUsed | None,
+    planned: PlannedCandidate,
+    report: ReportReader,
+    manifest: Manifest,
 ) -> str | None:
     """Return why a result cannot be used with this manifest and report; None if it can."""
     if result.definition != planned.definition:
         return "its entry, its operation or its cases have changed"
-    changed = _changed_file(result, report, folder)
+    changed = _changed_file(_files_that_count(result, planned, manifest), report, str(manifest.path.parent))
     if changed:
         return f"{changed} has changed"
     return _other_stack(device, report) if device else None

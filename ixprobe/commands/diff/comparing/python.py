@@ -11,6 +11,7 @@ from ixprobe.analysis.lookups.changes import Both, Change, Comparison, absence_i
 from ixprobe.analysis.python import names
 from ixprobe.analysis.python.graph import Graph
 from ixprobe.analysis.python.values import Class, Function
+from ixprobe.commands.diff.comparing import methods
 from ixprobe.findings.lookup import Absent, Lookup, Present, Unknown, not_found
 from ixprobe.formats.python import signatures
 from ixprobe.formats.python.runtime_names import OVERLOAD_SEPARATOR
@@ -292,6 +293,9 @@ def compare_apis(comparison: Comparison) -> None:
         return
     apis = comparison.reports.map(lambda report: _Api(report, packages))
     comparison.changes += _changes_in_shared_names(apis)
+    changed = {change.name for change in comparison.changes if change.breaking}
+    of_kind = methods.changes_of_kind(apis.map(lambda api: api.graph.modules))
+    comparison.changes += (change for change in of_kind if change.name not in changed)
     one_sided = Both(_one_sided_names(comparison, apis.old, apis.new), _one_sided_names(comparison, apis.new, apis.old))
     moves = list(_moves(one_sided, apis))
     comparison.changes += moves
