@@ -131,10 +131,15 @@ class Registry:
             return namespace in self._section.unread_namespaces[gap.subject]
         # Python code that computes its namespace is assumed not to add ops to the namespace of a compiled library.
         is_library = "/" in gap.subject
-        return is_library or not self.providers(namespace)
+        return is_library or not (self.providers(namespace) or _belongs_to_a_framework(namespace))
 
     def nearest(self, op: str) -> list[str]:
         """Return the most similar op names. A built-in op of torch is suggested only within its own namespace."""
         excluded = set(profiles.tensor_library().builtin_op_namespaces) - {op.partition("::")[0]}
         others = (name for name in self.by_name if name != op and name.partition("::")[0] not in excluded)
         return closest(op, others)
+
+
+def _belongs_to_a_framework(namespace: str) -> bool:
+    """Tell whether a namespace is that of a framework's compiled modules, whether or not they are installed."""
+    return any(fnmatch.fnmatchcase(namespace, glob) for one in profiles.frameworks() for glob in one.op_namespaces)

@@ -58,15 +58,15 @@ def _module_of(entry_point: str) -> str:
 def lost(graph: Graph, local_names: dict[str, str | None]) -> Iterator[str]:
     """Yield the entry points that should exist but were not found, given the result of `resolved`.
 
-    If fewer than half were found, the scan covers only a part of the framework. An entry point is then expected
+    If fewer than half of a framework's were found, the scan covers only a part of it. An entry point is then expected
     only if its module was scanned.
     """
-    is_whole_framework = 2 * sum(map(bool, local_names.values())) >= len(local_names)
-    for names in profiles.entry_points():
-        if local_names[names[0]] is not None:
-            continue
-        if is_whole_framework or any(_module_of(name) in graph.modules.rows for name in names):
-            yield names[0]
+    for framework in profiles.frameworks():
+        not_found = [names for names in framework.entry_points if local_names[names[0]] is None]
+        is_whole = 2 * len(not_found) <= len(framework.entry_points)
+        for names in not_found:
+            if is_whole or any(_module_of(name) in graph.modules.rows for name in names):
+                yield names[0]
 
 
 def wrappers(graph: Graph) -> list[str]:

@@ -88,41 +88,41 @@ container:
 # How ixformer's functions take an operation's arguments, from the signatures that 3.2.3 and 4.3.8 publish.
 # No device has confirmed any of these forms, nor 3.2.3's cache layout, which is taken to be that of vllm 0.6.3.
 kernel_forms:
-  - {names: ixformer*.silu_and_mul, operation: silu_and_mul, call: "x, out"}
-  - {names: ixformer*.gelu_and_mul, operation: gelu_and_mul, call: "x, out"}
-  - {names: ixformer*.gelu_tanh_and_mul, operation: gelu_tanh_and_mul, call: "x, out"}
-  - {names: ixformer*.rms_norm, operation: rms_norm, parameters: ["*", "*", eps], call: "x, weight, eps, out"}
-  - {names: ixformer*.rms_norm, operation: rms_norm, call: "x, weight, out, eps"}
-  - {names: ixformer*.fused_add_rms_norm, operation: fused_add_rms_norm, call: "x, residual, weight, eps"}
-  - names: ixformer*.residual_rms_norm
+  - {names: [ixformer*.silu_and_mul], operation: silu_and_mul, call: "x, out"}
+  - {names: [ixformer*.gelu_and_mul], operation: gelu_and_mul, call: "x, out"}
+  - {names: [ixformer*.gelu_tanh_and_mul], operation: gelu_tanh_and_mul, call: "x, out"}
+  - {names: [ixformer*.rms_norm], operation: rms_norm, parameters: ["*", "*", eps], call: "x, weight, eps, out"}
+  - {names: [ixformer*.rms_norm], operation: rms_norm, call: "x, weight, out, eps"}
+  - {names: [ixformer*.fused_add_rms_norm], operation: fused_add_rms_norm, call: "x, residual, weight, eps"}
+  - names: [ixformer*.residual_rms_norm]
     operation: fused_add_rms_norm
     parameters: ["*", "*", "*", "*", "*", "*", output, residual_output]
     call: x, weight, eps, 1.0, residual, None, x, residual
-  - {names: ixformer*.residual_rms_norm, operation: fused_add_rms_norm, call: "x, weight, eps, 1.0, residual"}
+  - {names: [ixformer*.residual_rms_norm], operation: fused_add_rms_norm, call: "x, weight, eps, 1.0, residual"}
   - names: [ixformer*.vllm_rotary_embedding_neox, ixformer*.vllm_rotary_embedding]
     operation: rotary_embedding
     call: positions, query, key, head_size, cos_sin_cache, is_neox
-  - {names: ixformer*.linear, operation: linear, call: "x, weight, bias"}
-  - names: ixformer*.vllm_cache_ops_reshape_and_cache
+  - {names: [ixformer*.linear], operation: linear, call: "x, weight, bias"}
+  - names: [ixformer*.vllm_cache_ops_reshape_and_cache]
     operation: reshape_and_cache
     call: key, value, split_key_cache, transposed_value_cache, slots
-  - {names: ixformer*.vllm_reshape_and_cache, operation: reshape_and_cache, call: "key, value, key_cache, value_cache, slots"}
-  - names: ixformer*.vllm_single_query_cached_kv_attention
+  - {names: [ixformer*.vllm_reshape_and_cache], operation: reshape_and_cache, call: "key, value, key_cache, value_cache, slots"}
+  - names: [ixformer*.vllm_single_query_cached_kv_attention]
     operation: paged_attention
     call: out, query, split_key_cache, transposed_value_cache, head_mapping, scale, block_tables, lengths, block, max_length
-  - names: ixformer*.vllm_paged_attention
+  - names: [ixformer*.vllm_paged_attention]
     operation: paged_attention
     call: out, query, key_cache, value_cache, kv_heads, scale, block_tables, lengths, block, max_length
-  - names: ixformer*.vllm_moe_topk_softmax
+  - names: [ixformer*.vllm_moe_topk_softmax]
     operation: topk_softmax
     call: weights, ids, token_expert, float_logits
     fixed: {renormalize: false}
     finish: renormalise
-  - {names: ixformer*.moe_topk_softmax, operation: topk_softmax, call: "float_logits, k", fixed: {renormalize: true}}
-  - names: ixformer*.vllm_moe_align_block_size
+  - {names: [ixformer*.moe_topk_softmax], operation: topk_softmax, call: "float_logits, k", fixed: {renormalize: true}}
+  - names: [ixformer*.vllm_moe_align_block_size]
     operation: moe_align_block_size
     call: ids, experts, block, sorted_choices, block_experts, padded_count
-  - names: ixformer*.vllm_invoke_fused_moe_kernel
+  - names: [ixformer*.vllm_invoke_fused_moe_kernel]
     operation: moe_block_gemm
     call: >-
       x, weights, result, routing_weights, ids, sorted_choices, block_experts, padded_count, is_weighted,
