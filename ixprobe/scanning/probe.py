@@ -24,3 +24,5 @@ class Probe:
     requires: tuple[str, ...] = ()
     after: tuple[str, ...] = ()
     interface: int = PROBE_INTERFACE
+    # Called once the probes in `requires` and `after` have run, to start slow work beside the other probes.
+    start: Callable[["StackContext"], None] | None = None

@@ -75,6 +75,20 @@ def _background_import(scan: Scan, planned: list[registry.InstalledProbe]) -> co
     return importing.start_in_background(scan)
 
 
+def _start_what_is_ready(scan: Scan, pending: list[registry.InstalledProbe], started: set[str]) -> None:
+    """Call `start` of each pending probe that waits for no other, and add its name to `started`."""
+    waiting = {installed.name for installed in pending}
+    for installed in pending:
+        probe = installed._probe
+        if probe is None or probe.start is None or probe.name in started:
+            continue
+        if waiting.isdisjoint(probe.after) and all(scan.states.get(needed) == "ok" for needed in probe.requires):
+            started.add(probe.name)
+            scan.probe = probe.name
+            with contextlib.suppress(Exception):  # its `run` meets the same error again, and reports it
+                probe.start(StackContext(scan))
+
+
 def _run_probes(source: Source, options: Options, folder: Path) -> Scan:
     """Run the chosen probes in order, writing their files into `folder`."""
     probes = registry.installed()
@@ -88,13 +102,15 @@ def _run_probes(source: Source, options: Options, folder: Path) -> Scan:
 
     # Trials must know which cards are busy before a child of ours can make one look so.
     first = [probe for probe in planned if options.trials and probe.name == "devices"]
-    with contextlib.closing(source):
+    pending = [probe for probe in planned if probe not in first]
+    with contextlib.closing(source), scan.background:
         for probe in first:
             run(probe)
         with _background_import(scan, planned):
-            for probe in planned:
-                if probe not in first:
-                    run(probe)
+            started: set[str] = set()
+            while pending:
+                _start_what_is_ready(scan, pending, started)
+                run(pending.pop(0))
     if scan.cache:
         scan.cache.trim()
     return scan

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any, TypeVar
 from ixprobe.findings.gap import Gap, GapKind
 from ixprobe.report import model
 from ixprobe.report.reader import ReportReader, checksum
-from ixprobe.scanning import scripts
+from ixprobe.scanning import scripts, workers
 from ixprobe.scanning.cache import Cache
 from ixprobe.scanning.source import Source
 from ixprobe.scanning.workers import Started, default_jobs
@@ -80,7 +81,8 @@ class Scan:
     gaps: set[Gap] = field(default_factory=set)
     files: dict[str, str] = field(default_factory=dict)  # the checksum of each file written, by its name in the report
     _shared: dict[object, Any] = field(default_factory=dict)  # the results of `once`, by function
-    _promised: dict[object, Started[Any]] = field(default_factory=dict)  # background work, by function
+    _promised: dict[object, Started[Any]] = field(default_factory=dict)  # background work, by its key
+    background: ExitStack = field(default_factory=ExitStack)  # closing it stops the background work
 
     @property
     def live(self) -> bool:
@@ -120,9 +122,13 @@ class Scan:
         """Register background work whose result `once(find)` will wait for, instead of calling `find`."""
         self._promised[find] = started
 
-    def is_running(self, find: Callable[["Scan"], T]) -> bool:
-        """Tell whether the background work for `find` is still running, so that `once` would block."""
-        return find in self._promised and not self._promised[find].is_done()
+    def start(self, key: object, work: Callable[[], object]) -> None:
+        """Start work in a forked worker. It must keep its own time limit."""
+        self._promised[key] = self.background.enter_context(workers.in_background(work))
+
+    def take_started(self, key: object) -> Started[Any] | None:
+        """Return the handle on the work that was started under this key, if any was."""
+        return self._promised.pop(key, None)
 
     @property
     def free_jobs(self) -> int:

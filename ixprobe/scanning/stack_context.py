@@ -11,6 +11,7 @@ from ixprobe.scanning.scan import Options
 from ixprobe.scanning.source import Listed, Start
 from ixprobe.scanning.stack import discovery, entry_script, importing, loader_paths, python_files
 from ixprobe.scanning.stack.site import Site
+from ixprobe.scanning.workers import Started
 
 if TYPE_CHECKING:
     from ixprobe.formats.images.contents import Described
@@ -82,10 +83,13 @@ class StackContext(ScanContext):
         """Return what importing the stack showed. This waits for the import if it is still running."""
         return self._scan.once(importing.find)
 
-    @property
-    def is_still_importing(self) -> bool:
-        """Tell whether the background import is still running, so that `imports` would block."""
-        return self._scan.is_running(importing.find)
+    def start_in_background(self, key: str, work: Callable[[], object]) -> None:
+        """Start work in a forked worker, for a probe's `start`. It must keep its own time limit."""
+        self._scan.start(key, work)
+
+    def take_started(self, key: str) -> Started[Any] | None:
+        """Return the handle on the work that was started under this key, if any was."""
+        return self._scan.take_started(key)
 
     @property
     def listings(self) -> list[Listed]:

@@ -44,9 +44,12 @@ _URL_QUERY = re.compile(r"""(://[^\s?]{1,500}\?)[^\s'"]+""")
 _SECRET_WORD = r"(?i:api[_-]?key|access[_-]?key|secret(?:[_-]?key)?|passw(?:or)?d|token)"
 _STATED_SECRET = re.compile(rf"""({_SECRET_WORD}['"]? *[=:] *['"]?)[^\s'",)]{{6,}}""")
 # As in `password = "..."`, `token: str = "..."`, `{"api_key": "..."}` and `getenv("HF_TOKEN", "...")`.
-_ASSIGNED_SECRET = re.compile(
-    rf"""({_SECRET_WORD})((?:: *[\w\[\]| .]{{1,40}}?)? ?= ?|['"]\]? ?[=:,] ?)(['"])([\w$!#@*][^\s'"\\{{}}]{{3,}})\3"""
-)
+_ASSIGNMENT = r"""((?:: *[\w\[\]| .]{1,40}?)? ?= ?|['"]\]? ?[=:,] ?)"""
+_ASSIGNED_SECRET = re.compile(rf"""({_SECRET_WORD}){_ASSIGNMENT}(['"])([\w$!#@*][^\s'"\\{{}}]{{3,}})\3""")
+# What the lower-case form of every such text holds. These start with plain text, so they are far faster to search for.
+_SIGNS_OF_AN_ASSIGNED_SECRET = [
+    re.compile(rf"""{word}{_ASSIGNMENT}['"]""") for word in ("key", "secret", "password", "passwd", "token")
+]
 # The minimum lengths of a value that is hidden.
 _SHORTEST_IN_A_MESSAGE = 4  # in another program's message
 _SHORTEST_ANYWHERE = 8  # in every output
@@ -125,7 +128,7 @@ def _hide_assigned_secret(match: re.Match[str]) -> str:
 def redact_source(source: str) -> str:
     """Apply `redact`, and also hide strings assigned to a name such as `password`. Lines keep their numbers."""
     lowered = source.lower()
-    if any(word in lowered for word in ("key", "secret", "passw", "token")):
+    if any(sign.search(lowered) for sign in _SIGNS_OF_AN_ASSIGNED_SECRET):
         source = _ASSIGNED_SECRET.sub(_hide_assigned_secret, source)
     return redact(source)
 

@@ -161,7 +161,6 @@ def _with_its_answer(context: StackContext, plugin: Plugin) -> Plugin:
 def run(context: StackContext) -> Python | None:
     """Read every module of the stack's packages, and write their tables. Return None if there is nothing to read."""
     stack = context.stack
-    early = sources.read_while_importing(context)
     files = _module_files(context)
     loose = _loose_modules(context, files)
     pasted = listed.modules(context, read_packages={*stack.api_packages, *loose})
@@ -170,7 +169,7 @@ def run(context: StackContext) -> Python | None:
     _note_unread_packages(context)
     _note_import_failures(context)
     read = _read_compiled(context, files | loose)
-    read |= sources.read_all(context, {name: file for name, file in files.items() if name not in read}, early)
+    read |= sources.read_all(context, {name: file for name, file in files.items() if name not in read})
     read |= {module.name: rows.of_listed(module) for module in pasted}
     loose |= {module.name: module.file for module in pasted if "." not in module.name}
     seen: list[SeenRow] = []

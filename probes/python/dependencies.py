@@ -4,14 +4,13 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from ixprobe.formats.python import model, module_index, statements, syntax
-from ixprobe.formats.python.model import Definition
 from ixprobe.report.tables import NEIGHBOURS_TABLE, Neighbour
 from ixprobe.scanning.probe_context import Failure
 from ixprobe.scanning.stack_context import StackContext
 from ixprobe.support import paths
 
-from . import rows
+from . import outlines, rows
+from .outlines import Outline
 
 _MOST_REEXPORTS = 8
 # A package whose source mentions one of these can create submodules that have no file.
@@ -25,7 +24,7 @@ class _Dependency:
         self._context = context
         self._name = name
         self._portions = context.stack.site.portions(name)
-        self._parsed: dict[str, Definition | None] = {}
+        self._outlines: dict[str, Outline | None] = {}
 
     def _base_paths(self, module: str) -> list[str]:
         """Return a module's possible paths without a suffix, one for each portion of the package."""
@@ -51,25 +50,12 @@ class _Dependency:
                 return True
         return False
 
-    def _parse(self, module: str) -> Definition | None:
-        """Parse a module's source. Return None if it has none, or if it cannot be read."""
-        file = self._source_file(module)
-        if file is None:
-            return None
-        try:
-            source = rows.source_of(self._context, file)
-            tree = syntax.parse(source, module)
-        except rows.UNREADABLE:
-            return None
-        definition = statements.module_of(tree, source, name=module, file=file)
-        definition.why_open = module_index.why_open(tree, source)
-        return definition
-
-    def _module(self, module: str) -> Definition | None:
-        """Return a module of this package, parsed once. Return None for a module of another package."""
-        if module not in self._parsed:
-            self._parsed[module] = self._parse(module) if paths.is_within(module, self._name) else None
-        return self._parsed[module]
+    def _outline(self, module: str) -> Outline | None:
+        """Return the outline of a module of this package. Return None for another package's, or one without source."""
+        if module not in self._outlines:
+            file = self._source_file(module) if paths.is_within(module, self._name) else None
+            self._outlines[module] = outlines.read(self._context, module, file) if file else None
+        return self._outlines[module]
 
     def _may_make_modules(self, module: str) -> bool:
         """Tell whether a module may have submodules that have no file."""
@@ -93,41 +79,33 @@ class _Dependency:
             return Neighbour(child, "absent module", "", parent_file) if parent_file else None
         return None
 
-    def _lacks(self, module: Definition | None, name: str, depth: int = 0) -> bool:
+    def _lacks(self, module: str, name: str, depth: int = 0) -> bool:
         """Tell whether a module surely lacks a name, following its star imports. Any doubt gives False."""
-        if module is None or module.why_open or depth > _MOST_REEXPORTS:
+        outline = self._outline(module)
+        if outline is None or outline.is_open or depth > _MOST_REEXPORTS:
             return False
-        if self._exists(f"{module.name}.{name}"):
+        if name in outline.names or self._exists(f"{module}.{name}"):
             return False
-        body = module.body
-        if name in body.bindings or "__getattr__" in body.bindings or module.may_mention(f"global {name}"):
-            return False
-        return all(self._lacks(self._module(star.module), name, depth + 1) for star in body.stars)
+        return all(self._lacks(star, name, depth + 1) for star in outline.stars)
 
-    def _find_function(self, module: Definition | None, name: str, depth: int = 0) -> Definition | None:
-        """Return the undecorated function that is a name's only value, following re-exports; or None."""
-        if module is None or depth >= _MOST_REEXPORTS:
-            return None
-        bindings = module.body.bindings.get(name, [])
-        if len(bindings) != 1:
-            return None
-        value = bindings[0].value
-        if isinstance(value, model.ImportFrom):
-            return self._find_function(self._module(value.module), value.name, depth + 1)
-        if isinstance(value, model.Defined) and value.definition.is_function and not value.definition.decorators:
-            return value.definition
+    def _function_row(self, dotted: str, module: str, name: str) -> Neighbour | None:
+        """Return the row of the undecorated function that is a name's only value, following re-exports; or None."""
+        for _ in range(_MOST_REEXPORTS):
+            outline = self._outline(module)
+            if outline and name in outline.signatures:
+                return Neighbour(dotted, "function", outline.signatures[name], outline.file)
+            if outline is None or name not in outline.imports:
+                break
+            module, name = outline.imports[name]
         return None
 
-    def member(self, module_name: str, name: str) -> Neighbour | None:
+    def member(self, module: str, name: str) -> Neighbour | None:
         """Return a row for a module's member if it is a plain function or surely absent, or else None."""
-        module = self._module(module_name)
-        dotted = f"{module_name}.{name}"
-        function = self._find_function(module, name)
-        if function:
-            return Neighbour(dotted, "function", function.signature, function.module.file)
-        if module and not name.startswith("__") and self._lacks(module, name):
-            return Neighbour(dotted, "absent", "", module.file)
-        return None
+        dotted = f"{module}.{name}"
+        outline = self._outline(module)
+        if outline and not name.startswith("__") and self._lacks(module, name):
+            return Neighbour(dotted, "absent", "", outline.file)
+        return self._function_row(dotted, module, name)
 
     def look_up(self, imported: str) -> Neighbour | None:
         """Return the row for an import that is written as `module` or `module:name`, or None if it needs none."""
@@ -153,7 +131,7 @@ class _Dependency:
         dotted = self._module_name(file)
         if not paths.is_within(dotted, self._name):
             return
-        module = self._parse(dotted)
+        module = outlines.parse(self._context, dotted, file)
         if module is None:
             return
         for name in names:

@@ -73,14 +73,14 @@ def _empty_module(row: ModuleRow) -> Definition:
     return Definition(kind="module", short_name=row.module, file=row.file)
 
 
-def _break_cycles(definition: Definition) -> None:
+def break_cycles(definition: Definition) -> None:
     """Empty a definition and its classes, so that reference counting frees the syntax tree.
 
     Workers run without the garbage collector, and a definition and its parent refer to each other.
     """
     for inner in definition.body.inner:
         if inner.is_class:
-            _break_cycles(inner)
+            break_cycles(inner)
     vars(definition).clear()
 
 
@@ -95,7 +95,7 @@ def _build_rows(row: ModuleRow, module: Definition, additions: Additions, proble
         has_stars=bool(module.body.stars),
         problem=problem,
     )
-    _break_cycles(module)
+    break_cycles(module)
     return module_rows
 
 

@@ -23,6 +23,13 @@ def _lacks_only_a_device(result: running.Result, hardware: Hardware) -> bool:
     return any(map(log_reader.is_about_no_device, log_reader.read(result.traceback).errors))
 
 
+def start(context: StackContext) -> None:
+    """Start the longest trials, so that they run while the other probes read."""
+    if context.options.trials and context.stack.python:
+        report = context.report_so_far()
+        running.start_first(context, choosing.batches(context, report, Hardware(report)))
+
+
 def run(context: StackContext) -> Trials | None:
     """Run the trials, and return their results with the problems behind those that failed."""
     python = context.stack.python
@@ -47,5 +54,6 @@ probe = Probe(
     run,
     "with --trials: imports, and a computation on each device",
     requires=("packages",),
-    after=("host", "sdk", "devices"),
+    after=("host", "elf", "devices"),
+    start=start,
 )

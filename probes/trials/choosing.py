@@ -149,8 +149,10 @@ class _Chooser:
         return Batch(package, list(dict.fromkeys(steps)), environment, expects_a_device)
 
     def batches(self) -> list[Batch]:
-        """Return the batches, the longest first."""
-        return sorted(map(self._batch, self._packages()), key=lambda batch: -len(batch.steps))
+        """Return the batches, the longest first. A serving framework takes longer to import than any other."""
+        frameworks = profiles.packages().api
+        batches = map(self._batch, self._packages())
+        return sorted(batches, key=lambda batch: (batch.package not in frameworks, -len(batch.steps)))
 
 
 def batches(context: StackContext, report: ReportReader, hardware: Hardware) -> list[Batch]:

@@ -1,6 +1,7 @@
 """Run batches of trials side by side in children, and collect each trial's result, whatever becomes of its child."""
 
 import contextlib
+import functools
 import json
 import signal
 from collections.abc import Iterator
@@ -89,16 +90,34 @@ def _run_batch(python: str, batch: Batch, seconds: float) -> list[Result]:
     return [_result(batch, step, outcome) for step, outcome in outcomes.items()]
 
 
-def run_all(context: StackContext, batches: list[Batch]) -> Iterator[Result]:
-    """Run the batches, and yield the results in their order."""
+def start_first(context: StackContext, batches: list[Batch]) -> None:
+    """Start the first batches in the background, on half of the cores."""
     python = context.stack.python
     assert python
-    options = context.options
+    for batch in batches[: context.options.jobs // 2]:
+        work = functools.partial(_run_batch, python.path, batch, context.options.timeout)
+        context.start_in_background(batch.package, work)
+
+
+def _replies(context: StackContext, batches: list[Batch]) -> Iterator[tuple[int, list[Result] | Failure]]:
+    """Run the batches that were not started, then wait for those that were. Yield each one's index and results."""
+    python = context.stack.python
+    assert python
+    started = {index: context.take_started(batch.package) for index, batch in enumerate(batches)}
 
     def in_worker(index: int) -> list[Result]:
         signal.alarm(0)  # each trial has its own time limit
-        return _run_batch(python.path, batches[index], options.timeout)
+        return _run_batch(python.path, batches[index], context.options.timeout)
 
+    yield from workers.each(in_worker, [index for index in started if not started[index]], context.options.jobs)
+    for index, handle in started.items():
+        if handle:
+            yield index, handle.wait()
+
+
+def run_all(context: StackContext, batches: list[Batch]) -> Iterator[Result]:
+    """Run the batches, and yield the results in their order."""
+    options = context.options
     waiting = dict(enumerate(batches))
 
     def show_progress() -> None:
@@ -107,7 +126,7 @@ def run_all(context: StackContext, batches: list[Batch]) -> Iterator[Result]:
 
     results: dict[int, list[Result]] = {}
     show_progress()
-    for index, reply in workers.each(in_worker, list(waiting), options.jobs):
+    for index, reply in _replies(context, batches):
         batch = waiting.pop(index)
         if isinstance(reply, Failure):
             context.gap(batch.package, f"its trials could not be run: {reply.reason}", kind="probe")
