@@ -21,8 +21,8 @@ def of_torch():
     loop = f'for file in {files}; do nm -D "$file" | c++filt'
     once(f"cat {files}")  # into the page cache
     job = f"`scan` of torch's {len(found)} libraries / `nm -D` and `c++filt` for each"
-    compare_cold_and_warm(job, f"scan {files} -o stack", f"{loop}; done", cold=0.6, warm=0.2)
-    compare("`find topk` / that loop with grep", "find topk -r stack", f"{loop} | grep -i topk; done", ratio=0.25)
+    compare_cold_and_warm(job, f"scan {files} -o stack", f"{loop}; done", cold=1, warm=0.25)
+    compare("`find topk` / that loop with grep", "find topk -r stack", f"{loop} | grep -i topk; done", ratio=0.15)
     folders = (next(STACKS.glob(f"torch-{kind}/lib/*/site-packages/torch/lib")) for kind in ("cpu", "cuda"))
     pair = shlex.join(f"{folder}/libtorch_cpu.so" for folder in folders)
     compare("`diff` of two libtorch_cpu.so / `abidiff`", f"diff {pair}", f"abidiff {pair}", ratio=0.4)

@@ -10,6 +10,7 @@ import tempfile
 
 import binaries
 import many_hosts
+import models
 import recording
 import serving_stack
 from timing import HEADING, PROJECT
@@ -17,6 +18,7 @@ from timing import HEADING, PROJECT
 GROUPS = {
     "stack": serving_stack.installed,
     "wheel": serving_stack.wheels,
+    "models": models.against_vllm,
     "binaries": binaries.of_torch,
     "scaling": binaries.scaling,
     "image": many_hosts.image,

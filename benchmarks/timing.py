@@ -1,6 +1,7 @@
 """Commands timed in turns with their peer, as rows of a table."""
 
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -14,14 +15,27 @@ ROUNDS = int(os.environ.get("ROUNDS", "3"))
 HEADING = "| Job / peer | ixprobe | Peer | Ratio | Target |\n|---|---|---|---|---|"
 
 
+def _own_peak(pid):
+    """The largest peak size in kB among a process and its descendants, apart from those of the stack."""
+    try:
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        is_ours = IXPROBE in Path(f"/proc/{pid}/cmdline").read_text()
+        peak = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
+    except OSError:  # it has just ended
+        return 0
+    return max([int(peak[1]) if peak and is_ours else 0, *map(_own_peak, children)])
+
+
 def once(command):
-    """Seconds, and the largest resident size of any one process in MB."""
+    """Seconds, and the largest resident size of any one of ixprobe's own processes in MB."""
     started = time.perf_counter()
     child = subprocess.Popen(command, shell=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = os.waitstatus_to_exitcode(status)
+    peak = 0
+    while child.poll() is None:
+        peak = max(peak, _own_peak(child.pid))
+        time.sleep(0.02)
     assert not command.startswith(IXPROBE) or child.returncode in (0, 1, 3), command
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
+    return time.perf_counter() - started, peak / 1024
 
 
 def in_turns(*commands):
@@ -47,7 +61,7 @@ def compare(job, ours, peer=None, **targets):
     row(job, *in_turns(f"{IXPROBE} {ours}", *filter(None, [peer])), **targets)
 
 
-def compare_cold_and_warm(job, ours, peer, *, cold, warm, megabytes=None):
+def compare_cold_and_warm(job, ours, peer, *, cold=None, warm=None, megabytes=None):
     command = f"{IXPROBE} {ours} --format json"
     of_peer, first, second = in_turns(peer, command, command)
     row(job, first, of_peer, ratio=cold, megabytes=megabytes)
