@@ -24,15 +24,14 @@ def _real_layers(folders):
 
 def _differences(answer, real):
     ours = {layer["name"]: layer for layer in answer["layers"]}
+    shared = sorted(ours.keys() & real.keys())
     leaves = {name for name, layer in real.items() if layer["is_a_leaf"]} - CONTAINERS
     return {
         "false errors": [problem["summary"] for problem in answer["problems"] if problem["severity"] == "error"],
         "that the real model lacks": sorted(ours.keys() - real.keys()),
         "left out": sorted(leaves - ours.keys()),
         "unknown": [name for name, layer in ours.items() if layer["status"] == "unknown"],
-        "with another back end": [
-            name for name in ours if name in real and sorted(ours[name]["uses"]) != real[name]["uses"]
-        ],
+        "with another back end": [name for name in shared if sorted(ours[name]["uses"]) != real[name]["uses"]],
     }
 
 

@@ -92,7 +92,9 @@ class Modules:
         why_open = row.why_open
         try:
             text = self.text(name)
-            module = statements.module_of(syntax.parse(text, row.file), text, name=name, file=row.file)
+            tree = syntax.parse(text, row.file)
+            syntax.unload_bodies(tree)
+            module = statements.module_of(tree, text, name=name, file=row.file)
         except syntax.NOT_PARSED as error:  # scanned by a newer Python than this one
             module = Definition(kind="module", short_name=name, file=row.file)
             why_open = f"this Python cannot parse it: {describe(error)}"

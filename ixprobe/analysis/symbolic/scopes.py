@@ -293,6 +293,7 @@ class Scopes(Statements):
                 self._bind_import(alias.asname or alias.name, _Import(source, alias.name))
 
     def closure(self, node: Any, scope: Scope) -> Closure:
+        syntax.load_body(node, scope.definition.module)
         decorators = []
         for decorator in getattr(node, "decorator_list", ()):
             name = flow.dotted(decorator.func if isinstance(decorator, ast.Call) else decorator) or ""

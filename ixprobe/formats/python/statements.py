@@ -245,6 +245,7 @@ def _module_or_class_body(node: ast.Module | ast.ClassDef, definition: Definitio
 
 def _function_body(node: _Function, definition: Definition) -> Body:
     """Read the body of a function or lambda."""
+    syntax.load_body(node, definition.module)
     reader = _BodyReader(definition)
     body = reader.body
     if definition.may_mention("nonlocal"):

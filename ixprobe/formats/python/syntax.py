@@ -2,6 +2,9 @@
 
 import ast
 import warnings
+from typing import Any
+
+from ixprobe.formats.python.model import Definition
 
 NOT_PARSED = (SyntaxError, ValueError, RecursionError)
 
@@ -20,3 +23,26 @@ def parse(source: str, file: str) -> ast.Module:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         return ast.parse(source, file)
+
+
+def unload_bodies(scope: ast.Module | ast.ClassDef) -> None:
+    """Drop the statements of a module's functions and methods, until `load_body` parses them again.
+
+    A syntax tree takes thirty times the memory of its text, and most functions of a module are never looked at.
+    """
+    for statement in scope.body:
+        if isinstance(statement, ast.ClassDef):
+            unload_bodies(statement)
+        elif isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef):
+            statement.body = []
+
+
+def load_body(function: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda, module: Definition) -> None:
+    """Give a function of this module its statements back, with their own line numbers, if they were dropped."""
+    if isinstance(function, ast.Lambda) or function.body or module.lines is None:
+        return
+    text = module.lines.between(function.lineno, function.end_lineno or function.lineno)
+    is_indented = text.lstrip("\f")[0].isspace()
+    lines_above = "\n" * (function.lineno - 2) + "if True:\n" if is_indented else "\n" * (function.lineno - 1)
+    parsed: Any = parse(f"{lines_above}{text}\n", module.file).body[0]
+    function.body = parsed.body[0].body if is_indented else parsed.body
