@@ -77,13 +77,16 @@ def _load_warnings(report: ReportReader, kernels: dict[str, Binding]) -> Iterato
             yield f"{path} fails `ixprobe check` on the scanned host: [{faults[0].cause}] {faults[0].summary()}"
 
 
-def _warnings(report: ReportReader, kernels: dict[str, Binding], build: BuildSettings) -> Iterator[str]:
+def _warnings(
+    manifest: Manifest, report: ReportReader, kernels: dict[str, Binding], build: BuildSettings
+) -> Iterator[str]:
     """Yield warnings about libraries that do not load and about flags that are incomplete."""
     yield from _load_warnings(report, kernels)
     dumps = {library.path for library in report.libraries if library.dump}
     if any(binding.library in dumps for binding in kernels.values()):
         yield "dumps give no folders, so the link flags need -L and an rpath from you"
-    if build.compiler and not build.architectures:
+    is_for_a_compiler = bool(manifest.targets) or "symbol" in manifest.kinds
+    if is_for_a_compiler and build.compiler and not build.architectures:
         yield "the report has no device, so the device flags name no architecture"
 
 
@@ -107,7 +110,7 @@ def bind_manifest(manifest: Manifest, report: ReportReader, chooser: Chooser) ->
         version=BINDINGS_VERSION,
         kernels=choices.kernels,
         build=build,
-        warnings=[*choices.warnings, *_warnings(report, choices.kernels, build)],
+        warnings=[*choices.warnings, *_warnings(manifest, report, choices.kernels, build)],
         gaps=_gaps(manifest, report, choices.kernels),
         exit_code=decide(choices.kernels.values()).exit_code,
     )

@@ -161,3 +161,20 @@ def across_packages(graph: Graph, needed: Needed) -> Iterator[Fault]:
                 yield from faults
             else:
                 yield from as_warnings(faults)
+
+
+def _is_tested_for(graph: Graph, package: str) -> bool:
+    """Tell whether the stack asks if a package is installed, and so can do without it."""
+    tests = ("find_spec", *profiles.dispatch().package_tests)
+    return graph.modules.is_mentioned(*(f"{test}({quote}{package}{quote})" for test in tests for quote in "\"'"))
+
+
+def with_optional_packages_as_warnings(graph: Graph, faults: list[Fault]) -> list[Fault]:
+    """Make a warning of each absent package that is optional, provided that the stack's own packages do import."""
+    if any("." not in gap.subject for gap in graph.report.gaps("import")):
+        return faults
+    judged = []
+    for fault in faults:
+        is_optional = isinstance(fault, NotInstalled) and _is_tested_for(graph, fault.dotted)
+        judged.append(replace(fault, severity="warning") if is_optional else fault)
+    return judged

@@ -104,13 +104,21 @@ class Registry:
         packages = [package.name for package in self._report.packages]
         if "python" in self._evidence.get(namespace, ()):
             return [name for name in packages if f"{namespace}_".startswith(f"{name}_")]
-        if self._section.live and not self._report.gaps("import"):
-            # Every import worked, so torch would list the ops in the namespaces of a scanned framework.
+        if self._section.live and not any(map(self._may_have_loaded_ops, self._report.gaps("import"))):
+            # Every import that matters worked, so torch would list the ops of a scanned framework.
             for framework in profiles.frameworks():
                 is_scanned = not set(framework.packages.api).isdisjoint(packages)
                 if is_scanned and any(fnmatch.fnmatchcase(namespace, glob) for glob in framework.op_namespaces):
                     return [_REGISTRY]
         return []
+
+    def _may_have_loaded_ops(self, failed: Gap) -> bool:
+        """Tell whether a failed import is of a package, a plug-in, a compiled module or a module of op wrappers."""
+        module = failed.subject.partition(":")[0]
+        if "." not in module or module != failed.subject or module in profiles.wrapper_modules():
+            return True
+        files = [row.file for row in self._report.python_names(f"{module}\tmodule\t") if row.name == module]
+        return not files or not files[0].endswith(".py")
 
     def _gaps_touching(self, namespace: str) -> list[Gap]:
         """Return the report's gaps that could hide an op of this namespace."""

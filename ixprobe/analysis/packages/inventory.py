@@ -4,7 +4,7 @@ import contextlib
 import os
 import re
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,7 +15,7 @@ from packaging.version import InvalidVersion, Version
 
 from ixprobe import profiles
 from ixprobe.profiles.model import Vendor
-from ixprobe.report import model
+from ixprobe.report import model, tables
 from ixprobe.report.model import Installed
 from ixprobe.report.reader import ReportReader
 from ixprobe.support import paths
@@ -78,10 +78,18 @@ def combined_requirement(name: str, needs: Sequence[Need]) -> str:
     return f"{name}{SpecifierSet(','.join(map(str, kept)))}"
 
 
+def _links_in(report: ReportReader) -> dict[str, str]:
+    entries = report.rows(tables.FileEntry, tables.FILES_TABLE) if report.has("elf") and report.has("packages") else ()
+    return {entry.path: entry.target for entry in entries if entry.kind == "link"}
+
+
 class Inventory:
     """The installed distributions of one report."""
 
-    def __init__(self, section: model.Packages, stack: str | None, python: str | None) -> None:
+    def __init__(
+        self, section: model.Packages, stack: str | None, python: str | None, links: Mapping[str, str]
+    ) -> None:
+        self._links = links  # the symbolic links that the scan met, with their targets
         self.python = python  # the path of the environment's interpreter
         self.stack = stack  # the name of the active SDK's profile
         self.section = section
@@ -97,7 +105,7 @@ class Inventory:
             host = report.section(model.Host)
             python = host.python.path if host and host.python else None
             section = report.section(model.Packages) or _NO_PACKAGES
-            _INVENTORIES[report] = cls(section, report.index.summary.stack, python)
+            _INVENTORIES[report] = cls(section, report.index.summary.stack, python, _links_in(report))
         return _INVENTORIES[report]
 
     @cached_property
@@ -110,11 +118,18 @@ class Inventory:
                 owners[installed.editable.rstrip("/")] = installed
         return owners
 
-    def owner_of_path(self, path: str) -> Installed | None:
-        """Return the distribution that installed the path or one of its parent folders."""
+    def _owner_of_real_path(self, path: str) -> Installed | None:
         while path not in self._by_path and path != os.path.dirname(path):
             path = os.path.dirname(path)
         return self._by_path.get(path)
+
+    def owner_of_path(self, path: str) -> Installed | None:
+        """Return the distribution that installed the path or a parent of it. A traceback's path may have links."""
+        owner = self._owner_of_real_path(path)
+        if owner is None and os.path.isabs(path):
+            with contextlib.suppress(OSError):  # a loop of links
+                owner = self._owner_of_real_path(paths.resolve(path, self._links.get))
+        return owner
 
     def owner_of_module(self, dotted: str) -> Installed | None:
         """Return the distribution that provides a module.

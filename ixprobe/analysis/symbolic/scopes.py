@@ -22,7 +22,7 @@ from ixprobe.analysis.symbolic.objects import ABSENT, DATA, TENSOR, UNKNOWN, Bou
 from ixprobe.analysis.symbolic.stand_ins import VALUE_DECORATOR, StandIns
 from ixprobe.analysis.symbolic.statements import Statements
 from ixprobe.formats.python import changes, flow, syntax
-from ixprobe.formats.python.model import Definition
+from ixprobe.formats.python.model import Definition, Import
 
 _NOT_SET = object()
 
@@ -276,6 +276,9 @@ class Scopes(Statements):
             return
         if loads:
             self.present(self.module_named(loads))
+        if self.handlers:  # a module is otherwise followed name by name, which would miss a failure elsewhere in it
+            failure = self.resolver.importing.failure_of(Import(loads or imported.module))
+            self.present(failure and failure.missing)
         self.bind(name, self.present(self._imported(imported)))
 
     def _run_Import(self, node: ast.Import) -> None:

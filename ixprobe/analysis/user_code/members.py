@@ -276,7 +276,9 @@ class Members:
         if not methods or not all(method.is_decorated("staticmethod", "classmethod") for method in methods):
             return False
         makes_itself = any(site.label == "cls" for method in methods for site in method.body.calls)
-        return not makes_itself and not any(self._project.texts_with(rf"(?<!class )(?<![\w.]){own.short_name}\("))
+        return not makes_itself and not any(
+            self._project.texts_with(rf"(?<!class )(?<![\w.]){own.short_name}\(", own.short_name)
+        )
 
     def _must_be_concrete(self, own: Definition) -> bool:
         """Tell whether the user's class inherits from an ABC and is meant to be instantiated.

@@ -121,10 +121,10 @@ class Project:
         """Return the names of the classes that supply members for patches, as `Mine` in `Theirs.run = Mine.run`."""
         return self._matches_in_all_files(r"\.\w+ = \(?\s*([A-Z]\w*)\.\w+\b(?!\()")
 
-    def texts_with(self, pattern: str) -> Iterator[PythonFile]:
-        """Yield the user's files whose text matches the regular expression."""
+    def texts_with(self, pattern: str, word: str = "") -> Iterator[PythonFile]:
+        """Yield the files whose text matches a pattern. `word` is in every match, and is much faster to search for."""
         search = re.compile(pattern).search
-        return (file for file in self.files.values() if search(file.text))
+        return (file for file in self.files.values() if word in file.text and search(file.text))
 
     @cached_property
     def _op_namespaces(self) -> set[str]:

@@ -380,7 +380,7 @@ class _Checker:
 
     def _is_member_read(self, name: str) -> bool:
         """Tell whether the user's code reads an attribute of this name, or any module uses it on `self`."""
-        if any(self._project.texts_with(rf"\.{name}\b(?!\s*=[^=])|(has|get)attr\(.*\W{name}\W")):
+        if any(self._project.texts_with(rf"\.{name}\b(?!\s*=[^=])|(has|get)attr\(.*\W{name}\W", name)):
             return True
         return self._graph.modules.is_mentioned(f"self.{name}")
 

@@ -55,7 +55,7 @@ def _python_faults(graph: Graph, needed: Needed) -> list[Fault]:
     faults += _chain_faults(graph, chain_check.broken_entry_points(graph))
     faults += imports.across_packages(graph, needed)
     faults += Diagnosis(graph).stale_entry_points()
-    return faults
+    return imports.with_optional_packages_as_warnings(graph, faults)
 
 
 def _report_missing_driver_once(faults: list[Fault]) -> list[Fault]:

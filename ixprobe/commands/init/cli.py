@@ -11,7 +11,15 @@ from ixprobe.render.document import Block, Line, Table
 from ixprobe.support.text import count
 
 if TYPE_CHECKING:
-    from ixprobe.commands.init.question import Drafted
+    from ixprobe.commands.init.question import Drafted, Kernel
+
+
+def _summary(kernel: "Kernel") -> str:
+    """Return a kernel's status. One that a model needs has no name of its own, so its candidates are counted."""
+    if kernel.name:
+        return kernel.status
+    found = f"{count(len(kernel.others), 'candidate')} in the stack" if kernel.others else "only plain torch"
+    return f"missing; {found}" if kernel.replaces else found
 
 
 def _screen(result: "Drafted") -> list[Block]:
@@ -23,7 +31,7 @@ def _screen(result: "Drafted") -> list[Block]:
     command = "verify" if any(kernel.operation for kernel in result.kernels) else "bind"
     return [
         Line(f"wrote {result.manifest}: {counts}"),
-        Table([], [[kernel.kernel, kernel.status] for kernel in result.kernels]),
+        Table([], [[kernel.kernel, _summary(kernel)] for kernel in result.kernels]),
         Line(f"next: {step} `ixprobe {command} {result.manifest}`", "dim"),
     ]
 

@@ -13,7 +13,7 @@ _VERDICTS = {"ok": "should run", "fails": "will not run", "unknown": "not certai
 _TONES: dict[str, Tone] = {"ok": "good", "fails": "bad", "unknown": "warn", "broken": "bad", "torch": "plain"}
 _WIDTH = 80
 _WIDEST_NAME = 32
-_PROBLEMS_SHOWN = 4
+_PROBLEMS_SHOWN = 3
 
 
 def _heading(result: Judged) -> list[Block]:
@@ -23,12 +23,13 @@ def _heading(result: Judged) -> list[Block]:
     if result.is_capability_assumed:
         capability = f"{capability} (assumed)"
     facts = [joined(" ", result.framework, result.version), result.platform, capability, result.dtype]
-    if result.layers:
-        facts.append(f"{count(len(result.layers), 'kind')} of layer: {tally}")
-    return [
+    heading: list[Block] = [
         Heading(f"{_VERDICTS[result.verdict]}: {result.architecture}", _TONES[result.verdict]),
         *fitted(joined("; ", *facts), "dim"),
     ]
+    if result.layers:
+        heading += fitted(f"{count(len(result.layers), 'kind')} of layer: {tally}", "dim")
+    return heading
 
 
 def _layer_line(layer: Layer, name_width: int) -> Line:
@@ -56,4 +57,7 @@ def screen(result: Judged, *, everything: bool) -> list[Block]:
         return [*_heading(result), *lines, *problems.in_full(result.problems, everything=True)]
     name_width = min(max((len(layer.name) for layer in result.layers), default=0), _WIDEST_NAME)
     lines = [_layer_line(layer, name_width) for layer in result.layers]
-    return [*_heading(result), *lines, *problems.in_order(result.problems, most=_PROBLEMS_SHOWN)]
+    blocks = [*_heading(result), *lines, *problems.in_order(result.problems, most=_PROBLEMS_SHOWN)]
+    if any(problem.severity == "error" and problem.cause in ("op", "attribute") for problem in result.problems):
+        blocks.append(Line("next: `ixprobe init CONFIG` starts a plug-in that supplies missing kernels", "dim"))
+    return blocks
