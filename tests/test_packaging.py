@@ -9,7 +9,8 @@ import sys
 
 import pytest
 import yaml
-from support.tools import PROJECT, cli, run
+from support.kernels import FEW_CASES, project, torch_python
+from support.tools import PROJECT, cli, lacking_lines, run, sessions_in
 
 import ixprobe
 
@@ -23,16 +24,11 @@ COMMANDS = (
 def test_the_readme_shows_real_output(tmp_path):
     for folder in ("reports", "examples"):
         (tmp_path / folder).symlink_to(PROJECT / folder)
-    sessions = re.findall(
-        r"^\$ (ixprobe .*)\n((?:(?!\$ |```).*\n)*)", (PROJECT / "README.md").read_text(), re.MULTILINE
-    )
+    sessions = sessions_in(PROJECT / "README.md")
     assert len(sessions) >= 4
     for command, shown in sessions:
-        lines = cli(*shlex.split(command)[1:], env={"IXPROBE_REPORT": "reports/examples/miniature-3.2.3"}).stdout
-        printed = [" ".join(line.split()) for line in lines.splitlines()]
-        for line in (" ".join(line.split()) for line in shown.splitlines()):
-            pattern = ".*".join(map(re.escape, line.split("…")))  # what the README leaves out is marked so
-            assert any(re.fullmatch(pattern, each) for each in printed) or not line, line
+        printed = cli(*shlex.split(command)[1:], env={"IXPROBE_REPORT": "reports/examples/miniature-3.2.3"}).stdout
+        assert lacking_lines(shown, printed) == []
 
 
 def test_links_in_the_docs_lead_somewhere():
@@ -86,9 +82,21 @@ def clone(tmp_path):
     return folder
 
 
+@pytest.fixture
+def oldest_python():
+    return os.environ.get("IXPROBE_TEST_PYTHON310") or pytest.skip("IXPROBE_TEST_PYTHON310 names no Python 3.10")
+
+
+def assert_doctor_and_verify_work(command, **options):
+    kernel = {"cases": FEW_CASES, "candidates": [{"fallback": "torch", "call": "reference"}]}
+    manifest = project({"silu_and_mul": kernel})
+    assert "1 passed" in run(*command, "verify", manifest, "--python", torch_python(), "--device", "cpu", **options)
+    assert run(*command, "doctor", "--python", torch_python(), **options).startswith("healthy")
+
+
 @pytest.mark.stacks
-def test_make_scan_and_installs_from_a_wheel_and_a_git_url(clone, tmp_path):
-    assert "checked: " in run("make", "scan", f"PYTHON={sys.executable}", cwd=clone)
+def test_make_scan_and_installs_from_a_wheel_and_a_git_url(clone, tmp_path, oldest_python):
+    assert "checked: " in run("make", "scan", f"PYTHON={oldest_python}", cwd=clone)
     pip, command = clone / ".venv/bin/pip", clone / ".venv/bin/ixprobe"
     run(pip, "wheel", "-q", "--no-deps", "-w", "wheels", clone)
     for source in (*tmp_path.glob("wheels/*.whl"), f"git+{clone.as_uri()}"):
@@ -96,16 +104,17 @@ def test_make_scan_and_installs_from_a_wheel_and_a_git_url(clone, tmp_path):
         assert " libraries" in run(command, "scan", "--skip", "devices", "-o", "r")
         assert "</html>" in run(command, "show", "r", "--format", "html")
         assert not list(clone.glob(".venv/lib/*/site-packages/probes"))
+        assert_doctor_and_verify_work([command])
 
 
 @pytest.mark.stacks
-def test_the_bundle_runs_on_310_without_pip_or_network(clone, tmp_path, sdk):
-    python = os.environ.get("IXPROBE_TEST_PYTHON310") or pytest.skip("IXPROBE_TEST_PYTHON310 names no Python 3.10")
+def test_the_bundle_runs_on_310_without_pip_or_network(clone, tmp_path, sdk, oldest_python):
     bundle = run(sys.executable, clone / "tools/bundle.py", "3.10", os.uname().machine, "dist").split()[-1]
-    run(python, "-m", "venv", "--without-pip", "bare")
+    run(oldest_python, "-m", "venv", "--without-pip", "bare")
     offline = ["unshare", "--net"] if subprocess.run(["unshare", "--net", "true"]).returncode == 0 else []
     command, environment = [*offline, "bare/bin/python", bundle], {"PATH": os.environ["PATH"], "HOME": str(tmp_path)}
     assert "2 broken chains, 0 gaps" in run(
         *command, "scan", "--sdk", sdk(3), "--python", sys.executable, env=environment
     )
     assert "cuinferTopK" in run(*command, "find", "topk", env=environment)
+    assert_doctor_and_verify_work(command, env=environment)

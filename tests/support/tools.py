@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -119,3 +120,16 @@ def scanned(*arguments, to="report", **options):
 
 def causes(answer, severity="error"):
     return [problem["cause"] for problem in answer["problems"] if problem["severity"] == severity]
+
+
+def sessions_in(page):
+    """Return each `$ command` of a page, with the lines that the page shows under it."""
+    found = re.findall(r"^\$ (.*)\n((?:(?!\$ |```).*\n)*)", page.read_text(), re.MULTILINE)
+    return [(command, shown.splitlines()) for command, shown in found]
+
+
+def lacking_lines(shown, printed):
+    """Return the shown lines that were not printed. Spacing is ignored, and … stands for any text."""
+    lines = [" ".join(line.split()) for line in printed.splitlines()] + [""]
+    patterns = {line: ".*".join(map(re.escape, " ".join(line.split()).split("…"))) for line in shown}
+    return [line for line, pattern in patterns.items() if not any(re.fullmatch(pattern, each) for each in lines)]

@@ -143,13 +143,19 @@ def _starting_points(graph: Graph, value: Value) -> Iterator[Maybe]:
         yield Maybe(value)
 
 
-def from_name(graph: Graph, name: str) -> "Chains":
-    """Return the call chains that start at the function, class or module with this dotted name."""
+def starts_of(graph: Graph, name: str) -> list[Edge]:
+    """Return the edges to the functions that a trace of this dotted name starts with."""
     roots: dict[Frame | Leaf, Edge] = {}
     for start in values.through(graph.named(name), lambda value: _starting_points(graph, value)):
         for edge in graph.targets([start]):
             roots[edge.target] = edge
-    return Chains(graph, [*_import_failures(graph, name), *roots.values()] if roots else [])
+    return list(roots.values())
+
+
+def from_name(graph: Graph, name: str) -> "Chains":
+    """Return the call chains that start at the function, class or module with this dotted name."""
+    starts = starts_of(graph, name)
+    return Chains(graph, [*_import_failures(graph, name), *starts] if starts else [])
 
 
 def _import_failures(graph: Graph, name: str) -> list[Edge]:

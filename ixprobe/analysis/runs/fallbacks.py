@@ -72,9 +72,7 @@ def _ways_to_leaves(graph: Graph, name: str) -> Iterator[Way]:
 
     Calls that are ruled out on this platform, or that rest on a guess at an object's class, are not followed.
     """
-    roots = [
-        edge for edge in chains.from_name(graph, name).roots if isinstance(edge.target, Frame) and not edge.inferred
-    ]
+    roots = [edge for edge in chains.starts_of(graph, name) if isinstance(edge.target, Frame) and not edge.inferred]
     pending = deque(map(Way, roots))
     seen = {edge.target for edge in roots}
     while pending:

@@ -1,5 +1,6 @@
 """The text output for a run: its fallbacks, where its work was done, its failed imports and its gaps."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -8,7 +9,7 @@ from ixprobe.commands.record.summary import RunOverview
 from ixprobe.formats.cxx.names import split
 from ixprobe.render.document import Block, Line
 from ixprobe.render.wrapping import fitted
-from ixprobe.report.runs import Fallback
+from ixprobe.report.runs import FailedImport, Fallback
 from ixprobe.support.text import count, joined
 
 _TITLES = {"vendor": "vendor kernels", "triton": "Triton", "torch": "plain torch", "other": "kernels outside any op"}
@@ -107,9 +108,16 @@ def _work_lines(result: RunOverview, *, everything: bool) -> Iterator[Line]:
             yield from fitted(f"{title}{share}: {labels}", most=2)
 
 
+def _is_of_an_absent_package(failed: FailedImport) -> bool:
+    """Tell whether an import only found an optional package not installed, which is seldom news."""
+    return re.match(r"PackageNotFoundError|ModuleNotFoundError: No module named '\w+'$", failed.error or "") is not None
+
+
 def screen(result: RunOverview, *, everything: bool = False) -> list[Block]:
     """Return the output for a run. It fits one screen, unless `everything` is set."""
-    failed_imports = result.failed_imports if everything else result.failed_imports[:_IMPORTS_SHOWN]
+    failed_imports = result.failed_imports
+    if not everything:
+        failed_imports = sorted(failed_imports, key=_is_of_an_absent_package)[:_IMPORTS_SHOWN]
     gaps = result.gaps if everything else result.gaps[:_GAPS_SHOWN]
     blocks: list[Block] = [*_headline(result), *_fallbacks(result.fallbacks, everything=everything)]
     if result.bound:

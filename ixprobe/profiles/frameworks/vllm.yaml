@@ -158,6 +158,9 @@ kernel_forms:
     operation: reshape_and_cache
     parameters: [key, value, key_cache, value_cache, "*", kv_cache_dtype, "k_scale: float"]
     call: key, value, split_key_cache, transposed_value_cache, slots, "auto", 1.0, 1.0
+    schema: &old_cache_writer >-
+      (Tensor key, Tensor value, Tensor(a!) key_cache, Tensor(b!) value_cache, Tensor slot_mapping, str kv_cache_dtype,
+      float k_scale, float v_scale) -> ()
   - names: *cache_writers
     operation: reshape_and_cache
     call: key, value, split_key_cache, transposed_value_cache, slots, "auto", unit_scale, unit_scale
@@ -168,6 +171,7 @@ kernel_forms:
     operation: reshape_and_cache
     parameters: [key, value, key_cache, value_cache, "*", kv_cache_dtype, "k_scale: float"]
     call: key, value, token_major_key_cache, token_major_value_cache, slots, "auto", 1.0, 1.0
+    schema: *old_cache_writer
   - names: *flash_cache_writers
     operation: reshape_and_cache
     call: key, value, token_major_key_cache, token_major_value_cache, slots, "auto", unit_scale, unit_scale
@@ -178,6 +182,11 @@ kernel_forms:
     call: >-
       out, query, split_key_cache, transposed_value_cache, kv_heads, scale, block_tables, lengths, block, max_length,
       None, "auto", 1.0, 1.0, any_rank, 0, 0, 64, 0
+    schema: >-
+      (Tensor(a!) out, Tensor query, Tensor key_cache, Tensor value_cache, int num_kv_heads, float scale,
+      Tensor block_tables, Tensor seq_lens, int block_size, int max_seq_len, Tensor? alibi_slopes, str kv_cache_dtype,
+      float k_scale, float v_scale, int tp_rank=0, int blocksparse_local_blocks=0, int blocksparse_vert_stride=0,
+      int blocksparse_block_size=64, int blocksparse_head_sliding_step=0) -> ()
   - names: *paged
     operation: paged_attention
     call: >-

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ixprobe import profiles
 from ixprobe.analysis.binding.generation import code, stack_functions
 from ixprobe.analysis.binding.generation.serving import Served
 from ixprobe.analysis.binding.generation.stack_functions import Signature, is_op
@@ -53,6 +54,15 @@ def _assumed_signature(name: str, form: Form, served: Served) -> Signature:
     return Signature(f"({', '.join(parameters)})", is_schema=False)
 
 
+def _form_by_its_wrapper(op: str, known: list[Form], graph: Graph) -> Form | None:
+    """Return the form of a missing op in this release, which the signature of the framework's wrapper shows."""
+    for module in profiles.wrapper_modules():
+        signature = stack_functions.signature_of(graph, f"{module}.{op.partition('::')[2]}")
+        if signature:
+            return stack_functions.fitting_form([form for form in known if form.schema], signature)
+    return None
+
+
 def _require_a_module(name: str, served: Served, graph: Graph) -> None:
     owner = name.rpartition(".")[0]
     answer = names.look_up(graph, owner)
@@ -78,6 +88,8 @@ def resolve(name: str, served: Served, graph: Graph) -> Replaced:
     known = _known_forms(name, served)
     signature = stack_functions.signature_of(graph, name)
     form = stack_functions.fitting_form(known, signature)
+    if signature is None and is_op(name):
+        form = _form_by_its_wrapper(name, known, graph) or form
     if form and signature is None:
         return Replaced(name, served, form, _assumed_signature(name, form, served), is_in_report=False)
     if form is None or signature is None:

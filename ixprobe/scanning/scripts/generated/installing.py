@@ -85,6 +85,15 @@ def original(name: str, parameter: str) -> Callable[..., Any]:
     return _originals[name]
 
 
+_is_compiling = getattr(getattr(torch, "compiler", None), "is_compiling", bool)  # torch 2.3 brought it
+
+
 def write_back(given: torch.Tensor | None, written: torch.Tensor) -> torch.Tensor:
-    """Copy a result into the caller's tensor, if there is one. torch skips a copy onto itself."""
-    return written if given is None else given.copy_(written.reshape(given.shape))
+    """Copy a result into the caller's tensor, if there is one and the result is not a view of it already."""
+    if given is None:
+        return written
+    # Eager torch refuses a copy between views whose strides differ, as they can for one token. A traced tensor has
+    # no address to compare.
+    if type(given) is torch.Tensor and not _is_compiling() and given.data_ptr() == written.data_ptr():
+        return given
+    return given.copy_(written.reshape(given.shape))
