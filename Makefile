@@ -6,10 +6,15 @@ TORCH_CUDA = .stacks/torch-cuda
 
 .PHONY: compiled scan test test-slow test-all test-stacks lint stacks bench bundle
 
+# make scan STACK=/opt/venv/bin/python. `doctor` would repeat the scan's remarks, so they are shown only if it fails.
 scan: $(VENV)/.installed
-	$(BIN)/ixprobe scan
+	@$(BIN)/ixprobe scan --trials $(if $(STACK),--python $(STACK))
 	@echo
-	@$(BIN)/ixprobe doctor -r "$$(dirname "$$(ls -t reports/*/report.yaml | head -1)")" || test $$? -ne 2
+	@report="$$(dirname "$$(ls -t reports/*/report.yaml | head -1)")"; exec 3>&1; \
+	  remarks="$$($(BIN)/ixprobe doctor -r "$$report" 2>&1 >&3)"; test $$? -ne 2 || { echo "$$remarks"; exit 2; }
+	@echo
+	@echo 'next: make scan STACK=/path/to/python   for the Python that has your stack'
+	@echo '      docs/tutorial.md                  to practise without a GPU'
 
 # The tests start ixprobe thousands of times, and where Python may not write byte code it compiles each time.
 compiled: $(VENV)/.installed-dev

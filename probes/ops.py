@@ -10,6 +10,7 @@ from ixprobe.report.tables import OPS_TABLE, Op
 from ixprobe.scanning.probe import Probe
 from ixprobe.scanning.stack import importing
 from ixprobe.scanning.stack_context import StackContext
+from ixprobe.support import paths
 from ixprobe.support.text import count
 
 
@@ -37,7 +38,7 @@ class _Collector:
         """Record a gap for each module that registers ops under names that it computes at run time."""
         for module, registered in self._modules.registrations.items():
             namespaces = registered.unread
-            if not namespaces:
+            if not namespaces or paths.is_within(module, profiles.PLUGIN_PACKAGE):  # ours names its ops in plain text
                 continue
             self._context.gap(module, "it registers ops under names that it computes", kind="ops")
             if all(namespaces):  # otherwise even a namespace is unknown

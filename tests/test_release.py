@@ -1,4 +1,4 @@
-"""What release 7b02d55 offered and wrote still works. `released/` holds its own record of both."""
+"""What the releases offered and wrote still works. `released/` holds their own record of both."""
 
 import inspect
 import json
@@ -14,7 +14,9 @@ from ixprobe.report import store
 
 RELEASED = PROJECT / "tests/released"
 INTERFACE = json.loads((RELEASED / "interface.json").read_text())
-ANSWERS = [json.loads(line) for line in (RELEASED / "answers.jsonl").read_text().splitlines()]
+ANSWERS = [
+    json.loads(line) for file in sorted(RELEASED.rglob("answers.jsonl")) for line in file.read_text().splitlines()
+]
 WHEEL = "tests/released/wheel.tar.gz"
 # The release called this name absent without having read the compiled module that has it.
 CORRECTED = {f"find scale -r {WHEEL}": 3}
@@ -67,7 +69,15 @@ def test_a_stored_report_gives_the_same_answer(question, exit_code, answer):
     assert today.get("exit_code", code) == code
 
 
-@pytest.mark.parametrize("path", [WHEEL, "reports/examples/miniature-3.2.3", "reports/examples/miniature-4.4.0"])
+@pytest.mark.parametrize(
+    "path",
+    [
+        WHEEL,
+        "tests/released/format-2/report.tar.gz",
+        "reports/examples/miniature-3.2.3",
+        "reports/examples/miniature-4.4.0",
+    ],
+)
 def test_a_stored_report_opens_whole(path):
     report = store.open_report(PROJECT / path)
     assert all(report.read(name) is not None for name in report.index.files)

@@ -8,9 +8,10 @@ import pkgutil
 import signal
 import sys
 from collections.abc import Iterator
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperGroup
 
 from ixprobe import commands
 from ixprobe.commands.scan_flags import with_scan_flags
@@ -19,7 +20,30 @@ from ixprobe.support import errors, progress, scratch
 from ixprobe.support.text import printable
 from ixprobe.support.version import VERSION
 
+# The commands by job, each in the order of use. Any other is listed last.
+_JOBS = {
+    "From a bare host to a running model": ["doctor", "model", "init", "verify", "bind", "build", "record"],
+    "Store and search a stack's facts": ["scan", "show", "find", "trace"],
+    "Find out why something fails": ["explain", "check"],
+    "Compare versions and hosts": ["diff", "fleet"],
+}
+
+
+class _CommandsByJob(TyperGroup):
+    """The top-level command, whose help lists the others under the jobs that they serve."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        listed = [name for names in _JOBS.values() for name in names]
+        others = [name for name in self.commands if name not in listed]
+        width = max(map(len, self.commands))
+        for job, names in {**_JOBS, "Other": others}.items():
+            with formatter.section(job):
+                first_lines = {name: (self.commands[name].help or "").partition("\n")[0] for name in names}
+                formatter.write_dl([(name.ljust(width), line) for name, line in first_lines.items()])
+
+
 app = typer.Typer(
+    cls=_CommandsByJob,
     no_args_is_help=True,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
@@ -57,9 +81,9 @@ def _options(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """Scan a closed GPU stack once, then ask what it really offers.
+    """Bring a model up on a closed GPU stack. Start with `ixprobe doctor`.
 
-    Exit codes: 0 yes, 1 no, 2 bad usage or input, 3 the answer hangs on something that was not scanned.
+    Exit codes: 0 yes, 1 no, 2 bad usage or input, 3 not certain, since something could not be read or tried.
     """
 
 

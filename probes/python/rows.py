@@ -40,7 +40,7 @@ from .live import Additions
 _NOT_READ = {".pyc": "only its bytecode is there, which is not read", ".pyi": "only a stub of it is there"}
 UNREADABLE = (*syntax.NOT_PARSED, MemoryError, OSError, InputError)
 _COMPRESSION_LEVEL = 4  # fast, and still small
-_SIGNS_OF_OPS = ("library", "Library", ".define(", "custom_op(", "triton_op(")
+_SIGNS_OF_OPS = ("library", "Library", ".define(", "custom_op(", "triton_op(", "replace_op(")
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,17 @@ import contextlib
 import gzip
 import io
 import random
+import shutil
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 import ixprobe
+from ixprobe.analysis.binding.manifest import read_manifest
+from ixprobe.analysis.binding.verification import forms, operations, plan
 from ixprobe.analysis.log_errors import log_reader as log_reading
+from ixprobe.analysis.models import config_file
 from ixprobe.analysis.runs import work
 from ixprobe.formats import dumps, kfd, offload
 from ixprobe.formats.cxx import declarations
@@ -20,7 +24,7 @@ from ixprobe.formats.extensions import reader as native
 from ixprobe.formats.python import listing
 from ixprobe.profiles import discovery
 from ixprobe.profiles.model import Vendor
-from ixprobe.report import runs
+from ixprobe.report import runs, verifications
 from ixprobe.scanning.images import selector, source
 from support import fatbins, images, miniature
 from support.tools import PROJECT, run, write_files
@@ -123,9 +127,31 @@ def _of_texts():
     }
 
 
+def _planned(data):
+    return plan.plan_manifest(read_manifest(_saved(data)))
+
+
+def _of_kernels_and_models():
+    shutil.copytree(PROJECT / "examples/verify", ".", dirs_exist_ok=True)
+    attention = operations.built_in("paged_attention")
+    call = b'out, query, split_key_cache, None, "auto", -1.5, scale=scale, lengths=lengths'
+    results = (PROJECT / "tests/support/verified.yaml").read_bytes()
+    return {
+        "configs": Target(
+            (PROJECT / "examples/tutorial/config.json").read_bytes(), lambda data: config_file.read(_saved(data))
+        ),
+        "calls": Target(call, _text(lambda text: forms.parse_arguments(text, attention))),
+        "manifests with cases": Target(Path("kernels.yaml").read_bytes(), _planned),
+        "operations": Target(
+            Path("softcap.py").read_bytes(), lambda data: operations.read_operation(_saved(data), "softcap")
+        ),
+        "results": Target(results, lambda data: verifications.read(_saved(data))),
+    }
+
+
 def targets(root):
     """`root` is that of a miniature SDK. Files are written in the working directory."""
-    return _of_binaries(root) | _of_archives() | _of_texts()
+    return _of_binaries(root) | _of_archives() | _of_texts() | _of_kernels_and_models()
 
 
 def is_accepted(target, expected, seed):

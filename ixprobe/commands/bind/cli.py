@@ -29,7 +29,7 @@ def command(
     assume: AssumeOption = None,
     form: FormatOption = Format.text,
 ) -> None:
-    """Which implementation of each kernel does this stack offer, and how do I link it?
+    """Choose the best candidate for each kernel, and generate code.
 
     Example: ixprobe bind kernels.yaml -r corex.tar.gz
     """

@@ -45,7 +45,7 @@ def command(
     output: Annotated[str, typer.Option("-o", "--output", metavar="FILE", help="A new file.")] = verb.DEFAULT_OUTPUT,
     form: FormatOption = Format.text,
 ) -> None:
-    """Write a first manifest from your code, or for the kernels that the stack lacks.
+    """Write a first manifest, from a model, your code or the stack.
 
     Example: ixprobe init csrc/ -r corex.tar.gz
     """

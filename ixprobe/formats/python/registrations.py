@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from ixprobe.formats.python.flow import dotted, literal
 
+_OWN_REGISTRAR = ".installing.replace_op"  # (name, function, schema), in the plug-in that `bind` generates
 _TORCH_LIBRARY = "torch.library"
 _DEFINING_FUNCTIONS = ("define", "custom_op", "triton_op")
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -138,6 +139,9 @@ class _RegistrationFinder:
             verb = call.func.attr
         if verb in self._helpers:
             return self._helper_registration(call, callee)
+        if callee.endswith(_OWN_REGISTRAR):
+            function = self._function_name(_argument(call, 1))
+            return _Registration("", _argument(call, 0), True, function, literal(_argument(call, 2)) or "")
         if verb not in (*_DEFINING_FUNCTIONS, "impl"):
             return None
         text = _argument(call, 0, "name", "qualname", "schema", "op_name")
