@@ -102,12 +102,17 @@ def NAME_decorator(function):
 @NAME_decorator
 def NAME_wrapped(*_): pass
 """
+IMPLICIT_MODULE = (
+    "from dataclasses import dataclass\nfrom PKG import ops\n"
+    + IMPLICIT.replace("NAME", "Good").replace("CALLEE", "silu")
+    + IMPLICIT.replace("NAME", "Bad").replace("CALLEE", "broken")
+)
 HEAD = """
 import sys
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from PKG import ops
+from PKG.implicit import Good, GoodData, GoodNew, GoodLazy, Good_wrapped, Bad, BadData, BadNew, BadLazy, Bad_wrapped
 try: from PKG.ops import silu as present
 except ImportError: present = None
 try: from PKG.ops import fast as left_none
@@ -169,17 +174,14 @@ class Program:
         line = line.format(bad if chance.random() < 0.7 else good)
         around = chance.choice(AROUND)
         self.code = line if around == "{}" else around.format(indent(line, "    "))
-        classes = ""
-        if not self.is_direct:
-            for kind, callee in (("Good", "silu"), ("Bad", "broken")):
-                classes += IMPLICIT.replace("NAME", kind).replace("CALLEE", callee)
         tail = f"def run():\n{indent(self.code, '    ')}\n"
         if self.is_direct and chance.random() < 0.25:
             tail = f"{self.code}\ndef run(): pass\n"
         self.failing = chance.choice(FAILING_MODULES)
         sources = {"PKG": "", "PKG.ops": OPS, "PKG.fine": "value = 1", "PKG.fails": f"{self.failing}\nvalue = 1"}
+        sources["PKG.implicit"] = IMPLICIT_MODULE
         self.modules = {key.replace("PKG", name): dedent(text).replace("PKG", name) for key, text in sources.items()}
-        self.layer = (HEAD + classes + tail).replace("PKG", name)
+        self.layer = (HEAD + tail).replace("PKG", name)
         self.summary = f"{tail}# fails.py: {self.failing!r}"
 
     def write(self):
@@ -195,7 +197,7 @@ class Program:
         return check_code(code.read([f"{self.name}_layer.py"]), read=report, target=report).exit_code
 
 
-@pytest.mark.parametrize("seed", range(int(__import__("os").environ.get("N", 2))))
+@pytest.mark.parametrize("seed", range(2))
 def test_trace_and_check_agree_with_the_interpreter(seed):
     chance = random.Random(seed)
     programs = [Program(f"p{number}", chance) for number in range(120)]
