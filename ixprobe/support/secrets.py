@@ -50,6 +50,9 @@ _ASSIGNED_SECRET = re.compile(rf"""({_SECRET_WORD}){_ASSIGNMENT}(['"])([\w$!#@*]
 _SIGNS_OF_AN_ASSIGNED_SECRET = [
     re.compile(rf"""{word}{_ASSIGNMENT}['"]""") for word in ("key", "secret", "password", "passwd", "token")
 ]
+# A whole string literal in the alphabet of keys. A mangled C++ name has that alphabet too.
+_KEY_LIKE_LITERAL = re.compile(r"""(['"])(?!_Z)([A-Za-z0-9+/=_-]{32,200})\1""")
+_LONG_HEX_NUMBER = re.compile(r"(?i)(?=.*\d)(?=.*[a-f])[\da-f-]{32,}")
 # The minimum lengths of a value that is hidden.
 _SHORTEST_IN_A_MESSAGE = 4  # in another program's message
 _SHORTEST_ANYWHERE = 8  # in every output
@@ -125,8 +128,28 @@ def _hide_assigned_secret(match: re.Match[str]) -> str:
     return f"{name}{operator}{quote}{HIDDEN}{quote}"
 
 
+def _is_generated_key(value: str) -> bool:
+    """Tell whether a string is made like a key: a long hex number, or letters of both cases and digits in no order."""
+    if _LONG_HEX_NUMBER.fullmatch(value):
+        return True
+    runs = re.findall(r"[a-z]+|[A-Z]+|\d+", value)
+    has_all_kinds = all(any(map(is_kind, runs)) for is_kind in (str.islower, str.isupper, str.isdigit))
+    changes_often = len(runs) >= len(value) / 2
+    in_words = sum(map(len, re.findall(r"[a-z]{3,}", value)))  # as in the class name Sm90SwapABSwigluFp8Kernel
+    return has_all_kinds and changes_often and in_words < len(value) / 3
+
+
+def _hide_generated_key(match: re.Match[str]) -> str:
+    quote, value = match.groups()
+    return f"{quote}{HIDDEN}{quote}" if _is_generated_key(value) else match[0]
+
+
 def redact_source(source: str) -> str:
-    """Apply `redact`, and also hide strings assigned to a name such as `password`. Lines keep their numbers."""
+    """Apply `redact`, and also hide strings that look like keys or are assigned to a name such as `password`.
+
+    Lines keep their numbers.
+    """
+    source = _KEY_LIKE_LITERAL.sub(_hide_generated_key, source)
     lowered = source.lower()
     if any(sign.search(lowered) for sign in _SIGNS_OF_AN_ASSIGNED_SECRET):
         source = _ASSIGNED_SECRET.sub(_hide_assigned_secret, source)

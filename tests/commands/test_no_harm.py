@@ -40,6 +40,8 @@ def test_check_does_not_run_code_that_is_installed_editable(tmp_path, way_in):
         ("def f(password: str = 'hunter-two'): pass", "hunter-two"),
         ("def f(): return connect(api_key='madeup7d31a6')", "madeup7d31a6"),
         ("def f(): return {'Authorization': 'Bearer madeup7d31a6madeup'}", "madeup7d31a6"),
+        ("def f(): return log_in('q7Xk2Vb9Rm4Zp1Tw8Ny3Lc6Hd0Jf5Gs2A')", "q7Xk2Vb9Rm4Zp1Tw8Ny3Lc6Hd0Jf5Gs2A"),
+        ("def f(): return log_in('0123456789abcdef0123456789abcdef')", "0123456789abcdef0123456789abcdef"),
         (f"def f(): pass  # {TOKEN}", TOKEN),
         ("def f(): return 'only-in-the-environment-7'", "only-in-the-environment-7"),
     ],
@@ -60,6 +62,8 @@ def test_a_secret_in_source_reaches_neither_the_report_nor_the_cache(line, secre
         "eos_token = '<|end1|>'",
         'f"https://{user}:{word}@host"',
         "hf_config_V2 = task-1",
+        "kernel = 'Sm90SwapABSwigluNvfp4Fp8Fc12Kernel'",
+        "symbol = '_ZN3c104impl3fooEPKcS2_jRKNS_6TensorIiE'",
     ],
 )
 def test_source_without_a_secret_stays_as_it_is(source):
