@@ -120,3 +120,49 @@ def test_init_keeps_the_needed_sources_and_makes_optional_only_what_is_guarded()
     manifest = yaml.safe_load(Path("kernels.yaml").read_text())
     assert manifest["targets"]["bridge"]["sources"] == ["csrc/bridge.cpp", "csrc/route.cu", "csrc/sort.cpp"]
     assert [name for name, kernel in manifest["kernels"].items() if kernel.get("optional")] == ["spare"]
+
+
+BACKENDS = """
+import abc, typing
+class Impl(abc.ABC):
+    takes_output = True
+    @abc.abstractmethod
+    def forward(self, x, output=None): ...
+    def run(self, x):
+        if self.takes_output:
+            return self.forward(x, output=x)
+        else:
+            return self.forward(x)
+class SupportsStages(typing.Protocol):
+    def forward(self, *, stage): ...
+class First:
+    def build(self, size): ...
+class Second:
+    def build(self, size): ...
+def builder(fast):
+    return First() if fast else Second()
+def config(name):
+    return globals().get(name)
+"""
+PLUG_INS = {
+    "a flag chooses the call": (
+        "class Mine(backends.Impl):\n    takes_output = False\n    def forward(self, x): ...\nMine().run(1)",
+        ["warning"],
+    ),
+    "a protocol": ("class Mine(backends.SupportsStages):\n    def forward(self, ids, stage=None): ...", []),
+    "a factory": (
+        "class Factory(backends.Impl):\n    def __init__(self): ...\n    @staticmethod\n    def make(): ...",
+        [],
+    ),
+    "a name in a registry": ("ops.MyConfig = int\nREGISTRY = dict(mine='MyConfig')", []),
+    "one call with many targets": ("def make(fast):\n    backends.builder(fast).build(1, 2)", ["error"]),
+}
+
+
+@pytest.mark.parametrize("name", PLUG_INS)
+def test_what_real_plug_ins_do_raises_no_false_alarm(name):
+    code, severities = PLUG_INS[name]
+    report = scanned(write_files(Path("stack"), {**STACK, "vllm/backends.py": BACKENDS}))
+    write_files(Path(), {"mine.py": f"from vllm import backends, ops\n{code}\n"})
+    _, answer = ask("check", "mine.py", "-r", report)
+    assert [problem["severity"] for problem in answer["problems"]] == severities

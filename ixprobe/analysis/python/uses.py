@@ -117,10 +117,13 @@ def _failing_calls(call_edges: list[Edge]) -> Iterator[Edge]:
     """Yield the mismatches, missing ops and uses of None. A missing function is told at its import or read instead."""
     edges = [edge for edge in call_edges if not edge.ruled_out]
     calls_that_fit = {edge.call for edge in edges if isinstance(edge.target, Frame) and not edge.inferred}
+    unfit_calls = set()  # a call that fits none of its many possible targets is still one fault
     for edge in edges:
         leaf = edge.target
-        if not isinstance(leaf, Leaf) or edge.inferred or edge.call in calls_that_fit:
+        if not isinstance(leaf, Leaf) or edge.inferred or edge.call in calls_that_fit or edge.call in unfit_calls:
             continue
+        if leaf.status == "mismatch" and edge.call >= 0:
+            unfit_calls.add(edge.call)
         is_a_missing_op = leaf.status == "missing" and not leaf.missing
         if leaf.status == "mismatch" or is_a_missing_op or (leaf.is_left_as_none and edge.call >= 0):
             yield edge

@@ -78,6 +78,17 @@ def _derives_from_abc(cls: Definition) -> bool:
     return any(name.rpartition(".")[2] == "ABC" for name in cls.base_names)
 
 
+def _is_of_a_protocol(method: Definition) -> bool:
+    """Tell whether the method only describes a type. It often lists just the parameters that the protocol is about."""
+    return method.parent is not None and any(name.endswith("Protocol") for name in method.parent.base_names)
+
+
+def _has_a_branch_that_fits(caller: Definition, calls: list[_CallIn], method: Definition) -> bool:
+    """Tell whether the caller chooses between forms of the call, as by a flag of the back end, and one of them fits."""
+    sites = [site for function, site in calls if function is caller]
+    return all(site.guard.conditions for site in sites) and any(not _misfit_at(site, method) for site in sites)
+
+
 def _unfit_override(base: Definition, why: str) -> UnfitCall:
     """Return the fault for an override whose signature does not fit that of the stack's method `base`."""
     return UnfitCall(
@@ -91,7 +102,7 @@ def _unfit_override(base: Definition, why: str) -> UnfitCall:
 def _fault_of_minimal_call(method: Definition, base: Definition) -> Fault | None:
     """Return a fault if the override rejects a call with only the arguments that the public method `base` requires."""
     minimal = minimal_call(base)
-    if minimal is None:
+    if minimal is None or _is_of_a_protocol(base):
         return None
     why = _misfit(method, *minimal)
     if not why or base.short_name.startswith("_"):
@@ -247,7 +258,8 @@ class Members:
         caller, site = min(unfit, key=lambda call: not self._surely_runs(call[0]))  # prefer a call that surely runs
         why = f"{file_of(caller)}:{site.line} calls it, and in {method.name} {_misfit_at(site, method)}"
         fault = _unfit_override(base, why)
-        return fault if self._surely_runs(caller) else replace(fault, severity="warning")
+        is_sure = self._surely_runs(caller) and not _has_a_branch_that_fits(caller, calls, method)
+        return fault if is_sure else replace(fault, severity="warning")
 
     def _user_subclasses(self, caller: Definition) -> list[Definition]:
         """Return the user's subclasses of the class that defines the method `caller`."""
@@ -271,8 +283,8 @@ class Members:
         return own.short_name in self._project.donors
 
     def _is_only_a_namespace(self, own: Definition) -> bool:
-        """Tell whether a class has only static and class methods, and the user's code never calls the class itself."""
-        methods = [member for member in own.body.inner if member.is_function]
+        """Tell whether a class offers only static and class methods, and the user's code never calls the class."""
+        methods = [member for member in own.body.inner if member.is_function and member.short_name != "__init__"]
         if not methods or not all(method.is_decorated("staticmethod", "classmethod") for method in methods):
             return False
         makes_itself = any(site.label == "cls" for method in methods for site in method.body.calls)

@@ -384,6 +384,10 @@ class _Checker:
             return True
         return self._graph.modules.is_mentioned(f"self.{name}")
 
+    def _is_looked_up_by_name(self, name: str) -> bool:
+        """Tell whether the user's code has the name as a value, as in a registry that the stack reads with getattr."""
+        return any(self._project.texts_with(rf"""[=:] ?['"]{name}['"]""", name))
+
     def _idle_patches(self) -> Iterator[Fault]:
         """Yield the faults of patches that set an absent name. If nothing reads it, the patch silently does nothing."""
         used = {leaf.name for leaf in self._failing_uses}
@@ -391,6 +395,8 @@ class _Checker:
             owner, _, attribute = name.rpartition(".")
             is_member = owner not in self._graph.modules.rows
             if is_member and self._is_member_read(attribute):
+                continue
+            if not is_member and self._is_looked_up_by_name(attribute):
                 continue
             is_a_helper = is_member and attribute.startswith("_")
             if name in used or is_a_helper:
