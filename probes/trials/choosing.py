@@ -96,7 +96,8 @@ class _Chooser:
 
     def _is_loaded_by_its_host(self, package: str) -> bool:
         """Tell whether a package is no plug-in, or one whose framework is installed."""
-        hosts = [plugin.group.partition(".")[0] for plugin in self._stack.plugins if plugin.package == package]
+        plugins = self._site.plugins(profiles.packages().plugin_groups)
+        hosts = [plugin.group.partition(".")[0] for plugin in plugins if plugin.package == package]
         return not hosts or package in self._stack.requested or any(map(self._is_regular, hosts))
 
     def _packages(self) -> list[str]:

@@ -55,6 +55,18 @@ def test_only_what_the_user_asked_for_is_imported(install, tmp_path):
     assert not (tmp_path / "mark").exists()
 
 
+def test_a_plug_in_of_a_framework_that_is_not_installed_is_no_fault(install):
+    add_package(install, "app", "", requires=["bridge"])
+    files = {
+        "bridge/__init__.py": "",
+        "bridge/for_vllm.py": "import vllm\ndef register(): ...",
+        "bridge-1.0.dist-info/entry_points.txt": "[vllm.general_plugins]\nbridge = bridge.for_vllm:register\n",
+    }
+    install.add("bridge", "1.0", files)
+    code, answer = install.ask("doctor")
+    assert (code, answer["problems"]) == (0, [])
+
+
 def test_trials_leave_the_host_as_it_was(install, tmp_path):
     source = "import os\nfor folder in ('.', os.path.expanduser('~')):\n    open(folder + '/litter', 'w')\n"
     add_package(install, "untidy", source)

@@ -228,6 +228,17 @@ def _is_allowed(plugin: Plugin, environment: Mapping[str, str]) -> bool:
     return True
 
 
+def _plugins(scan: Scan, site: Site, named: set[str]) -> list[Plugin]:
+    """Return the plug-ins that an installed framework loads, and those of the packages that the user named."""
+    plugins = []
+    for plugin in site.plugins(profiles.packages().plugin_groups):
+        framework = plugin.group.partition(".")[0]
+        is_of_the_stack = site.winner(framework) or plugin.package in named
+        if is_of_the_stack and _is_allowed(plugin, scan.environment):
+            plugins.append(plugin)
+    return plugins
+
+
 def interpreter_and_libraries(scan: Scan) -> tuple[Interpreter | None, list[str]]:
     """Find the interpreter and the active SDK's library folders, without looking at any package."""
     roots = find_roots(scan)
@@ -248,7 +259,11 @@ def find(scan: Scan) -> Stack:
 
     folders = _import_folders(scan, python, sdk_folders, given_folders, given)
     site = Site(source, folders, python.extension_suffixes if python else ())
-    plugins = [plugin for plugin in site.plugins(known.plugin_groups) if _is_allowed(plugin, scan.environment)]
+    requested: list[str] = []
+    for name in scan.options.packages:
+        requested += site.modules_meant_by(name)
+    named = {*requested, *(top_level.name for top_level in given)}
+    plugins = _plugins(scan, site, named)
 
     in_error: set[str] = set()
     defining: dict[str, list[str]] = {}
@@ -260,10 +275,7 @@ def find(scan: Scan) -> Stack:
     read_for_error = {*in_error, *defining} - set(profiles.tensor_library().plain_packages)
     always_read = [*known.api, *known.source] if scan.options.with_model_libraries else known.api
     installed = filter(site.winner, [*always_read, *(plugin.package for plugin in plugins), *read_for_error])
-    requested: list[str] = []
-    for name in scan.options.packages:
-        requested += site.modules_meant_by(name)
-    api = sorted({*requested, *(top_level.name for top_level in given), *installed})
+    api = sorted({*named, *installed})
 
     with_binaries = {*api, *_expand_package_globs(site, known.libraries)}
     if python:
