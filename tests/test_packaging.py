@@ -113,7 +113,7 @@ def test_the_bundle_runs_on_310_without_pip_or_network(clone, tmp_path, sdk, old
     run(oldest_python, "-m", "venv", "--without-pip", "bare")
     offline = ["unshare", "--net"] if subprocess.run(["unshare", "--net", "true"]).returncode == 0 else []
     command, environment = [*offline, "bare/bin/python", bundle], {"PATH": os.environ["PATH"], "HOME": str(tmp_path)}
-    assert "2 broken chains, 0 gaps" in run(
+    assert "traced functions broken, 0 gaps" in run(
         *command, "scan", "--sdk", sdk(3), "--python", sys.executable, env=environment
     )
     assert "cuinferTopK" in run(*command, "find", "topk", env=environment)

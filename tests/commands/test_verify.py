@@ -140,7 +140,7 @@ def test_bind_takes_the_fastest_right_one_until_the_results_are_stale(report):
     verified(manifest)
     assert bound() == ("right", True, 0)
     manifest.with_name("mine.py").write_text(NORMS + "# edited\n")
-    assert bound() == ("to_64", False, 3)
+    assert bound() == ("slow", False, 3)  # no longer by speed, and still not the wrong one
 
 
 def test_bind_fails_where_every_candidate_is_wrong(report):

@@ -39,7 +39,12 @@ def _rejected_as_slower(candidate: Candidate, estimate: float | None) -> Conside
 
 
 def _rejected_by_verify(candidate: Candidate, evidence: Evidence) -> Considered | None:
-    """Return the rejection of a candidate that failed on the device, or that refused every case."""
+    """Return the rejection of a candidate that failed on the device, or that refused every case.
+
+    A change may have mended one that failed, but only `verify` can clear it.
+    """
+    if candidate.id in evidence.failed_before:
+        return Considered(candidate.id, candidate.name, "wrong", "it failed its last `verify`; run that again")
     result = evidence.results.get(candidate.id)
     if result is None or result.status == "passed" or result.status == "limited":
         return None

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ixprobe.analysis.causes import files as file_causes
+from ixprobe.analysis.health.imports import with_optional_packages_as_warnings
 from ixprobe.analysis.python import chain_check
 from ixprobe.analysis.python.diagnosis import Diagnosis
 from ixprobe.analysis.python.graph import Graph
@@ -44,7 +45,8 @@ def _python_faults(graph: Graph, chains: list[model.Chain]) -> Iterator[Fault]:
 
 def problems(graph: Graph, chains: list[model.Chain]) -> list[Problem]:
     """Return the root problems of a stack's device code and Python code."""
-    return reporting.root_problems(graph.report, [*_device_code_faults(graph.report), *_python_faults(graph, chains)])
+    in_python = with_optional_packages_as_warnings(graph, list(_python_faults(graph, chains)))
+    return reporting.root_problems(graph.report, [*_device_code_faults(graph.report), *in_python])
 
 
 def of_report(report: ReportReader) -> tuple[list[model.Chain], list[Problem]]:

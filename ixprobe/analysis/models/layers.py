@@ -74,6 +74,8 @@ def _why_plain(reached: list[Reached]) -> str:
     functions = [end.leaf.name for end in reached if end.leaf.name.startswith(f"{torch.layer_package}.")]
     called = ", ".join(dict.fromkeys(name.rpartition(".")[2] for name in functions))
     stated = [end.leaf.detail for end in reached if not end.leaf.name and end.leaf.detail]
+    if any(end.place.caller.name.startswith(f"{profiles.PLUGIN_PACKAGE}.") for end in reached):
+        return "the plug-in's kernel, which is plain torch"
     if stated:
         return ", ".join(dict.fromkeys(stated))
     if fallbacks:

@@ -65,10 +65,12 @@ def kernels(bound: dict[str, Binding], *, everything: bool = False) -> list[Bloc
 
 def state(result: Bindings, *, only_checked: bool) -> Line:
     """Return a line that says whether the generated files are up to date, are stale, or were just written."""
-    tops = dict.fromkeys(name.partition("/")[0] for name in result.stale)
+    tops = list(dict.fromkeys(name.partition("/")[0] for name in result.stale))
     files = f"{', '.join(tops)} in {result._folder}"
     if not result.stale:
         return Line(f"up to date: {result._folder}", "dim")
     if only_checked:
         return Line(f"stale, so run `ixprobe bind`: {files}", "bad")
+    if "plugin" in tops and not os.path.exists(os.path.join(result._folder, "plugin", "pyproject.toml")):
+        return Line(f"updated {result._folder}, and removed its plug-in, which has no name to replace now", "warn")
     return Line(f"wrote: {files}", "dim")

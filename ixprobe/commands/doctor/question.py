@@ -29,7 +29,7 @@ from ixprobe.support.text import count, some
 _INSTALL_CAUSES = ("shadowed-package", "overwritten", "flavour", "requirement", "environment", "driver")
 _FIX_FIRST = ("machine", *_INSTALL_CAUSES, "library-missing", "shadowed-library")
 _WORST_FIRST = ("error", "unknown", "warning")
-_PYTHON_NAME_CAUSES = ("attribute", "module", "op", "arguments", "undefined-name")
+_PYTHON_NAME_CAUSES = ("attribute", "module", "arguments", "undefined-name")
 
 
 def _fix_order(problem: Problem) -> tuple[int, int]:
@@ -88,13 +88,14 @@ def _has_passed(trials: list[model.Trial], kind: str) -> bool:
 def _fold_warnings(problems: list[Problem]) -> list[Problem]:
     """Combine the warnings about one package into one problem, which lists the others among its details.
 
-    Warnings about Python names are combined apart from the rest. Those about the install are never combined.
+    Warnings about ops, and about Python names, are each combined apart from the rest. Those about the install are
+    never combined.
     """
     groups: dict[object, list[Problem]] = {}
     for position, problem in enumerate(problems):
         key: object = position  # a group of its own
         if problem.severity == "warning" and problem.package and problem.cause not in _INSTALL_CAUSES:
-            key = (problem.package, problem.cause in _PYTHON_NAME_CAUSES)
+            key = (problem.package, problem.cause in _PYTHON_NAME_CAUSES, problem.cause == "op")
         groups.setdefault(key, []).append(problem)
     return [_combine(group) for group in groups.values()]
 

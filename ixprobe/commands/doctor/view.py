@@ -46,6 +46,8 @@ def _verdict_heading(result: Examined) -> Heading:
     if statuses["failed"]:
         tried = f"{statuses['failed']} of {count(statuses['passed'] + statuses['failed'], 'trial')} failed"
     word = "broken" if result.verdict == "fails" else "not certain"
+    if result.verdict != "fails" and result.gaps:
+        counts = joined(", ", counts, count(len(result.gaps), "gap"))
     return Heading(f"{word}: {joined('; ', counts, tried)}", _TONES[result.verdict])
 
 

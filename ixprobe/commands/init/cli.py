@@ -28,11 +28,13 @@ def _screen(result: "Drafted") -> list[Block]:
     step = "run"
     if any(kernel.status != "resolved" and not kernel.replaces for kernel in result.kernels):
         step = "choose among its commented-out candidates, then run"
-    command = "verify" if any(kernel.operation for kernel in result.kernels) else "bind"
+    command = f"bind {result.manifest}"
+    if any(kernel.operation for kernel in result.kernels):
+        command = f"verify {result.manifest} --python EXE"
     return [
         Line(f"wrote {result.manifest}: {counts}"),
         Table([], [[kernel.kernel, _summary(kernel)] for kernel in result.kernels]),
-        Line(f"next: {step} `ixprobe {command} {result.manifest}`", "dim"),
+        Line(f"next: {step} `ixprobe {command}`", "dim"),
     ]
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ixprobe import profiles
 from ixprobe.analysis.binding.candidates import Prover
+from ixprobe.analysis.binding.generation.stack_functions import is_served_by_the_plugin
 from ixprobe.analysis.binding.verification import forms
 from ixprobe.analysis.lookups import ops
 from ixprobe.analysis.models import config_file
@@ -58,7 +59,13 @@ def _candidates(prover: Prover, operation: str) -> list[str]:
     """Return the candidates that the report has. A wrapper is left out, since its op or function is listed itself."""
     names = dict.fromkeys(_names_in_profiles(prover, operation))
     direct = [name for name in names if not name.startswith(tuple(profiles.wrapper_modules()))]
-    return [name for name in direct if would_bind(prover, "op" if "::" in name else "python", name)]
+    own = [name for name in direct if not is_served_by_the_plugin(prover.graph, name)]
+    return [name for name in own if would_bind(prover, "op" if "::" in name else "python", name)]
+
+
+def _served_by_the_plugin(prover: Prover, operation: str) -> list[str]:
+    """Return the names that an installed plug-in of ours supplies. The next plug-in takes its place, and must too."""
+    return [name for name in _names_in_profiles(prover, operation) if is_served_by_the_plugin(prover.graph, name)]
 
 
 def draft(path: Path, report: ReportReader, target: Path) -> Drafted:
@@ -73,6 +80,8 @@ def draft(path: Path, report: ReportReader, target: Path) -> Drafted:
     kernels = []
     for operation in dict.fromkeys(need.operation for need in followed.needs):
         is_required = any(need.is_required for need in followed.needs if need.operation == operation)
+        for name in _served_by_the_plugin(prover, operation):
+            reached[operation][name] = True
         if not is_required and operation not in reached:
             continue
         missing = [

@@ -130,5 +130,5 @@ def screen(result: RunOverview, *, everything: bool = False) -> list[Block]:
         blocks += fitted(f"gap: {gap.reason}", "warn", most=None if everything else 2)
     left_out = len(result.failed_imports) - len(failed_imports) + len(result.gaps) - len(gaps)
     if left_out:
-        blocks.append(Line(f"and {left_out} more failed imports and gaps (show --all)", "dim"))
+        blocks.append(Line(f"and {left_out} more failed imports and gaps (`ixprobe show RUN --all`)", "dim"))
     return blocks

@@ -10,12 +10,13 @@ def scanned(result: Overview) -> list[Block]:
     summary = result.summary
     parts = []
     if summary.stack:
-        parts.append(f"{summary.stack} {summary.sdk_version or '(version unknown)'}")
+        parts.append(f"SDK {summary.stack} {summary.sdk_version or '(version unknown)'}")
     elif summary.source != "files" and result.sdk:
         parts.append("no GPU stack")
     parts += [count(summary.libraries, "library", "libraries"), count(summary.exports, "export")]
     if result.chains:
-        parts.append(count(sum(chain.broken for chain in result.chains), "broken chain"))
+        broken = sum(chain.broken for chain in result.chains)
+        parts.append(f"{broken} of {count(len(result.chains), 'traced function')} broken")
     if "brief" in result.probes:
         parts.append(count(len(result.problems), "problem"))
     parts.append(count(len(result.gaps), "gap"))

@@ -41,10 +41,19 @@ def _functions_named(graph: Graph, name: str) -> list[object]:
     return list(answer.evidence) if isinstance(answer, Present) else []
 
 
+def _implementers(graph: Graph, name: str) -> list[str]:
+    """Return the library or the Python function behind each meaning of a name."""
+    if not is_op(name):
+        return [value.definition.name for value in _functions_named(graph, name) if isinstance(value, Function)]
+    answer = graph.ops.look_up(name.partition(".")[0])
+    rows = answer.evidence if isinstance(answer, Present) else []
+    return [row.library or row.function for row in rows]
+
+
 def is_served_by_the_plugin(graph: Graph, name: str) -> bool:
-    """Tell whether a name exists only as an earlier plug-in of ours has put it there."""
-    modules = [value.definition.module.name for value in _functions_named(graph, name) if isinstance(value, Function)]
-    return bool(modules) and all(module.partition(".")[0] == PLUGIN_PACKAGE for module in modules)
+    """Tell whether a function or op exists only as an earlier plug-in of ours has put it there."""
+    implementers = _implementers(graph, name)
+    return bool(implementers) and all(each.partition(".")[0] == PLUGIN_PACKAGE for each in implementers)
 
 
 def _signature_texts(graph: Graph, name: str) -> list[str]:

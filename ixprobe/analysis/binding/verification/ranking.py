@@ -20,6 +20,7 @@ class Evidence:
     latencies: dict[str, float] = field(default_factory=dict)  # in milliseconds, of the right ones
     warnings: list[str] = field(default_factory=list)
     device: str | None = None  # as torch names it
+    failed_before: frozenset[str] = frozenset()  # those whose stale result is a failure
 
     def is_right(self, candidate: str) -> bool:
         return candidate in self.results and self.results[candidate].is_right
@@ -59,19 +60,22 @@ def _evidence_for(planned: PlannedKernel, stored: Verification, report: ReportRe
     if kernel is None:
         return Evidence()
     by_id = {result.id: result for result in kernel.candidates}
-    results, warnings = {}, []
+    results, warnings, failed_before = {}, [], set()
     for candidate in planned.candidates:
         result = by_id.get(candidate.candidate.id)
         if result is None or not _says_something(result):
             continue
         why = staleness.why_stale(result, kernel.device, candidate, report, manifest)
-        if why:
-            warnings.append(f"{planned.kernel.name}: the result for {result.id} is stale and not used: {why}")
-        else:
+        if not why:
             results[result.id] = result
+            continue
+        warnings.append(f"{planned.kernel.name}: the result for {result.id} is stale, so run `verify` again: {why}")
+        if result.status in verifications.FAILURES:
+            failed_before.add(result.id)
     right = [result for result in results.values() if result.is_right and len(result.cases) == len(planned.cases)]
     latencies = _latencies(right, planned.kernel.tokens) if right else {}
-    return Evidence(results, latencies, warnings, device=kernel.device.device if kernel.device else None)
+    device = kernel.device.device if kernel.device else None
+    return Evidence(results, latencies, warnings, device, frozenset(failed_before))
 
 
 def read_evidence(manifest: Manifest, report: ReportReader) -> dict[str, Evidence]:
