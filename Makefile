@@ -35,7 +35,7 @@ test-all: compiled
 	$(PYTEST) $(TESTS)
 
 test-stacks: compiled stacks
-	$(BIN)/pytest -q -n auto -m stacks
+	$(PYTEST) -m stacks
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -1,5 +1,6 @@
 """`verify` on real torch: its verdicts, what survives a crash, and what `bind` and `diff` make of its results."""
 
+import functools
 import shlex
 import signal
 import subprocess
@@ -119,7 +120,8 @@ def test_results_so_far_survive(stop):
     manifest = norms(from_file("to_64", "hangs"))
     stored = manifest.with_name("verified.yaml")
     command = [sys.executable, "-m", "ixprobe", "verify", manifest, "--python", torch_python()]
-    with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
+    heed_ctrl_c = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
+    with subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=heed_ctrl_c) as process:
         while not stored.exists() and process.poll() is None:
             time.sleep(0.1)
         process.send_signal(stop)
