@@ -215,3 +215,11 @@ def test_a_healthy_wheel_has_no_error(request, report):
 @pytest.mark.stacks
 def test_a_whole_model_fits_one_screen(vllm17):
     assert fits_one_screen(cli("trace", "Qwen3MoeForCausalLM", "-r", vllm17))
+
+
+@pytest.mark.parametrize(("body", "ends"), [("native.silu()", ["pkg._C.silu"]), ("pass", ["pkg._C"])])
+def test_a_missing_module_is_an_end_only_if_no_call_names_it(body, ends):
+    write_files(Path("src"), {"pkg/__init__.py": "", "pkg/ops.py": f"import pkg._C as native\ndef run(): {body}"})
+    code, answer = ask("trace", "pkg.ops.run", "-r", "src")
+    assert code == 1
+    assert [leaf["name"] for leaf in answer["leaves"] if leaf["status"] == "missing"] == ends

@@ -312,6 +312,17 @@ def _unknown_trace(name: str, gap: Gap) -> Trace:
     )
 
 
+def _without_repeated_imports(ways: dict[tuple[Leaf, bool], Way]) -> dict[tuple[Leaf, bool], Way]:
+    """Drop the end for the import of a missing module, if the calls into that module are ends as well."""
+    called_into = {(leaf.missing, guarded) for leaf, guarded in ways if leaf.missing and leaf.missing != leaf.name}
+    kept = {}
+    for (leaf, guarded), way in ways.items():
+        is_a_call = way.edge.call >= 0
+        if is_a_call or (leaf.name, guarded) not in called_into:
+            kept[leaf, guarded] = way
+    return kept
+
+
 def follow(
     report: ReportReader, name: str, *, everything: bool = False, with_source: bool = False, to: str | None = None
 ) -> Trace:
@@ -328,8 +339,8 @@ def follow(
     if not traced.roots:
         raise InputError(f"{full_name} is no function, and holds none")
 
-    ways = traced.ways | traced.ruled_out_ways
-    reaches = {leaf: graph.compiled.reach(leaf) for leaf, _ in ways}
+    reaches = {leaf: graph.compiled.reach(leaf) for leaf, _ in traced.ways | traced.ruled_out_ways}
+    ways = _without_repeated_imports(traced.ways) | traced.ruled_out_ways
     is_wanted = _leaf_filter(to, reaches) if to else None
     if is_wanted is not None:
         ways = {(leaf, guarded): way for (leaf, guarded), way in ways.items() if is_wanted(leaf)}
