@@ -7,6 +7,7 @@ source does not show comes from the resolver: absent names, compiled functions, 
 import ast
 import builtins
 import contextlib
+import itertools
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator
@@ -307,9 +308,12 @@ class Scopes(Statements):
         return Closure(node, scope, f"{outer_name}.{getattr(node, 'name', '<lambda>')}", decorators)
 
     def _definition_of(self, node: ast.FunctionDef | ast.ClassDef) -> Definition | None:
+        """Find a statement's Definition by its line, since the two may come from different parses of one function."""
         outer = self.frame.scope.definition
-        direct = (inner for inner in outer.body.inner if inner.node is node)
-        return next(direct, None) or next((inner for inner in outer.walk(node.name) if inner.node is node), None)
+        for inner in itertools.chain(outer.body.inner, outer.walk(node.name)):
+            if (inner.line, inner.short_name) == (node.lineno, node.name):
+                return inner
+        return None
 
     def _decorated(self, node: ast.FunctionDef | ast.ClassDef, value: Any) -> Any:
         """Apply the decorators that have a stand-in. Any other is taken to leave what it decorates as it is."""

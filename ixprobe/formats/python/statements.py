@@ -244,8 +244,12 @@ def _module_or_class_body(node: ast.Module | ast.ClassDef, definition: Definitio
 
 
 def _function_body(node: _Function, definition: Definition) -> Body:
-    """Read the body of a function or lambda."""
-    syntax.load_body(node, definition.module)
+    """Read the body of a function or lambda, without keeping its syntax tree."""
+    with syntax.body_loaded(node, definition.module):
+        return _read_loaded_function(node, definition)
+
+
+def _read_loaded_function(node: _Function, definition: Definition) -> Body:
     reader = _BodyReader(definition)
     body = reader.body
     if definition.may_mention("nonlocal"):

@@ -1,7 +1,9 @@
 """Parse Python source, and resolve relative imports."""
 
 import ast
+import contextlib
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 from ixprobe.formats.python.model import Definition
@@ -46,3 +48,16 @@ def load_body(function: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda, mod
     lines_above = "\n" * (function.lineno - 2) + "if True:\n" if is_indented else "\n" * (function.lineno - 1)
     parsed: Any = parse(f"{lines_above}{text}\n", module.file).body[0]
     function.body = parsed.body[0].body if is_indented else parsed.body
+
+
+@contextlib.contextmanager
+def body_loaded(function: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda, module: Definition) -> Iterator[None]:
+    """Give a function its statements back while a block runs, and then drop them again."""
+    if isinstance(function, ast.Lambda) or function.body:
+        yield
+        return
+    load_body(function, module)
+    try:
+        yield
+    finally:
+        function.body = []
