@@ -78,3 +78,25 @@ def test_an_assumption_decides_a_branch_and_leaves_the_report_as_it_was():
         {leaf.name for leaf, _ in chains.from_name(Graph(each), "pkg.layer.run").leaves} for each in (assumed, report)
     ]
     assert ends == [{"pkg.ops.gelu"}, {"pkg.ops.gelu", "pkg.ops.silu"}]
+
+
+ACTIVATIONS = """
+class NPUPlain:
+    def apply(self, x): pass
+class NPUGrouped:
+    def apply(self, x, groups): pass
+{more}
+def run(x, grouped):
+    activation = NPUGrouped() if grouped else {plain}()
+    activation.apply(x, groups=2)
+"""
+
+
+@pytest.mark.parametrize(
+    ("more", "plain", "causes"), [("", "NPUPlain", []), ("class Portable(NPUPlain): pass", "Portable", ["arguments"])]
+)
+def test_a_call_need_not_fit_another_platforms_class_unless_one_of_ours_inherits_the_method(more, plain, causes):
+    source = ACTIVATIONS.format(more=more, plain=plain)
+    report = stack_with(source).report().assuming(Assumptions(platform="cuda"))
+    faults = chain_check.judge(chains.from_name(Graph(report), "pkg.layer.run")).faults
+    assert [fault.cause for fault in faults] == causes

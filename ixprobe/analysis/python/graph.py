@@ -193,9 +193,20 @@ class Graph:
 
     def _rule_out_excluded_class(self, edge: Edge) -> Edge:
         """Rule out an edge to a method whose receiver's class cannot be chosen on this platform."""
-        if edge.ruled_out or not isinstance(edge.target, Frame) or edge.target.receiver is None:
-            return edge
-        return edge._replace(ruled_out=self.resolver.frameworks.why_excluded(edge.target.receiver.definition))
+        receivers = [] if edge.ruled_out else self._receiver_classes(edge.target)
+        reasons = list(map(self.resolver.frameworks.why_excluded, receivers))
+        if reasons and all(reasons):
+            return edge._replace(ruled_out=reasons[0])
+        return edge
+
+    def _receiver_classes(self, target: Frame | Leaf) -> list[Definition]:
+        """Return the classes that a method may be called on. A mismatch records no receiver, so any subclass may be."""
+        if isinstance(target, Frame):
+            return [target.receiver.definition] if target.receiver else []
+        method = target.definition
+        if target.status == "mismatch" and method and method.receiver and method.parent:
+            return [method.parent, *self.resolver.classes.subclasses(method.parent)]
+        return []
 
     def _names_tested_around(self, function: Definition) -> frozenset[str]:
         """Return the names that must exist for a function to be defined, as when its `def` is under `if hasattr`."""
