@@ -139,7 +139,7 @@ def _reached_name(end: Reached) -> str:
 def _native_targets(leaf: TraceLeaf) -> list[str]:
     """Return the names of what an end's machine code reaches, or else the name of its own C++ function."""
     if leaf.reaches:
-        return [_reached_name(end) for end in leaf.reaches]
+        return list(dict.fromkeys(map(_reached_name, leaf.reaches)))  # two builds of a library hold the same kernels
     if leaf.symbol:
         return [split(leaf.symbol).qualified]
     return []
