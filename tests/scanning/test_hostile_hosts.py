@@ -109,6 +109,13 @@ def test_lang_c_and_a_closed_pipe(tmp_path):
     assert find.returncode == 141
 
 
+def test_a_version_table_that_is_not_utf_8_is_a_gap(tmp_path):
+    path = library(tmp_path / "odd.so", "#include <stdio.h>\nvoid f(char *s) { puts(s); }")
+    path.write_bytes(path.read_bytes().replace(b"libc.so.6", b"lib\xff.so.6"))
+    (gap,) = ixprobe.scan(path, output="r").gaps
+    assert "not UTF-8" in gap.reason
+
+
 def test_a_crash_in_the_parser_costs_one_file(tmp_path, small, monkeypatch):
     from ixprobe.probes.elf import reading
 

@@ -156,6 +156,13 @@ def _static_tls_bytes(binary: Any) -> int:
 
 def read_linking(file: BinaryIO) -> Linking:
     """Return the symbols and linking facts of a library or program. Raise BadElf if it is damaged."""
+    try:
+        return _read_linking(file)
+    except UnicodeDecodeError as error:  # lief gives most such names as bytes, and raises for the others
+        raise BadElf("a name in its dynamic section or version tables is not UTF-8") from error
+
+
+def _read_linking(file: BinaryIO) -> Linking:
     binary = parse_shared_object(file)
     if not _dynamic_entries(binary, "SYMTAB") or not _dynamic_entries(binary, "STRTAB"):
         raise BadElf("damaged: the dynamic section names no symbol table")
