@@ -58,6 +58,17 @@ def test_the_fix_offers_a_similar_name():
     assert problem.nearest[0] == "pkg.ops.silu" and "pkg.ops.silu" in problem.fix
 
 
+def test_the_fix_offers_no_method_for_a_function_and_nothing_of_another_platform():
+    others = {
+        "pkg.table": "class Table:\n def norm(self): pass",
+        "pkg.xpu_ops": "def norm(): pass",
+        "pkg.new": "def norm(): pass",
+    }
+    report = stack_with("def run(x): ops.norm(x)").python(others).report().assuming(Assumptions(platform="cuda"))
+    (fault,) = chain_check.judge(chains.from_name(Graph(report), "pkg.layer.run")).faults
+    assert fault.nearest() == ["pkg.new.norm"]
+
+
 @pytest.mark.parametrize(
     ("source", "answer"),
     [

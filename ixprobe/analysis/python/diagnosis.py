@@ -215,8 +215,16 @@ class Diagnosis:
         in_module = [f"{owner}.{similar}" for similar in closest(last, siblings)]
         candidates = _defined_in_package(self._graph.names_with(last), owner.partition(".")[0], other_than=name)
         same_kind = (candidate for candidate in candidates if is_same_kind(last, candidate.rpartition(".")[2]))
-        in_package = closest(last, same_kind, 2)
+        in_package = closest(last, (candidate for candidate in same_kind if self._can_replace(name, candidate)), 2)
         return list(dict.fromkeys([*self.definitions_named(name), *in_module, *in_package]))[:_MOST_SIMILAR]
+
+    def _can_replace(self, name: str, candidate: str) -> bool:
+        """Tell whether a candidate is worth suggesting: no method for a function, and no other platform's code."""
+        modules = self._graph.modules.rows
+        if name.rpartition(".")[0] in modules and candidate.rpartition(".")[0] not in modules:
+            return False
+        why_excluded = self._graph.resolver.setting.excludes_class
+        return not why_excluded(candidate) or bool(why_excluded(name))
 
     def definitions_named(self, name: str) -> list[str]:
         """Return where a name may have moved to: its definitions in other modules of its package, the nearest first."""
@@ -230,7 +238,7 @@ class Diagnosis:
             shared_parts = set(dotted.split(".")) & set(parts)
             return -len(shared_parts), len(dotted), dotted
 
-        return sorted(module_level, key=distance)
+        return sorted((dotted for dotted in module_level if self._can_replace(name, dotted)), key=distance)
 
 
 def _defined_in_package(rows: Iterable[PythonName], package: str, *, other_than: str) -> Iterator[str]:
