@@ -18,7 +18,13 @@ def test_a_body_comes_back_with_its_positions(source):
     tree = syntax.parse(source, "m.py")
     whole = ast.dump(tree, include_attributes=True)
     syntax.unload_bodies(tree)
-    assert ast.dump(tree, include_attributes=True) != whole
+    unloaded = ast.dump(tree, include_attributes=True)
+    assert unloaded != whole
     module = statements.module_of(tree, source, name="m", file="m.py")
     assert all(definition.body for definition in module.walk())
+    assert ast.dump(tree, include_attributes=True) == unloaded  # reading a body does not keep its tree
+
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            syntax.load_body(node, module)
     assert ast.dump(tree, include_attributes=True) == whole
