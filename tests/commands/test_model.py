@@ -21,6 +21,24 @@ LLAMA |= {"torch_dtype": "float16", "rope_theta": 10000.0, "tie_word_embeddings"
 EXPERTS = {"num_local_experts": 4, "num_experts_per_tok": 2}
 MIXTRAL = {**LLAMA, "architectures": ["MixtralForCausalLM"], "model_type": "mixtral", **EXPERTS}
 AWQ = {**LLAMA, "quantization_config": {"quant_method": "awq", "bits": 4, "group_size": 128, "zero_point": True}}
+BERT = {**SIZES, "architectures": ["BertModel"], "model_type": "bert", "hidden_act": "gelu", "torch_dtype": "float16"}
+BERT |= {"layer_norm_eps": 1e-12, "type_vocab_size": 2}
+DEEPSEEK = {**LLAMA, "architectures": ["DeepseekV3ForCausalLM"], "model_type": "deepseek_v3", "torch_dtype": "bfloat16"}
+DEEPSEEK |= {
+    "q_lora_rank": 1536,
+    "kv_lora_rank": 512,
+    "qk_nope_head_dim": 128,
+    "qk_rope_head_dim": 64,
+    "v_head_dim": 128,
+}
+DEEPSEEK |= {"n_routed_experts": 16, "n_shared_experts": 1, "num_experts_per_tok": 2, "n_group": 4, "topk_group": 2}
+DEEPSEEK |= {
+    "first_k_dense_replace": 0,
+    "moe_intermediate_size": 256,
+    "norm_topk_prob": True,
+    "topk_method": "noaux_tc",
+}
+DEEPSEEK |= {"scoring_func": "sigmoid", "routed_scaling_factor": 2.5}
 
 
 def saved(values, folder="model"):
@@ -102,6 +120,20 @@ def test_limits_back_ends_and_absent_architectures(vllm6):
     assert "Qwen2MoeForCausalLM" in first_problem({**LLAMA, "architectures": ["Qwen3MoeForCausalLM"]})["nearest"]
     layers = ask("model", saved(LLAMA), "-r", vllm6, "--assume", "capability=7.0")[1]["layers"]
     assert [layer["uses"] for layer in layers if layer["name"] == "Attention"] == [["XFormersImpl"]]
+
+
+@pytest.mark.stacks
+@pytest.mark.parametrize("config", [LLAMA, BERT], ids=["second engine", "first engine"])
+def test_a_vllm_with_two_engines_uses_the_one_that_supports_the_model(vllm8, config):
+    code, answer = ask("model", saved(config), "-r", vllm8, "--platform", "cuda")
+    assert code == 0 and statuses(answer)["Attention"] == "native"
+
+
+@pytest.mark.stacks
+def test_a_layer_that_each_block_changes_is_made_anew_for_each(vllm17):
+    """This release's DeepSeek sets the dtype of each block's gate, and a gate refuses that a second time."""
+    code, answer = ask("model", saved(DEEPSEEK), "-r", vllm17, "--platform", "cuda")
+    assert (code, answer["problems"]) == (0, []) and "GateLinear" in statuses(answer)
 
 
 @pytest.mark.stacks

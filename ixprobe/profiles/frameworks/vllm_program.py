@@ -84,6 +84,18 @@ def _make(cls: Any, **known: Any) -> Any:
     return cls(**{name: value for name, value in known.items() if name in parameters_of(cls)})
 
 
+def _choose_engine(model_config: Any) -> None:
+    """In a release that has two engines, go back to the first one for a model that the second does not support."""
+    from vllm import envs
+
+    if not hasattr(envs, "set_vllm_use_v1") or not importlib.util.find_spec("vllm.worker.cache_engine"):
+        return
+    from vllm.engine.arg_utils import EngineArgs
+
+    if not envs.is_set("VLLM_USE_V1") and EngineArgs()._is_v1_supported_oracle(model_config) is False:
+        envs.VLLM_USE_V1 = False
+
+
 def _make_configs() -> dict[str, Any]:
     model = _make(
         configs.ModelConfig,
@@ -103,6 +115,7 @@ def _make_configs() -> dict[str, Any]:
     state["parallel_config"] = parallel
     if hasattr(parallel, "eplb_config"):
         parallel.eplb_config.num_redundant_experts = 0
+    _choose_engine(model)
     attempt(lambda: model.verify_with_parallel_config(parallel))
     cache = _make(
         configs.CacheConfig,
@@ -123,6 +136,9 @@ def _has_windows_by_layer(config: Any) -> bool:
 
 def _make_from_one_config(cls: Any, parts: dict[str, Any]) -> Any:
     whole = state["config"] = configs.VllmConfig(**parts)
+    if whole.compilation_config is None:  # in these releases, it comes from `__post_init__`
+        whole.compilation_config = configs.CompilationConfig()
+        whole.compilation_config.static_forward_context = {}
     if hasattr(whole, "try_verify_and_update_config"):
         whole.try_verify_and_update_config()
     whole.quant_config = configs.VllmConfig._get_quantization_config(whole.model_config, whole.load_config)
@@ -242,6 +258,8 @@ def get_config(*_: Any, **__: Any) -> Any:
     from vllm.transformers_utils import config as reading
 
     config = read_config(settings["config"])
+    # Our configs behave as those of transformers 5, so vllm is to patch them as such, whichever release is installed.
+    reading.version, reading.Version = (lambda _: "5.0.0"), str
     for patch in ("patch_rope_parameters", "patch_rope_scaling"):
         if hasattr(reading, patch):
             getattr(reading, patch)(config)
