@@ -145,6 +145,17 @@ def test_a_new_vllm_is_followed_to_its_kernels_on_one_screen(vllm35):
 
 
 @pytest.mark.stacks
+def test_a_config_is_read_with_its_class_from_transformers(report_of):
+    transformers = stack("vllm-python/lib/*/site-packages/transformers")
+    report = report_of("vllm6-and-transformers", stack("wheels/vllm-0.6.3*"), transformers)
+    code, answer = ask("model", saved(LLAMA), "-r", report, "--framework", "transformers", "--platform", "cuda")
+    assert code == 0 and statuses(answer)["LlamaRMSNorm"] == "torch"
+    without_experts = {**LLAMA, "architectures": ["MixtralForCausalLM"]}
+    code, answer = ask("model", saved(without_experts), "-r", report, "--platform", "cuda")
+    assert code == 3 and any("reads the key num_local_experts" in gap["reason"] for gap in answer["gaps"])
+
+
+@pytest.mark.stacks
 def test_record_names_what_transformers_warns_of_with_the_cause_that_it_hides():
     program = Path(__file__).parents[1] / "oracles/tiny_transformers.py"
     write_files(Path("site"), {"fla/__init__.py": "raise ImportError('undefined symbol: _ZN3c10')"})

@@ -250,7 +250,18 @@ class Classes(Scopes):
         found = self.find_attribute(owner, name)
         if isinstance(found, OneOf):
             return merged(one for one in found.alternatives if one is not ABSENT and not isinstance(one, Missing))
-        return self.slip("AttributeError") if found is ABSENT else self.present(found)
+        if found is not ABSENT:
+            return self.present(found)
+        value = self.slip("AttributeError")
+        self._tell_of_failed_read(owner, name)
+        return value
+
+    def _tell_of_failed_read(self, owner: Any, name: str) -> None:
+        """Tell a stand-in that code which surely runs reads an attribute that it lacks, and catches no error."""
+        if isinstance(owner, Object) and not self.conditions:
+            method = self.class_value(self.scanned_order(owner.cls), "__failed_read__")
+            if method is not ABSENT:
+                self.invoke(method, owner, name)
 
     def set_attribute(self, owner: Any, name: str, value: Any) -> None:
         if isinstance(owner, OneOf):

@@ -2,11 +2,24 @@
 
 from typing import Any
 
-from ixprobe_model import config_class, stands_in, unknown, value_of
+from ixprobe_model import cannot_tell, config_class, stands_in, unknown, value_of
 from torch_program import dtype_named
 
 _PLAIN_DICTS = ("quantization_config", "compression_config", "dual_chunk_attention_config", "per_layer_config")
 _TEXT_CONFIGS = ("text_config", "decoder", "generator", "text_encoder")
+# transformers 4 sets these on every config, and transformers 5 only where a class declares them.
+_ON_EVERY_OLD_CONFIG = (
+    "tie_word_embeddings",
+    "tie_encoder_decoder",
+    "add_cross_attention",
+    "cross_attention_hidden_size",
+    "is_decoder",
+    "decoder_start_token_id",
+    "sep_token_id",
+    "use_return_dict",
+    "pruned_heads",
+    "torchscript",
+)
 # Where the config's class was not scanned: the usual name of a value, with those that configs have in its place.
 _SPELLINGS = {
     "hidden_size": ["n_embd", "n_embed", "d_model", "dim"],
@@ -70,6 +83,10 @@ class Config:
             return getattr(self, self.attribute_map[name])
         raise AttributeError(name)
 
+    def __failed_read__(self, name: str) -> None:
+        if name not in _ON_EVERY_OLD_CONFIG:
+            cannot_tell(f"the stack reads the key {name}, which neither the config nor its class has")
+
     def standardize_rope_params(self) -> None:
         """Gather the older keys of the rotary embedding in `rope_parameters`."""
         own = vars(self)
@@ -122,6 +139,9 @@ class UnreadConfig(Config):
         if name in _USUAL_DEFAULTS:
             return _USUAL_DEFAULTS[name]
         raise AttributeError(name)
+
+    def __failed_read__(self, name: str) -> None:
+        """The class may well have a default, so the value is only unknown."""
 
     def __is_instance_of__(self, dotted: str) -> Any:
         """Judge by the names: `clip_vision_model` is a CLIPVisionConfig, and no SiglipVisionConfig."""

@@ -358,6 +358,8 @@ def with_config(whole: Any, config: Any, architectures: Any = None) -> Any:
     wanted = config.model_type.removesuffix("_text").replace("_", "") + "forcausallm"
     named_after_it = [name for name in registry._VLLM_MODELS if name.lower().replace("_", "") == wanted]
     config.architectures = architectures or config.architectures or named_after_it
+    if hasattr(whole.model_config.hf_config, "tie_word_embeddings"):
+        config.get_text_config().tie_word_embeddings = whole.model_config.hf_config.tie_word_embeddings
     inner = copy.copy(whole)
     inner.model_config = copy.copy(whole.model_config)
     inner.model_config.hf_config = config
