@@ -109,7 +109,7 @@ class SharingExecutor(Executor):
         made = super().call(callee, arguments, label)
         if key is not None and isinstance(made, Object) and made.is_layer:
             self._results[key] = made
-            self._makings.setdefault(made, _Making(key, dict(made.fields)))
+            self._makings[made] = _Making(key, dict(made.fields))  # this replaces the record of its `__new__`
         return made
 
     def _run(self, callee: Any, arguments: Arguments, label: str) -> Any:

@@ -85,7 +85,7 @@ def _make(cls: Any, **known: Any) -> Any:
 
 
 def _choose_engine(model_config: Any) -> None:
-    """In a release that has two engines, go back to the first one for a model that the second does not support."""
+    """Select the V0 engine for a model that the V1 engine does not support, in a release that has both."""
     from vllm import envs
 
     if not hasattr(envs, "set_vllm_use_v1") or not importlib.util.find_spec("vllm.worker.cache_engine"):
