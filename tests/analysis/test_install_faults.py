@@ -49,5 +49,5 @@ def test_a_driver_older_than_the_runtime():
 
 def test_a_file_that_shadows_a_package():
     stack = cuda_stack().package("vllm", "0.9.0")
-    (problem,) = problems_of(stack.shadow("vllm", "/work/vllm.py", "the working directory", lacks="its modules"))
-    assert (problem.cause, problem.severity) == ("shadowed-package", "error") and "/work/my_vllm.py" in problem.fix
+    (problem,) = problems_of(stack.shadow("vllm", "/project/vllm.py", "the working directory", lacks="its modules"))
+    assert (problem.cause, problem.severity) == ("shadowed-package", "error") and "/project/my_vllm.py" in problem.fix

@@ -14,9 +14,9 @@ OLD_STRING, NEW_STRING = "_ZN6vendor4nameESs", "_ZN6vendor4nameENSt7__cxx1112bas
 
 def problems_of(stack, imports=(), **more):
     more = {"needed": ["libvendor.so"], **more}
-    report = stack.library("/work/libmine.so", ["mine"], imports, **more).report()
+    report = stack.library("/project/libmine.so", ["mine"], imports, **more).report()
     files = Files([report])
-    return reporting.root_problems(report, Judge(files).judge(files.object_at("/work/libmine.so")).faults)
+    return reporting.root_problems(report, Judge(files).judge(files.object_at("/project/libmine.so")).faults)
 
 
 def vendor(*exports, **more):
