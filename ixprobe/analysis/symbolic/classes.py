@@ -253,15 +253,9 @@ class Classes(Scopes):
         if found is not ABSENT:
             return self.present(found)
         value = self.slip("AttributeError")
-        self._tell_of_failed_read(owner, name)
+        if not self.conditions:  # the read surely runs, and nothing catches its error; a stand-in may report that
+            self.special_method(owner, "__failed_read__", name)
         return value
-
-    def _tell_of_failed_read(self, owner: Any, name: str) -> None:
-        """Tell a stand-in that code which surely runs reads an attribute that it lacks, and catches no error."""
-        if isinstance(owner, Object) and not self.conditions:
-            method = self.class_value(self.scanned_order(owner.cls), "__failed_read__")
-            if method is not ABSENT:
-                self.invoke(method, owner, name)
 
     def set_attribute(self, owner: Any, name: str, value: Any) -> None:
         if isinstance(owner, OneOf):

@@ -300,9 +300,14 @@ class Expressions(Machine):
         value = self.value(node.value)
         items = [value] if isinstance(node, ast.Yield) else self.items_of(value)
         yielded = self.frame.yielded
-        if yielded is not None:
-            is_sure = items is not None and not self.is_older_than_a_doubt(yielded)
-            yielded += [item if is_sure else Perhaps(item) for item in ([UNKNOWN] if items is None else items)]
+        if yielded is None:
+            return DATA
+        if items is None:
+            yielded.append(Perhaps(UNKNOWN))
+        elif self.is_older_than_a_doubt(yielded):
+            yielded += [Perhaps(item) for item in items]
+        else:
+            yielded += items
         return DATA
 
     _read_YieldFrom = _read_Yield

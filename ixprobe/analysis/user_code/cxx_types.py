@@ -154,7 +154,7 @@ def is_same(meant: Type, offered: Type, unresolved: frozenset[str]) -> bool | No
 
 
 def all_of(answers: Iterable[bool | None]) -> bool | None:
-    """Combine answers in three-valued logic: False if any is False, or else None if any is None, or else True."""
+    """Tell whether all the answers are yes. None means unknown, and one no settles it even then."""
     given = list(answers)
     if False in given:
         return False

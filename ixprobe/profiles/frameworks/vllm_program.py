@@ -84,11 +84,15 @@ def _make(cls: Any, **known: Any) -> Any:
     return cls(**{name: value for name, value in known.items() if name in parameters_of(cls)})
 
 
+def _has_v0_engine() -> bool:
+    return importlib.util.find_spec("vllm.worker.cache_engine") is not None
+
+
 def _choose_engine(model_config: Any) -> None:
     """Select the V0 engine for a model that the V1 engine does not support, in a release that has both."""
     from vllm import envs
 
-    if not hasattr(envs, "set_vllm_use_v1") or not importlib.util.find_spec("vllm.worker.cache_engine"):
+    if not hasattr(envs, "set_vllm_use_v1") or not _has_v0_engine():
         return
     from vllm.engine.arg_utils import EngineArgs
 
@@ -194,7 +198,7 @@ def run_model(model: Any) -> None:
     if hasattr(model, "compute_logits"):
         only_when("", lambda: call_with(model.compute_logits, {}))
     run_the_rest(model)
-    if importlib.util.find_spec("vllm.worker.cache_engine"):
+    if _has_v0_engine():
         _move_cache_blocks()
 
 
