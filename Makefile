@@ -3,6 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 TORCH = .stacks/torch-cpu
 TORCH_CUDA = .stacks/torch-cuda
+TORCH_CUDA_VERSION = 2.14.1
 
 .PHONY: compiled scan test test-slow test-all test-stacks lint stacks bench bundle
 
@@ -69,15 +70,18 @@ $(TORCH)/.installed:
 	$(TORCH)/bin/pip install -q torch==2.13.0 numpy ninja
 	@touch $@
 
-# `record` has one hook for Python 3.10 and 3.11, and another from 3.12 on.
-$(TORCH)-%/.installed:
-	$$(tools/find_python.sh $*) -m venv $(@D)
-	$(@D)/bin/pip install -q torch==2.13.0 numpy
+# `record` has one hook for Python 3.10 and 3.11, and another from 3.12 on. These compute on the CPU, but PyPI's torch
+# does not load without NVIDIA's libraries. They are 3 GB and the same for every Python, so they are borrowed.
+$(TORCH)-%/.installed: | $(TORCH_CUDA)/.installed
+	$$(tools/find_python.sh $*) -m venv --clear $(@D)
+	$(@D)/bin/pip install -q filelock fsspec jinja2 networkx numpy setuptools sympy typing-extensions
+	$(@D)/bin/pip install -q --no-deps torch==$(TORCH_CUDA_VERSION)
+	ln -s $(abspath $(TORCH_CUDA))/lib/*/site-packages/nvidia $(@D)/lib/*/site-packages
 	@touch $@
 
 $(TORCH_CUDA)/.installed:
 	$(PYTHON) -m venv $(TORCH_CUDA)
-	$(TORCH_CUDA)/bin/pip install -q torch==2.14.1
+	$(TORCH_CUDA)/bin/pip install -q torch==$(TORCH_CUDA_VERSION)
 	@touch $@
 
 # A whole serving stack of 10 GB, for the figures alone.
