@@ -4,6 +4,7 @@ Each takes the executor and the call's arguments. `function_named` finds one by 
 """
 
 import builtins
+import fnmatch
 import functools
 import math
 import operator
@@ -480,6 +481,13 @@ def _find_spec(machine: Classes, name: Any) -> Any:
         is_usual or isinstance(module, Module) or (isinstance(module, External) and machine.resolver.can_import(name))
     )
     return True if is_sure else DATA
+
+
+@_models("fnmatch.fnmatch", "fnmatch.fnmatchcase")
+def _matches_glob(machine: Classes, text: Any, pattern: Any) -> Any:
+    if not isinstance(pattern, str) or not isinstance(text, str) or len(pattern + text) > _LONGEST_PATTERN:
+        return TENSOR
+    return fnmatch.fnmatchcase(text, pattern)
 
 
 @_models("re.match", "regex.match")

@@ -130,7 +130,7 @@ tensor_library:
   dtypes: 'torch\.(b?float|u?int|complex)\d+\w*|torch\.bool'
   aliases: {torch.half: torch.float16, torch.float: torch.float32, torch.double: torch.float64, torch.int: torch.int32,
             torch.long: torch.int64}
-  programs: [torch_program, config_program]
+  programs: [torch_program, config_program, compressed_tensors_program]
   module_class: torch.nn.Module
   module_aliases: [torch.nn.modules.module.Module]
   layer_package: torch.nn
