@@ -59,6 +59,12 @@ def _required_by_no_other(inventory: Inventory) -> Iterator[Installed]:
             yield installed
 
 
+def _has_one_sure_command(installed: Installed) -> bool:
+    """Tell whether a distribution has one command, and no extras that the command could need."""
+    has_extras = any(re.search(r";.*\bextra\b", requirement) for requirement in installed.requires)
+    return len(installed.scripts) == 1 and not has_extras
+
+
 class _Chooser:
     """The choice of trials for one stack."""
 
@@ -116,9 +122,11 @@ class _Chooser:
         return not rest or self._context.files.is_dir(path) or self._context.files.is_file(f"{path}.py")
 
     def _command_modules(self, package: str) -> list[str]:
-        """Return the modules behind the console scripts of a package of the stack."""
+        """Return the modules behind those of a package's console scripts that have to work."""
         owner = self._inventory.owner_of_module(package)
-        if owner is None or package not in self._stack.api_packages:
+        if owner is None:
+            return []
+        if package not in self._stack.api_packages and not _has_one_sure_command(owner):
             return []
         return [module for module in owner.scripts if paths.is_within(module, package) and "__main__" not in module]
 

@@ -3,6 +3,7 @@
 from support.reports import PYTHON, Stack
 
 from ixprobe.commands.doctor.question import examine
+from ixprobe.report.model import INTERPRETERS_PATH
 
 PIP = f"{PYTHON} -m pip install"
 
@@ -51,3 +52,17 @@ def test_a_file_that_shadows_a_package():
     stack = cuda_stack().package("vllm", "0.9.0")
     (problem,) = problems_of(stack.shadow("vllm", "/project/vllm.py", "the working directory", lacks="its modules"))
     assert (problem.cause, problem.severity) == ("shadowed-package", "error") and "/project/my_vllm.py" in problem.fix
+
+
+def test_a_folder_that_shadows_what_a_framework_requires():
+    stack = cuda_stack().package("transformers", "5.0", ["tokenizers"], in_stack=False)
+    stack.package("tokenizers", "1.0", in_stack=False)
+    (problem,) = problems_of(stack.shadow("tokenizers", "/project/tokenizers", "the working directory", lacks="x.so"))
+    assert (problem.cause, problem.severity) == ("shadowed-package", "error")
+
+
+def test_a_venv_may_have_its_own_dependencies_but_not_a_second_framework():
+    stack = cuda_stack().package("vllm", "0.9.0", ["fsspec"]).package("fsspec", "2026.1", in_stack=False)
+    for name in ("fsspec", "vllm"):
+        stack.shadow(name, f"/venv/{name}", INTERPRETERS_PATH, winning_distribution=name)
+    assert [(problem.name, problem.severity) for problem in problems_of(stack)] == [("vllm", "warning")]

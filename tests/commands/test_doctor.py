@@ -67,7 +67,7 @@ def test_a_folder_shadows_the_package_and_the_fix_works(install):
     write_files(install.work, {"vllm/__init__.py": ""})
     problem = agreed(install, "import vllm._C")
     assert problem["cause"] == "shadowed-package"
-    subprocess.run(problem["fix"].partition("rename it: ")[2], shell=True, check=True)
+    subprocess.run(" && ".join(problem["commands"]), shell=True, check=True)
     assert install.log_of("import vllm._C") == ""
 
 

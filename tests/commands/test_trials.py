@@ -140,6 +140,12 @@ class Index:
         assert causes(ask("doctor", "--python", self.python)[1]) == []
         return problem
 
+    def explain(self, program, **variables):
+        """Return the first problem in the traceback of a program."""
+        failed = subprocess.run([self.python, "-B", "-c", program], capture_output=True, env=os.environ | variables)
+        Path("error.log").write_bytes(failed.stderr)
+        return ask("explain", "error.log", "--python", self.python)[1]["problems"][0]
+
 
 @pytest.fixture
 def index(tmp_path):
@@ -191,9 +197,51 @@ def test_metadata_that_is_left_over_is_set_aside(index):
     assert index.mend("import user")["name"] == "base"
 
 
-def test_a_package_whose_call_another_refuses_is_upgraded(index):
+@pytest.mark.parametrize("requires", [["base"], []], ids=["required", "optional"])
+def test_a_package_whose_call_another_refuses_is_upgraded(index, requires):
     index.publish("base", "2.0", {"base/__init__.py": "def register(name): raise ValueError('taken')\n"})
-    index.publish("user", "1.0", {"user/__init__.py": "import base\nbase.register('mine')\n"}, ["base"])
-    index.publish("user", "2.0", {"user/__init__.py": ""}, ["base"])
-    index.pip("install user==1.0")
+    index.publish("user", "1.0", {"user/__init__.py": "import base\nbase.register('mine')\n"}, requires)
+    index.publish("user", "2.0", {"user/__init__.py": ""}, requires)
+    index.pip("install base user==1.0")
     assert "--upgrade user" in index.mend("import user")["commands"][0]
+
+
+@pytest.mark.parametrize("requires", [[], ["vision_small"]], ids=["removable", "required"])
+def test_a_name_that_was_overwritten_comes_back(index, requires):
+    index.publish("vision_full", "1.0", {"eye/__init__.py": "see = thin = 1\n"})
+    index.publish("vision_small", "1.0", {"eye/__init__.py": "see = 1\n"})
+    index.publish("other", "1.0", {"other/__init__.py": ""}, requires)
+    index.pip("install vision_full")
+    index.pip("install vision_small other")
+    problem = index.explain("import eye; eye.thin")
+    assert (problem["cause"], problem["package"]) == ("overwritten", "vision-full")
+    index.shell(" && ".join(problem["commands"]))
+    assert index.works("import eye; eye.thin")
+    index.pip("check")
+
+
+def test_a_variable_that_the_failing_line_reads_is_named(index):
+    files = {"tuned/__init__.py": "import os\nthreads = int(os.getenv('TUNED_THREADS', 1))\n"}
+    files["tuned/launched.py"] = "import os\nrank = os.environ['TUNED_RANK']\n"
+    index.publish("tuned", "1.0", files)
+    index.pip("install tuned")
+    refused = index.explain("import tuned", TUNED_THREADS="auto")
+    assert (refused["cause"], refused["commands"]) == ("environment", ["unset TUNED_THREADS"])
+    assert "TUNED_RANK, which is not set" in index.explain("import tuned.launched")["summary"]
+
+
+def test_a_setting_that_leads_to_a_missing_import_is_named(index):
+    source = "import os\nbackend = os.getenv('NETS_BACKEND')\nif not backend:\n    import absent_engine\n"
+    index.publish("nets", "1.0", {"nets/__init__.py": source})
+    index.pip("install nets")
+    problem = index.explain("import nets")
+    assert "it is imported only if not backend" in problem["details"] and "NETS_BACKEND" in problem["fix"]
+
+
+@pytest.mark.parametrize(("requires", "exit_code"), [([], 1), (["absent_part; extra == 'cli'"], 0)])
+def test_the_only_command_of_a_package_is_tried_unless_it_may_need_an_extra(index, requires, exit_code):
+    files = {"board/__init__.py": "", "board/main.py": "import absent_part\n"}
+    files["board-1.0.dist-info/entry_points.txt"] = "[console_scripts]\nboard = board.main:run\n"
+    index.publish("board", "1.0", files, requires)
+    index.pip("install board")
+    assert ask("doctor", "--python", index.python)[0] == exit_code

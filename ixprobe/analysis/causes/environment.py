@@ -1,4 +1,4 @@
-"""Faults of the environment that a program starts in: a variable that hides or breaks the devices, or no compiler."""
+"""Faults of the environment that a program starts in: a variable that is wrong or absent, or no compiler."""
 
 import shlex
 from collections.abc import Iterator
@@ -33,6 +33,40 @@ class BadVariable(Fault):
 
     def fix(self) -> Fix:
         return Fix("give it a right value, or none", (f"unset {self.variable}",))
+
+
+@dataclass(frozen=True, kw_only=True)
+class RefusedVariable(Fault):
+    """An environment variable whose value a package does not accept, as a traceback shows."""
+
+    cause: str = "environment"
+    variable: str
+
+    def name(self) -> str:
+        return self.variable
+
+    def summary(self) -> str:
+        return f"the failing line reads {self.variable}, and its value is refused"
+
+    def fix(self) -> Fix:
+        return Fix("give it a right value, or none", (f"unset {self.variable}",))
+
+
+@dataclass(frozen=True, kw_only=True)
+class UnsetVariable(Fault):
+    """An environment variable that a package requires, as a traceback shows."""
+
+    cause: str = "environment"
+    variable: str
+
+    def name(self) -> str:
+        return self.variable
+
+    def summary(self) -> str:
+        return f"the failing line reads {self.variable}, which is not set"
+
+    def fix(self) -> str:
+        return f"set {self.variable}, or start the program with the launcher that sets it"
 
 
 def hidden_devices(devices: model.Devices, vendor: Vendor) -> Iterator[BadVariable]:

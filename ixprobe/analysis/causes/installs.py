@@ -40,7 +40,7 @@ class ShadowedPackage(Fault):
         new_name = shadow.free_name or _suggest_new_path(shadow.winner)
         rename = (shlex.join(["mv", "-nT", shadow.winner, new_name]),)
         if shadow.place == WORKING_DIRECTORY:
-            return Fix("start Python in another folder, or rename it", rename)
+            return Fix("rename it, or run your program from another folder", rename)
         if shadow.place == "PYTHONPATH":
             return Fix(f"take {os.path.dirname(shadow.winner)} off PYTHONPATH, if the hidden copy is the one you want")
         if shadow.winning_distribution:

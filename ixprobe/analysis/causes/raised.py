@@ -30,7 +30,9 @@ class RaisedError(Fault):
     def fix(self) -> Fix | str:
         if self.own_advice:
             return self.own_advice
-        return f"read the line that fails and meet what it asks for, or try another release of {self.raiser}"
+        return (
+            f"ixprobe knows no cause for this error; check what {self.raiser} was given, or try another release of it"
+        )
 
     def to_change(self) -> str | None:
         return self.raiser

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ixprobe import profiles
 from ixprobe.analysis.packages.inventory import Inventory
@@ -128,19 +128,45 @@ def _shared_files(inventory: Inventory, clash: Clash) -> SharedFiles:
     has_lost_its_device = len(device_builds) == 1 and clash.written_last not in (None, *device_builds)
     if has_lost_its_device and kept not in device_builds:
         other, kept = kept, other
-    pip = Pip(inventory)
-    reinstall = pip.reinstall(inventory.by_name[kept])
-    remedy = reinstall.after(f"uninstall {other}, then")
-    if reinstall.commands and pip.may_replace(inventory.by_name[other]):
-        remedy = Fix(f"keep only one of them, such as {kept}", (pip.uninstall(other), *reinstall.commands))
     return SharedFiles(
         severity="error" if has_lost_its_device else "warning",
         distribution=kept,
         other=other,
         files=tuple(clash.files),
         written_last=clash.written_last,
-        remedy=remedy,
+        remedy=_keep_only(inventory, kept, other),
     )
+
+
+def _keep_only(inventory: Inventory, kept: str, other: str) -> Fix:
+    """Return the fix that leaves one of two overlapping distributions. Removing the other deletes the shared files."""
+    pip = Pip(inventory)
+    reinstall = pip.reinstall(inventory.by_name[kept])
+    if not reinstall.commands or not pip.may_replace(inventory.by_name[other]):
+        return reinstall.after(f"uninstall {other}, then")
+    words = f"keep only the one that you need; this keeps {kept}, without what only {other} has"
+    return Fix(words, (pip.uninstall(other), *reinstall.commands))
+
+
+def may_have_lost(fault: SharedFiles, dotted: str) -> bool:
+    """Tell whether a missing name may have been in an overwritten file. A compiled module can fill its package."""
+    for file in fault.files:
+        package = os.path.dirname(file).replace("/", ".")
+        if paths.is_shared_object_name(file) and paths.is_within(dotted, package):
+            return True
+        if _module_of(file) == dotted.rpartition(".")[0]:
+            return True
+    return False
+
+
+def restoring_the_overwritten(inventory: Inventory, fault: SharedFiles) -> SharedFiles:
+    """Return the fault with the fix that brings back what was overwritten, for a program that needs it."""
+    if fault.distribution != fault.written_last:
+        return fault
+    remedy = _keep_only(inventory, fault.other, fault.distribution)
+    if inventory.needs_on(fault.distribution):  # uninstalling it would break a requirement
+        remedy = Pip(inventory).reinstall(inventory.by_name[fault.other]).after(f"write {fault.other}'s files last")
+    return replace(fault, distribution=fault.other, other=fault.distribution, remedy=remedy)
 
 
 def faults(inventory: Inventory) -> Iterator[RecordFault]:

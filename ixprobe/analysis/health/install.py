@@ -78,12 +78,23 @@ def _flavour_faults(report: ReportReader, inventory: Inventory) -> Iterator[Faul
             yield from as_warnings([mismatch])
 
 
+def _matters(shadowed: installs.ShadowedPackage, inventory: Inventory, needed: Needed) -> bool:
+    """Tell whether a shadowed module is worth a problem, although nothing was seen to fail from it."""
+    shadow = shadowed.shadow
+    if shadow.distribution not in inventory.by_name:  # a module of the standard library
+        return True
+    # A venv on top of the system's packages is meant to have its own releases of the dependencies.
+    is_an_upgrade = shadow.winning_distribution == shadow.distribution and shadow.place == model.INTERPRETERS_PATH
+    if is_an_upgrade and shadowed.severity == "warning":
+        return shadow.distribution in needed.stack
+    return shadow.distribution in needed.distributions
+
+
 def of_packages(report: ReportReader, needed: Needed) -> Iterator[Fault]:
     """Yield the faults of the distributions that the stack needs: shadowed, mismatched, duplicated or incomplete."""
     inventory = Inventory.of(report)
     for shadowed in installs.shadowed(inventory):
-        distribution = shadowed.shadow.distribution
-        if distribution in needed.distributions or distribution not in inventory.by_name:
+        if _matters(shadowed, inventory, needed):
             yield shadowed
     yield from _flavour_faults(report, inventory)
     yield from Blame(report).unmet

@@ -83,7 +83,12 @@ class Needed:
         return any(self.module(row.module) for row in self._graph.modules.rows.values() if row.file in files)
 
     @cached_property
+    def stack(self) -> list[str]:
+        """Return the distributions that the scan read, and the frameworks, whose source it may not have read."""
+        frameworks = filter(None, map(self._inventory.owner_of_module, profiles.packages().marks_a_stack))
+        return [*self._inventory.section.stack, *(installed.name for installed in frameworks)]
+
+    @cached_property
     def distributions(self) -> set[str]:
-        """Return the distributions that the scan read, and all that they require."""
-        stack = self._inventory.section.stack
-        return {*stack, *(need.name for need in self._inventory.transitive_needs(stack))}
+        """Return the stack's distributions, and all that they require."""
+        return {*self.stack, *(need.name for need in self._inventory.transitive_needs(self.stack))}

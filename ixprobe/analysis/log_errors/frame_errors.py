@@ -12,6 +12,7 @@ from ixprobe import profiles
 from ixprobe.analysis.causes.flavours import links_to_torch
 from ixprobe.analysis.causes.python import AbsentAttribute, OnlyStub, SkippedImport, UndefinedName, remedy_for_import
 from ixprobe.analysis.causes.unconfirmed import FromLog
+from ixprobe.analysis.log_errors import failing_line
 from ixprobe.analysis.log_errors.install_errors import SETTLE_IT
 from ixprobe.analysis.packages.inventory import Inventory
 from ixprobe.analysis.python import values
@@ -23,7 +24,6 @@ from ixprobe.formats.logs import LoggedError
 from ixprobe.formats.python import model
 from ixprobe.formats.python.model import Definition
 from ixprobe.report.model import Installed, Library
-from ixprobe.report.tables import ModuleRow
 from ixprobe.support import paths
 from ixprobe.support.similarity import closest
 from ixprobe.support.text import some
@@ -46,19 +46,6 @@ def _sites_binding(scope: Definition, name: str) -> Iterator[model.ImportSite]:
         yield from (site for site in scope.body.imports if site.guard is binding.guard)
 
 
-def _condition_text(guard: model.Guard) -> str:
-    """Return the source text of the `if` conditions around a statement, joined with `and`."""
-    return " and ".join(condition.text for condition in guard.conditions if condition.text)
-
-
-def _path_from_package(row: ModuleRow) -> str:
-    """Return a module's path from its top-level package down, such as `vllm/utils/__init__.py`."""
-    depth = row.module.count(".") + 1
-    if row.file.endswith("__init__.py"):
-        depth += 1
-    return "/".join(row.file.split("/")[-depth:])
-
-
 def _imported_module(value: model.Expression) -> str:
     assert isinstance(value, model.Import | model.ImportFrom)
     return value.module
@@ -66,7 +53,7 @@ def _imported_module(value: model.Expression) -> str:
 
 def _conditional_name_fault(scope: Definition, name: str, binding: model.Binding) -> Fault:
     """Return the fault for a name that is assigned only under an `if`."""
-    conditions = _condition_text(binding.guard)
+    conditions = failing_line.condition_text(binding.guard)
     return FromLog(
         cause="undefined-name",
         severity="error",
@@ -85,31 +72,6 @@ class FrameErrors:
         self._graph = graph
         self._diagnosis = Diagnosis(graph)
         self._inventory = Inventory.of(graph.report)
-
-    def _module_at(self, frame: Site) -> Definition | None:
-        """Return the scanned module of a traceback frame.
-
-        The log may come from another mount point, so paths need to match only from the package's folder down.
-        """
-        file_name = frame.path.rpartition("/")[2]
-        rows = [row for row in self._graph.modules.rows.values() if row.file.endswith(file_name)]
-        for row in sorted(rows, key=lambda row: row.file != frame.path):  # the exact path first
-            if f"/{frame.path}".endswith(f"/{_path_from_package(row)}"):
-                return self._graph.modules.get(row.module)
-        return None
-
-    def _raising_scope(self, frames: list[Site]) -> Definition | None:
-        """Return the innermost function, class or module around the last frame of a traceback."""
-        if not frames:
-            return None
-        line = frames[-1].line or 0
-        scope = self._module_at(frames[-1])
-        while scope:
-            enclosing = [inner for inner in scope.body.inner if inner.span[0] <= line <= inner.span[1]]
-            if not enclosing:
-                return scope
-            scope = enclosing[-1]
-        return None
 
     def _libraries_of(self, owner: Installed) -> Iterator[Library]:
         """Yield the scanned libraries that belong to a distribution."""
@@ -176,7 +138,7 @@ class FrameErrors:
         if isinstance(why, list):
             consequence = f"so the import at {where} fails in silence, and {name} is not set"
             return [replace(fault, notes=(consequence,)) for fault in why]
-        conditions = _condition_text(site.guard)
+        conditions = failing_line.condition_text(site.guard)
         remedy = remedy_for_import(_imported_module(culprit.value))
         if not why and conditions:
             why = standing.ruled_out or f"it is imported only if {conditions}"
@@ -206,14 +168,14 @@ class FrameErrors:
                 if site.guard.conditions or site.guard.handlers:
                     return self._skipped_import_faults(scope, name, site)
             for binding in scope.body.bindings.get(name, ()):
-                if _condition_text(binding.guard):
+                if failing_line.condition_text(binding.guard):
                     return [_conditional_name_fault(scope, name, binding)]
             scope = scope.parent
         return []
 
     def name(self, error: LoggedError, frames: list[Site]) -> list[Fault]:
         """Explain a NameError: the name's import or assignment was skipped, or nothing defines it."""
-        scope = self._raising_scope(frames)
+        scope = failing_line.scope_of(self._graph, frames)
         if scope is None:
             return []
         skipped = self._why_unbound(scope, error.name)
@@ -225,7 +187,7 @@ class FrameErrors:
 
     def none(self, frames: list[Site]) -> list[Fault]:
         """Explain a `'NoneType' object` error, but only where a failed or skipped import left a name set to None."""
-        scope = self._raising_scope(frames)
+        scope = failing_line.scope_of(self._graph, frames)
         if scope is None:
             return []
         number = frames[-1].line or 0
@@ -246,20 +208,6 @@ class FrameErrors:
             return []
         return [replace(fault, notes=(f"so {owner.name} runs without its compiled code",)) for fault in errors[0]]
 
-    def why_it_raises(self, frames: list[Site]) -> Iterator[str]:
-        """Yield the condition around the `raise` that ends a traceback, and the lines that set what it reads."""
-        scope = self._raising_scope(frames)
-        if scope is None:
-            return
-        conditions = [_condition_text(raised.guard) for raised in scope.body.raises if raised.line == frames[-1].line]
-        for condition in filter(None, conditions):
-            yield f"it raises if {condition}"
-            for name in dict.fromkeys(re.findall(r"(?<![\w.])\w+", condition)):
-                for binding in (scope.body.bindings.get(name) or scope.module.body.bindings.get(name, []))[-1:]:
-                    source = "".join(self._graph.modules.source(scope.module.name, binding.line, binding.line))
-                    if re.match(rf"\s*{name}\b.*=", source):
-                        yield f"where {source.strip()}"
-
     def _implementations_of(self, stub: Definition) -> list[str]:
         """Return, as `Class.method`, the working methods that could stand in for a stub.
 
@@ -278,7 +226,7 @@ class FrameErrors:
 
     def stub(self, frames: list[Site]) -> list[Fault]:
         """Explain a NotImplementedError from a function that does nothing but raise it."""
-        function = self._raising_scope(frames)
+        function = failing_line.scope_of(self._graph, frames)
         if function is None or not function.body.is_stub:
             return []
         implementations = self._implementations_of(function)

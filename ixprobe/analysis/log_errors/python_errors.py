@@ -13,6 +13,7 @@ from ixprobe import profiles
 from ixprobe.analysis.causes import records
 from ixprobe.analysis.causes.python import LeftOutOfPython, NotInstalled, UnfitCall
 from ixprobe.analysis.causes.unconfirmed import FromLog
+from ixprobe.analysis.log_errors import failing_line
 from ixprobe.analysis.lookups import ops
 from ixprobe.analysis.packages.inventory import Inventory
 from ixprobe.analysis.packages.pip import Pip
@@ -167,10 +168,24 @@ class PythonErrors:
         if had_it:
             distribution = Requirement(had_it).name
             return [replace(fault, package=distribution, advice=VersionFixes(inventory).bring_back(had_it, importer))]
+        fault = self._with_its_condition(fault, frames)
         for listed in _requirements_on(package, importer.requires)[:1]:
             advice = Fix(f"install what {importer.name} lists for it", (Pip(inventory).install(listed),))
             return [replace(fault, advice=advice)]
         return [fault]
+
+    def _with_its_condition(self, fault: NotInstalled, frames: list[Site]) -> NotInstalled:
+        """Add the setting that leads to the failed import, if one does. Changing it may be the better fix."""
+        condition = failing_line.condition_of_import(self._graph, frames)
+        scope = failing_line.scope_of(self._graph, frames)
+        if not condition or scope is None:
+            return fault
+        package = scope.module.name.partition(".")[0]
+        fault = replace(fault, notes=(f"it is imported only if {condition}",))
+        variable = failing_line.variable_behind(self._graph, package, condition)
+        if variable is None:
+            return fault
+        return replace(fault, advice=f"choose another setting with {variable}, or install what has {fault.dotted}")
 
     def module(self, error: LoggedError, frames: list[Site]) -> list[Fault]:
         """Explain `No module named X`."""

@@ -11,7 +11,7 @@ from ixprobe.analysis.causes import environment, installs, records
 from ixprobe.analysis.causes.driver import Driver
 from ixprobe.analysis.causes.raised import RaisedError
 from ixprobe.analysis.load_check import bundled
-from ixprobe.analysis.log_errors.frame_errors import FrameErrors
+from ixprobe.analysis.log_errors import failing_line
 from ixprobe.analysis.packages.inventory import Inventory
 from ixprobe.analysis.packages.pip import Pip
 from ixprobe.analysis.python.graph import Graph
@@ -30,6 +30,7 @@ _ABOUT_COMPILING = re.compile(r"(?i)compiler|\b(gcc|clang|cc)\b|Python\.h")
 _ADVICE = re.compile(r"(?i)(?:^|(?<=[.!;,] ))(?:please|try|you (?:can|need|must|may)|run|install|upgrade|set)\b.*")
 _REQUIREMENT = r"""["']?[A-Za-z][\w.\[\]-]*(?:[<>=!~]=?[\d.*]*\d,?)*["']?"""
 _PIP_INSTALL = re.compile(rf"pip3? install ((?:-U |--upgrade )?{_REQUIREMENT})(?=[`.,]?(?: |$))(?! -)")
+_READ_OF_A_VARIABLE = re.compile(r"""\b(?:environ\[|environ\.get\(|getenv\()["'](\w+)["']""")
 _IMPORTED_MODULE = re.compile(r'File "(?P<path>[^"]+)", line \d+, in <module>')
 
 
@@ -74,6 +75,23 @@ class RaisedErrors:
             yield from Driver(self._report, devices).why_it_offers_no_device()
             yield from environment.invalid_overrides(self._report)
 
+    def _variables_read(self, error: LoggedError) -> list[str]:
+        """Return the environment variables that installed packages read in a traceback's last two frames."""
+        variables = []
+        for frame in self._log.tracebacks.get(error, "").split('File "')[1:][-2:]:
+            path, _, source = frame.partition('"')
+            if self._inventory.owner(path):
+                variables += _READ_OF_A_VARIABLE.findall(source)
+        return variables
+
+    def _of_variables(self, error: LoggedError) -> Iterator[Fault]:
+        """Yield the fault of an environment variable that the failing line reads: it is not set, or is refused."""
+        for variable in self._variables_read(error):
+            if error.name == "KeyError" and has_word(error.message, variable):
+                yield environment.UnsetVariable(variable=variable)
+            elif error.name == "ValueError":
+                yield environment.RefusedVariable(variable=variable)
+
     def _of_requirements(self, owners: list[Installed], message: str, *, is_starting: bool) -> Iterator[Fault]:
         """Yield the unmet requirements between the traceback's packages, or on one that the message names."""
         names = [owner.name for owner in owners]
@@ -83,10 +101,14 @@ class RaisedErrors:
                 if need.by in names and (need.name in names or is_named or (is_starting and need.by == names[0])):
                     yield fault
 
+    def _being_imported(self, error: LoggedError) -> list[Installed]:
+        """Return the distributions whose import was under way when an error was raised."""
+        files = _IMPORTED_MODULE.findall(self._log.tracebacks.get(error, ""))
+        owners = [self._inventory.owner(path) for path in files if not path.endswith("__main__.py")]
+        return list(filter(None, owners))
+
     def _is_starting(self, error: LoggedError) -> bool:
-        """Tell whether the error was raised while an installed package was being imported."""
-        modules = _IMPORTED_MODULE.findall(self._log.tracebacks.get(error, ""))
-        return any(self._inventory.owner(path) and not path.endswith("__main__.py") for path in modules)
+        return bool(self._being_imported(error))
 
     def known_cause(self, error: LoggedError) -> list[Fault]:
         """Return the first fault of the install or the host that fits an error's traceback."""
@@ -98,6 +120,7 @@ class RaisedErrors:
         candidates = [
             *self._of_files(owners, frames),
             *self._of_metadata(line),
+            *self._of_variables(error),
             *self._of_the_host(last_words),
             *self._of_requirements(owners, line, is_starting=self._is_starting(error)),
         ]
@@ -113,14 +136,19 @@ class RaisedErrors:
         return Fix(f"as it says: {sentence[0]}") if sentence else None
 
     def _mismatch_advice(self, error: LoggedError) -> Fix | None:
-        """Return the fix for an error that one package raises when another, which requires it, calls it."""
+        """Return the fix for an error that one package raises when another calls it.
+
+        The caller has to require it, or to be starting. Otherwise the fault may be in what the user passed.
+        """
         owners = self._owners(self._log.frames.get(error, []))
         if len(owners) < 2:
             return None
         callee, caller = owners[:2]
         is_required = any(need.by == caller.name for need in self._inventory.needs_on(callee.name))
-        imported = map(self._inventory.owner, _IMPORTED_MODULE.findall(self._log.tracebacks.get(error, "")))
-        if not is_required or callee in imported:  # an error during its own import is the callee's alone
+        imported = self._being_imported(error)
+        if callee in imported:  # an error during its own import is the callee's alone
+            return None
+        if not is_required and caller not in imported:
             return None
         fix = VersionFixes(self._inventory).between(caller, callee)
         return fix.after(f"{caller.name} made the call, and the two may not suit each other")
@@ -142,6 +170,6 @@ class RaisedErrors:
             own_advice=advice or self._mismatch_advice(error),
             severity="error" if is_sure else "unknown",  # later on, it may be the fault of what it was given
             sites=tuple(own_frames[-1:]),
-            notes=tuple(FrameErrors(self._graph).why_it_raises(frames)),
+            notes=tuple(failing_line.why_it_raises(self._graph, frames)),
         )
         return [fault]

@@ -30,6 +30,7 @@ from ixprobe.findings.lookup import Absent
 from ixprobe.findings.problem import Fault, Site
 from ixprobe.formats.python.model import Definition, Guard, Import, ImportFrom, Succeeds, unguarded
 from ixprobe.report import model
+from ixprobe.report.model import WORKING_DIRECTORY
 from ixprobe.report.tables import PythonName
 from ixprobe.support import paths
 from ixprobe.support.similarity import closest, is_same_kind
@@ -105,8 +106,15 @@ class Diagnosis:
         calls = list(dict.fromkeys(calls))
         sites = tuple(Site(call.caller.module.file, call.line) for call in calls)
         shown = tuple(map(self._call_text, calls[:_MOST_CALLS_SHOWN]))
-        copies = tuple(ownership.shadowed_copies(self._report, [name]))
+        copies = self._notes_on_copies(name)
         return [replace(fault, sites=fault.sites + sites, notes=shown + fault.notes + copies) for fault in faults]
+
+    def _notes_on_copies(self, name: str) -> tuple[str, ...]:
+        """Describe the copies of a name's package, unless the working directory hides it. Another fault says that."""
+        for shadow in Inventory.of(self._report).section.shadows:
+            if shadow.place == WORKING_DIRECTORY and shadow.module == name.partition(".")[0]:
+                return ()
+        return tuple(ownership.shadowed_copies(self._report, [name]))
 
     def _call_text(self, call: Call) -> str:
         source = "".join(self._graph.modules.source(call.caller.module.name, call.line, call.line)).strip()

@@ -122,7 +122,14 @@ class Blame:
     def _file_causes(self, fault: Fault) -> Iterator[Fault]:
         """Yield the faults of lost, damaged or overwritten files that explain the fault."""
         for cause in self._record_faults:
-            if cause.may_cause(fault) or self._lacks_a_symbol_in(fault, cause.files):
+            is_a_missing_name = fault.cause == "attribute"
+            if (
+                is_a_missing_name
+                and isinstance(cause, records.SharedFiles)
+                and records.may_have_lost(cause, fault.name())
+            ):
+                yield records.restoring_the_overwritten(self._inventory, cause)
+            elif cause.may_cause(fault) or self._lacks_a_symbol_in(fault, cause.files):
                 yield cause
 
     def _lacks_a_symbol_in(self, fault: Fault, files: Iterable[str]) -> bool:

@@ -100,8 +100,8 @@ class Remedies:
         if other_users:
             return VersionFixes(self._inventory).between(other_users[0], provider)
         if not users and fault.cause == "attribute" and not fault.nearest():
-            has_it = f"{provider.name} {provider.version} is what has that module here"
-            return f"{has_it}: see whether you meant another distribution or version, or guard the call with hasattr"
+            source = f"that module comes from {provider.name} {provider.version}"
+            return f"{source}: install the distribution or version that you meant, or guard the call with hasattr"
         if users and fault.cause == "module":  # the package lacks one of its own modules
             return self._advise_on_own_module(provider)
         return ""

@@ -90,7 +90,7 @@ class VersionFixes:
             return upgrade_user.after(f"{user.name} was written for {provider.name}{older}, so upgrade {user.name}")
         go_forward = self.move(provider, f">{public_part(provider.version)}")
         if older or go_forward is None:
-            return upgrade_user.after(f"{current} has to stay, so {user.name} has to suit it")
+            return upgrade_user.after(f"other requirements hold {current}, so {user.name} has to suit it")
         # pip installs the newest release, so it is mostly the user that lags. But a framework runs ahead of the
         # kernel libraries that it does not require.
         if _is_a_framework(user) and not _is_a_framework(provider):

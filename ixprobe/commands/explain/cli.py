@@ -1,5 +1,6 @@
 """The flags and the text output of `explain`."""
 
+import functools
 import os
 import sys
 from typing import Annotated
@@ -82,4 +83,6 @@ def command(
     lines = sum(error.times for error in result.errors)
     if lines > 1:
         remarks.append(Line(f"{count(len(result.errors), 'distinct error')} in {lines} lines", "dim"))
-    common.answer(result, form, lambda: problems.in_full(result.problems, everything=everything), remarks)
+    is_proven = any(problem.severity == "error" for problem in result.problems)  # no gap can undo that
+    view = functools.partial(problems.in_full, result.problems, everything=everything)
+    common.answer(result, form, view, remarks, gaps=everything or not is_proven)

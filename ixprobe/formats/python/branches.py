@@ -248,7 +248,8 @@ class BranchReader(ExpressionReader):
         if after_body is not None:
             result, _ = self._read_branch(self.guard.under(succeeded), node.orelse, after_body)
         for handler in node.handlers:
-            failed = Condition(test, holds=False, text=f"after {' or '.join(flow.exception_names(handler.type))}")
+            errors = " or ".join(flow.exception_names(handler.type))
+            failed = Condition(test, holds=False, text=f"after {errors}", is_a_handler=True)
             caught = {handler.name: PLAIN} if handler.name else {}
             self.body.temporaries.update(caught)
             after_handler, _ = self._read_branch(self.guard.under(failed), handler.body, at_failure | caught)

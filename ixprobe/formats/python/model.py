@@ -267,6 +267,7 @@ class Condition:
     test: Expression
     holds: bool
     text: str  # its source text; empty if it chooses no alternative, as with a check of the arguments
+    is_a_handler: bool = False  # True for an `except` clause
 
 
 @dataclass(frozen=True, eq=False, slots=True)

@@ -24,6 +24,7 @@ from ixprobe.report.model.host import (
 from ixprobe.report.model.image import DriverCopy, Image, Layer
 from ixprobe.report.model.index import FORMAT_VERSION, Fact, Index, Summary
 from ixprobe.report.model.python import (
+    INTERPRETERS_PATH,
     WORKING_DIRECTORY,
     Chain,
     Clash,
@@ -46,6 +47,7 @@ from ixprobe.report.model.trials import Trial, Trials
 
 __all__ = [
     "FORMAT_VERSION",
+    "INTERPRETERS_PATH",
     "SECTIONS",
     "WORKING_DIRECTORY",
     "Brief",

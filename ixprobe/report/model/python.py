@@ -86,6 +86,7 @@ class Clash:
 
 
 WORKING_DIRECTORY = "the working directory"
+INTERPRETERS_PATH = "the interpreter's own path"
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from ixprobe import profiles
 from ixprobe.profiles.model import Vendor
-from ixprobe.report.model import Interpreter, Plugin
+from ixprobe.report.model import INTERPRETERS_PATH, Interpreter, Plugin
 from ixprobe.scanning.probe_context import FileView
 from ixprobe.scanning.scan import Scan
 from ixprobe.scanning.source import Source
@@ -111,7 +111,7 @@ def _interpreter_folders(scan: Scan, python: Interpreter | None) -> dict[str, st
     if python is None:
         return {}
     on_path = interpreter.python_path(scan.environment, scan.source.absolute)
-    folders = dict.fromkeys(python.search_path, "the interpreter's own path")
+    folders = dict.fromkeys(python.search_path, INTERPRETERS_PATH)
     return folders | {folder: "PYTHONPATH" for folder in folders if folder in on_path}
 
 
