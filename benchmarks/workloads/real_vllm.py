@@ -75,7 +75,7 @@ def layers_of(folder):
     for layer in model.modules():
         entry = found.setdefault(type(layer).__name__, {"is_a_leaf": True, "uses": []})
         entry["is_a_leaf"] &= not list(layer.children())
-        helpers = [getattr(layer, name, None) for name in ("impl", "quant_method")]
+        helpers = [getattr(layer, name, None) for name in ("impl", "quant_method", "scheme")]
         names = [type(one).__name__ for one in helpers if one is not None and not isinstance(one, torch.nn.Module)]
         entry["uses"] = sorted({*entry["uses"], *names})
     return found

@@ -49,6 +49,12 @@ class Pair(typing.NamedTuple):
 def main():
     return Kind(2).name, Kind["A"].value, [k.name for k in Kind], Pair(1)._asdict(), Pair(1, 2) < Pair(1, 3)
 """,
+    "filters and globs": """
+from fnmatch import fnmatch
+def main():
+    names = ["mlp.experts", "", "lm_head"]
+    return list(filter(None, names)), list(filter(lambda name: fnmatch(name, "*.exp*"), names))
+""",
     "inheritance": """
 class A:
     size = 1

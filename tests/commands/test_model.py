@@ -144,6 +144,37 @@ def test_a_new_vllm_is_followed_to_its_kernels_on_one_screen(vllm35):
     assert len(done.stdout.splitlines()) <= 24 and max(map(len, done.stdout.splitlines())) <= 80
 
 
+def compressed(layout, weights, activations=None):
+    group = {"targets": ["Linear"], "weights": weights, "input_activations": activations}
+    return {"quant_method": "compressed-tensors", "format": layout, "config_groups": {"all": group}}
+
+
+INT4 = compressed("pack-quantized", {"num_bits": 4, "group_size": 128})
+BY_TOKEN = {"type": "float", "strategy": "token", "dynamic": True}
+FP8 = compressed("float-quantized", {"type": "float", "strategy": "channel"}, BY_TOKEN)
+
+
+@pytest.mark.stacks
+@pytest.mark.parametrize(
+    ("quantisation", "scheme", "kernel"),
+    [(INT4, "CompressedTensorsWNA16", "machete_mm"), (FP8, "CompressedTensorsW8A8Fp8", "cutlass_scaled_mm")],
+    ids=["int4", "fp8"],
+)
+def test_only_the_scheme_of_a_compressed_checkpoint_counts(vllm17, quantisation, scheme, kernel):
+    code, answer = ask(
+        "model", saved({**LLAMA, "quantization_config": quantisation}), "-r", vllm17, "--platform", "cuda"
+    )
+    (layer,) = [layer for layer in answer["layers"] if layer["name"] == "QKVParallelLinear"]
+    assert (code, layer["status"], layer["uses"]) == (0, "native", ["CompressedTensorsLinearMethod", scheme])
+    assert kernel in layer["reason"] and not any("fp4" in end["name"] for end in layer["ends"])
+
+
+@pytest.mark.stacks
+def test_a_null_size_is_not_said_to_run(vllm6):
+    code, answer = ask("model", saved({**MIXTRAL, "num_key_value_heads": None}), "-r", vllm6)
+    assert code == 3 and any("computes with None" in gap["reason"] for gap in answer["gaps"])
+
+
 @pytest.mark.stacks
 def test_a_config_is_read_with_its_class_from_transformers(report_of):
     transformers = stack("vllm-python/lib/*/site-packages/transformers")

@@ -10,6 +10,7 @@ from ixprobe.analysis.models.config_file import ModelConfig
 from ixprobe.analysis.models.helpers import Helpers
 from ixprobe.analysis.models.sharing import SharingExecutor
 from ixprobe.analysis.python import values
+from ixprobe.analysis.python.chains import file_of
 from ixprobe.analysis.python.graph import Graph
 from ixprobe.analysis.python.values import Class
 from ixprobe.analysis.symbolic import stand_ins
@@ -170,6 +171,9 @@ class _Follower:
             followed.doubts.append("its code is too long to follow to the end")
         except Raised as error:
             followed.doubts.append(f"following it ended at a {error.kinds[0]}: {error.message}")
+        for place in self._executor.uses_of_none[:1]:
+            where = f"{file_of(place.caller)}:{place.line}"
+            followed.doubts.append(f"{where} computes with None; a key of the config may be null or absent")
         followed.reached = self._executor.reached
         followed.layers_run = self._executor.layers_run
         if not (followed.model or followed.absence or followed.refusals or followed.doubts):

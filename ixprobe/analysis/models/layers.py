@@ -10,10 +10,10 @@ from ixprobe import profiles
 from ixprobe.analysis.models.following import Followed
 from ixprobe.analysis.python.leaves import Leaf
 from ixprobe.analysis.symbolic.machine import Reached
-from ixprobe.analysis.symbolic.objects import Object
+from ixprobe.analysis.symbolic.objects import Object, alternatives_of
 from ixprobe.profiles.model import Models
 from ixprobe.report.model import LeafStatus
-from ixprobe.support.text import joined
+from ixprobe.support.text import joined, some
 
 Status = Literal["broken", "unknown", "torch", "triton", "native"]
 WORST_FIRST: tuple[Status, ...] = ("broken", "unknown", "torch", "triton", "native")
@@ -139,14 +139,27 @@ class Layers:
     def _uses(self, layers: list[Object]) -> Iterator[str]:
         for layer in layers:
             for name in self._rules.helpers:
-                helper = layer.fields.get(name)
-                if isinstance(helper, Object) and not helper.is_layer:
-                    yield helper.title
+                for helper in alternatives_of(layer.fields.get(name)):
+                    if isinstance(helper, Object) and not helper.is_layer:
+                        yield helper.title
+
+    def _open_choice(self, layers: list[Object]) -> list[str]:
+        """Return the classes of a back end or quantisation method, if it is not known which of them a layer has."""
+        for layer in layers:
+            for name in self._rules.helpers:
+                options = alternatives_of(layer.fields.get(name))
+                titles = list(dict.fromkeys(option.title for option in options if isinstance(option, Object)))
+                if len(titles) > 1:
+                    return titles
+        return []
 
     def _of_class(self, name: str, layers: list[Object]) -> Layer:
         reached = [end for layer in layers for end in self._reached_by(layer)]
         ends = _ends(reached)
         status, reason = _judged(ends, reached)
+        choice = self._open_choice(layers)
+        if choice and status != "broken":
+            status, reason = "unknown", f"it computes through one of {some(choice)}"
         error = next((self._errors[layer] for layer in layers if layer in self._errors), None)
         if error and status != "broken":
             is_refusal = any(refusal.error is error for refusal in self._followed.refusals)

@@ -227,7 +227,9 @@ class Expressions(Machine):
     is_wording_an_error = False  # True while the message of a `raise` is evaluated, where a rough text will do
 
     def _read_BinOp(self, node: ast.BinOp) -> Any:
-        return operators.compute(node.op, self.value(node.left), self.value(node.right))
+        left, right = self.value(node.left), self.value(node.right)
+        self.check_operands(left, right)
+        return operators.compute(node.op, left, right)
 
     def _read_UnaryOp(self, node: ast.UnaryOp) -> Any:
         operand = self.value(node.operand)
@@ -242,6 +244,8 @@ class Expressions(Machine):
         left = self.value(node.left)
         for test, operand in zip(node.ops, node.comparators, strict=True):
             right = self.value(operand)
+            if isinstance(test, ast.Lt | ast.LtE | ast.Gt | ast.GtE):
+                self.check_operands(left, right)
             if isinstance(test, ast.In | ast.NotIn) and isinstance(right, Object | Class | External):
                 failures.append(self._lacks(right, left) if isinstance(test, ast.In) else self._has(right, left))
             else:

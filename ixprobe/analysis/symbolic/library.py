@@ -189,6 +189,21 @@ def _map(machine: Classes, function: Any, iterable: Any) -> Any:
     return TENSOR if items is None else [machine.invoke(function, item) for item in items]
 
 
+@_models("filter")
+def _filter(machine: Classes, function: Any, iterable: Any) -> Any:
+    items = _sure_items(machine, iterable)
+    if items is None:
+        return TENSOR
+    kept = []
+    for item in items:
+        passes = machine.truth(item if function is None else machine.invoke(function, item))
+        if passes is None:
+            kept.append(Perhaps(item))
+        elif passes:
+            kept.append(item)
+    return kept
+
+
 @_models("next")
 def _next(machine: Classes, iterator: Any, default: Any = ABSENT) -> Any:
     if not isinstance(iterator, list):

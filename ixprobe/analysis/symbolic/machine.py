@@ -57,6 +57,7 @@ class Reached(NamedTuple):
     conditions: tuple[str, ...]  # the undecided tests on the way
     place: Call
     is_computing: bool  # False while layers are being made, when no test depends on a request
+    is_one_of_several: bool  # True if the way to it has a call whose callee is one of several
 
 
 class Refusal(NamedTuple):
@@ -99,6 +100,7 @@ class Machine(ABC):
         self.is_computing = False  # False while layers are being made, True while they run
         self.reached: list[Reached] = []
         self.refusals: list[Refusal] = []
+        self.uses_of_none: list[Call] = []  # the lines that surely compute with None while layers are being made
         self.layers_run: set[Object] = set()
         self.steps = 0
         self.helpers: dict[str, Callable[..., Any]] = {}  # our own functions that a program may call, by dotted name
@@ -162,10 +164,10 @@ class Machine(ABC):
         return Doubt("" if self._usual_tests.search(text) else text, lasts_until)
 
     @contextlib.contextmanager
-    def doubting(self, text: str) -> Iterator[None]:
+    def doubting(self, text: str, *, is_a_choice: bool = False) -> Iterator[None]:
         """Follow the code in a `with` block as depending on an undecided test. Doubts from early exits outlast it."""
         depth = len(self.doubts)
-        self.doubts.append(self.doubt(text))
+        self.doubts.append(self.doubt(text)._replace(is_a_choice=is_a_choice))
         try:
             yield
         finally:
@@ -175,8 +177,10 @@ class Machine(ABC):
         """Take a step with each alternative but None, and merge the results of those that do not raise."""
         results = []
         options = [option for option in choice.alternatives if option is not None]
+        if len(options) == 1:
+            text = ""
         for option in options:
-            with contextlib.suppress(Raised), self.doubting(text if len(options) > 1 else ""):
+            with contextlib.suppress(Raised), self.doubting(text, is_a_choice=bool(text)):
                 results.append(step(option))
         return merged(results)
 
@@ -213,8 +217,9 @@ class Machine(ABC):
             raise Raised(kinds_of(leaf.error), leaf.name, self.place)
         if leaf.raises or self.is_computing:
             frame = self.frame
+            is_chosen = any(doubt.is_a_choice for doubt in self.doubts)
             self.reached.append(
-                Reached(leaf, frame.layer, frame.method, self.conditions, self.place, self.is_computing)
+                Reached(leaf, frame.layer, frame.method, self.conditions, self.place, self.is_computing, is_chosen)
             )
 
     def slip(self, error: str) -> Any:
@@ -222,6 +227,14 @@ class Machine(ABC):
         if self.catches(kinds_of(error)):
             raise Raised(kinds_of(error), "", self.place)
         return UNKNOWN
+
+    def check_operands(self, left: Any, right: Any) -> None:
+        """Note arithmetic or an ordering of None and a number. It raises, unless unfollowed code set the value."""
+        kinds = {type(left), type(right)}
+        if type(None) not in kinds or kinds.isdisjoint((int, float)):
+            return
+        if not self.is_computing and not self.doubts and not self.catches(kinds_of("TypeError")):
+            self.uses_of_none.append(self.place)
 
     def truth(self, value: Any) -> bool | None:
         if isinstance(value, list | tuple) and value:

@@ -49,6 +49,7 @@ class Doubt(NamedTuple):
 
     text: str  # empty if nearly every run passes it
     lasts_until: str = ""  # after an early exit: the statement, such as "return", whose target ends the doubt
+    is_a_choice: bool = False  # True if it is open which of several functions or objects is called
 
 
 @dataclass(eq=False)

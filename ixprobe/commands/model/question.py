@@ -189,7 +189,8 @@ def _gaps(followed: Followed, listed: list[Layer], doubtful: dict[str, str]) -> 
     gaps += [Gap("model", "fact", layer.name, layer.reason) for layer in listed if layer.status == "unknown"]
     gaps += [Gap("model", "fact", name, f"the model has it only if {test}") for name, test in doubtful.items()]
     for end in followed.reached:
-        if layers.fails(end.leaf) and end.conditions and not end.is_computing:
+        may_be_needed_by_all = not end.is_computing or end.is_one_of_several  # no request decides those
+        if layers.fails(end.leaf) and end.conditions and may_be_needed_by_all:
             gaps.append(Gap("model", "fact", end.leaf.name, f"it fails, and is needed if {end.conditions[-1]}"))
     return list(dict.fromkeys(gaps))
 

@@ -37,6 +37,6 @@ models:
   program: sglang_program
   rank: 2
   own_modules: '\.models\.'
-  helpers: [quant_method]
+  helpers: [quant_method, scheme]
   name_parameter: prefix
   usual_tests: 'forward_mode\.is_(extend|decode)|shape\[0\] (>|!=) 0|numel\(\) != 0'

@@ -29,13 +29,14 @@ models:
   program: vllm_program
   rank: 1
   own_modules: '\.models\.'
-  helpers: [impl, quant_method]
+  helpers: [impl, quant_method, scheme]
   name_parameter: prefix
   registrar: register_model
   usual_tests: >-
     (?x) ^(not\ )?\(?(\w+\ :=\ )?[\w.]*(prefill|decode)_meta\w*\)?$ | (prefill|decode)_meta\w*\ is\ not\ None | ^use_v1$
     | ^(has_prefill|has_decode)$ | num_(prefill|decode|mqa|mha)\w*\ >\ 0 | kv_cache\.numel\(\)\ (>|==)\ 0
     | attn_metadata\w*\ is\ not\ None | ^not\ .*max_decode_query_len\ > | ^not\ [\w.]*use_cascade$ | kv_cache\ is\ (not\ )?None
+    | ^not\ \(.*not\ cutlass_compatible_b\)$
 wrappers: [vllm._custom_ops]
 between_devices: [vllm.distributed]
 
