@@ -55,6 +55,11 @@ def main():
     names = ["mlp.experts", "", "lm_head"]
     return list(filter(None, names)), list(filter(lambda name: fnmatch(name, "*.exp*"), names))
 """,
+    "the keys of a dict as a set": """
+def main():
+    table = {"a": 1, "b": 2}
+    return table.keys() - {"a"}, table.keys() & {"a": 3}.keys(), {}.keys() - set()
+""",
     "inheritance": """
 class A:
     size = 1

@@ -146,7 +146,7 @@ def test_a_new_vllm_is_followed_to_its_kernels_on_one_screen(vllm35):
 
 def compressed(layout, weights, activations=None):
     group = {"targets": ["Linear"], "weights": weights, "input_activations": activations}
-    return {"quant_method": "compressed-tensors", "format": layout, "config_groups": {"all": group}}
+    return {"quant_method": "compressed-tensors", "format": layout, "config_groups": {"all": group}, "ignore": ["head"]}
 
 
 INT4 = compressed("pack-quantized", {"num_bits": 4, "group_size": 128})
@@ -157,12 +157,14 @@ FP8 = compressed("float-quantized", {"type": "float", "strategy": "channel"}, BY
 @pytest.mark.stacks
 @pytest.mark.parametrize(
     ("quantisation", "scheme", "kernel"),
-    [(INT4, "CompressedTensorsWNA16", "machete_mm"), (FP8, "CompressedTensorsW8A8Fp8", "cutlass_scaled_mm")],
+    [(INT4, "CompressedTensorsWNA16", "machete"), (FP8, "CompressedTensorsW8A8Fp8", "cutlass_scaled_mm")],
     ids=["int4", "fp8"],
 )
-def test_only_the_scheme_of_a_compressed_checkpoint_counts(vllm17, quantisation, scheme, kernel):
+@pytest.mark.parametrize("release", ["vllm6", "vllm17"])
+def test_only_the_scheme_of_a_compressed_checkpoint_counts(request, release, quantisation, scheme, kernel):
+    report = request.getfixturevalue(release)
     code, answer = ask(
-        "model", saved({**LLAMA, "quantization_config": quantisation}), "-r", vllm17, "--platform", "cuda"
+        "model", saved({**LLAMA, "quantization_config": quantisation}), "-r", report, "--platform", "cuda"
     )
     (layer,) = [layer for layer in answer["layers"] if layer["name"] == "QKVParallelLinear"]
     assert (code, layer["status"], layer["uses"]) == (0, "native", ["CompressedTensorsLinearMethod", scheme])

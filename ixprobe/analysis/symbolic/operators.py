@@ -145,6 +145,13 @@ def _would_be_huge(operation: ast.operator, left: Any, right: Any) -> bool:
     return isinstance(operation, ast.Mod) and isinstance(left, str | bytes)  # a format can ask for any width
 
 
+def _is_an_operation_on_keys(operation: ast.operator, left: Any, right: Any) -> bool:
+    """Tell whether this is a set operation on the keys of a dict, which are a list here."""
+    if not isinstance(operation, ast.Sub | ast.BitAnd | ast.BitOr):
+        return False
+    return all(isinstance(side, list | set) and all(isinstance(key, str) for key in side) for side in (left, right))
+
+
 def compute(operation: ast.operator, left: Any, right: Any) -> Any:
     """Return the result of a binary operator; TENSOR if it is not known."""
     are_computable = all(isinstance(side, CONTAINERS) or is_plain(side) for side in (left, right))
@@ -152,6 +159,8 @@ def compute(operation: ast.operator, left: Any, right: Any) -> Any:
         return (left, right)  # a union of types, which `isinstance` takes as it takes a tuple
     if not are_computable or type(operation) not in _ARITHMETIC or _would_be_huge(operation, left, right):
         return TENSOR
+    if _is_an_operation_on_keys(operation, left, right):
+        left, right = set(left), set(right)
     try:
         return _ARITHMETIC[type(operation)](left, right)
     except (TypeError, ValueError, ArithmeticError):

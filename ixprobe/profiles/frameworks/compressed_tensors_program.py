@@ -81,7 +81,9 @@ class QuantizationArgs:
             self.block_structure = [int(size) for size in self.block_structure.split("x")]
 
     @classmethod
-    def model_validate(cls, values: dict[str, Any]) -> Any:
+    def model_validate(cls, values: dict[str, Any] | None) -> Any:
+        if values is None:  # older releases of vllm catch this, for activations that are not quantised
+            raise ValueError("the quantisation config lacks the scheme of these tensors")
         return cls(**values)
 
     parse_obj = model_validate  # its name in pydantic 1

@@ -143,6 +143,9 @@ def _make_from_one_config(cls: Any, parts: dict[str, Any]) -> Any:
     if whole.compilation_config is None:  # in these releases, it comes from `__post_init__`
         whole.compilation_config = configs.CompilationConfig()
         whole.compilation_config.static_forward_context = {}
+    for name in ("level", "mode"):  # in eager mode, `__post_init__` turns compilation off
+        if name in vars(whole.compilation_config):
+            setattr(whole.compilation_config, name, 0)
     if hasattr(whole, "try_verify_and_update_config"):
         whole.try_verify_and_update_config()
     whole.quant_config = configs.VllmConfig._get_quantization_config(whole.model_config, whole.load_config)
