@@ -144,6 +144,15 @@ def test_a_new_vllm_is_followed_to_its_kernels_on_one_screen(vllm35):
     assert len(done.stdout.splitlines()) <= 24 and max(map(len, done.stdout.splitlines())) <= 80
 
 
+@pytest.mark.stacks
+def test_a_model_of_the_transformers_back_end_has_its_sure_layers_and_limits(vllm35):
+    code, answer = ask("model", saved(LLAMA), "-r", vllm35, "--platform", "cuda")
+    assert code == 3 and answer["class"].endswith(".TransformersForCausalLM")
+    assert statuses(answer)["Attention"] == "native" and "RMSNorm" not in statuses(answer)
+    code, answer = ask("model", saved(LLAMA), "-r", vllm35, "--platform", "cuda", "--tensor-parallel", "3")
+    assert (code, answer["problems"][0]["cause"]) == (1, "limit")
+
+
 def compressed(layout, weights, activations=None):
     group = {"targets": ["Linear"], "weights": weights, "input_activations": activations}
     return {"quant_method": "compressed-tensors", "format": layout, "config_groups": {"all": group}, "ignore": ["head"]}

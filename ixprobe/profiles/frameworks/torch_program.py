@@ -191,7 +191,7 @@ def call_with(function: Any, known: dict[str, Any]) -> Any:
     return function(**keywords)
 
 
-def _run_alone(layer: Any, condition: str) -> None:
+def run_alone(layer: Any, condition: str) -> None:
     if has_run(layer) or type(layer).forward is Module.forward:
         return
     if parameters_of(layer.forward):
@@ -203,6 +203,6 @@ def _run_alone(layer: Any, condition: str) -> None:
 def run_the_rest(model: Any) -> None:
     """Run the layers that a text prompt does not reach: the model's other parts, such as an image encoder, first."""
     for part in model.children():
-        _run_alone(part, "")
+        run_alone(part, "")
     for layer in model.modules():
-        _run_alone(layer, "something calls it, which no request was seen to do")
+        run_alone(layer, "something calls it, which no request was seen to do")

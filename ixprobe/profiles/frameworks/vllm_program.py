@@ -25,6 +25,7 @@ from ixprobe_model import (
 from torch_program import call_with, get_default_dtype, run_the_rest, settings
 from vllm import config as configs
 from vllm.model_executor.models import registry
+from vllm_outline_program import OUTLINED, make_outline, run_outline
 
 state: dict[str, Any] = {}
 
@@ -42,11 +43,16 @@ def _base_architecture(architecture: str) -> str:
     return architecture
 
 
+def _has_attention_among_its_layers() -> bool:
+    """Tell whether this release has `Attention` where the outline of its Transformers back end looks for it."""
+    return importlib.util.find_spec("vllm.model_executor.layers.attention") is not None
+
+
 def _listed_class(architecture: str) -> Any:
     module, name = registry._VLLM_MODELS[architecture]
     if not isinstance(module, str) or not isinstance(name, str):
         return cannot_tell("the report lacks vllm's table of models, since an earlier ixprobe made it; scan again")
-    if module == "transformers":
+    if module == "transformers" and not (name in OUTLINED and _has_attention_among_its_layers()):
         return cannot_tell(f"vllm serves {architecture} through its Transformers back end, which is not followed")
     package = "" if module.startswith("vllm.") else "vllm.model_executor.models."
     return getattr(importlib.import_module(package + module), name)
@@ -151,6 +157,8 @@ def _make_from_one_config(cls: Any, parts: dict[str, Any]) -> Any:
     whole.quant_config = configs.VllmConfig._get_quantization_config(whole.model_config, whole.load_config)
     if hasattr(cls, "packed_modules_mapping") and whole.quant_config:
         whole.quant_config.packed_modules_mapping = cls.packed_modules_mapping
+    if cls.__name__ in OUTLINED:
+        return make_outline(cls, whole)
     known = {**vars(whole), "vllm_config": whole, "config": whole.model_config.hf_config, "prefix": ""}
     return _make(cls, **known)
 
@@ -196,6 +204,9 @@ def _move_cache_blocks() -> None:
 
 def run_model(model: Any) -> None:
     start_computing()
+    if type(model).__name__ in OUTLINED:
+        run_outline(model)
+        return
     known = {"intermediate_tensors": None, "inputs_embeds": None}
     only_when("", lambda: call_with(model.forward, known))
     if hasattr(model, "compute_logits"):
