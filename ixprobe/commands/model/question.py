@@ -200,7 +200,8 @@ def judge(report: ReportReader, config: ModelConfig, options: Options) -> Judged
     report = _assuming_a_driver(report)
     setting = Setting(report)
     if setting.profile is None:
-        raise InputError(f"nothing in {report.label} tells its platform; name it with --platform, such as cuda")
+        advice = "scan a whole environment, or run `model` with --platform, such as cuda"
+        raise InputError(f"nothing in {report.label} tells its platform; {advice}")
     assumed = None if setting.capability() else setting.profile.usual_capability
     if assumed:
         report = _assuming_capability(report, assumed)
