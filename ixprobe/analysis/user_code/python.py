@@ -15,17 +15,18 @@ from ixprobe.analysis.python.diagnosis import Diagnosis
 from ixprobe.analysis.python.graph import Graph
 from ixprobe.analysis.python.leaves import Leaf
 from ixprobe.analysis.python.uses import FailingUse, Scope
-from ixprobe.analysis.python.values import Class, Frame, Missing, Module, Unresolved
+from ixprobe.analysis.python.values import Frame, Module, Unresolved
 from ixprobe.analysis.user_code import overlays
 from ixprobe.analysis.user_code.findings import Findings
 from ixprobe.analysis.user_code.members import Members
-from ixprobe.analysis.user_code.patches import Patches
+from ixprobe.analysis.user_code.patch_targets import PatchTargets
 from ixprobe.analysis.user_code.project import Project
+from ixprobe.analysis.user_code.use_sites import UseSites, add_note
 from ixprobe.findings.gap import Gap
 from ixprobe.findings.lookup import Absent, Present
 from ixprobe.findings.problem import Fault, Site
 from ixprobe.formats.python import model, standard_modules
-from ixprobe.formats.python.model import ANY_NAME, CallSite, Definition, Guard
+from ixprobe.formats.python.model import CallSite, Definition, Guard
 from ixprobe.support import paths
 
 _PATH_LOADERS = re.compile(
@@ -41,21 +42,10 @@ def _top_package(dotted: str) -> str:
     return dotted.partition(".")[0]
 
 
-def _add_note(fault: Fault, note: str) -> Fault:
-    return replace(fault, notes=(*fault.notes, note))
-
-
 def _is_quoted_in_module(scope: Scope, name: str) -> bool:
     """Tell whether the module may have the name as a string, as it would to test for it with hasattr or getattr."""
     module = scope.frame.definition.module
     return module.may_mention(f'"{name}"') or module.may_mention(f"'{name}'")
-
-
-def _is_tested_with_hasattr(scope: Scope, name: str) -> bool:
-    """Tell whether the module passes the name to hasattr or getattr. A patch of it is then meant to add the name."""
-    module = scope.frame.definition.module
-    source = module.lines.between(*module.span) if module.lines else ""
-    return re.search(rf"(has|get)attr\(.*['\"]{re.escape(name)}['\"]", source) is not None
 
 
 def _mock_target(site: CallSite) -> str | None:
@@ -108,50 +98,26 @@ class _Checker:
         self._findings = findings
         self._diagnosis = Diagnosis(project.graph)
         self._members = Members(project)
-        self._patch_checks = Patches(project)
+        self._sites = UseSites(project)
+        self._patches = PatchTargets(project, self._members, findings)
         self._failing_uses: dict[Leaf, list[FailingUse]] = defaultdict(list)
-        self._patches: dict[str, list[Call]] = defaultdict(list)  # by absent name, where the user's code sets it
-        self._patch_faults: dict[str, list[Fault]] = {}  # by absent name, the faults of its unguarded patches
         self._imported_names: dict[str, set[str]] = defaultdict(set)  # by module, the names imported from it
         self._working_functions: set[Frame] = set()  # those of the stack in which no certain failure was found
-
-    def _evaluate(self, expression: model.Expression, scope: Scope) -> list[values.Value]:
-        """Return the values that the expression can have on this platform."""
-        return values.live(self._graph.resolver.evaluate(expression, scope.frame))
-
-    def _unguarded_use(self, scope: Scope, name: str, guard: Guard, line: int) -> FailingUse | None:
-        """Return the use of a missing name at this line; None if it is guarded, cannot run, or is not the stack's."""
-        leaf = Leaf(name, "missing", error="AttributeError", missing=name)
-        edge = uses.edge_at(self._graph, leaf, scope, guard, line)
-        failing_uses = uses.as_uses(scope, [edge], self._project.leads_into_the_stack)
-        return next((use for use in failing_uses if not use.is_guarded), None)
 
     def _add_fault(self, fault: Fault | None, scope: Scope, guard: Guard, line: int) -> None:
         """Add the fault, if there is one, to the findings, unless its line is guarded or cannot run."""
         if fault is None:
             return
-        use = self._unguarded_use(scope, fault.name(), guard, line)
+        use = self._sites.unguarded_use(scope, fault.name(), guard, line)
         if use:
-            self._findings.faults += self._add_call_sites([fault], [use])
-
-    def _add_call_sites(self, faults: list[Fault], failing_uses: list[FailingUse]) -> list[Fault]:
-        """Add the site of each use to the faults.
-
-        If every use is under a version test that cannot be decided, the faults become warnings: such code is probably
-        meant for another release.
-        """
-        faults = self._diagnosis.with_calls(faults, [use.call for use in failing_uses], name="")
-        conditions = [use.condition for use in failing_uses]
-        if all(re.search("version", condition, re.IGNORECASE) for condition in conditions):
-            return [replace(_add_note(fault, f"only if {conditions[0]}"), severity="warning") for fault in faults]
-        return faults
+            self._findings.faults += self._sites.add_call_sites([fault], [use])
 
     def _note_unknown(self, scope: Scope, expression: model.Expression, guard: Guard, line: int) -> None:
         """Record a gap for each unguarded name of the stack that the expression may mean and the scan did not read."""
-        for value in self._evaluate(expression, scope):
+        for value in self._sites.evaluate(expression, scope):
             if not isinstance(value, Unresolved) or value.weight != "unscanned":
                 continue
-            if not self._unguarded_use(scope, value.name, guard, line):
+            if not self._sites.unguarded_use(scope, value.name, guard, line):
                 continue
             if not isinstance(names.look_up(self._graph, value.name), Present):
                 gap = Gap("python", "module", value.name, value.reason)
@@ -163,7 +129,7 @@ class _Checker:
         called = {site.call.callee for site in body.calls}
         for read in failing_reads.evaluated(self._graph.resolver, body.reads):
             name = read.value.name
-            owners = self._evaluate(read.value.owner, scope)
+            owners = self._sites.evaluate(read.value.owner, scope)
             faults = [self._members.absent(owner, name, is_called=read.value in called) for owner in owners]
             if faults and all(faults) and not _is_quoted_in_module(scope, name):
                 self._add_fault(faults[0], scope, read.guard, read.line)
@@ -187,7 +153,7 @@ class _Checker:
         """Record a gap where an import's fallback does not exist, and the first choice is not known to be installed."""
         resolver = self._graph.resolver
         missing = values.surely_missing(resolver.evaluate(site.value, scope.frame))
-        if missing is None or not self._unguarded_use(scope, missing.name, site.guard, site.line):
+        if missing is None or not self._sites.unguarded_use(scope, missing.name, site.guard, site.line):
             return
         for first_choice in resolver.logic.imports_tried_before(site.guard, scope.frame):
             package = _top_package(first_choice.module)
@@ -211,7 +177,7 @@ class _Checker:
                     continue
                 if inside.scope and leaf.raises:
                     faults = self._diagnosis.of_leaf(leaf, [Call(inside.scope, inside.line)])
-                    self._findings.faults += self._add_call_sites(faults, [use])
+                    self._findings.faults += self._sites.add_call_sites(faults, [use])
                 else:
                     gap = Gap("python", "module", leaf.name, leaf.detail or "")
                     self._findings.blocking_gaps[gap] = scope.frame.definition.module.file
@@ -246,41 +212,6 @@ class _Checker:
             if leaf.status == "unknown" and leaf.weight == "unscanned" and not is_guarded:
                 gap = Gap("ops", "ops", leaf.name, leaf.detail or "")
                 self._findings.blocking_gaps[gap] = scope.frame.definition.module.file
-
-    def _patch_target_faults(self, owner: values.Value, name: str) -> list[Fault]:
-        """Return the faults of a patch that sets a name which the stack's class or module does not have."""
-        if isinstance(owner, Class) and not self._project.is_own(owner.definition):
-            fault = self._members.absent(owner, name, is_called=True, is_patch=True)
-            return [fault] if fault else []
-        if not isinstance(owner, Module) or not self._project.leads_into_the_stack(owner.name):
-            return []
-        dotted = f"{owner.name}.{name}"
-        meanings = values.live(self._graph.resolver.attribute(owner, name))
-        if meanings and all(isinstance(value, Missing) and value.name == dotted for value in meanings):
-            return self._diagnosis.of_name(dotted)
-        return []
-
-    def _check_patches(self, scope: Scope) -> None:
-        """Report the monkey patches that do not fit, and collect those whose target does not exist in the stack."""
-        for patch in scope.frame.definition.body.patches:
-            if patch.name == ANY_NAME or not patch.line:
-                continue
-            owners = self._evaluate(patch.owner, scope)
-            if len(owners) != 1:
-                continue
-            unfit = self._patch_checks.fault_of(patch, owners[0], scope.frame)
-            if unfit:  # no handler around the patch helps, since the call fails later
-                edge = uses.edge_at(self._graph, Leaf(unfit.name(), "mismatch"), scope, patch.guard, patch.line)
-                patching = list(uses.as_uses(scope, [edge], lambda name: True))
-                self._findings.faults += self._add_call_sites([unfit], patching) if patching else []
-            faults = self._patch_target_faults(owners[0], patch.name)
-            if not faults:
-                continue
-            name = faults[0].name()
-            self._patches[name].append(Call(scope.frame.definition, patch.line))
-            use = self._unguarded_use(scope, name, patch.guard, patch.line)
-            if use and not _is_tested_with_hasattr(scope, patch.name):
-                self._patch_faults.setdefault(name, []).extend(self._add_call_sites(faults, [use]))
 
     def _check_mocks(self, scope: Scope) -> None:
         """Report each target of mock.patch or monkeypatch.setattr that the stack lacks, since both raise for one."""
@@ -335,14 +266,14 @@ class _Checker:
             if not use.is_guarded:
                 self.add_failing_use(use)
             elif _always_falls_back(use):
-                for fault in self._add_call_sites(self._diagnosis.of_leaf(use.leaf, calls=[]), [use]):
+                for fault in self._sites.add_call_sites(self._diagnosis.of_leaf(use.leaf, calls=[]), [use]):
                     note = "a handler catches the TypeError, so this call always falls back"
-                    self._findings.faults.append(replace(_add_note(fault, note), severity="warning"))
+                    self._findings.faults.append(replace(add_note(fault, note), severity="warning"))
         self._check_imports(scope)
         self._check_reads(scope)
         self._check_called_code(scope)
         self._check_ops(scope)
-        self._check_patches(scope)
+        self._patches.check(scope)
         self._check_mocks(scope)
         if scope.frame.definition.is_class:
             self._check_class(scope)
@@ -368,47 +299,21 @@ class _Checker:
     def _faults_of_leaf(self, leaf: Leaf, failing_uses: list[FailingUse]) -> Iterator[Fault]:
         """Yield the faults of one failing name, with a lower severity if the user's own code may supply it."""
         faults = [self._add_new_locations(fault) for fault in self._diagnosis.of_leaf(leaf, calls=[])]
-        patches = self._patches.get(leaf.name, [])
+        patches = self._patches.adding.get(leaf.name, [])
         is_used_before_patch = any(_comes_before_patch(use, patches) for use in failing_uses)
-        for fault in self._add_call_sites(faults, failing_uses):
+        for fault in self._sites.add_call_sites(faults, failing_uses):
             if patches and not is_used_before_patch:
-                yield replace(_add_note(fault, "it exists once your own patch has run"), severity="warning")
+                yield replace(add_note(fault, "it exists once your own patch has run"), severity="warning")
             elif "::" in fault.name() and fault.cause == "op" and self._project.may_register(fault.name()):
-                yield replace(_add_note(fault, "your code may register it"), severity="unknown")
+                yield replace(add_note(fault, "your code may register it"), severity="unknown")
             else:
                 yield fault
-
-    def _is_member_read(self, name: str) -> bool:
-        """Tell whether the user's code reads an attribute of this name, or any module uses it on `self`."""
-        if any(self._project.texts_with(rf"\.{name}\b(?!\s*=[^=])|(has|get)attr\(.*\W{name}\W", name)):
-            return True
-        return self._graph.modules.is_mentioned(f"self.{name}")
-
-    def _is_looked_up_by_name(self, name: str) -> bool:
-        """Tell whether the user's code has the name as a value, as in a registry that the stack reads with getattr."""
-        return any(self._project.texts_with(rf"""[=:] ?['"]{name}['"]""", name))
-
-    def _idle_patches(self) -> Iterator[Fault]:
-        """Yield the faults of patches that set an absent name. If nothing reads it, the patch silently does nothing."""
-        used = {leaf.name for leaf in self._failing_uses}
-        for name, faults in self._patch_faults.items():
-            owner, _, attribute = name.rpartition(".")
-            is_member = owner not in self._graph.modules.rows
-            if is_member and self._is_member_read(attribute):
-                continue
-            if not is_member and self._is_looked_up_by_name(attribute):
-                continue
-            is_a_helper = is_member and attribute.startswith("_")
-            if name in used or is_a_helper:
-                yield from (replace(fault, severity="warning") for fault in faults)
-            else:
-                yield from (_add_note(fault, "so the patch has no effect") for fault in faults)
 
     def finish(self) -> None:
         """Add the faults of the collected failing names and patches to the findings."""
         for leaf, failing_uses in self._failing_uses.items():
             self._findings.faults += self._faults_of_leaf(leaf, failing_uses)
-        self._findings.faults += self._idle_patches()
+        self._findings.faults += self._patches.idle(used={leaf.name for leaf in self._failing_uses})
 
 
 def check(project: Project) -> Findings:
