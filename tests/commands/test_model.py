@@ -181,9 +181,17 @@ def test_only_the_scheme_of_a_compressed_checkpoint_counts(request, release, qua
 
 
 @pytest.mark.stacks
-def test_a_null_size_is_not_said_to_run(vllm6):
-    code, answer = ask("model", saved({**MIXTRAL, "num_key_value_heads": None}), "-r", vllm6)
-    assert code == 3 and any("computes with None" in gap["reason"] for gap in answer["gaps"])
+@pytest.mark.parametrize(
+    ("changes", "error"),
+    [
+        ({"num_key_value_heads": None}, "TypeError"),
+        ({"num_key_value_heads": 0}, "ZeroDivisionError"),
+        ({"rope_scaling": {"rope_type": "llama3", "factor": 8.0}}, "KeyError"),
+    ],
+)
+def test_a_config_with_a_bad_value_is_not_said_to_run(vllm6, changes, error):
+    code, answer = ask("model", saved({**LLAMA, **changes}), "-r", vllm6)
+    assert code == 3 and any(f"seems to raise {error}" in gap["reason"] for gap in answer["gaps"])
 
 
 @pytest.mark.stacks

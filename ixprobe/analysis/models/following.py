@@ -171,9 +171,9 @@ class _Follower:
             followed.doubts.append("its code is too long to follow to the end")
         except Raised as error:
             followed.doubts.append(f"following it ended at a {error.kinds[0]}: {error.message}")
-        for place in self._executor.uses_of_none[:1]:
-            where = f"{file_of(place.caller)}:{place.line}"
-            followed.doubts.append(f"{where} computes with None; a key of the config may be null or absent")
+        for suspected in self._executor.suspected[:1]:
+            where = f"{file_of(suspected.place.caller)}:{suspected.place.line}"
+            followed.doubts.append(f"{where} seems to raise {suspected.kinds[0]}; check the config's values")
         followed.reached = self._executor.reached
         followed.layers_run = self._executor.layers_run
         if not (followed.model or followed.absence or followed.refusals or followed.doubts):

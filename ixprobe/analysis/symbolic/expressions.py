@@ -24,6 +24,7 @@ from ixprobe.analysis.symbolic.objects import (
     Scope,
     SuperProxy,
     is_known,
+    is_plain,
     merged,
 )
 from ixprobe.formats.python import snippets
@@ -96,6 +97,8 @@ class Expressions(Machine):
         try:
             return container[key]
         except (LookupError, TypeError) as error:
+            if container and is_plain(container):  # a part of the config, and no registry that imports may fill
+                self.suspect(type(error).__name__)
             return self.slip(type(error).__name__)
 
     def item(self, container: Any, key: Any) -> Any:
@@ -228,7 +231,7 @@ class Expressions(Machine):
 
     def _read_BinOp(self, node: ast.BinOp) -> Any:
         left, right = self.value(node.left), self.value(node.right)
-        self.check_operands(left, right)
+        self.suspect(operators.error_of(node.op, left, right))
         return operators.compute(node.op, left, right)
 
     def _read_UnaryOp(self, node: ast.UnaryOp) -> Any:
@@ -244,8 +247,7 @@ class Expressions(Machine):
         left = self.value(node.left)
         for test, operand in zip(node.ops, node.comparators, strict=True):
             right = self.value(operand)
-            if isinstance(test, ast.Lt | ast.LtE | ast.Gt | ast.GtE):
-                self.check_operands(left, right)
+            self.suspect(operators.error_of(test, left, right))
             if isinstance(test, ast.In | ast.NotIn) and isinstance(right, Object | Class | External):
                 failures.append(self._lacks(right, left) if isinstance(test, ast.In) else self._has(right, left))
             else:

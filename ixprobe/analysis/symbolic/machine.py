@@ -100,7 +100,7 @@ class Machine(ABC):
         self.is_computing = False  # False while layers are being made, True while they run
         self.reached: list[Reached] = []
         self.refusals: list[Refusal] = []
-        self.uses_of_none: list[Call] = []  # the lines that surely compute with None while layers are being made
+        self.suspected: list[Raised] = []
         self.layers_run: set[Object] = set()
         self.steps = 0
         self.helpers: dict[str, Callable[..., Any]] = {}  # our own functions that a program may call, by dotted name
@@ -228,13 +228,10 @@ class Machine(ABC):
             raise Raised(kinds_of(error), "", self.place)
         return UNKNOWN
 
-    def check_operands(self, left: Any, right: Any) -> None:
-        """Note arithmetic or an ordering of None and a number. It raises, unless unfollowed code set the value."""
-        kinds = {type(left), type(right)}
-        if type(None) not in kinds or kinds.isdisjoint((int, float)):
-            return
-        if not self.is_computing and not self.doubts and not self.catches(kinds_of("TypeError")):
-            self.uses_of_none.append(self.place)
+    def suspect(self, error: str | None) -> None:
+        """Note an error that making a layer surely meets here, unless code that was not followed set the values."""
+        if error and not self.is_computing and not self.doubts and not self.catches(kinds_of(error)):
+            self.suspected.append(Raised(kinds_of(error), "", self.place))
 
     def truth(self, value: Any) -> bool | None:
         if isinstance(value, list | tuple) and value:

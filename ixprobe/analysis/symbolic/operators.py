@@ -10,6 +10,7 @@ from ixprobe import profiles
 from ixprobe.analysis.python.values import External, Unresolved
 from ixprobe.analysis.symbolic.objects import (
     CONTAINERS,
+    SCALARS,
     TENSOR,
     UNKNOWN,
     Object,
@@ -143,6 +144,20 @@ def _would_be_huge(operation: ast.operator, left: Any, right: Any) -> bool:
         times, repeated = (left, right) if isinstance(left, int) else (right, left)
         return bool(times * size_of(repeated) > LONGEST)
     return isinstance(operation, ast.Mod) and isinstance(left, str | bytes)  # a format can ask for any width
+
+
+def error_of(operation: ast.operator | ast.cmpop, left: Any, right: Any) -> str | None:
+    """Return the name of the error that an operator raises on two scalars, as `None // 2` does."""
+    function = _ARITHMETIC.get(type(operation)) or _ORDERINGS.get(type(operation))
+    if function is None or not isinstance(left, SCALARS) or not isinstance(right, SCALARS):
+        return None
+    if isinstance(operation, ast.operator) and _would_be_huge(operation, left, right):
+        return None
+    try:
+        function(left, right)
+    except (TypeError, ValueError, ArithmeticError) as error:
+        return type(error).__name__
+    return None
 
 
 def _is_an_operation_on_keys(operation: ast.operator, left: Any, right: Any) -> bool:

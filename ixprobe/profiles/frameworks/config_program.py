@@ -160,6 +160,8 @@ def read_config(values: dict[str, Any]) -> Any:
         values = {**values, "text_config": {name: value for name, value in values.items() if name not in own}}
     config = cls(**values)
     config.model_type = values.get("model_type", config.model_type)
+    if hasattr(cls, "validate_architecture"):  # a decorator of the class calls it
+        config.validate_architecture()
     return config
 
 
