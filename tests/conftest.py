@@ -1,4 +1,5 @@
 import fcntl
+import multiprocessing.forkserver
 import os
 import shutil
 import sys
@@ -21,6 +22,12 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 def _with_a_cache_of_their_own(once):
     os.environ["PIP_CACHE_DIR"] = os.environ.get("PIP_CACHE_DIR", os.path.expanduser("~/.cache/pip"))
     os.environ["XDG_CACHE_HOME"] = str(once("cache", os.mkdir))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _with_a_fork_server(_with_a_cache_of_their_own):
+    """Start it outside any test's folder, since that folder is deleted when the test passes."""
+    multiprocessing.forkserver.ensure_running()
 
 
 @pytest.fixture(scope="session")
