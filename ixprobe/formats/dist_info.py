@@ -45,11 +45,14 @@ class MetadataFolder(metadata.Distribution):
     def locate_file(self, path: Any) -> Any:
         return PurePosixPath(self._folder).parent / path
 
+    def whole_text(self) -> str:
+        """Return the headers, and the long description after them."""
+        return self.read_text("METADATA") or self.read_text("PKG-INFO") or self.read_text("") or ""
+
     @functools.cached_property
     def metadata(self) -> Any:
         """Parse only the headers, and only once. The long description after them is most of the file."""
-        text = self.read_text("METADATA") or self.read_text("PKG-INFO") or self.read_text("") or ""
-        return email.message_from_string(text.partition("\n\n")[0])
+        return email.message_from_string(self.whole_text().partition("\n\n")[0])
 
     def requirements(self) -> list[str]:
         """Return the requirements without their URLs, which may hold a password and give no version."""

@@ -1,12 +1,13 @@
-"""Choose what to try: the packages that the user asked for, their commands, and the trials that the profiles list."""
+"""Choose what to try: the packages that the user asked for, their usual imports, and the trials that profiles list."""
 
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from ixprobe import profiles
 from ixprobe.analysis.packages.inventory import Inventory
+from ixprobe.formats import dist_info, readme
 from ixprobe.profiles.model import TrialRule
 from ixprobe.report.model import Installed
 from ixprobe.report.reader import ReportReader
@@ -20,6 +21,7 @@ _NOT_PUBLIC = re.compile(r"_.*|tests?|testing|test_\w+|docs?|examples?|benchmark
 _INSTALLERS = ("pip", "setuptools", "wheel", "uv", "conda", "ixprobe")  # no model needs them
 _SYSTEM_INSTALLERS = ("debian", "rpm")
 _DEVICE_KINDS = ("compute", "compile", "communicate")
+_MOST_README_IMPORTS = 6  # the first ones are the usual ones, and each may take seconds
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Step:
     imports: str | None = None  # a module, or `module:name`
     script: str | None = None
     skipped_because: str | None = None
+    is_optional: bool = field(default=False, compare=False)  # True if it may need an extra, and then is not tried
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,12 @@ def _required_by_no_other(inventory: Inventory) -> Iterator[Installed]:
         if name in asked_for or name not in reached:
             reached.update(need.name for need in inventory.transitive_needs([name]))
             yield installed
+
+
+def _is_public_part(target: str, package: str) -> bool:
+    """Tell whether `module` or `module:name` lies inside a package, and outside its tests, examples and the like."""
+    top_level, *parts = re.split("[.:]", target)
+    return top_level == package and bool(parts) and not any(map(_NOT_PUBLIC.fullmatch, parts))
 
 
 def _has_one_sure_command(installed: Installed) -> bool:
@@ -130,6 +139,15 @@ class _Chooser:
             return []
         return [module for module in owner.scripts if paths.is_within(module, package) and "__main__" not in module]
 
+    def _readme_steps(self, package: str) -> list[Step]:
+        """Return the first imports from a package that its README shows. They load what a lazy package puts off."""
+        owner = self._inventory.owner_of_module(package)
+        if owner is None:
+            return []
+        description = dist_info.MetadataFolder(owner.path, self._site.text).whole_text()
+        targets = [target for target in readme.imports_in(description) if _is_public_part(target, package)]
+        return [replace(_import_step(target), is_optional=True) for target in targets[:_MOST_README_IMPORTS]]
+
     def _step_of(self, rule: TrialRule) -> Step:
         if rule.imports:
             return _import_step(rule.imports)
@@ -151,6 +169,7 @@ class _Chooser:
         rules = [rule for rule in rules if self._has_module((rule.imports or package).partition(":")[0])]
         steps = [_import_step(package), *self._adapter_steps(package), *map(self._step_of, rules)]
         steps += map(_import_step, self._command_modules(package))
+        steps += self._readme_steps(package)
         environment = {**os.environ, "PYTHONPATH": ":".join(python_path(os.environ))}
         if any(rule.kind in _DEVICE_KINDS for rule in rules):
             environment = self._hardware.only_free_cards(environment)

@@ -51,7 +51,7 @@ def _death(ended: Outcome, seconds: float) -> dict[str, Any]:
 
 
 def _run_child(python: str, batch: Batch, steps: list[Step], seconds: float) -> list[dict[str, Any]]:
-    """Run steps in one child until one fails. Return the outcome of each that was begun."""
+    """Run steps in one child until one raises. Return the outcome of each that was begun."""
     home = Scratch()
     log = home.path / "log"
     log.touch()
@@ -65,7 +65,7 @@ def _run_child(python: str, batch: Batch, steps: list[Step], seconds: float) -> 
             outcomes.append(json.loads(line))
     if outcomes and outcomes[-1]["status"] == "failed":  # a compiled module may print the cause, and raise without it
         outcomes[-1]["traceback"] = ended.stderr.rpartition("\f")[2] + outcomes[-1]["traceback"]
-    if len(outcomes) < len(steps) and all(outcome["status"] != "failed" for outcome in outcomes):
+    if len(outcomes) < len(steps) and all("traceback" not in outcome for outcome in outcomes):
         outcomes.append(_death(ended, seconds))
     return outcomes
 
@@ -76,7 +76,7 @@ def _blocks_the_rest(batch: Batch, step: Step) -> bool:
 
 
 def _run_batch(python: str, batch: Batch, seconds: float) -> list[Result]:
-    """Run a batch. After a failure, a new child takes the remaining trials."""
+    """Run a batch. After an error, a new child takes the remaining trials."""
     outcomes = {step: {"status": "not-tried", "reason": step.skipped_because} for step in batch.steps}
     pending = [step for step in batch.steps if not step.skipped_because]
     while pending:

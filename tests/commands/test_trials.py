@@ -55,6 +55,41 @@ def test_only_what_the_user_asked_for_is_imported(install, tmp_path):
     assert not (tmp_path / "mark").exists()
 
 
+_LAZY = "import importlib\ndef __getattr__(name): return getattr(importlib.import_module('lazy.parts'), name)\n"
+
+
+@pytest.mark.parametrize(
+    ("parts", "status"),
+    [
+        ("Net = 1", "passed"),
+        ("from base import dropped", "failed"),
+        ("import base.dropped", "failed"),
+        ("import base; base.dropped", "failed"),
+        ("import base; base.refuse()", "failed"),
+        ("Renamed = 1", "not-tried"),
+        ("import an_extra", "not-tried"),
+        ("raise RuntimeError('this part needs a device')", "not-tried"),
+        ("import base; base.require_an_extra()", "not-tried"),
+        ("an_extra = None\nclass Net(an_extra.Module): ...", "not-tried"),
+    ],
+)
+def test_the_imports_of_a_readme_are_tried_and_may_need_an_extra(install, parts, status):
+    base = "def refuse(): raise TypeError('no')\ndef require_an_extra(): raise ImportError('install base[all]')\n"
+    add_package(install, "base", base)
+    files = {"lazy/__init__.py": _LAZY, "lazy/parts.py": parts, "lazy/io.py": "", "lazy/examples.py": "1 / 0"}
+    install.add("lazy", "1.0", files, ["base"])
+    with open(install.site / "lazy-1.0.dist-info/METADATA", "a") as metadata:
+        metadata.write("\n```\nimport base\nfrom lazy import Net\nimport lazy.io, lazy.examples, lazy.gone\n```\n")
+    code, answer = install.ask("doctor")
+    assert statuses(answer) == {
+        "import lazy": "passed",
+        "from lazy import Net": status,
+        "import lazy.io": "passed",
+        "import lazy.gone": "not-tried",
+    }
+    assert (code, len(answer["problems"])) == ((1, 1) if status == "failed" else (0, 0))
+
+
 def test_a_plug_in_of_a_framework_that_is_not_installed_is_no_fault(install):
     add_package(install, "app", "", requires=["bridge"])
     files = {

@@ -12,7 +12,7 @@ import sys
 import traceback
 from typing import Any
 
-from ixprobe_trials import NotTried, Passed
+from ixprobe_trials import NotTried, Passed, optional
 
 SCRIPTS = os.path.dirname(os.path.abspath(__file__))
 
@@ -20,6 +20,7 @@ SCRIPTS = os.path.dirname(os.path.abspath(__file__))
 def take_attribute(module: Any, name: str) -> None:
     """Do what `from module import name` does. If the name is simply not there, this is another kind of package."""
     try:
+        __import__(module.__name__, fromlist=[name])  # the name may be a submodule's
         getattr(module, name)
     except AttributeError as error:
         if any(frame.name == "<module>" for frame in traceback.extract_tb(error.__traceback__)):
@@ -53,12 +54,14 @@ def outcome_of(step: Any, expects_a_device: bool) -> Any:
     except NotTried as reason:
         return {"status": "not-tried", "reason": str(reason)}
     except BaseException as error:
-        return {"status": "failed", "reason": f"{type(error).__name__}: {error}", "traceback": traceback_text(error)}
+        is_excused = step["is_optional"] and optional.may_need_an_extra(step["imports"], error)
+        status = "not-tried" if is_excused else "failed"
+        return {"status": status, "reason": f"{type(error).__name__}: {error}", "traceback": traceback_text(error)}
     return {"status": "passed", "reason": passed.shown, "on_a_device": passed.on_a_device}
 
 
 def main() -> None:
-    """Run the request's steps, each under the time limit, until one fails."""
+    """Run the request's steps, each under the time limit, until one raises."""
     with open(sys.argv.pop(1), encoding="utf-8") as file:
         request = json.load(file)
     sys.path.remove(SCRIPTS)
@@ -70,7 +73,7 @@ def main() -> None:
             faulthandler.dump_traceback_later(request["seconds"], exit=True, file=2)
             outcome = outcome_of(step, request["expects_a_device"])
             log.write(json.dumps(outcome) + "\n")
-            if outcome["status"] == "failed":
+            if "traceback" in outcome:
                 break  # it may have left this process in any state
     os._exit(0)  # threads and exit handlers of what was imported could hang
 
