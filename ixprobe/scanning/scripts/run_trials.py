@@ -17,15 +17,14 @@ from ixprobe_trials import NotTried, Passed, optional
 SCRIPTS = os.path.dirname(os.path.abspath(__file__))
 
 
-def take_attribute(module: Any, name: str) -> None:
+def take_attribute(module: str, name: str) -> None:
     """Do what `from module import name` does. If the name is simply not there, this is another kind of package."""
     try:
-        __import__(module.__name__, fromlist=[name])  # the name may be a submodule's
-        getattr(module, name)
+        getattr(__import__(module, fromlist=[name]), name)  # the name may be a submodule's
     except AttributeError as error:
         if any(frame.name == "<module>" for frame in traceback.extract_tb(error.__traceback__)):
             raise  # a lazy module imported something, and that failed
-        raise NotTried(f"this {module.__name__} has no {name}") from error
+        raise NotTried(f"this {module} has no {name}") from error
 
 
 def run_step(step: Any, expects_a_device: bool) -> Passed:
@@ -33,8 +32,8 @@ def run_step(step: Any, expects_a_device: bool) -> Passed:
     if step["script"]:
         result: Passed = importlib.import_module("ixprobe_trials." + step["script"]).run(expects_a_device)
         return result
-    module_name, _, attribute = step["imports"].partition(":")
-    module = importlib.import_module(module_name)
+    module, _, attribute = step["imports"].partition(":")
+    importlib.import_module(module)
     if attribute:
         take_attribute(module, attribute)
     return Passed()
