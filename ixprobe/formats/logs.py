@@ -57,7 +57,14 @@ _FORMS = [
         "cannot import name",
         r"cannot import name '(?P<name>\w+)' from (?:partially initialized module )?'(?P<owner>[\w.]+)'",
     ),
-    Form("none", "'NoneType' object", r"'NoneType' object (?:is not callable|has no attribute '(?P<name>\w+)')"),
+    Form(
+        "none",
+        "'NoneType' object",
+        r"'NoneType' object (?:is not (?:call|subscript)able|has no attribute '(?P<name>\w+)')",
+    ),
+    Form(
+        "none", "takes no arguments", r"\b(?:object\(\)|NoneType) takes no arguments"
+    ),  # `object` is a placeholder too
     Form("member", "has no attribute", r"'(?:[\w.]+\.)?(?P<owner>\w+)'(?: object)? has no attribute '(?P<name>\w+)'"),
     Form("member", "has no attribute", r"AttributeError: (?P<owner>[A-Z]\w+) has no attribute (?P<name>\w+)"),
     Form("name", "is not defined", r"NameError: name '(?P<name>\w+)' is not defined"),
@@ -179,10 +186,12 @@ def _any_error_in(line: str) -> str | None:
     return match[0] if match else None
 
 
-def _raised_in(line: str) -> LoggedError | None:
+def _raised_in(line: str, frame_column: int) -> LoggedError | None:
     """Return the exception that ends a traceback in this line, unless it only says that a resource ran out."""
     match = _EXCEPTION.search(line) if re.search("rror|xception|Exit|NotFound", line) else None
     if match is None or _NO_FAULT_OF_THE_STACK.search(line):
+        return None
+    if match["message"] is None and match.start() > frame_column:  # source, such as `import MeanSquaredError`
         return None
     return LoggedError("raised", match["name"].rpartition(".")[2], message=(match["message"] or "").strip()[:600])
 
@@ -204,6 +213,7 @@ class _Reader:
         self._may_match = re.compile("|".join(re.escape(form.phrase) or f"(?:{form.pattern})" for form in forms))
         self._frames: list[Site] = []  # the traceback so far
         self._first_line = 0  # where it starts
+        self._frame_column = 0  # how far its frames are indented
         self._code = ""  # the source line under its last frame
         self._last_error: LoggedError | None = None
         self._being_handled: LoggedError | None = None  # the error that the next one is chained to
@@ -212,6 +222,7 @@ class _Reader:
         if not self._frames:
             self._first_line = number
         self._frames = [*self._frames[-_MOST_FRAMES:], frame]
+        self._frame_column = self._lines[number].find('File "')
         self._code = "".join(self._lines[number + 1 : number + 2])
 
     def _add_error(self, error: LoggedError, number: int, message: str | None) -> None:
@@ -234,7 +245,7 @@ class _Reader:
         """Read a line that is no part of a traceback's frames."""
         error = _error_in(line, self._forms) if self._may_match.search(line) else None
         if self._frames and not error:
-            error = _raised_in(line)
+            error = _raised_in(line, self._frame_column)
         message = _any_error_in(line)
         if error:
             self._add_error(error, number, message)

@@ -3,9 +3,10 @@
 import dataclasses
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ixprobe.report.model import WORKING_DIRECTORY, Installed, Shadow
+from ixprobe.scanning.stack.error_packages import packages_imported_in
 from ixprobe.scanning.stack.site import Hit, Site
 from ixprobe.scanning.stack_context import StackContext
 from ixprobe.support import paths
@@ -102,6 +103,28 @@ def _shadowed_in_standard_library(context: StackContext, site: Site) -> Iterator
                     yield Shadow(module, _STANDARD_LIBRARY, winner.path, place=winner.why, loser=loser.path, lacks=None)
 
 
+def _imported_by_installed_code(context: StackContext, files: Iterable[str]) -> set[str]:
+    """Return the packages that these files import, leaving out the files that are the user's own."""
+    site = context.stack.site
+    imported: set[str] = set()
+    for file in files:
+        if file.endswith(".py") and "-packages/" in file:
+            imported |= packages_imported_in(site.text(file))
+    return imported
+
+
+def _stray_modules(context: StackContext, site: Site) -> Iterator[Shadow]:
+    """Yield a Shadow for each user's file or folder that a logged error's code takes for an absent package."""
+    focus = context.options.focus
+    if focus is None:
+        return
+    for module in sorted(focus.packages & _imported_by_installed_code(context, focus.files)):
+        if context.stack.site.hits(module) or module in sys.stdlib_module_names:
+            continue
+        for winner in site.hits(module)[:1]:
+            yield Shadow(module, distribution=module, winner=winner.path, place=winner.why, loser="", lacks=None)
+
+
 def _free_name(context: StackContext, path: str) -> str:
     """Return an unused path that the shadowing file or folder can be renamed to."""
     folder, name = os.path.split(path)
@@ -115,4 +138,5 @@ def find(context: StackContext, installed: list[Installed]) -> list[Shadow]:
     for distribution in installed:
         shadows += _shadowed_in_distribution(context, site, distribution, installed)
     shadows += _shadowed_in_standard_library(context, site)
+    shadows += _stray_modules(context, site)
     return [dataclasses.replace(shadow, free_name=_free_name(context, shadow.winner)) for shadow in shadows]

@@ -68,6 +68,12 @@ def _is_public_part(target: str, package: str) -> bool:
     return top_level == package and bool(parts) and not any(map(_NOT_PUBLIC.fullmatch, parts))
 
 
+def _is_a_library(source: str) -> bool:
+    """Tell whether a lone module declares its version or its public names, and does not read a command line."""
+    declares_itself = re.search(r"(?m)^__(version|all)__ *[:=]", source) is not None
+    return declares_itself and re.search("argv|parse_args", source) is None
+
+
 def _has_one_sure_command(installed: Installed) -> bool:
     """Tell whether a distribution has one command, and no extras that the command could need."""
     has_extras = any(re.search(r";.*\bextra\b", requirement) for requirement in installed.requires)
@@ -91,8 +97,11 @@ class _Chooser:
         return any(hit.is_regular for hit in self._site.hits(name))
 
     def _is_a_package(self, name: str) -> bool:
-        """Tell whether a name is a package or a compiled module. A lone .py file may be a script, and run on import."""
-        return self._is_regular(name) and not str(self._site.winner(name)).endswith(".py")
+        """Tell whether a name is meant for import. A lone .py file may be a script, and run on import."""
+        if not self._is_regular(name):
+            return False
+        path = str(self._site.winner(name))
+        return not path.endswith(".py") or _is_a_library(self._site.text(path))
 
     def _public_packages(self, installed: Installed) -> list[str]:
         """Return the package that is named like a distribution, or else each that looks meant for import."""

@@ -213,6 +213,65 @@ def test_the_side_that_lags_moves_when_a_third_package_holds_the_other(index):
     assert "--upgrade user" in index.mend("import user, third")["commands"][0]
 
 
+@pytest.mark.parametrize(("user", "base"), [("1.0", "2.0"), ("2.0", "1.0")])
+def test_the_fix_works_whichever_side_lags(index, user, base):
+    for version, name in [("1.0", "old"), ("2.0", "new")]:
+        index.publish("base", version, {"base/__init__.py": f"{name} = 1\n"})
+        index.publish("user", version, {"user/__init__.py": f"from base import {name}\n"}, ["base"])
+    index.pip(f"install user=={user} base=={base}")
+    assert "may lag" in index.mend("import user")["fix"]
+
+
+@pytest.mark.parametrize(
+    ("placeholder", "use"),
+    [("object", "Parser(strict=True)"), ("None", "Parser[int]"), ("None", "class Mine(Parser): ...")],
+)
+def test_a_placeholder_for_an_extra_leads_to_that_extra(index, placeholder, use):
+    source = f"try:\n    from parsers import Parser\nexcept ImportError:\n    Parser = {placeholder}\n"
+    source += f"def run():\n    {use}\n"
+    parser = "class Parser(list):\n    def __init__(self, strict): ...\n"
+    index.publish("trainer", "1.0", {"trainer/__init__.py": source}, ["parsers>=1; extra == 'cli'"])
+    index.publish("parsers", "1.0", {"parsers/__init__.py": parser})
+    index.pip("install trainer")
+    program = "import trainer; trainer.run()"
+    index.shell(*index.explain(program)["commands"])
+    assert index.works(program)
+
+
+def test_a_folder_that_passes_for_an_optional_package_is_named(index):
+    source = "try:\n    import tracker\nexcept ImportError:\n    pass\nelse:\n    tracker.start()\n"
+    index.publish("trainer", "1.0", {"trainer/__init__.py": source})
+    index.pip("install trainer")
+    write_files(Path("tracker"), {"run.log": ""})
+    index.shell(*index.explain("import trainer")["commands"])
+    assert index.works("import trainer")
+
+
+def test_the_users_own_module_is_not_taken_for_a_stray_one(index):
+    index.publish("server", "1.0", {"server/__init__.py": "def serve(name):\n    __import__(name).app\n"})
+    index.pip("install server")
+    Path("mine.py").touch()
+    assert index.explain("import server; server.serve('mine')")["cause"] != "shadowed-package"
+
+
+def test_a_lone_module_that_is_a_library_is_tried_and_its_search_for_a_library_is_told(install):
+    source = "from ctypes.util import find_library\n__version__ = '1.0'\n"
+    source += "if not find_library('no-such-sound'):\n    raise OSError('the sound library was not found')\n"
+    install.add("sound", "1.0", {"sound.py": source})
+    (problem,) = install.ask("doctor")[1]["problems"]
+    assert "looks for a system library" in str(problem["details"]) and "package manager" in problem["fix"]
+
+
+def test_the_first_traceback_of_a_log_is_told_beside_the_last(index):
+    source = "import traceback\ndef page():\n    1 in True\ndef launch():\n    try:\n        page()\n"
+    source += "    except TypeError:\n        traceback.print_exc()\n    raise ValueError('Please check your proxy')\n"
+    index.publish("web", "1.0", {"web/__init__.py": source})
+    index.pip("install web")
+    index.explain("import web; web.launch()")
+    answer = ask("explain", "error.log", "--python", index.python)[1]
+    assert (len(answer["problems"]), answer["skipped"]) == (2, [])
+
+
 def test_an_unmet_requirement_is_met_within_the_others(index):
     for version in ("1.0", "2.0", "3.0"):
         index.publish("base", version, {"base/__init__.py": f"version = {version}\n"})

@@ -3,6 +3,7 @@
 import json
 import textwrap
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -59,3 +60,11 @@ def test_condensing_keeps_the_owner_of_each_file(owners):
 def test_a_requirements_url_and_the_description_are_left_out():
     metadata = "Name: a\nRequires-Dist: b @ https://user:secret@example.invalid/b.whl\n\nRequires-Dist: quoted\n"
     assert dist_info.MetadataFolder("a.dist-info", lambda path: metadata).requirements() == ["b"]
+
+
+@pytest.mark.parametrize("source", ["from metrics import MeanSquaredError", "except KeyError", "raise_on = ValueError"])
+def test_a_line_of_source_that_ends_in_an_errors_name_does_not_end_the_traceback(source):
+    frames = f'  File "/a.py", line 1, in <module>\n    {source}\n  File "/b.py", line 2, in run\n    assert ready\n'
+    log = logs.read_log(f"Traceback (most recent call last):\n{frames}AssertionError\n")
+    (error,) = log.errors
+    assert (error.name, len(log.frames[error])) == ("AssertionError", 2)

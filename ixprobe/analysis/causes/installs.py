@@ -29,6 +29,8 @@ class ShadowedPackage(Fault):
         return f"`import {shadow.module}` takes {shadow.winner}, from {shadow.place}"
 
     def details(self) -> list[str]:
+        if not self.shadow.loser:
+            return [f"no {self.shadow.module} is installed, so this passes for it"]
         version = f" ({self.shadow.losing_version})" if self.shadow.losing_version else ""
         lines = [f"it hides {self.shadow.loser}{version}"]
         if self.shadow.lacks:

@@ -209,8 +209,17 @@ class Explainer:
             faults_by_error[error] = [self._add_traceback_sites(fault, error) for fault in faults]
         return faults_by_error
 
+    def _first_raised(self, raised: list[LoggedError]) -> dict[LoggedError, list[Fault]]:
+        """Return the first of several tracebacks with its fault, unless a later one was raised while handling it."""
+        first = raised[0]
+        if self._was_tried or len(raised) < 2 or first in self._log.raised_from.values():
+            return {}
+        note = "this error comes first in the log, and the last one may follow from it"
+        faults = [replace(fault, notes=(*fault.notes, note)) for fault in self._raised.own_error(first)]
+        return {first: faults} if faults else {}
+
     def _last_resort(self, unexplained: list[LoggedError], *, has_guesses: bool) -> dict[LoggedError, list[Fault]]:
-        """Return one error with its faults, for a log in which no rule has proven any."""
+        """Return the likeliest errors with their faults, for a log in which no rule has proven any."""
         raised = [error for error in unexplained if error.kind != "module" and self._log.frames.get(error)]
         if self._was_tried:
             raised = list(self._log.errors)
@@ -224,7 +233,7 @@ class Explainer:
         missing_modules = [error for error in unexplained if error.kind == "module"]
         own = self._raised.own_error(raised[-1]) if raised else []
         if own and (own[0].severity == "error" or not missing_modules):
-            return {raised[-1]: own}
+            return self._first_raised(raised) | {raised[-1]: own}
         for last in missing_modules[-1:]:
             return {last: [self._add_traceback_sites(python_errors.not_scanned(last.name, cause="module"), last)]}
         return {}

@@ -10,6 +10,17 @@ from ixprobe.formats.python.model import Definition
 from ixprobe.report.tables import ModuleRow
 
 _VARIABLE = re.compile(r"(?<![\w.])\w+")
+_USED_VARIABLE = re.compile(r"(?<![\w.])(?!self\b)\w+(?=[.(\[])")
+_BASE_CLASSES = re.compile(r"\s*class \w+\((.*)\):")
+_NEARBY_LINES = 20
+
+
+def variables_used(line: str) -> list[str]:
+    """Return the variables that a line of source calls, indexes, takes an attribute of, or derives a class from."""
+    bases = _BASE_CLASSES.match(line)
+    if bases:
+        return _VARIABLE.findall(bases[1])
+    return _USED_VARIABLE.findall(line)
 
 
 def condition_text(guard: model.Guard) -> str:
@@ -78,6 +89,17 @@ def why_it_raises(graph: Graph, frames: list[Site]) -> Iterator[str]:
         yield f"it raises if {condition}"
         for assignment in _assignments_read_by(graph, scope, condition):
             yield f"where {assignment}"
+
+
+def library_search(graph: Graph, frames: list[Site]) -> str | None:
+    """Return the line with ctypes' `find_library` that comes shortly before the `raise` that ends a traceback."""
+    scope = scope_of(graph, frames)
+    if scope is None:
+        return None
+    last = frames[-1].line or 0
+    lines = graph.modules.source(scope.module.name, max(last - _NEARBY_LINES, scope.span[0], 1), last)
+    searches = [line.strip() for line in lines if "find_library(" in line]
+    return searches[-1] if searches else None
 
 
 def condition_of_import(graph: Graph, frames: list[Site]) -> str:

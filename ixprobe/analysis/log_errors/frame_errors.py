@@ -4,7 +4,6 @@ These are a NameError, a use of None, a NotImplementedError, a package's own Imp
 """
 
 import builtins
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -19,7 +18,8 @@ from ixprobe.analysis.python import values
 from ixprobe.analysis.python.chains import file_of
 from ixprobe.analysis.python.diagnosis import Diagnosis
 from ixprobe.analysis.python.graph import Graph
-from ixprobe.findings.problem import Fault, Site
+from ixprobe.analysis.root_causes.version_fixes import VersionFixes
+from ixprobe.findings.problem import Fault, Fix, Site
 from ixprobe.formats.logs import LoggedError
 from ixprobe.formats.python import model
 from ixprobe.formats.python.model import Definition
@@ -129,6 +129,14 @@ class FrameErrors:
                 return suspect, why
         return site, ""
 
+    def _install_as_listed(self, scope: Definition, module: str) -> Fix | None:
+        """Return the command that installs an absent package, if the importer lists it, as under an extra."""
+        importer = self._inventory.owner_of_module(scope.module.name)
+        package = module.partition(".")[0]
+        if importer is None or self._graph.resolver.setting.is_installed(package) is not False:
+            return None
+        return VersionFixes(self._inventory).install_as_listed(package, importer)
+
     def _skipped_import_faults(self, scope: Definition, name: str, site: model.ImportSite) -> list[Fault]:
         """Explain why an import under `try` or `if` left a name unset."""
         standing = self._graph.resolver.logic.standing(site.guard, self._graph.resolver.frame(scope))
@@ -157,6 +165,7 @@ class FrameErrors:
             sites=(Site(scope.module.file, site.line),),
             notes=(note,),
         )
+        fault = replace(fault, advice=self._install_as_listed(scope, fault.imported) or "")
         if why or module != fault.imported:
             return [fault]
         return [replace(fault, severity="unknown")]
@@ -186,14 +195,14 @@ class FrameErrors:
         return [UndefinedName(dotted=f"{scope.module.name}.{error.name}", similar=tuple(similar))]
 
     def none(self, frames: list[Site]) -> list[Fault]:
-        """Explain a `'NoneType' object` error, but only where a failed or skipped import left a name set to None."""
+        """Explain a use of None or `object`, but only where it stands in for a failed or skipped import."""
         scope = failing_line.scope_of(self._graph, frames)
         if scope is None:
             return []
         number = frames[-1].line or 0
         line = "".join(self._graph.modules.source(scope.module.name, number, number))
         faults: list[Fault] = []
-        for name in re.findall(r"(?<![\w.])(\w+)(?=[.(])", line):  # each variable before a `.` or a `(`
+        for name in failing_line.variables_used(line):
             faults += self._why_unbound(scope, name)
         return [fault for fault in faults if not isinstance(fault, FromLog)][:1]
 

@@ -5,6 +5,7 @@ import os
 import re
 
 from ixprobe import profiles
+from ixprobe.analysis.log_errors import failing_line
 from ixprobe.analysis.lookups import ops
 from ixprobe.formats import logs
 from ixprobe.formats.logs import Form, Log, LoggedError
@@ -71,8 +72,8 @@ def callee_names(error: LoggedError) -> list[str]:
 
 def _search_words(log: Log, error: LoggedError) -> list[str]:
     """Return the words that the scan should search the modules for, to explain this error."""
-    if error.kind == "none":  # the variables that the failing line calls or takes an attribute of
-        return re.findall(r"(?<![\w.])(?!self\b)(\w+)(?=[.(])", log.code.get(error, ""))
+    if error.kind == "none":
+        return failing_line.variables_used(log.code.get(error, ""))
     if error.kind == "arguments":
         return callee_names(error) or [ops.PYTHON_PREFIX]
     if error.kind == "member":

@@ -2,12 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import chain
 
 from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
 
 from ixprobe import profiles
 from ixprobe.analysis.causes import records
@@ -16,7 +15,6 @@ from ixprobe.analysis.causes.unconfirmed import FromLog
 from ixprobe.analysis.log_errors import failing_line
 from ixprobe.analysis.lookups import ops
 from ixprobe.analysis.packages.inventory import Inventory
-from ixprobe.analysis.packages.pip import Pip
 from ixprobe.analysis.python import names
 from ixprobe.analysis.python.chains import Call
 from ixprobe.analysis.python.diagnosis import Diagnosis
@@ -25,7 +23,7 @@ from ixprobe.analysis.python.leaves import Leaf
 from ixprobe.analysis.python.values import Missing
 from ixprobe.analysis.root_causes.version_fixes import VersionFixes
 from ixprobe.findings.lookup import Absent, Present
-from ixprobe.findings.problem import Fault, Fix, Site, as_errors
+from ixprobe.findings.problem import Fault, Site, as_errors
 from ixprobe.formats.logs import FailedCall, LoggedError
 from ixprobe.formats.python.signatures import between_commas, misfit
 from ixprobe.support import paths
@@ -51,17 +49,6 @@ def _is_unfit(leaf: Leaf) -> bool:
 def _has_name(leaf: Leaf, name: str) -> bool:
     """Tell whether `name` is the leaf's dotted name, or its last parts."""
     return f".{leaf.name}".endswith(f".{name}")
-
-
-def _requirements_on(package: str, requires: Iterable[str]) -> list[str]:
-    """Return the requirements that name this package, without their environment markers."""
-    wanted = canonicalize_name(package)
-    requirements = []
-    for line in requires:
-        name = re.split(r"[^\w.-]", line)[0]
-        if canonicalize_name(name) == wanted:
-            requirements.append(line.partition(";")[0].strip())
-    return requirements
 
 
 def _logged_arguments(invoked_with: str) -> tuple[int, list[str]]:
@@ -169,10 +156,8 @@ class PythonErrors:
             distribution = Requirement(had_it).name
             return [replace(fault, package=distribution, advice=VersionFixes(inventory).bring_back(had_it, importer))]
         fault = self._with_its_condition(fault, frames)
-        for listed in _requirements_on(package, importer.requires)[:1]:
-            advice = Fix(f"install what {importer.name} lists for it", (Pip(inventory).install(listed),))
-            return [replace(fault, advice=advice)]
-        return [fault]
+        advice = VersionFixes(inventory).install_as_listed(package, importer)
+        return [replace(fault, advice=advice or fault.advice)]
 
     def _with_its_condition(self, fault: NotInstalled, frames: list[Site]) -> NotInstalled:
         """Add the setting that leads to the failed import, if one does. Changing it may be the better fix."""

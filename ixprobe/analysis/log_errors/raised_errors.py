@@ -26,6 +26,8 @@ from ixprobe.support.text import has_word
 
 _ABOUT_DEVICES = re.compile(r"(?i)cuda|gpu|device|nvml|\bhip|rocm|platform")
 _ABOUT_COMPILING = re.compile(r"(?i)compiler|\b(gcc|clang|cc)\b|Python\.h")
+_ABOUT_A_LIBRARY = re.compile(r"(?i)\blib|library")
+_INSTALL_A_LIBRARY = "install that library with the system's package manager, such as apt or dnf"
 # A sentence in which a message tells its reader what to do.
 _ADVICE = re.compile(r"(?i)(?:^|(?<=[.!;,] ))(?:please|try|you (?:can|need|must|may)|run|install|upgrade|set)\b.*")
 _REQUIREMENT = r"""["']?[A-Za-z][\w.\[\]-]*(?:[<>=!~]=?[\d.*]*\d,?)*["']?"""
@@ -163,6 +165,11 @@ class RaisedErrors:
             return []
         line = self._log.lines[error].replace("ixprobe_trials.", "")
         advice = self._own_advice(line.partition(": ")[2])
+        notes = list(failing_line.why_it_raises(self._graph, frames))
+        search = failing_line.library_search(self._graph, frames)
+        if search and _ABOUT_A_LIBRARY.search(line):
+            notes.append(f"it looks for a system library: {search}")
+            advice = advice or Fix(_INSTALL_A_LIBRARY)
         is_sure = self._tried or advice or self._is_starting(error)
         fault = RaisedError(
             raiser=raiser,
@@ -170,6 +177,6 @@ class RaisedErrors:
             own_advice=advice or self._mismatch_advice(error),
             severity="error" if is_sure else "unknown",  # later on, it may be the fault of what it was given
             sites=tuple(own_frames[-1:]),
-            notes=tuple(failing_line.why_it_raises(self._graph, frames)),
+            notes=tuple(notes),
         )
         return [fault]

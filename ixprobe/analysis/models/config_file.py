@@ -13,6 +13,7 @@ FILE_NAME = "config.json"
 _MOST_BYTES = 16 * limits.MIB
 _MOST_LAYERS = 1000
 _LAYER_COUNTS = ("num_hidden_layers", "n_layer", "n_layers", "num_layers", "depth")
+_SIZES = ("hidden_size", "intermediate_size", "vocab_size", "head_dim", "num_attention_heads", "num_key_value_heads")
 # Older quantised models keep this part of their config in a file of its own, named after the method or the tool.
 _QUANTISATION_FILES = {"quantize_config.json": "gptq", "quant_config.json": "awq"}
 
@@ -75,11 +76,17 @@ def _architectures(path: Path, values: dict[str, Any]) -> list[str]:
     return listed
 
 
-def _refuse_too_many_layers(path: Path, values: dict[str, Any]) -> None:
-    for part in (values, *(value for value in values.values() if isinstance(value, dict))):
-        for key in _LAYER_COUNTS:
-            if isinstance(part.get(key), int) and part[key] > _MOST_LAYERS:
-                raise InputError(f"{path}: {key} is above the limit of {_MOST_LAYERS:,}")
+def _refuse_too_many_layers(path: Path, part: dict[str, Any]) -> None:
+    for key in _LAYER_COUNTS:
+        if isinstance(part.get(key), int) and part[key] > _MOST_LAYERS:
+            raise InputError(f"{path}: {key} is above the limit of {_MOST_LAYERS:,}")
+
+
+def _refuse_quoted_sizes(path: Path, part: dict[str, Any]) -> None:
+    """Refuse a size that is written as text. No framework converts it, so the model would not load."""
+    for key in (*_SIZES, *_LAYER_COUNTS):
+        if isinstance(part.get(key), str) and part[key].strip().isdecimal():
+            raise InputError(f"{path}: {key} is text, and has to be a number; take away its quotes")
 
 
 def read(given: Path) -> ModelConfig:
@@ -88,7 +95,10 @@ def read(given: Path) -> ModelConfig:
         raise InputError(f"{given} has no {FILE_NAME}")
     values = _read_object(path)
     architectures = _architectures(path, values)
-    _refuse_too_many_layers(path, values)
+    nested = [value for value in values.values() if isinstance(value, dict)]
+    for part in (values, *nested):
+        _refuse_too_many_layers(path, part)
+        _refuse_quoted_sizes(path, part)
     for name, method in _QUANTISATION_FILES.items():
         if "quantization_config" not in values and path.with_name(name).is_file():
             values["quantization_config"] = {"quant_method": method, **_read_object(path.with_name(name))}

@@ -4,7 +4,10 @@ The "user" has the failing line, and the "provider" lacks what it wants. Either 
 that the user lags, or it does not have the name yet, so that it lags itself. No command breaks a met requirement.
 """
 
+import re
+
 from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from ixprobe import profiles
 from ixprobe.analysis.packages.inventory import Inventory, Need, are_compatible, combined_requirement
@@ -36,10 +39,12 @@ class VersionFixes:
         self._inventory = inventory
         self._pip = Pip(inventory)
 
+    def _met_needs_on(self, installed: Installed) -> list[Need]:
+        return list(filter(self._inventory.is_met, self._inventory.needs_on(installed.name)))
+
     def move(self, installed: Installed, versions: str) -> str | None:
         """Return the command that moves a package into a range, or None if that breaks another or replaces torch."""
-        met = list(filter(self._inventory.is_met, self._inventory.needs_on(installed.name)))
-        needs = [Need.of(installed.name, versions), *met]
+        needs = [Need.of(installed.name, versions), *self._met_needs_on(installed)]
         is_torch = installed.name == profiles.tensor_library().package
         if is_torch or installed.editable or not self._pip.may_replace(installed) or not are_compatible(needs):
             return None
@@ -54,6 +59,26 @@ class VersionFixes:
             return Fix(f"upgrade {user.name}, or install a {wanted.name} that still has it", (go_back,))
         assert provider
         return self._pip.upgrade_to_suit(user, provider).after(f"{provider.name} has dropped it, and has to stay")
+
+    def install_as_listed(self, package: str, user: Installed) -> Fix | None:
+        """Return the fix for an absent package that the user lists, under whatever extra or marker."""
+        for line in user.requires:
+            name = re.split(r"[^\w.-]", line)[0]
+            if canonicalize_name(name) == canonicalize_name(package):
+                command = self._pip.install(line.partition(";")[0].strip())
+                return Fix(f"install what {user.name} lists for it", (command,))
+        return None
+
+    def _upgrade_both(self, user: Installed, provider: Installed) -> Fix:
+        """Return the fix that works whichever side lags, as the newest releases mostly suit each other."""
+        upgrade_user = self._pip.upgrade_to_suit(user, provider)
+        if not upgrade_user.commands or self._pip.index_of_torch(user):
+            return upgrade_user.after(
+                f"either side may lag: upgrade {user.name} first, and else change {provider.name}"
+            )
+        within_the_others = combined_requirement(provider.name, self._met_needs_on(provider))
+        command = self._pip.install("--upgrade", user.name, within_the_others)
+        return Fix(f"either {user.name} or {provider.name} may lag, so upgrade both", (command,))
 
     def _stated_by(self, user: Installed, provider: Installed) -> list[Need]:
         return [need for need in self._inventory.needs_on(provider.name) if need.by == user.name]
@@ -91,8 +116,7 @@ class VersionFixes:
         go_forward = self.move(provider, f">{public_part(provider.version)}")
         if older or go_forward is None:
             return upgrade_user.after(f"other requirements hold {current}, so {user.name} has to suit it")
-        # pip installs the newest release, so it is mostly the user that lags. But a framework runs ahead of the
-        # kernel libraries that it does not require.
+        # A framework runs ahead of the kernel libraries that it does not require.
         if _is_a_framework(user) and not _is_a_framework(provider):
             return Fix(f"either side may lag: upgrade {provider.name} first, and else {user.name}", (go_forward,))
-        return upgrade_user.after(f"either side may lag: upgrade {user.name} first, and else change {provider.name}")
+        return self._upgrade_both(user, provider)

@@ -81,6 +81,19 @@ def _with_trials(read: list[Problem], section: model.Trials | None) -> list[Prob
     return [*tried, *(problem for problem in read if not any(_is_the_same(problem, other) for other in tried))]
 
 
+def _without_moot_warnings(problems: list[Problem]) -> list[Problem]:
+    """Leave out the warnings about the binaries of a package that is the wrong build, and has to be replaced."""
+    wrong_builds = {
+        problem.package for problem in problems if (problem.severity, problem.cause) == ("error", "flavour")
+    }
+    kept = []
+    for problem in problems:
+        is_about_a_binary = problem.severity == "warning" and problem.cause not in _INSTALL_CAUSES
+        if not (is_about_a_binary and problem.package and problem.package in wrong_builds):
+            kept.append(problem)
+    return kept
+
+
 def _has_passed(trials: list[model.Trial], kind: str) -> bool:
     return any(trial.kind == kind and trial.on_a_device for trial in trials)
 
@@ -195,7 +208,7 @@ def _diagnose(report: ReportReader, requested: Sequence[str], rules: Sequence[ig
         faults = [fault for fault in faults if fault.cause != "toolchain"]
     read = reporting.root_problems(report, _report_missing_driver_once(faults))
     sifted = ignore_file.sift(_with_trials(read, section), rules)
-    problems = _fold_warnings(sorted(sifted.problems, key=_fix_order))
+    problems = _fold_warnings(sorted(_without_moot_warnings(sifted.problems), key=_fix_order))
     blocking_gaps = list(dict.fromkeys([*_blocking_gaps(report, requested), *extensions.blocking_gaps]))
     verdict = decide(problems, blocking_gaps=blocking_gaps)
     versions = facts.versions(report, problems)

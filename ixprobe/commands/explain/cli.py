@@ -79,7 +79,7 @@ def command(
     )
     remarks = common.interpreter_lines(result._interpreter)
     remarks += common.ignored_lines(result.ignored)
-    remarks += [Line(f"skipped, as not ours: {text}", "dim") for text in result.skipped[-_MOST_SKIPPED:]]
+    remarks += [Line(f"skipped, with no cause found: {text}", "dim") for text in result.skipped[-_MOST_SKIPPED:]]
     lines = sum(error.times for error in result.errors)
     if lines > 1:
         remarks.append(Line(f"{count(len(result.errors), 'distinct error')} in {lines} lines", "dim"))

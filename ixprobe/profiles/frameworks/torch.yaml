@@ -66,7 +66,7 @@ log_errors:
   - {kind: toolchain, name: compiler, pattern: 'Failed to find C compiler'}
   - {kind: toolchain, name: cxx, pattern: 'No working C\+\+ compiler found'}
   - {kind: toolchain, name: header, pattern: 'Python\.h: No such file'}
-  - {kind: numpy, name: numpy, pattern: 'numpy\.\w+ size changed|_ARRAY_API not found|compiled using NumPy 1\.x'}
+  - {kind: numpy, name: numpy, pattern: 'numpy\.\w+ size changed|_ARRAY_API not found|numpy\.[\w.]+ failed to import|compiled using NumPy 1\.x'}
 
 machine_code:
   not_read: [libtorch, libtorch_*, libc10, libc10_*, libcaffe2*, libshm, libtriton, libproton, libMLIR*, libarm_compute*]

@@ -69,7 +69,7 @@ class Shadow:
     distribution: str
     winner: str  # the path that `import` loads
     place: str  # where the winner was found, such as PYTHONPATH or the working directory
-    loser: str  # the path of the distribution's own copy, which is shadowed
+    loser: str  # the path of the distribution's own copy, which is shadowed; empty if none is installed
     lacks: str | None  # something that the loser has and the winner lacks
     winning_distribution: str | None = None
     losing_version: str | None = None

@@ -24,6 +24,11 @@ def _package_containing(source: Source, site: Site, file: str) -> str | None:
     return None
 
 
+def packages_imported_in(text: str) -> set[str]:
+    """Return the top-level packages that a Python file's import statements name."""
+    return {package for package, _ in _IMPORT_STATEMENT.findall(text)}
+
+
 def _traceback_sources(source: Source, focus: Focus) -> Iterator[str]:
     """Yield the text of each Python file in the error's traceback."""
     for file in sorted(focus.files):
@@ -88,7 +93,7 @@ def _packages_to_search(source: Source, site: Site, focus: Focus, named: set[str
     """
     imported: set[str] = set()
     for text in _traceback_sources(source, focus):
-        imported.update(package for package, _ in _IMPORT_STATEMENT.findall(text))
+        imported |= packages_imported_in(text)
     required = _required_distributions(site, named)
     dependencies = site.modules_of_all(metadata for metadata in site.distributions if metadata.name in required)
     installed = site.modules_of_all(site.distributions)
