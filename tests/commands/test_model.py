@@ -64,6 +64,7 @@ def test_a_config_is_found_as_people_have_it():
     [
         ("a: 1", "not JSON"),
         ("[]", "no JSON object"),
+        (json.dumps({**LLAMA, "text_config": {"hidden_size": "1024"}}), "hidden_size is text"),
         ('{"name": "left-pad"}', "no model's config"),
         ('{"model_type": "llama"}', "names no class"),
         ('{"architectures": ["A"], "num_hidden_layers": 1000000}', "limit"),
