@@ -11,6 +11,7 @@ Value = bool | int | float | str
 Axes = Mapping[str, Sequence[Value]]
 _Pair = tuple[tuple[str, Value], tuple[str, Value]]
 _MOST_GROWTH = 32
+_MOST_COMBINATIONS = 24
 
 
 def is_size(value: Value) -> bool:
@@ -68,6 +69,23 @@ def _all_pairs(axes: Axes, chosen: list[Sizes]) -> Iterator[Sizes]:
             yield case
 
 
+def _is_a_power_of_two(value: Value) -> bool:
+    return int(value).bit_count() == 1
+
+
+def _at_uneven_sizes(axes: Axes) -> Iterator[Sizes]:
+    """Yield each combination of the flags at sizes that need padding. Padding may show under only one of them."""
+    uneven: dict[str, Value] = {}
+    flags = {}
+    for key, values in axes.items():
+        if all(map(is_size, values)):
+            uneven[key] = next(itertools.filterfalse(_is_a_power_of_two, values), values[0])
+        elif key not in ("dtype", "layout"):
+            flags[key] = values
+    for combination in itertools.islice(itertools.product(*flags.values()), _MOST_COMBINATIONS):
+        yield from _nearest(axes, uneven | dict(zip(flags, combination, strict=True)))
+
+
 def _outgrows(large: Sizes, replaced: Axes) -> bool:
     """Tell whether the manifest sets far higher a size that a large case keeps small, in order to fit in memory."""
     sizes = [key for key in large.keys() & replaced.keys() if is_size(large[key])]
@@ -89,12 +107,13 @@ def work_of(case: Sizes) -> int:
 
 
 def choose_cases(operation: Operation, replaced: Axes) -> list[Sizes]:
-    """Return the base case, each value alone, every pair of values, and the large cases, from small to large."""
+    """Return the base case, each value alone, every pair, the uneven and the large cases, from small to large."""
     axes = {key: replaced.get(key, values) for key, values in operation.axes.items()}
     chosen = _nearest(axes, {})
     for key, values in axes.items():
         for value in values:
             chosen += _nearest(axes, {key: value})
+    chosen += _at_uneven_sizes(axes)
     chosen += list(_all_pairs(axes, chosen))
     chosen += _large_cases(operation, axes, replaced)
     distinct = {tuple(case.items()): case for case in chosen}

@@ -14,7 +14,7 @@ CASES = {
     "head_size": [64, 80, 128, 256],
     "scale": ["usual", "other"],
     "causal": [True, False],
-    "scores": ["normal", "large"],
+    "scores": ["normal", "large", "negative"],
     "layout": ["contiguous", "strided"],
 }
 LARGE_CASES = [
@@ -59,8 +59,13 @@ def inputs(case: Any) -> dict[str, Any]:
     scale = case.head_size**-0.5 * (1.0 if case.scale == "usual" else 0.6)
     query = torch.randn(case.tokens, case.heads, case.head_size)
     key, value = torch.randn(2, case.tokens, case.kv_heads, case.head_size)
+    if case.scores == "negative":
+        key[..., 0] = 0
     for start, end in itertools.pairwise(edges):
-        _plant_matches(query[start:end], key[start:end], scale, is_large=case.scores == "large")
+        _plant_matches(query[start:end], key[start:end], scale, is_large=case.scores != "normal")
+    if case.scores == "negative":  # one channel lowers every score by 300, so a maximum that starts at 0 shows
+        key[..., 0] = 8
+        query[..., 0] = -300 / (8 * scale)
     return {
         "query": case.laid_out(query),
         "key": case.laid_out(key),

@@ -30,6 +30,8 @@ def inputs(case: Any) -> dict[str, Any]:
     if case.gate == "negative":  # the activations differ most in this tail
         gate = -2.5 + 0.25 * gate
     up = torch.randn(case.tokens, case.hidden)
+    if case.gate == "large" and case.dtype == torch.bfloat16:  # results that do not fit in float16
+        up *= 300
     return {"x": case.laid_out(torch.cat([gate, up], dim=-1))}
 
 

@@ -14,7 +14,7 @@ CASES = {
     "head_size": [64, 80, 128, 256],
     "block": [16, 32],
     "scale": ["usual", "other"],
-    "scores": ["normal", "large"],
+    "scores": ["normal", "large", "negative"],
     "layout": ["contiguous", "strided"],
 }
 LARGE_CASES = [
@@ -62,9 +62,14 @@ def inputs(case: Any) -> dict[str, Any]:
     tables = torch.randperm(shape[0])[: case.tokens * width].view(case.tokens, width)
     scale = case.head_size**-0.5 * (1.0 if case.scale == "usual" else 0.6)
     query = torch.randn(case.tokens, case.heads, case.head_size)
+    if case.scores == "negative":
+        key_cache[..., 0] = 0
     for row, length in enumerate(lengths.tolist()):
         keys = key_cache[tables[row]].transpose(0, 1).flatten(1, 2)[:, :length]
-        _plant_matches(query[row], keys, scale, is_large=case.scores == "large")
+        _plant_matches(query[row], keys, scale, is_large=case.scores != "normal")
+    if case.scores == "negative":  # one channel lowers every score by 300, so a maximum that starts at 0 shows
+        key_cache[..., 0] = 8
+        query[..., 0] = -300 / (8 * scale)
     return {
         "query": case.laid_out(query),
         "key_cache": key_cache,
