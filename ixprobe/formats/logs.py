@@ -1,9 +1,11 @@
 """Find the errors that ixprobe can explain in a log, each with its traceback."""
 
+import itertools
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from ixprobe.findings.problem import Site
@@ -92,6 +94,9 @@ _EXCEPTION = re.compile(r"(?<![\w.])(?P<name>[\w.]*(?:Error|Exception|Exit|NotFo
 _NO_FAULT_OF_THE_STACK = re.compile(r"(?i)out ?of ?memory|MemoryError|No space left")
 _CRASH_FRAME = re.compile(r'File "(?P<path>/[^"]+)", line (?P<line>\d{1,9}) in ')  # as faulthandler prints it
 _OVERLOAD = re.compile(r"\d+\. [\w.]*(\(.*)")  # a numbered signature in pybind11's error message
+_NEW_RECORD = re.compile(r'Traceback \(|above exception|File "|(?i:warning|notice)|INFO|DEBUG|ERROR|Error: ')
+_MOST_FURTHER_LINES = 10
+_LONGEST_CHAIN = 20
 _MOST_SKIPPED = 50
 _MOST_FRAMES = 60
 _MOST_PYBIND11_MESSAGE_LINES = 40
@@ -128,8 +133,30 @@ class Log:
     code: dict[LoggedError, str] = field(default_factory=dict)  # the source line that raised each error
     tracebacks: dict[LoggedError, str] = field(default_factory=dict)  # the text from each error's first frame on
     raised_from: dict[LoggedError, LoggedError] = field(default_factory=dict)  # the error before each in a chain
+    further_lines: dict[LoggedError, str] = field(default_factory=dict)  # the rest of a message of several lines
     calls: dict[LoggedError, FailedCall] = field(default_factory=dict)
     skipped: list[str] = field(default_factory=list)  # error messages that match no form
+
+    def whole_message(self, error: LoggedError) -> str:
+        """Return an error's message, with the lines that seem to continue it."""
+        return f"{self.lines[error]}\n{self.further_lines.get(error, '')}"
+
+    @cached_property
+    def _links(self) -> dict[LoggedError, list[LoggedError]]:
+        links = defaultdict(list)
+        for later, earlier in self.raised_from.items():
+            links[later].append(earlier)
+            links[earlier].append(later)
+        return links
+
+    def chain_of(self, error: LoggedError) -> list[LoggedError]:
+        """Return an error, and those that were raised while it was handled or that led to it."""
+        chain = [error]
+        for member in chain:  # it grows as it is walked
+            if len(chain) > _LONGEST_CHAIN:
+                break
+            chain += [other for other in self._links[member] if other not in chain]
+        return chain
 
     def skip(self, text: str) -> None:
         """Record an error message that matches no form, unless it is a repeat or the list is full."""
@@ -162,6 +189,12 @@ def _failed_call(lines: list[str]) -> FailedCall:
     # The arguments end at a blank line, or at a line that starts with a capital letter.
     arguments = re.split(r"\n\s*\n|\n(?=[A-Z])", rest)[0]
     return FailedCall(signatures=_OVERLOAD.findall(overloads), invoked_with=arguments)
+
+
+def _further_lines(lines: list[str], number: int) -> str:
+    """Return the lines after an exception's first one, up to where the log goes on with something else."""
+    following = lines[number + 1 : number + 1 + _MOST_FURTHER_LINES]
+    return "\n".join(itertools.takewhile(lambda line: not _NEW_RECORD.search(line), following))
 
 
 def _is_source_code(lines: list[str], number: int) -> bool:
@@ -234,11 +267,14 @@ class _Reader:
             log.frames[error] = self._frames
             start = max(self._first_line, number - 4 * _MOST_FRAMES) if self._frames else number
             log.tracebacks[error] = "\n".join(self._lines[start : number + 1])
+            log.further_lines[error] = _further_lines(self._lines, number) if self._frames else ""
         log.code.setdefault(error, self._code if self._frames else "")
         if error.kind == "pybind11" and error not in log.calls:
             log.calls[error] = _failed_call(self._lines[number : number + _MOST_PYBIND11_MESSAGE_LINES])
         if self._being_handled:
             log.raised_from.setdefault(error, self._being_handled)
+        elif error.kind == "toolchain" and self._last_error and not self._frames:
+            log.raised_from.setdefault(error, self._last_error)  # that error's message quotes the build's output
         self._last_error = error
 
     def _read_message(self, line: str, number: int) -> None:

@@ -43,6 +43,11 @@ def test_a_torch_for_another_vendors_device():
     assert (problem.cause, problem.severity) == ("flavour", "error") and "/whl/cu128" in problem.fix
 
 
+def test_the_index_of_a_fix_has_that_release_of_torch():
+    (problem,) = problems_of(Stack().card(cuda="13.0", driver="580.65").torch("2.5.1+rocm6.2", "rocm", "6.2"))
+    assert problem.fix.endswith("torch==2.5.1 --index-url https://download.pytorch.org/whl/cu124")
+
+
 def test_a_driver_older_than_the_runtime():
     (problem,) = problems_of(Stack().card(cuda="12.4", driver="550.54").torch("2.9.0+cu130", "cuda", "13.0"))
     assert (problem.cause, problem.severity) == ("driver", "error")

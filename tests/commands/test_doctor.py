@@ -1,5 +1,6 @@
 """Each install is really broken: the interpreter's own error goes to `explain`, and `doctor` must agree with it."""
 
+import json
 import shutil
 import subprocess
 
@@ -69,6 +70,16 @@ def test_a_folder_shadows_the_package_and_the_fix_works(install):
     assert problem["cause"] == "shadowed-package"
     subprocess.run(" && ".join(problem["commands"]), shell=True, check=True)
     assert install.log_of("import vllm._C") == ""
+
+
+def test_an_editable_checkout_that_hides_its_own_package_is_not_renamed(install):
+    checkout = write_files(install.work / "vllm", {"vllm/__init__.py": "LLM = 1"})
+    origin = json.dumps({"url": checkout.as_uri(), "dir_info": {"editable": True}})
+    finder = {"__editable___vllm_finder.py": f"MAPPING = {{'vllm': '{checkout}/vllm'}}"}
+    install.add("vllm", "0.9.0", finder)
+    write_files(install.site, {"vllm-0.9.0.dist-info/direct_url.json": origin})
+    problem = install.explain("from vllm import LLM")
+    assert (problem["cause"], problem["commands"]) == ("shadowed-package", [])
 
 
 def test_a_deleted_library_names_its_wheel(install):

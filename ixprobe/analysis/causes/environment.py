@@ -125,6 +125,11 @@ def no_cxx_compiler(why: str) -> NoToolchain:
     return NoToolchain(lacking="a C++ compiler", why=why, remedy=remedy, builder="torch.compile")
 
 
+def no_tool(tool: str, why: str) -> NoToolchain:
+    remedy = f"install {tool}, or add its folder to PATH"
+    return NoToolchain(lacking=tool, why=why, remedy=remedy, builder="a just-in-time build")
+
+
 def no_python_header(why: str) -> NoToolchain:
     remedy = "install this Python's development package, such as python3-dev or python3-devel"
     return NoToolchain(lacking="Python.h", why=why, remedy=remedy)

@@ -123,6 +123,12 @@ class Flavours:
             return None
         return next((root.version.value for root in sdk.roots if root.stack == vendor.name), None)
 
+    def _runtime_limit(self, vendor: Vendor) -> str | None:
+        """Return the newest runtime that suits the host, and that the wanted release of torch was built for."""
+        pinned = re.search(r"==(\d+\.\d+)", self._torch_requirement())
+        limits = [self._runtime_of_host(vendor), vendor.builds.last_runtimes.get(pinned[1]) if pinned else None]
+        return min((str(limit) for limit in limits if limit), key=version_key, default=None)
+
     def _torch_remedy(self, vendor: Vendor, major: str | None) -> Fix | str:
         """Return advice on installing a torch for this vendor, and for this major runtime version if given."""
         name = title(vendor.platform or vendor.name)
@@ -132,8 +138,7 @@ class Flavours:
             index = ["--index-url", profiles.tensor_library().index.format(build=CPU)]
             command = self._pip.install("--force-reinstall", self._torch_requirement(), *index)
             return Fix("install a CPU build", (command,))
-        limit = self._runtime_of_host(vendor)
-        runtime = pip.newest_runtime(vendor, major=major, at_most=str(limit) if limit else None)
+        runtime = pip.newest_runtime(vendor, major=major, at_most=self._runtime_limit(vendor))
         if not runtime:
             runtime = pip.newest_runtime(vendor, major=major)
         if runtime is None or self._pip.has_vendors_torch:
@@ -182,7 +187,8 @@ class Flavours:
             return False
         if vendor:
             return vendor.platform == wish.flavour
-        if self._lags_behind_torch(user):
+        has_no_card = self._devices is not None and self._devices.count.value == 0
+        if self._lags_behind_torch(user) or (has_no_card and user.name in profiles.tensor_library().companions):
             return False
         # Without a known vendor, a CPU build is at fault unless a plug-in adds a device to it.
         device_plugins = profiles.tensor_library().device_plugins

@@ -11,6 +11,7 @@ from ixprobe.analysis.packages.inventory import Inventory
 from ixprobe.analysis.packages.pip import Pip, is_vendors_build
 from ixprobe.findings.problem import Fault, Fix, Severity, Site
 from ixprobe.report.model import WORKING_DIRECTORY, Installed, Shadow
+from ixprobe.support import paths
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +42,8 @@ class ShadowedPackage(Fault):
         shadow = self.shadow
         new_name = shadow.free_name or _suggest_new_path(shadow.winner)
         rename = (shlex.join(["mv", "-nT", shadow.winner, new_name]),)
+        if paths.is_under(shadow.loser, shadow.winner):  # renaming the checkout would break its editable install
+            return Fix(f"keep your program outside {os.path.dirname(shadow.winner)}, and run it from another folder")
         if shadow.place == WORKING_DIRECTORY:
             return Fix("rename it, or run your program from another folder", rename)
         if shadow.place == "PYTHONPATH":

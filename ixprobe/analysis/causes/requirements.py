@@ -131,6 +131,19 @@ class Requirements:
                 statements.append(f"{needs[0].name} has to stay, for {some(blockers)}")
         return UnmetRequirement(target=target, needs=tuple(needs), statements=tuple(statements), remedy=remedy)
 
+    def unfit_add_ons(self, package: Installed) -> Iterator[UnmetRequirement]:
+        """Yield a fault for each add-on, such as jax-cuda12-plugin for jax, in a release that no extra admits.
+
+        pip forgets extras, so it leaves the add-on behind when the package changes, and `pip check` does not notice.
+        """
+        by_add_on: dict[str, list[Need]] = defaultdict(list)
+        for need in self._inventory.needs_under_extras(package):
+            if need.name.startswith(f"{package.name}-") and need.name in self._inventory.by_name:
+                by_add_on[need.name].append(need)
+        for name, needs in by_add_on.items():
+            if not any(map(self._inventory.is_met, needs)):
+                yield self._fault(name, needs[:1])
+
     def unmet(self) -> Iterator[UnmetRequirement]:
         """Yield one fault for each distribution that has to change."""
         by_target: dict[str, list[Need]] = defaultdict(list)

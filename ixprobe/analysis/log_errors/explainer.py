@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 
 from ixprobe import profiles
 from ixprobe.analysis.causes import dlopen
+from ixprobe.analysis.causes.python import NotInstalled
 from ixprobe.analysis.causes.unconfirmed import FromLog
-from ixprobe.analysis.log_errors import late_lookups, python_errors, without_report
+from ixprobe.analysis.log_errors import late_lookups, own_advice, python_errors, without_report
 from ixprobe.analysis.log_errors.frame_errors import FrameErrors
 from ixprobe.analysis.log_errors.install_errors import InstallErrors
 from ixprobe.analysis.log_errors.log_reader import MOST_ERRORS, is_about_python
@@ -151,6 +152,13 @@ class Explainer:
         was_met = fault.was_met or error.kind != "attribute"
         return replace(fault, sites=fault.sites + new_sites, notes=notes, was_met=was_met)
 
+    def _with_advice_of_its_chain(self, fault: Fault, error: LoggedError) -> Fault:
+        """Give a missing package the pip command from the error that was raised in place of this one, if it has one."""
+        if not isinstance(fault, NotInstalled) or fault.advice:
+            return fault
+        messages = "\n".join(map(self._log.whole_message, self._log.chain_of(error)))
+        return replace(fault, advice=own_advice.commands_in(messages, self._inventory) or "")
+
     def _has_no_stack(self) -> bool:
         """Tell whether the report has no stack, no package, and none of the libraries that the log names."""
         if not self._report.missed_stack() or self._inventory.section.stack or self._report.packages:
@@ -206,6 +214,7 @@ class Explainer:
                 faults = symbol_faults.get(error, [])
             if not faults:
                 faults = self._apply_rule(error, self._log.frames.get(error, []))
+            faults = [self._with_advice_of_its_chain(fault, error) for fault in faults]
             faults_by_error[error] = [self._add_traceback_sites(fault, error) for fault in faults]
         return faults_by_error
 
@@ -238,9 +247,12 @@ class Explainer:
             return {last: [self._add_traceback_sites(python_errors.not_scanned(last.name, cause="module"), last)]}
         return {}
 
-    def _wraps_one_of(self, error: LoggedError, explained: list[LoggedError]) -> bool:
-        """Tell whether an error was raised while the explained one just before it was being handled."""
-        return self._log.raised_from.get(error) in explained
+    def _chained_to(self, explained: list[LoggedError]) -> set[LoggedError]:
+        """Return the errors that belong to the same failure as an explained one."""
+        chained: set[LoggedError] = set()
+        for error in explained:
+            chained.update(self._log.chain_of(error))
+        return chained
 
     def _lines_of(self, errors: list[LoggedError]) -> list[str]:
         return [self._log.lines.get(error, error.name) for error in errors]
@@ -263,5 +275,6 @@ class Explainer:
             faults = [*itertools.chain(*last_resort.values()), *faults]
         explained = [error for error in faults_by_error if error not in unexplained]
         # An error that no form knows is often only a wrapper around the one before it.
-        unexplained = [error for error in unexplained if not self._wraps_one_of(error, explained)]
+        chained = self._chained_to(explained)
+        unexplained = [error for error in unexplained if error not in chained]
         return Explanation(faults, not_ours=self._lines_of(unexplained), explained=self._lines_of(explained))

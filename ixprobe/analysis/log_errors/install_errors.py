@@ -1,5 +1,7 @@
 """Explain driver errors, and errors in which a package says that it does not fit the rest of the install."""
 
+import functools
+from collections.abc import Callable
 from dataclasses import replace
 
 from ixprobe import profiles
@@ -140,9 +142,14 @@ class InstallErrors:
         return as_errors([fault]) if fault else []
 
     def toolchain(self, error: LoggedError) -> list[Fault]:
-        """Explain a just-in-time build that found no compiler, or no Python.h. The log alone proves that."""
-        compilers = {"compiler": environment.no_compiler, "cxx": environment.no_cxx_compiler}
-        make_fault = compilers.get(error.name, environment.no_python_header)
+        """Explain a just-in-time build that found no compiler, other tool or Python.h. The log alone proves that."""
+        makers: dict[str, Callable[[str], Fault]] = {
+            "compiler": environment.no_compiler,
+            "cxx": environment.no_cxx_compiler,
+            "c++": functools.partial(environment.no_tool, "g++"),
+            "header": environment.no_python_header,
+        }
+        make_fault = makers.get(error.name, functools.partial(environment.no_tool, error.name))
         from_the_log = make_fault("the log says so")
         found = [fault for fault in environment.missing_toolchain(self._report) if fault == from_the_log]
         return as_errors(found or [from_the_log])

@@ -7,13 +7,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ixprobe.analysis.causes import environment, installs, records
+from ixprobe.analysis.causes import environment, installs, records, requirements
 from ixprobe.analysis.causes.driver import Driver
 from ixprobe.analysis.causes.raised import RaisedError
 from ixprobe.analysis.load_check import bundled
-from ixprobe.analysis.log_errors import failing_line
+from ixprobe.analysis.log_errors import failing_line, own_advice
 from ixprobe.analysis.packages.inventory import Inventory
-from ixprobe.analysis.packages.pip import Pip
 from ixprobe.analysis.python.graph import Graph
 from ixprobe.analysis.root_causes.blame import Blame
 from ixprobe.analysis.root_causes.version_fixes import VersionFixes
@@ -28,10 +27,9 @@ _ABOUT_DEVICES = re.compile(r"(?i)cuda|gpu|device|nvml|\bhip|rocm|platform")
 _ABOUT_COMPILING = re.compile(r"(?i)compiler|\b(gcc|clang|cc)\b|Python\.h")
 _ABOUT_A_LIBRARY = re.compile(r"(?i)\blib|library")
 _INSTALL_A_LIBRARY = "install that library with the system's package manager, such as apt or dnf"
-# A sentence in which a message tells its reader what to do.
-_ADVICE = re.compile(r"(?i)(?:^|(?<=[.!;,] ))(?:please|try|you (?:can|need|must|may)|run|install|upgrade|set)\b.*")
-_REQUIREMENT = r"""["']?[A-Za-z][\w.\[\]-]*(?:[<>=!~]=?[\d.*]*\d,?)*["']?"""
-_PIP_INSTALL = re.compile(rf"pip3? install ((?:-U |--upgrade )?{_REQUIREMENT})(?=[`.,]?(?: |$))(?! -)")
+# Errors that come from a file, the network or the user's rights, and so not from the version of a package.
+_OF_A_DAMAGED_FILE = ("DatabaseError", "JSONDecodeError", "UnpicklingError", "BadZipFile", "EOFError")
+_OF_THE_SURROUNDINGS = re.compile("^OSError|Permission|FileNotFound|Connect|Timeout|HTTP|URL|SSL")
 _READ_OF_A_VARIABLE = re.compile(r"""\b(?:environ\[|environ\.get\(|getenv\()["'](\w+)["']""")
 _IMPORTED_MODULE = re.compile(r'File "(?P<path>[^"]+)", line \d+, in <module>')
 
@@ -103,6 +101,13 @@ class RaisedErrors:
                 if need.by in names and (need.name in names or is_named or (is_starting and need.by == names[0])):
                     yield fault
 
+    def _of_add_ons(self, owners: list[Installed], *, is_starting: bool) -> Iterator[Fault]:
+        """Yield the add-ons of the traceback's packages that are of another release than their package asks for."""
+        if not (is_starting or self._tried):  # later on, the error may as well be the user's
+            return
+        for owner in owners:
+            yield from requirements.Requirements(self._inventory).unfit_add_ons(owner)
+
     def _being_imported(self, error: LoggedError) -> list[Installed]:
         """Return the distributions whose import was under way when an error was raised."""
         files = _IMPORTED_MODULE.findall(self._log.tracebacks.get(error, ""))
@@ -125,17 +130,22 @@ class RaisedErrors:
             *self._of_variables(error),
             *self._of_the_host(last_words),
             *self._of_requirements(owners, line, is_starting=self._is_starting(error)),
+            *self._of_add_ons(owners, is_starting=self._is_starting(error)),
         ]
         return [replace(fault, severity="error", notes=(f"so: {line}",)) for fault in candidates[:1]]
 
-    def _own_advice(self, message: str) -> Fix | None:
-        """Return what a message says to do. A plain `pip install` in it becomes a command for this environment."""
-        install = _PIP_INSTALL.search(message)
-        if install:
-            words = [word.strip("\"'.") for word in install[1].split()]
-            return Fix("as it says", (Pip(self._inventory).install(*words),))
-        sentence = _ADVICE.search(message)
-        return Fix(f"as it says: {sentence[0]}") if sentence else None
+    def _own_advice(self, error: LoggedError) -> Fix | None:
+        """Return what an error's message says to do."""
+        commands = own_advice.commands_in(self._log.whole_message(error), self._inventory)
+        return commands or own_advice.sentence_in(self._log.lines[error].partition(": ")[2])
+
+    def _damaged_file_advice(self, error: LoggedError) -> Fix | None:
+        """Return the fix for an error that a reader raises on a damaged file."""
+        if error.name not in _OF_A_DAMAGED_FILE:
+            return None
+        user = self._owners(self._log.frames.get(error, []))[-1:]
+        reader = user[0].name if user else "it"
+        return Fix(f"data that {reader} reads is damaged; if that is a cache or a download, move it aside")
 
     def _mismatch_advice(self, error: LoggedError) -> Fix | None:
         """Return the fix for an error that one package raises when another calls it.
@@ -143,7 +153,7 @@ class RaisedErrors:
         The caller has to require it, or to be starting. Otherwise the fault may be in what the user passed.
         """
         owners = self._owners(self._log.frames.get(error, []))
-        if len(owners) < 2:
+        if len(owners) < 2 or _OF_THE_SURROUNDINGS.search(error.name):
             return None
         callee, caller = owners[:2]
         is_required = any(need.by == caller.name for need in self._inventory.needs_on(callee.name))
@@ -164,7 +174,7 @@ class RaisedErrors:
         if raiser is None or (was_raised_by_the_user and not self._tried):
             return []
         line = self._log.lines[error].replace("ixprobe_trials.", "")
-        advice = self._own_advice(line.partition(": ")[2])
+        advice = self._own_advice(error)
         notes = list(failing_line.why_it_raises(self._graph, frames))
         search = failing_line.library_search(self._graph, frames)
         if search and _ABOUT_A_LIBRARY.search(line):
@@ -174,7 +184,7 @@ class RaisedErrors:
         fault = RaisedError(
             raiser=raiser,
             message=line,
-            own_advice=advice or self._mismatch_advice(error),
+            own_advice=advice or self._damaged_file_advice(error) or self._mismatch_advice(error),
             severity="error" if is_sure else "unknown",  # later on, it may be the fault of what it was given
             sites=tuple(own_frames[-1:]),
             notes=tuple(notes),

@@ -23,6 +23,7 @@ from ixprobe.support.text import version_key
 
 _NO_PACKAGES = model.Packages(distributions=[], markers={}, torch=None, shadows=[], stack=[], requested=[])
 _ONLY_FOR_AN_EXTRA = re.compile(r"""; *extra *== *['"][\w.-]+['"]$""")
+_EXTRA = re.compile(r"""\bextra *== *['"]([\w.-]+)""")
 _INVENTORIES: "weakref.WeakKeyDictionary[ReportReader, Inventory]" = weakref.WeakKeyDictionary()
 
 
@@ -199,6 +200,13 @@ class Inventory:
             stated = list(self._stated_needs(installed, extra))
             self._needs[key] = stated + self._implied_needs(installed, stated)
         return self._needs[key]
+
+    def needs_under_extras(self, installed: Installed) -> list[Need]:
+        """Return the requirements that a distribution has under any of its extras."""
+        needs: list[Need] = []
+        for extra in dict.fromkeys(_EXTRA.findall("\n".join(installed.requires))):
+            needs += self.needs_of(installed, extra)
+        return list(dict.fromkeys(needs))
 
     def transitive_needs(self, names: list[str]) -> list[Need]:
         """Return the direct and indirect requirements of these distributions, including the extras asked for."""

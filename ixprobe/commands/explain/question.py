@@ -49,6 +49,8 @@ def no_known_error(skipped: Sequence[str]) -> InputError:
     message = "the text holds no load, link, attribute or op error that ixprobe knows, and is no symbol"
     if skipped:
         message += f"; skipped: {skipped[-1]}"
+    if any("Segmentation fault" in line for line in skipped):
+        message += "; `ixprobe doctor` tries the stack, and tells where it crashes"
     return InputError(message)
 
 

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ixprobe.analysis.causes.raised import RaisedError
+from ixprobe.analysis.causes.requirements import Requirements
 from ixprobe.analysis.log_errors import log_reader
 from ixprobe.analysis.log_errors.explainer import Explainer
+from ixprobe.analysis.packages.inventory import Inventory
 from ixprobe.analysis.python.graph import Graph
 from ixprobe.analysis.root_causes import reporting
 from ixprobe.commands import inputs
@@ -34,10 +36,21 @@ def _unexplained(failed: FailedTrial) -> Fault:
     )
 
 
+def _unfit_add_ons(graph: Graph, failed: FailedTrial) -> list[Fault]:
+    """Return the add-ons of the tried package that are of another release. A compiled one may crash the process."""
+    inventory = Inventory.of(graph.report)
+    package = inventory.owner_of_module(failed.package)
+    if package is None:
+        return []
+    unfit = Requirements(inventory).unfit_add_ons(package)
+    return [replace(fault, severity="error", notes=(f"so: {failed.trial.reason}",)) for fault in unfit]
+
+
 def _faults_of(graph: Graph, failed: FailedTrial) -> list[Fault]:
     """Return the errors behind one trial. There is at least one, since it did fail."""
     faults = Explainer(graph, log_reader.read(failed.traceback), tried=failed.package).explain().faults
     errors = [fault for fault in reporting.roots(graph.report, faults) if fault.severity == "error"]
+    errors = errors or _unfit_add_ons(graph, failed)
     if not errors:
         return [_unexplained(failed)]
     note = f"`{failed.trial.name}` fails"

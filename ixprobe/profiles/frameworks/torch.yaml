@@ -65,6 +65,14 @@ log_errors:
     pattern: "Unknown keyword argument '(?P<keyword>\\w+)' for operator '(?P<name>[\\w:]+)'"
   - {kind: toolchain, name: compiler, pattern: 'Failed to find C compiler'}
   - {kind: toolchain, name: cxx, pattern: 'No working C\+\+ compiler found'}
+  # A shell's or Python's words for a build tool that is not there.
+  - kind: toolchain
+    phrase: not found
+    pattern: 'sh: (?:line )?(?:\d+: )?(?:\S*/)?(?P<name>[cg]\+\+|g?cc|clang(?:\+\+)?|nvcc|hipcc|ninja|cmake): (?:command )?not found'
+  - kind: toolchain
+    phrase: No such file
+    pattern: 'No such file or directory: .(?:\S*/)?(?P<name>[cg]\+\+|g?cc|clang(?:\+\+)?|nvcc|hipcc|ninja|cmake)[''"]'
+  - {kind: toolchain, name: ninja, pattern: 'Ninja is required to load C\+\+ extensions'}
   - {kind: toolchain, name: header, pattern: 'Python\.h: No such file'}
   - {kind: numpy, name: numpy, pattern: 'numpy\.\w+ size changed|_ARRAY_API not found|numpy\.[\w.]+ failed to import|compiled using NumPy 1\.x'}
 

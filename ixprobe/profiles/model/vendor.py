@@ -185,6 +185,7 @@ class Builds(Section):
     # The URL of the wheel index; `{runtime}` stands for a version such as 12.8, `{digits}` for 128.
     index: str | None = None
     runtimes: OneOrMore[str] = field(default_factory=list)  # the runtime versions that the index has had builds for
+    last_runtimes: dict[str, str] = field(default_factory=dict)  # the newest of them for each older series of torch
     distributions: OneOrMore[str] = field(default_factory=list)  # globs for the wheels that hold the SDK's libraries
     wheel_of: dict[str, str] = field(default_factory=dict)  # for each library, the last word of its wheel's name
     adapter: Adapter | None = None

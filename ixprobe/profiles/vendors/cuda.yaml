@@ -160,6 +160,7 @@ driver:
 builds:
   index: https://download.pytorch.org/whl/cu{digits}
   runtimes: ["11.8", "12.1", "12.4", "12.6", "12.8", "12.9", "13.0"]
+  last_runtimes: {"2.1": "12.1", "2.2": "12.1", "2.3": "12.1", "2.4": "12.4", "2.5": "12.4", "2.6": "12.6", "2.7": "12.8"}
   distributions: [nvidia-*]
   wheel_of: {libcudart: runtime, libnvToolsExt: nvtx}
 
