@@ -5,6 +5,7 @@ each error names its line.
 """
 
 import dataclasses
+import functools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -101,12 +102,13 @@ class Document:
         if root is None:
             raise InputError(f"{path}: the file is empty")
         self._root = root
+        self._pairs = functools.cache(self._read_pairs)  # `where` asks for the same large mapping for each of its keys
         self.data = self._plain(root)
 
     def _file_and_line(self, node: yaml.Node) -> str:
         return f"{self._path}:{node.start_mark.line + 1}"
 
-    def _pairs(self, node: yaml.Node) -> dict[str, tuple[yaml.Node, yaml.Node]]:
+    def _read_pairs(self, node: yaml.Node) -> dict[str, tuple[yaml.Node, yaml.Node]]:
         """Return the key and value nodes of a mapping by name, with what `<<` merges into it."""
         if not isinstance(node, yaml.MappingNode):
             raise InputError(f"{self._file_and_line(node)}: what << merges {_MAPPING}")
