@@ -61,6 +61,13 @@ def test_an_argument_list_parses_or_is_refused(seed):
         assert forms.parse_arguments(forms.spelled(parsed), operation) == parsed
 
 
+def test_without_an_exact_rule_the_failures_are_told_by_what_they_share():
+    cases = [{"dtype": dtype, "tokens": tokens} for dtype in ("float16", "bfloat16") for tokens in range(1, 12)]
+    failed = [case for case in cases if case["dtype"] == "float16" and case["tokens"] in (1, 3, 4, 8, 11)]
+    words = boundaries.describe([case for case in cases if case not in failed], failed, "wrong")
+    assert words == "wrong on 5 of 22 cases, and only where dtype is float16"
+
+
 def test_the_profiles_forms_fit_their_operations_and_the_example_has_one_for_each_kernel():
     for form in profiles.kernel_forms():
         assert forms.parse_arguments(form.call, operations.built_in(form.operation))

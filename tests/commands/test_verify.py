@@ -83,6 +83,46 @@ def test_each_fault_has_its_status_and_its_boundary():
     assert (code, [gap["subject"] for gap in answer["gaps"]]) == (1, ["rms_norm.runs_out_of_memory"])
 
 
+RARE_FAULTS = """
+import torch
+
+def result_passes_through_float16(x):
+    gate, up = x.float().chunk(2, -1)
+    return (torch.nn.functional.silu(gate) * up).half().to(x.dtype)
+
+def weights_before_it_normalises(x, weight, eps):
+    return ((x * weight).float() / (x.float().square().mean(-1, keepdim=True) + eps).sqrt()).to(x.dtype)
+
+def pads_with_zeros(logits, k, renormalize):
+    experts = logits.shape[1]
+    padded = torch.nn.functional.pad(logits.float(), (0, -experts % 8))
+    weights, ids = padded.softmax(-1)[:, :experts].topk(k)
+    return weights / weights.sum(-1, keepdim=True) if renormalize else weights, ids.int()
+
+def maximum_starts_at_zero(query, key_cache, value_cache, block_tables, lengths, scale):
+    rows = []
+    for one, table, length in zip(query.float(), block_tables.long(), lengths):
+        keys, values = (cache[table].transpose(0, 1).flatten(1, 2)[:, :length] for cache in (key_cache, value_cache))
+        scores = one.unflatten(0, (len(keys), -1)) @ keys.float().mT * scale
+        weights = (scores - scores.amax(-1, keepdim=True).clamp(min=0)).exp()
+        rows.append((weights @ values.float() / weights.sum(-1, keepdim=True)).flatten(0, 1))
+    return torch.stack(rows).to(query.dtype)
+"""
+
+
+def test_the_inputs_show_faults_that_need_rare_values():
+    kernels = {
+        "silu_and_mul": ("result_passes_through_float16", "dtype", "bfloat16"),
+        "rms_norm": ("weights_before_it_normalises", "magnitude", 300),
+        "topk_softmax": ("pads_with_zeros", "renormalize", False),
+        "paged_attention": ("maximum_starts_at_zero", "scores", "negative"),
+    }
+    listed = {name: {"cases": {"tokens": 7}, "candidates": from_file(kernels[name][0])} for name in kernels}
+    found = candidates(verified(project(listed, {"mine.py": RARE_FAULTS}))[1])
+    for function, key, value in kernels.values():
+        assert {case["sizes"][key] for case in found[function]["cases"] if case["status"] == "wrong"} == {value}
+
+
 def test_the_printed_command_repeats_the_smallest_failing_case_and_keeps_the_results():
     manifest = norms(from_file("right", "to_64"))
     (problem,) = verified(manifest)[1]["problems"]

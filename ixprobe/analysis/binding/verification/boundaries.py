@@ -10,6 +10,7 @@ from ixprobe.report.verifications import Sizes
 from ixprobe.support.text import some
 
 _MOST_CONDITIONS = 3
+_FEWEST_FOR_A_PATTERN = 4  # fewer failing cases have much in common by chance
 _MULTIPLES = (2, 4, 8, 16, 32, 64, 128)
 
 
@@ -96,17 +97,34 @@ def failing_rules(passed: Sequence[Sizes], failed: Sequence[Sizes]) -> list[Rule
     return rules
 
 
+def _shared_by(passed: Sequence[Sizes], failed: Sequence[Sizes]) -> Rule:
+    """Return the rule that every failing case meets, and the fewest passing ones; none if it says little."""
+    if len(failed) < _FEWEST_FOR_A_PATTERN:
+        return ()
+    general = [rule for rule in _candidate_rules(passed, failed) if not any(map(_names_exact_sizes, rule))]
+    shared = [rule for rule in general if all(holds(rule, case) for case in failed)]
+    best = min(shared, key=lambda rule: sum(holds(rule, case) for case in passed), default=())
+    is_telling = sum(holds(best, case) for case in passed) <= len(passed) / 2
+    return best if is_telling else ()
+
+
+def _words_for(rule: Rule) -> str:
+    return " and ".join(map(str, rule))
+
+
 def describe(passed: Sequence[Sizes], failed: Sequence[Sizes], verb: str) -> str:
     """Say where a candidate fails, as in "right up to 64 tokens". `verb` is what it does there, such as "wrong"."""
     if not passed:
         return f"{verb} on every case" if len(failed) > 1 else f"{verb} on the one case that ran"
     rules = failing_rules(passed, failed)
     if sum(map(len, rules)) > _MOST_CONDITIONS or len(passed) == 1 < len(failed):  # one passing case shows no rule
-        return f"{verb} on {len(failed)} of {len(passed) + len(failed)} cases"
+        share = f"{verb} on {len(failed)} of {len(passed) + len(failed)} cases"
+        shared = _shared_by(passed, failed) if len(passed) > 1 else ()
+        return f"{share}, and only where {_words_for(shared)}" if shared else share
     first = rules[0][0]
     if rules == [(first,)] and first.test == "above":
         limit = f"{first.values[0]} tokens" if first.key == "tokens" else f"{first.key} {first.values[0]}"
         return f"right up to {limit}, {verb} at {min(int(case[first.key]) for case in failed)}"
     if rules == [(Condition("layout", "is", ("strided",)),)]:
         return f"{verb} only on strided input"
-    return f"{verb} in the cases where " + ", or ".join(" and ".join(map(str, rule)) for rule in rules)
+    return f"{verb} in the cases where " + ", or ".join(map(_words_for, rules))

@@ -9,7 +9,6 @@ CASES = {
     "hidden": [128, 75, 1025, 8],
     "eps": [1e-6, 1e-5],
     "magnitude": [1.0, 0.001, 300.0],  # a wrong eps shows only in small values, and an overflow only in large ones
-    "outlier": [False, True],  # one channel that is far larger than the rest, as real models have
     "layout": ["contiguous", "strided"],
 }
 LARGE_CASES = [
@@ -29,8 +28,8 @@ def inputs(case: Any) -> dict[str, Any]:
     # Rows differ in size and have a mean, which tells this norm from a layer norm or from another row's.
     x = (torch.randn(case.tokens, case.hidden) + 0.5) * (0.5 + torch.rand(case.tokens, 1)) * case.magnitude
     weight = case.randn(case.hidden)
-    if case.outlier:
-        x[:, -1] = 40 * case.magnitude
+    if case.magnitude > 1:  # real models have a token with one channel far above the rest
+        x[-1, -1] = 40 * case.magnitude
         weight[-1] = 8
     return {"x": case.laid_out(x), "weight": weight, "eps": case.eps}
 
