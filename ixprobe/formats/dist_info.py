@@ -70,6 +70,11 @@ def _without_extras(target: str) -> str:
     return "".join(target.partition("[")[0].split())
 
 
+def required_name(requirement: str) -> str:
+    """Return the name at the start of a requirement, as it is written there."""
+    return re.split(r"[^\w.-]", requirement)[0]
+
+
 def wheel_tags(text: str) -> list[str]:
     """Return the compatibility tags in the text of a WHEEL file."""
     return email.message_from_string(text).get_all("Tag", [])

@@ -64,9 +64,8 @@ _FORMS = [
         "'NoneType' object",
         r"'NoneType' object (?:is not (?:call|subscript)able|has no attribute '(?P<name>\w+)')",
     ),
-    Form(
-        "none", "takes no arguments", r"\b(?:object\(\)|NoneType) takes no arguments"
-    ),  # `object` is a placeholder too
+    # Like None, `object` may stand in for a class that was not imported.
+    Form("none", "takes no arguments", r"\b(?:object\(\)|NoneType) takes no arguments"),
     Form("member", "has no attribute", r"'(?:[\w.]+\.)?(?P<owner>\w+)'(?: object)? has no attribute '(?P<name>\w+)'"),
     Form("member", "has no attribute", r"AttributeError: (?P<owner>[A-Z]\w+) has no attribute (?P<name>\w+)"),
     Form("name", "is not defined", r"NameError: name '(?P<name>\w+)' is not defined"),

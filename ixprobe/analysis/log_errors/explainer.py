@@ -274,7 +274,7 @@ class Explainer:
             unexplained = [error for error in unexplained if error not in last_resort]
             faults = [*itertools.chain(*last_resort.values()), *faults]
         explained = [error for error in faults_by_error if error not in unexplained]
-        # An error that no form knows is often only a wrapper around the one before it.
+        # An error that no form knows is often only another link in the chain of an explained one.
         chained = self._chained_to(explained)
         unexplained = [error for error in unexplained if error not in chained]
         return Explanation(faults, not_ours=self._lines_of(unexplained), explained=self._lines_of(explained))

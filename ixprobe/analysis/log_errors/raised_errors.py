@@ -124,13 +124,14 @@ class RaisedErrors:
         line = self._log.lines[error]
         last_lines = "\n".join(self._log.tracebacks.get(error, line).splitlines()[-5:])
         last_words = re.sub(r'File "[^"]*-packages/', "", last_lines)  # the environment's own path says nothing
+        is_starting = self._is_starting(error)
         candidates = [
             *self._of_files(owners, frames),
             *self._of_metadata(line),
             *self._of_variables(error),
             *self._of_the_host(last_words),
-            *self._of_requirements(owners, line, is_starting=self._is_starting(error)),
-            *self._of_add_ons(owners, is_starting=self._is_starting(error)),
+            *self._of_requirements(owners, line, is_starting=is_starting),
+            *self._of_add_ons(owners, is_starting=is_starting),
         ]
         return [replace(fault, severity="error", notes=(f"so: {line}",)) for fault in candidates[:1]]
 

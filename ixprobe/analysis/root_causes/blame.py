@@ -53,6 +53,11 @@ def _is_load_fault(fault: Fault) -> bool:
     return isinstance(fault, SymbolFault | MissingLibrary | OldLibrary | ShadowedLibrary)
 
 
+def _was_overwritten(fault: Fault, shared: records.SharedFiles) -> bool:
+    """Tell whether the fault is a missing name that one of the overwritten files may have had."""
+    return fault.cause == "attribute" and records.may_have_lost(shared, fault.name())
+
+
 def _with_evidence(cause: Fault, evidence: Fault) -> Fault:
     """Return the cause with the severity, sites, symbols and notes of the fault that follows from it."""
     severity: Severity = evidence.severity
@@ -122,12 +127,7 @@ class Blame:
     def _file_causes(self, fault: Fault) -> Iterator[Fault]:
         """Yield the faults of lost, damaged or overwritten files that explain the fault."""
         for cause in self._record_faults:
-            is_a_missing_name = fault.cause == "attribute"
-            if (
-                is_a_missing_name
-                and isinstance(cause, records.SharedFiles)
-                and records.may_have_lost(cause, fault.name())
-            ):
+            if isinstance(cause, records.SharedFiles) and _was_overwritten(fault, cause):
                 yield records.restoring_the_overwritten(self._inventory, cause)
             elif cause.may_cause(fault) or self._lacks_a_symbol_in(fault, cause.files):
                 yield cause

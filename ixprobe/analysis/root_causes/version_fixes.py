@@ -4,8 +4,6 @@ The "user" has the failing line, and the "provider" lacks what it wants. Either 
 that the user lags, or it does not have the name yet, so that it lags itself. No command breaks a met requirement.
 """
 
-import re
-
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
@@ -13,6 +11,7 @@ from ixprobe import profiles
 from ixprobe.analysis.packages.inventory import Inventory, Need, are_compatible, combined_requirement
 from ixprobe.analysis.packages.pip import Pip, public_part
 from ixprobe.findings.problem import Fix
+from ixprobe.formats import dist_info
 from ixprobe.report.model import Installed
 from ixprobe.support.text import version_key
 
@@ -63,8 +62,7 @@ class VersionFixes:
     def install_as_listed(self, package: str, user: Installed) -> Fix | None:
         """Return the fix for an absent package that the user lists, under whatever extra or marker."""
         for line in user.requires:
-            name = re.split(r"[^\w.-]", line)[0]
-            if canonicalize_name(name) == canonicalize_name(package):
+            if canonicalize_name(dist_info.required_name(line)) == canonicalize_name(package):
                 command = self._pip.install(line.partition(";")[0].strip())
                 return Fix(f"install what {user.name} lists for it", (command,))
         return None

@@ -82,14 +82,14 @@ def _with_trials(read: list[Problem], section: model.Trials | None) -> list[Prob
 
 
 def _without_moot_warnings(problems: list[Problem]) -> list[Problem]:
-    """Leave out the warnings about the binaries of a package that is the wrong build, and has to be replaced."""
+    """Leave out the warnings about the code of a package that is the wrong build, and has to be replaced."""
     wrong_builds = {
         problem.package for problem in problems if (problem.severity, problem.cause) == ("error", "flavour")
     }
     kept = []
     for problem in problems:
-        is_about_a_binary = problem.severity == "warning" and problem.cause not in _INSTALL_CAUSES
-        if not (is_about_a_binary and problem.package and problem.package in wrong_builds):
+        is_about_its_code = problem.severity == "warning" and problem.cause not in _INSTALL_CAUSES
+        if not (is_about_its_code and problem.package and problem.package in wrong_builds):
             kept.append(problem)
     return kept
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ixprobe import profiles
+from ixprobe.formats import dist_info
 from ixprobe.formats.python import standard_modules
 from ixprobe.scanning.scan import Focus
 from ixprobe.scanning.source import Source
@@ -80,7 +81,7 @@ def _required_distributions(site: Site, packages: set[str]) -> set[str]:
         if packages.isdisjoint(site.modules_of(distribution)):
             continue
         for requirement in distribution.requires:
-            name = re.split(r"[^\w.-]", requirement)[0]
+            name = dist_info.required_name(requirement)
             required.add(name.lower().replace("_", "-"))
     return required
 
